@@ -1,0 +1,1 @@
+"""A time-travel debugger for LLM agents that lives in Jupyter."""

@@ -1,0 +1,1 @@
+"""Steps, runs and errors as plain data."""

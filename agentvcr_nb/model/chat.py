@@ -1,0 +1,42 @@
+"""What a model saw and said, in one shape for all providers."""
+
+from dataclasses import dataclass, field
+from typing import Any, NotRequired, TypedDict
+
+
+class ToolCall(TypedDict):
+    id: str | None
+    name: str
+    arguments: Any
+    """A dict, or the raw text where the model wrote invalid JSON."""
+
+
+class Message(TypedDict):
+    role: str
+    """`system`, `user`, `assistant` or `tool`."""
+    content: str
+    tool_calls: NotRequired[list[ToolCall]]
+    tool_call_id: NotRequired[str]
+    images: NotRequired[list[str]]
+    """URLs; `data:` URLs for images that were sent inline."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Token counts. None means that the provider did not say."""
+
+    input_tokens: int | None = None
+    """Includes the tokens read from and written to the cache."""
+    output_tokens: int | None = None
+    """Includes the reasoning tokens."""
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str = ""
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    usage: Usage = Usage()
+    model: str | None = None

@@ -1,0 +1,88 @@
+"""One call that an agent made."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, Protocol
+
+from .chat import Message, ToolCall, Usage
+
+Origin = Literal["live", "replayed", "reused", "edited", "imported"]
+
+
+class Payloads(Protocol):
+    """Loads the large parts of a step when they are asked for."""
+
+    def payload(self, index: int, part: str) -> Any:
+        """A fresh copy of the `Step` property that is named `part`."""
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Step:
+    """One call that an agent made. Payloads are fresh copies: changing one changes no trace."""
+
+    index: int
+    """From 0, in order of start."""
+    kind: str
+    """`llm_call`, `tool_call`, `memory_call`, `http_call`, `agent` or `message`."""
+    name: str
+    timestamp: datetime | None
+    """When the call started, in UTC."""
+    duration_s: float | None
+    """None while the call is in flight, and if it never ended."""
+    origin: Origin
+    _payloads: Payloads = field(compare=False)
+    parent: int | None = None
+    """The index of the step that this one ran inside."""
+    agent: str | None = None
+    turn: int | None = None
+    """The model call of its agent that this step is, or follows, from 0."""
+    lane: str = "main"
+    """The thread or task that made the call."""
+    error: str | None = None
+    """`Type: message`, if the call failed."""
+    model: str | None = None
+    usage: Usage = field(default=Usage())
+    first_token_s: float | None = None
+    """For a stream, the time from the start to its first chunk."""
+    effect: bool = False
+    """Whether this is an unsafe call that really ran in this run."""
+
+    @property
+    def input(self) -> Any:
+        """A tool's arguments by name, or the body of a model's request."""
+        return self._payloads.payload(self.index, "input")
+
+    @property
+    def output(self) -> Any:
+        """A tool's return value, or the body of a model's reply, with a stream assembled."""
+        return self._payloads.payload(self.index, "output")
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """Whatever else is known, such as `url`, `status` and `traceback`."""
+        return self._payloads.payload(self.index, "data")
+
+    @property
+    def preview(self) -> tuple[str, str]:
+        """One short line each for the input and the output. Loads neither."""
+        return self._payloads.payload(self.index, "preview")
+
+    @property
+    def messages(self) -> list[Message]:
+        """What the model saw. Empty for other steps."""
+        return self._payloads.payload(self.index, "messages")
+
+    @property
+    def text(self) -> str | None:
+        """What the model said. None for other steps."""
+        return self._payloads.payload(self.index, "text")
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        """The calls that the model asked for. Empty for other steps."""
+        return self._payloads.payload(self.index, "tool_calls")
+
+    def __repr__(self) -> str:
+        asked, answered = self.preview
+        outcome = f"raised {self.error}" if self.error else f"-> {answered}"
+        return f"<Step {self.index} {self.kind} {self.name}({asked}) {outcome} [{self.origin}]>"

@@ -1,0 +1,1 @@
+"""Snapshot, restore, paths, edits and redaction."""
