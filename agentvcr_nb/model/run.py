@@ -1,6 +1,6 @@
 """What is known about a run as a whole."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
@@ -104,3 +104,16 @@ class RunLike(Protocol):
 
     def _tree(self) -> list["RunLike"]:
         """Every run in this tree of forks, oldest first, this one included."""
+
+    def _watch(self, callback: Callable[[], None]) -> Callable[[], None]:
+        """Calls back, on the agent's thread, whenever this process adds to the run. Returns an undo."""
+
+
+class Forkable(RunLike, Protocol):
+    """A run that a view can also change. The arguments are those of `Trace.fork`."""
+
+    def _check(self, at: int, **options: Any) -> None:
+        """Raises the `VCRError` that a fork with these arguments would. Runs nothing."""
+
+    async def afork(self, at: int, **options: Any) -> "Forkable": ...
+    async def aresume(self, at: int | None = None, **options: Any) -> "Forkable": ...
