@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit, urlunsplit
 
 from ...model.chat import Message, Reply, ToolCall
 
@@ -14,12 +15,29 @@ class Request:
     url: str
     body: Json
 
+    @property
+    def path(self) -> str:
+        """The URL's path, still percent-encoded and without a final slash."""
+        try:
+            return urlsplit(self.url).path.rstrip("/")
+        except ValueError:
+            return ""
+
+    def with_path(self, path: str) -> "Request":
+        return Request(urlunsplit(urlsplit(self.url)._replace(path=path)), self.body)
+
+    def with_fields(self, **fields: Any) -> "Request":
+        return Request(self.url, {**self.body, **fields})
+
 
 class Provider(ABC):
     """One API. No method changes its arguments, and none raises on a body of an unexpected shape."""
 
     name: str
     """The name of its steps, such as `openai.chat`. Stored runs hold it, so it never changes."""
+
+    writes_text = True
+    """False where a reply is vectors or a count, so that `write` has no place for its text."""
 
     @abstractmethod
     def matches(self, request: Request) -> bool:
@@ -59,6 +77,10 @@ class Provider(ABC):
     @abstractmethod
     def stream(self, request: Request, reply: Json) -> tuple[str, list[bytes]]:
         """The content type and the chunks of a stream that `assemble` turns into `reply`."""
+
+    def stamp(self, reply: Json, reply_id: str, input_tokens: int, output_tokens: int) -> Json:
+        """A reply from `write` with an id and token counts, as a server would send it."""
+        return reply
 
     def with_model(self, request: Request, model: str) -> Request:
         return Request(request.url, {**request.body, "model": model})

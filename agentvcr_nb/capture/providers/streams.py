@@ -1,0 +1,55 @@
+"""The text framings of a streamed reply: server-sent events, and one JSON value a line.
+
+The SDKs' own readers want a live response, and raise on a stream that was cut. These take stored
+bytes, and give what arrived whole.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from .base import Json
+from .shapes import parse, string
+
+SSE = "text/event-stream; charset=utf-8"
+NDJSON = "application/x-ndjson"
+DONE = b"data: [DONE]\n\n"
+
+
+def read_events(stream: bytes) -> Iterator[Json]:
+    """The JSON object in each server-sent event."""
+    data: list[bytes] = []
+    # Bytes split on CR, LF and CRLF only. Text would also split on U+2028 inside a string.
+    for line in [*stream.removeprefix(b"\xef\xbb\xbf").splitlines(), b""]:
+        if line.startswith(b"data:"):
+            data.append(line[5:])
+        elif not line and data:
+            if isinstance(value := parse(b"\n".join(data)), dict):
+                yield value
+            data = []
+
+
+def read_lines(stream: bytes) -> Iterator[Json]:
+    return (value for line in stream.splitlines() if isinstance(value := parse(line), dict))
+
+
+def encode(value: Any) -> bytes:
+    return json.dumps(value, separators=(",", ":"), default=str).encode()
+
+
+def event(data: Json) -> bytes:
+    return b"data: " + encode(data) + b"\n\n"
+
+
+def named_event(data: Json) -> bytes:
+    return f"event: {data['type']}\n".encode() + event(data)
+
+
+def pieces(text: Any) -> list[str]:
+    """Text in word-sized parts, as a model would send it."""
+    return re.findall(r"\s*\S+|\s+", string(text))
+
+
+def append(target: Json, key: str, text: Any) -> None:
+    target[key] = string(target.get(key)) + string(text)
