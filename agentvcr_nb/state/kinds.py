@@ -1,0 +1,143 @@
+"""Sorts values into the kinds that a snapshot treats alike. Runs none of the value's own code."""
+
+import collections
+import enum
+import functools
+import itertools
+import struct
+import types
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from .scalars import ENCODERS
+from .usercode import PACKAGE, is_user_class
+
+# These letters are stored.
+LIST, DICT, SET, DEQUE, TUPLE, FROZENSET = "l", "d", "s", "q", "t", "f"
+OBJECT, ERROR = "o", "x"
+OPAQUE = "p"
+"""Copied whole, by pickle."""
+HANDLE = "h"
+"""Live: found again by its name or path. It may have parts that are state, such as a closure's cells."""
+SCALAR = "b"
+"""Immutable. Only a large one is a node of its own."""
+
+ATOM, ENUM = "atom", "enum"
+FOREIGN = "foreign"
+"""A library's plain object: an OBJECT if it holds only data, else a HANDLE."""
+
+CONTAINERS: dict[type, str] = {
+    dict: DICT,
+    list: LIST,
+    tuple: TUPLE,
+    set: SET,
+    frozenset: FROZENSET,
+    collections.deque: DEQUE,
+}
+CODE = (types.FunctionType, type, types.ModuleType, types.MethodType, functools.partial)
+CALLABLE_BUILTINS = (types.BuiltinFunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
+
+_LIVE_MODULES = {
+    *("asyncio", "_asyncio", "concurrent", "threading", "_thread", "queue", "multiprocessing", "subprocess"),
+    *("socket", "ssl", "selectors", "logging", "io", "_io", "tempfile", "sqlite3", "weakref", "_weakrefset"),
+    *("os", "contextvars", "_contextvars", "typing", "unittest", "contextlib", "anyio", "http", "smtplib"),
+    *("IPython", "ipykernel", "ipywidgets", "traitlets", "matplotlib", "plotly", "_pytest", "tqdm", "rich"),
+}
+_LIVE_SUFFIXES = ("Client", "Session", "Connection", "Pool", "Engine", "Transport", "Server", "Cursor")
+_COPYABLE_ITERATORS = {itertools.count, type(iter([])), type(iter(())), type(iter(range(0)))}
+_POINTER = struct.calcsize("P")
+
+_BUILT_IN: dict[type, str] = {
+    **dict.fromkeys((type(None), bool, int, float, str), ATOM),
+    **dict.fromkeys(ENCODERS, SCALAR),
+    **CONTAINERS,
+    **dict.fromkeys(_COPYABLE_ITERATORS, OPAQUE),
+    types.SimpleNamespace: OBJECT,
+    object: HANDLE,  # a sentinel: only its identity matters
+}
+_kinds: WeakKeyDictionary[type, str] = WeakKeyDictionary()
+_slots: WeakKeyDictionary[type, dict[str, Any]] = WeakKeyDictionary()
+_parts: dict[str, tuple[str, ...]] = {}
+
+
+def register_parts(class_name: str, *attributes: str) -> None:
+    """Makes a library's class (`module:qualname`) a handle whose given attributes are state."""
+    _parts[class_name] = attributes
+    _kinds.clear()
+
+
+def parts_of(cls: type) -> tuple[str, ...]:
+    return tuple(name for base in cls.__mro__ for name in _parts.get(type_name(base), ()))
+
+
+def type_name(cls: Any) -> str:
+    return f"{getattr(cls, '__module__', None)}:{cls.__qualname__}"
+
+
+def kind_of(cls: type) -> str:
+    try:
+        kind = _BUILT_IN.get(cls) or _kinds.get(cls)
+    except TypeError:  # a metaclass made the class unhashable
+        return HANDLE
+    if kind is None:
+        kind = _kinds[cls] = _classify(cls)
+    return kind
+
+
+def slots_of(cls: type) -> dict[str, Any]:
+    """Name -> descriptor, for the attributes that live outside `__dict__`."""
+    if cls not in _slots:
+        _slots[cls] = {
+            name: member
+            for base in reversed(cls.__mro__)
+            for name, member in vars(base).items()
+            if type(member) is types.MemberDescriptorType
+            and name not in ("__dict__", "__weakref__", "__suppress_context__")
+            and (base, name) != (AttributeError, "obj")
+        }
+    return _slots[cls]
+
+
+def is_record(cls: type) -> bool:
+    """Whether the class declares itself to be data."""
+    marks = ("__dataclass_fields__", "__pydantic_fields__", "__attrs_attrs__", "__fields__")
+    return any(mark in vars(base) for base in cls.__mro__ for mark in marks)
+
+
+def _has_native_state(cls: type, base: type = object) -> bool:
+    pointers = len(slots_of(cls)) + (cls.__dictoffset__ > 0) + (cls.__weakrefoffset__ > 0)
+    return (
+        cls.__itemsize__ != base.__itemsize__ or cls.__basicsize__ > base.__basicsize__ + pointers * _POINTER
+    )
+
+
+def _classify(cls: type) -> str:
+    if issubclass(cls, CODE + CALLABLE_BUILTINS) or parts_of(cls):
+        return HANDLE
+    if issubclass(cls, enum.Enum):
+        return ENUM
+    modules = [str(base.__module__).partition(".")[0] for base in cls.__mro__[:-1]]
+    if issubclass(cls, BaseException):
+        return OPAQUE if modules[0] == "pydantic_core" else ERROR
+    if modules[0] in ("numpy", "pandas"):
+        return HANDLE if hasattr(cls, "__next__") or cls.__name__ == "memmap" else OPAQUE
+    # A copy's finaliser would close or delete what the original still uses.
+    if any("__del__" in vars(base) for base in cls.__mro__):
+        return HANDLE
+    if modules[0] == PACKAGE:
+        return HANDLE
+    for base, kind in CONTAINERS.items():
+        if issubclass(cls, base):
+            return OPAQUE if hasattr(cls, "n_sequence_fields") else kind
+    user = is_user_class(cls)
+    if _LIVE_MODULES.intersection(modules[:1] if not user else set(modules) - {"typing", "contextlib"}):
+        return HANDLE
+    if _has_native_state(cls):
+        return HANDLE if hasattr(cls, "__next__") or hasattr(cls, "close") or callable_type(cls) else OPAQUE
+    if user or is_record(cls):
+        return OBJECT
+    return HANDLE if any(base.__name__.endswith(_LIVE_SUFFIXES) for base in cls.__mro__) else FOREIGN
+
+
+def callable_type(cls: type) -> bool:
+    return any("__call__" in vars(base) for base in cls.__mro__)

@@ -1,0 +1,70 @@
+"""Tells the user's code from libraries: whatever is neither installed nor part of Python."""
+
+import os
+import sys
+import sysconfig
+from functools import cache
+from types import CodeType, FrameType, FunctionType, ModuleType
+from typing import Any
+
+PACKAGE = __name__.partition(".")[0]
+_STDLIB = tuple({os.path.realpath(sysconfig.get_path(name)) + os.sep for name in ("stdlib", "platstdlib")})
+_adopted: set[str] = set()
+
+
+def adopt(module: str) -> None:
+    """Counts an installed package as the user's, because the tracked agent lives in it."""
+    _adopted.add(module.partition(".")[0])
+
+
+@cache
+def _is_user_file(path: str) -> bool:
+    real = os.path.realpath(path)
+    installed = {"site-packages", "dist-packages"}.intersection(real.split(os.sep))
+    return path.endswith(".py") and not installed and not real.startswith(_STDLIB)
+
+
+def is_user_namespace(namespace: dict[str, Any]) -> bool:
+    name, path = namespace.get("__name__"), namespace.get("__file__")
+    if not isinstance(name, str):
+        return False
+    top = name.partition(".")[0]
+    if top == PACKAGE:
+        return False
+    if top in _adopted:
+        return True
+    if isinstance(path, str):
+        return _is_user_file(path)
+    return name == "__main__"
+
+
+def is_user_module(module: Any) -> bool:
+    return type(module) is ModuleType and is_user_namespace(vars(module))
+
+
+def is_user_frame(frame: FrameType) -> bool:
+    return is_user_namespace(frame.f_globals)
+
+
+def is_user_function(value: Any) -> bool:
+    return type(value) is FunctionType and is_user_namespace(value.__globals__)
+
+
+def is_user_class(cls: type) -> bool:
+    name = getattr(cls, "__module__", None)
+    return name == "__main__" or (isinstance(name, str) and is_user_module(sys.modules.get(name)))
+
+
+_real_code: dict[FunctionType, CodeType] = {}
+
+
+def code_of(function: FunctionType) -> CodeType:
+    """The code that the user wrote, also while a recording has swapped it for a hook."""
+    return _real_code.get(function) or function.__code__
+
+
+def note_swap(function: FunctionType, real: CodeType | None) -> None:
+    if real is None:
+        _real_code.pop(function, None)
+    else:
+        _real_code[function] = real
