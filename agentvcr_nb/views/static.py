@@ -1,0 +1,88 @@
+"""A run's summary for where widgets do not run: GitHub, nbconvert, a terminal."""
+
+from html import escape
+
+from ..model.run import RunLike
+from ..state.compare import brief, clip
+
+_FIRST, _LAST = 30, 10
+_COLUMNS = ("step", "kind", "name", "input", "output", "time", "origin")
+
+
+def text(run: RunLike) -> str:
+    rows = [_COLUMNS, *_rows(run, 40)] if len(run) else []
+    widths = [max(len(row[at]) for row in rows if len(row) > 1) for at in range(len(_COLUMNS) * bool(rows))]
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = "\n".join([_headline(run), *table, *_notes(run)])
+    # A terminal would obey the escape sequences in recorded text.
+    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in lines)
+
+
+def html(run: RunLike) -> str:
+    head = "".join(f'<th style="text-align:left">{name}</th>' for name in _COLUMNS)
+    body = "".join(f"<tr>{''.join(_cell(cell, len(row)) for cell in row)}</tr>" for row in _rows(run, 80))
+    table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>" if body else ""
+    notes = "".join(f'<pre style="white-space:pre-wrap">{_safe(note)}</pre>' for note in _notes(run))
+    # The classes keep MathJax from reading two dollar amounts as a formula.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{_safe(_headline(run))}</b></p>'
+        f"{table}{notes}</div>"
+    )
+
+
+def _safe(recorded: str) -> str:
+    return escape(recorded.encode(errors="backslashreplace").decode())
+
+
+def _cell(content: str, cells: int) -> str:
+    span = f' colspan="{len(_COLUMNS)}"' if cells == 1 else ""
+    return f'<td style="text-align:left"{span}><code style="background:none">{_safe(content)}</code></td>'
+
+
+def _seconds(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def _headline(run: RunLike) -> str:
+    count = len(run)
+    facts = [run.status, f"{count:,} step{'s' * (count != 1)}", _seconds(run.duration_s)]
+    if run.parent:
+        facts.append(f"forked from {run.parent} at step {run.forked_at}")
+    title = f"{clip(run.name)} ({run.id})" if run.name else run.id
+    return f"Trace {title}: {', '.join(filter(None, facts))}"
+
+
+def _rows(run: RunLike, width: int) -> list[tuple[str, ...]]:
+    count = len(run)
+    if count <= _FIRST + _LAST + 1:
+        return [_row(run, index, width) for index in range(count)]
+    return [
+        *(_row(run, index, width) for index in range(_FIRST)),
+        (f"... {count - _FIRST - _LAST:,} more steps; .df has them all",),
+        *(_row(run, index, width) for index in range(count - _LAST, count)),
+    ]
+
+
+def _row(run: RunLike, index: int, width: int) -> tuple[str, ...]:
+    step = run[index]
+    asked, answered = step.preview
+    outcome = f"raised {step.error}" if step.error else answered
+    cells = (str(index), step.kind, step.name, asked, outcome, _seconds(step.duration_s), step.origin)
+    return tuple(clip(cell, width) for cell in cells)
+
+
+def _notes(run: RunLike) -> list[str]:
+    notes = [
+        f"Edit at step {edit.at}: {edit.kind} {clip(edit.path)}: {brief(edit.before)} -> {brief(edit.after)}"
+        for edit in run.edits[:_LAST]
+    ]
+    notes += [f"Warning: {warning}" for warning in run.warnings[:_LAST]]
+    if stop := run.blocked or run.divergence:
+        notes.append(str(stop))
+    elif run.error:
+        notes.append(f"Error: {run.error}")
+    elif run.status == "ok" and (result := run.result) is not None:
+        notes.append(f"Result: {brief(result, 200)}")
+    return [note[:2000] for note in notes]
