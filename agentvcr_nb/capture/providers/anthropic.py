@@ -89,7 +89,8 @@ class AnthropicMessages(Provider):
         return request.with_fields(system=system)
 
     def with_params(self, request: Request, params: Json) -> Request:
-        return super().with_params(request, shapes.with_stop_list(params, "stop_sequences"))
+        params = shapes.with_stop_list(shapes.with_limit(params, "max_tokens"), "stop_sequences")
+        return super().with_params(request, params)
 
 
 def is_request(body: Json) -> bool:

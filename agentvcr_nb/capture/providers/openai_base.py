@@ -9,13 +9,16 @@ from .base import Json, Provider, Request
 from .shapes import array, count, obj, objs, string
 
 _DEPLOYMENT = re.compile(r"(?<=/openai/deployments/)[^/]+")
+# How the base URL of an OpenAI-compatible server ends.
+_ROOT = re.compile(
+    r"(^|/v\d+((alpha|beta)\d*)?|/open(ai|api)|/codex|/serving-endpoints|/inference|/compat|^/models"
+    r"|/openai/deployments/[^/]+)$"
+)
 
 
 class OpenAIProvider(Provider):
     def model(self, request: Request) -> str | None:
-        # Azure goes by the URL, whatever the body says.
-        deployment = _DEPLOYMENT.search(request.path)
-        return unquote(deployment[0]) if deployment else super().model(request)
+        return deployment(request) or super().model(request)
 
     def with_model(self, request: Request, model: str) -> Request:
         if _DEPLOYMENT.search(request.path):
@@ -24,6 +27,17 @@ class OpenAIProvider(Provider):
 
     def acts(self, request: Request) -> bool:
         return any(tool.get("type") == "mcp" for tool in objs(request.body.get("tools")))
+
+
+def deployment(request: Request) -> str | None:
+    """The model in an Azure URL. Azure goes by that, whatever the body says."""
+    found = _DEPLOYMENT.search(request.path)
+    return unquote(found[0]) if found else None
+
+
+def is_endpoint(request: Request, name: str) -> bool:
+    """Other services have a `/responses` or `/completions` too, under the id of a survey or a task."""
+    return request.path.endswith(f"/{name}") and bool(_ROOT.search(request.path.removesuffix(f"/{name}")))
 
 
 def text_of(content: Any, separator: str = "\n") -> str:

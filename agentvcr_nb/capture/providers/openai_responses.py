@@ -1,16 +1,20 @@
 """OpenAI Responses, also on Azure and on compatible servers."""
 
-import re
 from collections.abc import Iterator
 
 from ...model.chat import Message, Reply, ToolCall
 from . import shapes, streams
 from .base import Json, Request
-from .openai_base import OpenAIProvider, images_of, is_system, text_of, usage_of, with_system_message
+from .openai_base import (
+    OpenAIProvider,
+    images_of,
+    is_endpoint,
+    is_system,
+    text_of,
+    usage_of,
+    with_system_message,
+)
 from .shapes import array, count, obj, objs, string
-
-# Survey and ticket services have `/responses` too, under the id of what is answered.
-_PATH = re.compile(r"(^|/v\d+|/openai|/codex|/serving-endpoints|/openai/deployments/[^/]+)/responses$")
 
 # The items that ask the agent to run something, and the field that holds their arguments.
 _CALLS = {
@@ -31,7 +35,7 @@ class OpenAIResponses(OpenAIProvider):
     name = "openai.responses"
 
     def matches(self, request: Request) -> bool:
-        return bool(_PATH.search(request.path)) and self._is_request(request)
+        return is_endpoint(request, "responses") and self._is_request(request)
 
     def _is_request(self, request: Request) -> bool:
         body = request.body
@@ -174,8 +178,7 @@ class OpenAIResponses(OpenAIProvider):
         return request.with_fields(instructions=system)
 
     def with_params(self, request: Request, params: Json) -> Request:
-        limits = dict.fromkeys(("max_tokens", "max_completion_tokens"), "max_output_tokens")
-        return super().with_params(request, shapes.renamed(params, limits))
+        return super().with_params(request, shapes.with_limit(params, "max_output_tokens"))
 
 
 def _call(item: Json) -> ToolCall:

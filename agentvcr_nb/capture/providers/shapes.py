@@ -113,6 +113,17 @@ def renamed(params: Json, spellings: dict[str, str]) -> Json:
     return {spellings.get(key, key): value for key, value in params.items()}
 
 
+def spelled_out(text: str, calls: list[ToolCall]) -> str:
+    """For an API with no place for tool calls: the text, then each call as a line of JSON."""
+    lines = [as_text({"name": call["name"], "arguments": call["arguments"]}) for call in calls]
+    return "\n".join([text, *lines] if text else lines)
+
+
+def with_limit(params: Json, field: str) -> Json:
+    """The limit on the reply's tokens, however it is spelled, under `field`."""
+    return renamed(params, dict.fromkeys(("max_tokens", "max_completion_tokens", "max_output_tokens"), field))
+
+
 def with_stop_list(params: Json, field: str) -> Json:
     """OpenAI's `stop`, a string or a list, as the list that other APIs want under `field`."""
     if isinstance(params.get("stop"), str):

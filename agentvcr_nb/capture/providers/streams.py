@@ -1,4 +1,4 @@
-"""The text framings of a streamed reply: server-sent events, and one JSON value a line.
+"""The text framings of a streamed reply: server-sent events, one JSON value a line, and a JSON array.
 
 The SDKs' own readers want a live response, and raise on a stream that was cut. These take stored
 bytes, and give what arrived whole.
@@ -14,7 +14,10 @@ from .shapes import parse, string
 
 SSE = "text/event-stream; charset=utf-8"
 NDJSON = "application/x-ndjson"
+JSON = "application/json"
 DONE = b"data: [DONE]\n\n"
+
+_COMMA = re.compile(r"\s*,\s*")
 
 
 def read_events(stream: bytes) -> Iterator[Json]:
@@ -32,6 +35,19 @@ def read_events(stream: bytes) -> Iterator[Json]:
 
 def read_lines(stream: bytes) -> Iterator[Json]:
     return (value for line in stream.splitlines() if isinstance(value := parse(line), dict))
+
+
+def read_array(stream: bytes) -> Iterator[Json]:
+    text, decoder = stream.decode("utf-8-sig", errors="replace"), json.JSONDecoder()
+    before = re.match(r"\s*\[\s*", text)
+    while before:
+        try:
+            value, end = decoder.raw_decode(text, before.end())
+        except (ValueError, RecursionError):
+            return
+        if isinstance(value, dict):
+            yield value
+        before = _COMMA.match(text, end)
 
 
 def encode(value: Any) -> bytes:
