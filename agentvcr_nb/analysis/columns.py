@@ -1,0 +1,144 @@
+"""A run's steps as one DataFrame, built once for a finished run. Tables, queries and figures read it.
+
+A run that is too large for `Step` objects can offer three methods. Each is optional.
+
+`_columns() -> dict[str, array-like]`
+    One value per step under any of the names in `DTYPES`. Only `kind` is required, and other names are
+    ignored. A value is a list, a numpy array, a pandas array or Series (a Categorical too), or one
+    scalar for all steps. Missing is None, NaN or NaT. `timestamp` is datetime64 (naive means UTC) or
+    datetimes. `parent` is an index, or negative or missing for none. `cost_usd` is what the log itself
+    states: where it is missing, the step is priced from its model and tokens. An array of the right
+    dtype is used as it is, so it must not change afterwards.
+
+`_data_column(key: str) -> array-like`
+    `step.data.get(key)` for every step. `where(key=...)` uses it.
+
+`_search(text: str) -> Iterable[int]`
+    The steps that hold the text, in any case. `Query.search` uses it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import weakref
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+from ..model.run import RunLike
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TEXT = "text"
+TIME = "datetime64[us, UTC]"
+DTYPES = {
+    "kind": TEXT,
+    "name": TEXT,
+    "timestamp": TIME,
+    "duration_s": "float64",
+    "parent": "Int64",
+    "agent": TEXT,
+    "origin": TEXT,
+    "error": TEXT,
+    "model": TEXT,
+    "input_tokens": "Int64",
+    "output_tokens": "Int64",
+    "cost_usd": "float64",
+    "input_preview": TEXT,
+    "output_preview": TEXT,
+    "turn": "Int64",
+    "lane": TEXT,
+    "first_token_s": "float64",
+    "cached_tokens": "Int64",
+    "cache_write_tokens": "Int64",
+    "reasoning_tokens": "Int64",
+    "effect": "bool",
+}
+TOKENS = [name for name in DTYPES if name.endswith("_tokens")]
+_DEFAULTS = {"name": "", "origin": "imported", "lane": "main", "effect": False}
+
+_finished: dict[int, tuple[pd.DataFrame, bool]] = {}
+"""By the run's id(), since two objects for one run may be equal and yet loaded at different moments."""
+
+
+def columns(run: RunLike, *, priced: bool = True) -> pd.DataFrame:
+    """The shared frame: read it, never change it. With `priced=False`, `cost_usd` may be unfilled."""
+    from .costs import costs
+
+    finished = run.status not in ("running", "paused")
+    frame, has_prices = _finished.get(id(run), (None, False))
+    if frame is None or len(frame) != len(run):
+        frame, has_prices = _build(run), False
+    if priced and not has_prices:
+        frame["cost_usd"], has_prices = costs(frame), True
+    if finished:
+        with contextlib.suppress(TypeError):  # a class with slots cannot be watched, so it is not cached
+            if id(run) not in _finished:
+                weakref.finalize(run, _finished.pop, id(run), None)
+            _finished[id(run)] = frame, has_prices
+    return frame
+
+
+def _build(run: RunLike) -> pd.DataFrame:
+    import pandas as pd
+
+    given = run._columns() if hasattr(run, "_columns") else _from_steps(run)
+    count = len(given["kind"]) if pd.api.types.is_list_like(given["kind"]) else len(run)
+    index = pd.RangeIndex(count, name="step")
+    data = {name: typed(given.get(name, _DEFAULTS.get(name)), kind, count) for name, kind in DTYPES.items()}
+    if (none := (data["parent"] < 0).to_numpy(dtype=bool, na_value=False)).any():
+        data["parent"] = pd.arrays.IntegerArray(
+            data["parent"].to_numpy("int64", na_value=-1), none | data["parent"].isna()
+        )
+    return frame_of(data, index)
+
+
+def _from_steps(run: RunLike) -> dict[str, Any]:
+    steps = list(run)
+    previews = [step.preview for step in steps]
+    found: dict[str, Any] = {
+        "input_preview": [asked for asked, _ in previews],
+        "output_preview": [answered for _, answered in previews],
+        "cost_usd": None,
+    }
+    for name in DTYPES.keys() - found.keys():
+        found[name] = list(map(attrgetter(f"usage.{name}" if name in TOKENS else name), steps))
+    return found
+
+
+def frame_of(data: dict[str, Any], index: pd.Index[Any]) -> pd.DataFrame:
+    """A frame of typed arrays, with no copy and no guessing of dtypes."""
+    import pandas as pd
+
+    series = {name: pd.Series(array, index, dtype=array.dtype, copy=False) for name, array in data.items()}
+    return pd.DataFrame(series, index, copy=False)
+
+
+def typed(values: Any, dtype: str, count: int) -> Any:
+    """`values`, or one scalar `count` times, as an array of one of our dtypes or of `object`."""
+    import numpy as np
+    import pandas as pd
+
+    if not pd.api.types.is_list_like(values):
+        return typed([values], dtype, 1).repeat(count)
+    if isinstance(values, pd.Series | pd.Index):
+        values = values.array
+    if dtype == "object":
+        return np.fromiter(values, object, count)
+    if dtype == TIME:
+        return pd.to_datetime(values, utc=True).array.as_unit("us")
+    if dtype == "bool":
+        return np.asarray(values, bool)
+    if dtype == "float64":
+        if hasattr(values, "to_numpy"):
+            return values.to_numpy("float64", na_value=np.nan)
+        return np.asarray(values, "float64")
+    if dtype != TEXT:
+        return pd.array(values, dtype=dtype, copy=False)
+    if isinstance(values, pd.Categorical):
+        return typed(values.categories, TEXT, 0).take(values.codes, allow_fill=True)
+    try:
+        # Not Arrow's strings: these share one object among equal values, and accept lone surrogates.
+        return pd.array(values, dtype=pd.StringDtype("python", np.nan), copy=False)
+    except TypeError:  # pandas 2.2
+        return np.asarray(values, object)

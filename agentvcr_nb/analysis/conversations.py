@@ -1,0 +1,42 @@
+"""Tells what a model call's request adds, since most of it repeats an earlier one."""
+
+from ..model.chat import Message
+from ..model.step import Step
+
+_REMEMBERED = 16
+"""Conversations that may take turns in one run and still be told apart."""
+
+
+class Conversations:
+    """Give it a run's model calls in order."""
+
+    def __init__(self) -> None:
+        self._recent: list[list[Message]] = []
+
+    def added(self, step: Step) -> list[tuple[int, Message]]:
+        """The messages, with their positions, that the conversation did not hold at its last call."""
+        messages = step.messages
+        shared = [_shared(earlier, messages) for earlier in self._recent]
+        kept = max(shared, default=0)
+        earlier = self._recent[len(shared) - 1 - shared[::-1].index(kept)] if shared else []
+        if shared and kept == len(earlier):
+            self._recent = [other for other in self._recent if other is not earlier]
+        self._recent = [*self._recent[1 - _REMEMBERED :], messages]
+
+        # A rewritten system prompt or a trimmed history leaves later messages as they were.
+        rest: dict[str, list[Message]] = {}
+        for message in earlier[kept:]:
+            rest.setdefault(message["content"], []).append(message)
+        found = []
+        for position, message in enumerate(messages[kept:], kept):
+            if message in (alike := rest.get(message["content"], [])):
+                alike.remove(message)
+            else:
+                found.append((position, message))
+        return found
+
+
+def _shared(a: list[Message], b: list[Message]) -> int:
+    if a == b[: len(a)]:
+        return len(a)
+    return next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), len(b))

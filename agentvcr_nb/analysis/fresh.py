@@ -1,0 +1,145 @@
+"""Tells ids and clock readings, which differ on every run, from what an agent really did.
+
+Hiding a real difference is worse than showing a false one. So a time is fresh only if it lies within a
+run, and an id only if the other run never saw it and no edit made it: a meeting moved to another day
+is a difference, and so is the other one of two listed orders.
+"""
+
+import hashlib
+import pickle
+import re
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from ..model.run import RunLike
+from ..model.state import Handle, Inert
+from ..state import kinds
+from ..state.paths import suffix
+from .values import leaves, parts
+
+_SLACK_S = 60
+_ID = (
+    r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})|[0-9a-f]{32}|[0-7][0-9A-HJKMNP-TV-Z]{25}"
+    r"|[a-z]{2,12}[_-](?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z0-9]{14,}"
+    r"|(?:call|toolu|chatcmpl|msg|resp|req)[_-][\w-]*(?:\d[\w-]*|[A-Za-z]{20})"
+)
+_TIME = (
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
+    r"|[A-Z][a-z]{2},? (?:\d\d? [A-Z][a-z]{2} \d{4} [\d:]{8} GMT|[A-Z][a-z]{2} [ \d]\d [\d:]{8} \d{4})"
+    r"|[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
+)
+_FRESH = re.compile(rf"(?<![^\W_])(?:(?P<id>{_ID})|{_TIME})(?![^\W_])|(?<= at 0x)[0-9a-f]{{6,16}}(?=>)")
+_STOPWATCH = re.compile(r"(elapsed|latency|took|response_time)(_?(time|ms|s|sec|seconds))?", re.IGNORECASE)
+
+Shape = tuple[str, tuple[str, ...]]
+"""A value as text with its ids and fresh times cut out, and those ids."""
+
+
+class Freshness:
+    """First take the `shape` of every value of both runs; then `key` tells which of them are equal."""
+
+    def __init__(self, a: RunLike, b: RunLike) -> None:
+        # A fork's clock readings come from its ancestors' tapes.
+        self._windows = [w for run in (a, b) for kin in _lineage(run) if (w := _window(kin))]
+        edited = [[edit.before, edit.after] for run in (a, b) for edit in run.edits]
+        self._edited = {m[0] for _, leaf in leaves(edited) for m in _FRESH.finditer(_spelled(leaf) or "")}
+        self._ids: tuple[set[str], set[str]] = (set(), set())
+
+    def shape(self, value: Any, side: int | None = None) -> Shape:
+        """`side` is 0 or 1, for the run that holds the value."""
+        ids: list[str] = []
+
+        def cut(match: re.Match[str]) -> str:
+            if match[0] in self._edited:
+                return match[0]
+            if match["id"]:
+                ids.append(match[0])
+                return "\0id"
+            return (
+                "\0time"
+                if self._is_now(match[0]) or match.string.endswith("0x", 0, match.start())
+                else match[0]
+            )
+
+        text = _FRESH.sub(cut, "\0\n".join(sorted(_lines(value))))
+        if side is not None:
+            self._ids[side].update(ids)
+        return text, tuple(ids)
+
+    def key(self, shape: Shape) -> tuple[Any, ...]:
+        text, ids = shape
+        return text, *(found if all(found in seen for seen in self._ids) else None for found in ids)
+
+    def only_fresh(self, a: Any, b: Any) -> bool:
+        """Whether two values that differ do so only in what is fresh."""
+        x, y = self.shape(a), self.shape(b)
+        return self.key(x) == self.key(y) and ("\0id" in x[0] or "\0time" in x[0])
+
+    def _is_now(self, text: str) -> bool:
+        return any(low <= moment <= high for moment in _readings(text) for low, high in self._windows)
+
+
+def is_stopwatch(path: str) -> bool:
+    """Whether a path ends in a key such as `elapsed_ms`."""
+    return bool(_STOPWATCH.fullmatch(path.rpartition("['")[2].removesuffix("']")))
+
+
+def _lines(value: Any) -> Iterator[str]:
+    first: dict[int, tuple[str, Any]] = {}
+    for path, part in parts(value):
+        where = "".join(map(suffix, path))
+        if type(part) in (int, float) and is_stopwatch(where):
+            yield where
+        elif (spelled := _spelled(part)) is not None:
+            yield f"{where}={type(part).__name__} {spelled}"
+        else:
+            yield f"{where}={type(part).__name__} {first.setdefault(id(part), (where, part))[0]}"
+
+
+def _spelled(part: Any) -> str | None:
+    """All of a value that has no parts. None for one that has."""
+    kind = kinds.kind_of(type(part))
+    if type(part) is int and part.bit_length() > 4096:
+        return hex(part)
+    if kind in (kinds.ATOM, kinds.SCALAR) or type(part) in (Handle, Inert):
+        return str(part)
+    if kind == kinds.ENUM:
+        return part._name_
+    if kind != kinds.OPAQUE:
+        return None
+    try:
+        return hashlib.sha256(pickle.dumps(part)).hexdigest()
+    except Exception:
+        return f"unlike any other: {id(part)}"
+
+
+def _readings(text: str) -> Iterable[float]:
+    """The moments that a text may mean, in seconds since 1970. A time without a zone is local or UTC."""
+    try:
+        if text[0].isalpha():
+            when = parsedate_to_datetime(text)
+        elif "-" in text:
+            when = datetime.fromisoformat(text)
+        else:
+            return [float(text) / 10 ** (len(text.partition(".")[0]) - 10)]
+        return [when.timestamp(), when.replace(tzinfo=when.tzinfo or UTC).timestamp()]
+    except (ValueError, OverflowError, OSError):
+        return []
+
+
+def _lineage(run: RunLike) -> list[RunLike]:
+    others = {kin.id: kin for kin in run._tree()} if run.parent else {}
+    found = [run]
+    while (parent := others.pop(found[-1].parent or "", None)) is not None:
+        found.append(parent)
+    return found
+
+
+def _window(run: RunLike) -> tuple[float, float] | None:
+    if run.started is None:
+        return None
+    start = run.started.timestamp()
+    last = run[len(run) - 1].timestamp if len(run) else None
+    return start - _SLACK_S, max(start + (run.duration_s or 0), last.timestamp() if last else 0) + _SLACK_S

@@ -1,0 +1,138 @@
+"""Reads two runs once, and answers which of their steps are alike and how the others differ."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..model.chat import Message, ToolCall
+from ..model.run import RunLike
+from ..model.state import Change
+from ..model.step import Step
+from ..state.compare import differences
+from .align import align
+from .fresh import Freshness, Shape, is_stopwatch
+
+_CONVERSATION = {"messages", "input", "contents", "system", "instructions", "systemInstruction", "prompt"}
+"""The parts of a request that `Step.messages` gives in one shape."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A step in numbers: equal numbers stand for equal values."""
+
+    step: Step
+    own: dict[str, int]
+    """For `input` (without the messages), `output` and `error`."""
+    messages: list[int]
+    new: frozenset[int]
+    """The positions of the messages that no earlier request of the run held."""
+
+
+class Likeness:
+    def __init__(self, a: RunLike, b: RunLike) -> None:
+        self._fresh = Freshness(a, b)
+        self._shapes: dict[Shape, int] = {}
+        self._values: list[Any] = []
+        read = list(self._read(a, 0)), list(self._read(b, 1))
+        keys: dict[Hashable, int] = {}
+        self._key = [keys.setdefault(self._fresh.key(shape), len(keys)) for shape in self._shapes]
+        self.a, self.b = read
+
+    def levels(self, reading: Reading) -> tuple[Hashable, ...]:
+        """Keys to align on, from "the same step" down to "the same kind of call"."""
+        call = reading.step.kind, reading.step.name
+        asked = self._key[reading.own["input"]]
+        answered = self._key[reading.own["output"]], self._key[reading.own["error"]]
+        said = self._keys(reading)
+        last = said[-1:]
+        return (call, asked, hash(said), answered), (call, asked, last), (call, answered), call
+
+    def parts(self, a: Reading, b: Reading) -> tuple[str, ...]:
+        """Which of `input`, `output` and `error` differ."""
+        found = tuple(part for part in a.own if any(self._own_changes(a, b, part)))
+        return found if "input" in found or self._keys(a) == self._keys(b) else ("input", *found)
+
+    def changes(self, a: Reading, b: Reading) -> Iterator[tuple[Change, bool]]:
+        """Each difference, and whether it is only an old message that the request carries along."""
+        if self._keys(a) != self._keys(b):
+            yield from self._message_changes(a, b)
+        for part in a.own:
+            yield from ((change, False) for change in self._own_changes(a, b, part))
+
+    def _own_changes(self, a: Reading, b: Reading, part: str) -> Iterator[Change]:
+        x, y = a.own[part], b.own[part]
+        if self._key[x] != self._key[y]:
+            yield from self._differences(self._values[x], self._values[y], part)
+
+    def _message_changes(self, a: Reading, b: Reading) -> Iterator[tuple[Change, bool]]:
+        x, y = ([self._values[number] for number in reading.messages] for reading in (a, b))
+        keys = self._keys(a), self._keys(b)
+        for i, j in align(keys, ([m["role"] for m in x], [m["role"] for m in y])):
+            if i is not None and j is not None and keys[0][i] == keys[1][j]:
+                continue
+            old = i not in a.new and j not in b.new
+            path = f"messages[{j if i is None else i}]"
+            if i is None or j is None:
+                sides = None if i is None else x[i], None if j is None else y[j]
+                yield Change(path, "added" if i is None else "removed", *sides), old
+            else:
+                yield from ((change, old) for change in self._differences(x[i], y[j], path))
+
+    def _differences(self, a: Any, b: Any, path: str) -> Iterator[Change]:
+        for change in differences(a, b, path):
+            timed = is_stopwatch(change.path) and {type(change.before), type(change.after)} <= {int, float}
+            if not (timed or self._fresh.only_fresh(change.before, change.after)):
+                yield change
+
+    def _keys(self, reading: Reading) -> tuple[int, ...]:
+        return tuple(map(self._key.__getitem__, reading.messages))
+
+    def _read(self, run: RunLike, side: int) -> Iterator[Reading]:
+        known: dict[str, list[tuple[Message, int]]] = {}
+        before: list[Message] = []
+        numbers: list[int] = []
+        for step in run:
+            messages = step.messages if step.kind == "llm_call" else []
+            own = {p: self._number(_own(step, p, bool(messages)), side) for p in ("input", "output", "error")}
+            if not messages:
+                yield Reading(step, own, [], frozenset())
+                continue
+            numbers = numbers.copy() if before == messages[: len(before)] else []
+            before, new = messages, set()
+            for message in messages[len(numbers) :]:
+                alike = known.setdefault(message["content"], [])
+                number = next((number for other, number in alike if other == message), None)
+                if number is None:
+                    number = self._number(_without_ids(message), side)
+                    alike.append((message, number))
+                    new.add(len(numbers))
+                numbers.append(number)
+            yield Reading(step, own, numbers, frozenset(new))
+
+    def _number(self, value: Any, side: int) -> int:
+        number = self._shapes.setdefault(self._fresh.shape(value, side), len(self._shapes))
+        if number == len(self._values):
+            self._values.append(value)
+        return number
+
+
+def _own(step: Step, part: str, chat: bool) -> Any:
+    """A model's reply is what it said: its id, usage and fingerprint are left out."""
+    if part == "output" and step.kind == "llm_call" and (step.text or step.tool_calls):
+        return {"text": step.text or "", "tool_calls": _calls(step.tool_calls)}
+    value = getattr(step, part)
+    if part == "input" and chat:
+        asked = value if isinstance(value, dict) else {}
+        return {"model": step.model} | {key: held for key, held in asked.items() if key not in _CONVERSATION}
+    if part == "output" and step.kind == "llm_call" and isinstance(value, dict):
+        return {key: held for key, held in value.items() if key not in ("id", "usage", "system_fingerprint")}
+    return value
+
+
+def _without_ids(message: Message) -> dict[str, Any]:
+    plain: dict[str, Any] = {key: held for key, held in message.items() if key != "tool_call_id"}
+    return plain | {"tool_calls": _calls(message["tool_calls"])} if "tool_calls" in message else plain
+
+
+def _calls(calls: list[ToolCall]) -> list[dict[str, Any]]:
+    return [{"name": call["name"], "arguments": call["arguments"]} for call in calls]

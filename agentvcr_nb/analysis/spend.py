@@ -1,0 +1,80 @@
+"""What a set of steps used in all: calls, tokens and money."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from .nesting import ancestors_of, parents
+from .units import counted, money
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+SERVED = ("replayed", "reused")
+
+
+@dataclass(frozen=True)
+class Spend:
+    """What some steps used."""
+
+    calls: int = 0
+    """Model calls."""
+    tool_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+    """Of the calls that have a price. None if tokens were used and none of them has one."""
+    unpriced: int = 0
+    """Calls that used tokens of a model with no known price."""
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __str__(self) -> str:
+        return f"{counted(self.calls, 'model call')}, {counted(self.tokens, 'token')}, {self._money}"
+
+    @property
+    def _money(self) -> str:
+        if self.cost_usd is None:
+            return "no known price"
+        return money(self.cost_usd) + (
+            f" and {counted(self.unpriced, 'unpriced call')}" * bool(self.unpriced)
+        )
+
+
+def spend(frame: pd.DataFrame, chosen: Any = True) -> Spend:
+    """The total over the rows where `chosen` is true."""
+    import numpy as np
+
+    own = is_own(frame) & chosen
+    asked, answered = (counts(frame, name)[own] for name in ("input_tokens", "output_tokens"))
+    cost = frame["cost_usd"].to_numpy()[own]
+    unpriced = int((np.isnan(cost) & (asked + answered > 0)).sum())
+    kinds = np.asarray(frame["kind"])
+    return Spend(
+        calls=int(((kinds == "llm_call") & chosen).sum()),
+        tool_calls=int(((kinds == "tool_call") & chosen).sum()),
+        input_tokens=int(asked.sum()),
+        output_tokens=int(answered.sum()),
+        cost_usd=None if unpriced and np.isnan(cost).all() else float(np.nansum(cost)),
+        unpriced=unpriced,
+    )
+
+
+def is_served(frame: pd.DataFrame) -> np.ndarray:
+    return frame["origin"].isin(SERVED).to_numpy()
+
+
+def counts(frame: pd.DataFrame, column: str) -> np.ndarray:
+    return frame[column].to_numpy("int64", na_value=0)
+
+
+def is_own(frame: pd.DataFrame) -> np.ndarray:
+    """Steps with tokens or a cost, except those that repeat their children's, as spans of some logs do."""
+    used = (counts(frame, "input_tokens") + counts(frame, "output_tokens") > 0) | (
+        frame["cost_usd"].to_numpy() > 0
+    )
+    return used & ~ancestors_of(parents(frame), used)

@@ -1,0 +1,105 @@
+"""A run in a few numbers."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from ..model.run import RunLike, Status
+from ..state.compare import clip
+from .columns import columns
+from .flags import Flag, flags
+from .markup import page, text
+from .spend import Spend, is_served, spend
+from .units import counted, seconds
+
+_KINDS_SHOWN = 8
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary(Mapping[str, Any]):
+    """Read it as `summary.cost_usd` or as `summary["cost_usd"]`."""
+
+    status: Status
+    steps: int
+    counts: dict[str, int]
+    """Kind -> steps, the most common first."""
+    duration_s: float | None
+    input_tokens: int
+    output_tokens: int
+    tokens: int
+    cost_usd: float | None
+    """Of all steps, served or not, that have a price. None if no model that was used has one."""
+    errors: int
+    """Steps that failed."""
+    paid: Spend
+    """What this run really sent."""
+    served: Spend
+    """What came from the tape, for free."""
+    flags: list[Flag]
+    _total: Spend
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in list(self):
+            raise KeyError(name)
+        return getattr(self, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (field.name for field in fields(self) if not field.name.startswith("_"))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __repr__(self) -> str:
+        lines = [self._headline(), *(f"  {label:<7}{value}" for label, value in self._lines())]
+        return "\n".join(lines + [f"  ! {flag}" for flag in self.flags])
+
+    def _repr_html_(self) -> str:
+        rows = [*self._lines(), *(("⚠", str(flag)) for flag in self.flags)]
+        cells = (
+            f'<tr><th class="quiet number">{label}</th><td>{text(value)}</td></tr>' for label, value in rows
+        )
+        return page(f"<p><b>{text(self._headline())}</b></p><table>", *cells, "</table>")
+
+    def _headline(self) -> str:
+        took = "" if self.duration_s is None else f" in {seconds(self.duration_s)}"
+        return f"{self.status}: {counted(self.steps, 'step')}{took}, {counted(self.errors, 'error')}"
+
+    def _lines(self) -> Iterator[tuple[str, str]]:
+        kinds = [f"{count:,} {clip(kind, 40)}" for kind, count in list(self.counts.items())[:_KINDS_SHOWN]]
+        if kinds:
+            yield "steps", ", ".join(kinds) + ", …" * (len(self.counts) > _KINDS_SHOWN)
+        if self.tokens or self.cost_usd:
+            yield "tokens", f"{self.input_tokens:,} in, {self.output_tokens:,} out"
+            yield "cost", self._total._money
+        if self.served.calls:
+            yield "paid", str(self.paid)
+            yield "served", str(self.served)
+
+
+def summarize(run: RunLike) -> Summary:
+    import pandas as pd
+
+    frame = columns(run)
+    total = spend(frame)
+    # An edited request is sent like any other. An edited reply has no tokens.
+    sent = frame["origin"].isin(["edited"]) & (frame["input_tokens"].fillna(0) > 0)
+    paid = (frame["origin"].isin(["live"]) | sent).to_numpy(bool)
+    duration = run.duration_s
+    if duration is None and frame["timestamp"].notna().any():
+        starts = (frame["timestamp"] - frame["timestamp"].min()) / pd.Timedelta(seconds=1)
+        duration = float((starts + frame["duration_s"].fillna(0)).max())
+    return Summary(
+        status=run.status,
+        steps=len(frame),
+        counts={str(kind): int(count) for kind, count in frame["kind"].value_counts().items()},
+        duration_s=duration,
+        input_tokens=total.input_tokens,
+        output_tokens=total.output_tokens,
+        tokens=total.tokens,
+        cost_usd=total.cost_usd,
+        errors=int(frame["error"].notna().sum()),
+        paid=spend(frame, paid),
+        served=spend(frame, is_served(frame)),
+        flags=flags(run, frame),
+        _total=total,
+    )

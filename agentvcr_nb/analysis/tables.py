@@ -1,0 +1,141 @@
+"""A run as DataFrames."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from ..model.errors import StepError, VCRError
+from ..model.run import RunLike
+from .columns import TEXT, TIME, columns, frame_of, typed
+from .conversations import Conversations
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CHANGE = {"path": TEXT, "change": TEXT, "before": "object", "after": "object"}
+
+
+def steps_frame(run: RunLike) -> pd.DataFrame:
+    """One row per step, indexed by step. Loads no payload. `columns.py` has the hooks of large runs."""
+    import pandas as pd
+
+    # From pandas 3 on, a write to a shallow copy leaves the original alone.
+    return columns(run).copy(deep=int(pd.__version__.partition(".")[0]) < 3)
+
+
+def table(run: RunLike, name: str = "steps") -> pd.DataFrame:
+    """The table `steps`, `messages`, `changes` or `effects`."""
+    if not isinstance(name, str) or name not in _TABLES:
+        raise VCRError(f"There is no table {name!r}. Choose one of: {', '.join(map(repr, _TABLES))}.")
+    return _TABLES[name](run)
+
+
+def state_diff(run: RunLike, i: int, j: int) -> pd.DataFrame:
+    """How the state just before step `j` differs from that just before step `i`."""
+    changes = run._changes(_moment(run, i), _moment(run, j))
+    return rows_frame(_CHANGE, ((c.path, c.change, c.before, c.after) for c in changes))
+
+
+def history(run: RunLike, path: str) -> pd.DataFrame:
+    """Each value that `path` held, with the first step at which `state_at` shows it."""
+    return rows_frame({"step": "Int64", "value": "object"}, run._history(path))
+
+
+def rows_frame(dtypes: dict[str, str], rows: Iterable[tuple[Any, ...]]) -> pd.DataFrame:
+    """Has its dtypes even with no rows. An `object` column keeps each value as it is: None, 1 or a list."""
+    import pandas as pd
+
+    listed = list(rows)
+    data = {
+        name: typed([row[at] for row in listed], dtype, len(listed))
+        for at, (name, dtype) in enumerate(dtypes.items())
+    }
+    return frame_of(data, pd.RangeIndex(len(listed)))
+
+
+def _moment(run: RunLike, at: Any) -> int:
+    if isinstance(at, bool) or not hasattr(at, "__index__") or not -len(run) <= at <= len(run):
+        raise StepError(f"There is no state at {at!r}. Give a step from 0 to {len(run)}, which is the end.")
+    return int(at + len(run) if at < 0 else at)
+
+
+def _steps(run: RunLike) -> pd.DataFrame:
+    frame = steps_frame(run)
+    dtypes = {"input": "object", "output": "object", "text": TEXT, "tool_calls": "object", "data": "object"}
+    steps = (run[index] for index in range(len(frame)))
+    payloads = rows_frame(dtypes, ((s.input, s.output, s.text, s.tool_calls, s.data) for s in steps))
+    return frame.drop(columns=["input_preview", "output_preview"]).join(payloads.set_axis(frame.index))
+
+
+def _messages(run: RunLike) -> pd.DataFrame:
+    """Each message once, at the step that first sent it or that replied with it."""
+    rows: list[tuple[Any, ...]] = []
+    conversations = Conversations()
+    replies: list[tuple[str, list[Any]]] = []
+    for step in run:
+        if step.kind != "llm_call" and not step.messages:
+            continue
+        added = conversations.added(step)
+        for position, message in added:
+            calls = message.get("tool_calls", [])
+            said = _gist(message["content"], calls)
+            if message["role"] == "assistant" and said in replies:
+                replies.remove(said)
+                continue
+            extras = calls, message.get("tool_call_id"), message.get("images", [])
+            rows.append(
+                (step.index, step.agent, "input", position, message["role"], message["content"], *extras)
+            )
+        if step.text or step.tool_calls:
+            replies.append(_gist(step.text, step.tool_calls))
+            reply: Any = len(step.messages), "assistant", step.text or "", step.tool_calls, None, []
+            rows.append((step.index, step.agent, "output", *reply))
+    dtypes = {
+        "step": "Int64",
+        "agent": TEXT,
+        "part": TEXT,
+        "position": "Int64",
+        "role": TEXT,
+        "content": TEXT,
+    }
+    return rows_frame({**dtypes, "tool_calls": "object", "tool_call_id": TEXT, "images": "object"}, rows)
+
+
+def _gist(text: str | None, calls: list[Any]) -> tuple[str, list[Any]]:
+    return text or "", [(call["name"], call["arguments"]) for call in calls]
+
+
+def _changes(run: RunLike) -> pd.DataFrame:
+    rows = ((at, c.path, c.change, c.before, c.after) for at, c in run._all_changes())
+    return rows_frame({"step": "Int64", **_CHANGE}, rows)
+
+
+def _effects(run: RunLike) -> pd.DataFrame:
+    dtypes = {"run": TEXT, "step": "Int64", "kind": TEXT, "name": TEXT, "timestamp": TIME}
+    dtypes |= {"input": "object", "output": "object", "error": TEXT, "finished": "bool"}
+    rows = (
+        (
+            branch.id,
+            s.index,
+            s.kind,
+            s.name,
+            s.timestamp,
+            s.input,
+            s.output,
+            s.error,
+            s.duration_s is not None,
+        )
+        for branch in run._tree()
+        for s in branch
+        if s.effect
+    )
+    return rows_frame(dtypes, rows)
+
+
+_TABLES: dict[str, Callable[[RunLike], pd.DataFrame]] = {
+    "steps": _steps,
+    "messages": _messages,
+    "changes": _changes,
+    "effects": _effects,
+}

@@ -1,0 +1,111 @@
+"""Where the time, the tokens or the money went."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
+
+from ...analysis.columns import columns
+from ...analysis.spend import spend
+from ...analysis.units import counted
+from ...model.run import RunLike
+from . import style
+from .flame_layout import Bar, Flame, layout
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_ROW_PX, _ROWS_IN_VIEW = 28, 24
+_AXES = {
+    "seconds": "seconds from the start",
+    "steps": "steps (this run has no times)",
+    "tokens": "tokens",
+    "usd": "US dollars",
+}
+
+
+def flame(run: RunLike, by: str = "time") -> Figure:
+    """A bar for each step, under the step that it ran inside. `customdata` holds the steps' indexes."""
+    found = layout(run, by)
+    if not found.bars:
+        why = {"time": "This run has no steps.", "tokens": "No step reported tokens."}
+        return style.empty(run, by, why.get(by, "No step has a known price. Try by='tokens'."))
+    groups: dict[tuple[str, str], list[Bar]] = defaultdict(list)
+    for bar in found.bars:
+        groups[style.look(bar.kind, bar.served)].append(bar)
+    traces = [_trace(run, found, *look, bars) for look, bars in groups.items()]
+    if failed := [bar for bar in found.bars if bar.errors]:
+        marker = {
+            "symbol": "triangle-down",
+            "size": 10,
+            "color": style.ERROR,
+            "line": {"color": style.PAPER, "width": 1},
+        }
+        places = {"x": [bar.start + bar.width / 2 for bar in failed], "y": [bar.row - 0.4 for bar in failed]}
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "name": "error",
+                "marker": marker,
+                "hoverinfo": "skip",
+                "cliponaxis": False,
+                **places,
+            }
+        )
+    title = f"{style.amount(found.total, found.unit)} in all"
+    if by == "cost" and (unpriced := spend(columns(run)).unpriced):
+        title += f", and {counted(unpriced, 'call')} with no known price"
+    rows = min(found.rows, _ROWS_IN_VIEW)
+    if rows < found.rows:
+        title += f"; pan down for {counted(found.rows - rows, 'more row')}"
+    return style.figure(
+        run,
+        title,
+        128 + _ROW_PX * rows,
+        traces,
+        barmode="overlay",
+        uniformtext={"minsize": 11, "mode": "hide"},
+        xaxis=style.axis(
+            _AXES[found.unit],
+            range=[-found.total * 0.003, found.total * 1.003 or 1],
+            exponentformat="none",
+            separatethousands=True,
+        ),
+        yaxis={"visible": False, "range": [rows - 0.4, -0.7], "fixedrange": rows == found.rows},
+    )
+
+
+def _trace(run: RunLike, found: Flame, name: str, colour: str, bars: list[Bar]) -> dict[str, Any]:
+    # A white edge parts neighbours, but would wipe out a thin bar. That gets an edge of its own colour.
+    thin = [bar.width < found.total / 150 for bar in bars]
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "name": name,
+        "base": [bar.start for bar in bars],
+        "x": [bar.width or found.total * 1e-6 or 1e-6 for bar in bars],
+        "y": [bar.row for bar in bars],
+        "width": 0.88,
+        "customdata": [bar.step for bar in bars],
+        "marker": {
+            "color": colour,
+            "line": {"width": 1, "color": [colour if t else style.PAPER for t in thin]},
+        },
+        "text": [style.plain(bar.label) for bar in bars],
+        "textposition": "inside",
+        "insidetextanchor": "start",
+        "textangle": 0,
+        "textfont": {"color": style.INK if bars[0].served else style.PAPER, "size": 11},
+        "hoverinfo": "text",
+        "hovertext": [_hover(run, found, bar) for bar in bars],
+    }
+
+
+def _hover(run: RunLike, found: Flame, bar: Bar) -> str:
+    share = f"{style.amount(bar.width, found.unit)}, {bar.width / (found.total or 1):.0%} of the run"
+    if bar.count == 1:
+        return style.describe(run[bar.step], share)
+    return style.hover(
+        bar.label, f"from step {bar.step:,}", share, counted(bar.errors, "error") * bool(bar.errors)
+    )

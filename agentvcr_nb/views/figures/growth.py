@@ -1,0 +1,90 @@
+"""The size of the context and the cost, over the run."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ...analysis.columns import columns
+from ...analysis.spend import counts, is_own, is_served, spend
+from ...model.run import RunLike
+from ...state.compare import clip
+from . import style
+
+if TYPE_CHECKING:
+    import numpy as np
+    from plotly.graph_objects import Figure
+
+_POINTS = 1000
+_COLOURS = ("#3f6fd1", "#8a56c2", "#16857a", "#b04a86", "#6b7a3a", "#566173")
+_MONEY = "#b8690f"
+
+
+def growth(run: RunLike) -> Figure:
+    """Each model call's input tokens, a line for each agent, above the cost so far."""
+    import numpy as np
+
+    frame = columns(run)
+    rows = np.flatnonzero(is_own(frame))
+    if not len(rows):
+        return style.empty(run, "context and cost", "No step reported tokens.")
+    sizes, cached = counts(frame, "input_tokens"), counts(frame, "cached_tokens")
+    agents = frame["agent"].take(rows).fillna("context")
+    names = list(agents.value_counts().index[: len(_COLOURS) - 1])
+    agents = agents.where(agents.isin(names), "other agents")
+    traces = []
+    for (agent, own), colour in zip(agents.groupby(agents, sort=False), _COLOURS, strict=False):
+        steps = _peaks(own.index.to_numpy(), sizes)
+        traces.append(_line(clip(str(agent), 30), steps, sizes[steps], colour, "%{y:,} tokens"))
+    if cached[rows].any() and len(traces) == 1:
+        steps = _peaks(rows, sizes)
+        traces.append(_line("cached", steps, cached[steps], _COLOURS[2], "%{y:,} tokens", dash="dot"))
+
+    total = spend(frame)
+    axes = {"yaxis": style.axis("input tokens", rangemode="tozero", tickformat=",d", fixedrange=True)}
+    if total.cost_usd is not None:
+        cost = np.nan_to_num(frame["cost_usd"].to_numpy()[rows])
+        served = is_served(frame)[rows]
+        kept = np.unique(np.linspace(0, len(rows) - 1, _POINTS).round().astype(int))
+        lines = (
+            {"cost so far": cost}
+            if not served.any()
+            else {"cost, if all were paid": cost, "paid": cost * ~served}
+        )
+        for at, (name, paid) in enumerate(lines.items()):
+            dash = "dot" if at < len(lines) - 1 else "solid"
+            line = _line(name, rows[kept], paid.cumsum()[kept], _MONEY, "%{y:$.4f}", shape="hv", dash=dash)
+            traces.append(line | {"yaxis": "y2"})
+        axes["yaxis"]["domain"] = [0.46, 1]
+        axes["yaxis2"] = style.axis(
+            "US dollars", domain=[0, 0.36], rangemode="tozero", exponentformat="none", fixedrange=True
+        )
+    margin = max(len(frame) * 0.01, 0.3)
+    xaxis = style.step_axis(
+        -margin, len(frame) - 1 + margin, showgrid=False, anchor=f"y{'2' * (len(axes) > 1)}"
+    )
+    return style.figure(run, str(total), 200 + 110 * len(axes), traces, xaxis=xaxis, **axes)
+
+
+def _peaks(steps: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The largest and the smallest of each stretch, so that thinning hides no spike."""
+    import numpy as np
+
+    if len(steps) <= _POINTS:
+        return steps
+    stretches = np.array_split(steps, _POINTS // 2)
+    return np.unique([part[[sizes[part].argmin(), sizes[part].argmax()]] for part in stretches])
+
+
+def _line(
+    name: str, steps: np.ndarray, values: np.ndarray, colour: str, shown: str, **line: Any
+) -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "mode": "lines+markers" if len(steps) <= 60 else "lines",
+        "name": style.plain(name),
+        "x": steps.tolist(),
+        "y": values.tolist(),
+        "line": {"color": colour, "width": 2, **line},
+        "hovertemplate": f"step %{{x:,}}: {shown}<extra></extra>",
+        "cliponaxis": False,
+    }
