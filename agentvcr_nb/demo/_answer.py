@@ -1,5 +1,6 @@
 """From a request and a script to the reply of the API that was called."""
 
+import inspect
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,10 +8,10 @@ from typing import Any
 
 from ..capture import providers
 from ..capture.providers import shapes, streams
-from ..model.chat import Message, ToolCall
+from ..model.chat import ToolCall
 from ..model.errors import VCRError
 
-Script = Callable[[list[Message]], str | dict[str, Any]]
+Script = Callable[..., str | dict[str, Any]]
 
 _CHARACTERS_PER_TOKEN = 4
 
@@ -29,8 +30,9 @@ def answer(request: providers.Request, script: Script) -> Answer:
         return refusal(404, f"The scripted server knows no model API that takes this body at {request.path}.")
     messages = provider.messages(request.body)
     read = sum(_tokens(message["content"], message.get("tool_calls", [])) for message in messages)
+    offered = {"tools": provider.tool_names(request.body)} if _takes_tools(script) else {}
     try:
-        text, calls = _said(script(messages), len(messages)) if provider.writes_text else ("", [])
+        text, calls = _said(script(messages, **offered), len(messages)) if provider.writes_text else ("", [])
     except Exception as error:
         # Not a 500, which the SDKs would retry.
         return refusal(400, f"The script failed: {type(error).__name__}: {error}")
@@ -46,6 +48,13 @@ def refusal(status: int, reason: str) -> Answer:
     error = {"type": "invalid_request_error", "code": status, "message": reason}
     # Bedrock's clients look for the message at the top.
     return Answer(status, [streams.encode({"type": "error", "error": error, "message": reason})])
+
+
+def _takes_tools(script: Script) -> bool:
+    try:
+        return "tools" in inspect.signature(script).parameters
+    except ValueError:
+        return False
 
 
 def _said(result: Any, turn: int) -> tuple[str, list[ToolCall]]:

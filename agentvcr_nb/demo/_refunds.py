@@ -2,61 +2,73 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
-from ..capture.providers.shapes import obj, parse
 from ..model.chat import Message
+from ._dialects import call, is_result, results, say
 
 _APOLOGY = "Sorry, I could not complete the refund."
-_NUMBER = re.compile(r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
-_LIMIT = re.compile(r"(?<![a-z])limit", re.IGNORECASE)
+_LOOKUP, _REFUND = "lookup_order", "issue_refund"
+_ORDER = re.compile(r"order(?:[ _]?(?:id|number|no))?\W{0,5}(\d+)", re.IGNORECASE)
+_LIMIT = re.compile(
+    r"(?<![a-z])limit(?!ed|ation)[^\d\n]{0,40}(\d+(?:,\d{3}(?!\d))*(?:\.\d+)?)", re.IGNORECASE
+)
 
 
-def refund_agent(messages: list[Message]) -> str | dict[str, Any]:
-    """Look the order up, refund as much as the system prompt's limit permits, and say how much."""
-    asked = max((index for index, message in enumerate(messages) if message["role"] == "user"), default=None)
-    order_id = None if asked is None else _order_id(messages[asked]["content"])
-    if asked is None or order_id is None:
-        return "Which order should I refund? Please give its number."
-
+def refund_agent(messages: list[Message], tools: Sequence[str] = ()) -> str | dict[str, Any]:
+    """Look the order up, refund as much as the prompt's limit permits, and say how much."""
+    request = _request(messages)
+    if request is None:
+        return say("Which order should I refund? Please give its number.", messages, tools)
+    asked, order_id = request
     turn = messages[asked + 1 :]
-    results = [message["content"] for message in turn if message["role"] == "tool"]
-    if not results:
-        return _call("lookup_order", order_id=order_id)
+    seen = results(turn)
+    if not seen:
+        return call(_LOOKUP, {"order_id": order_id}, messages, tools)
 
-    called = [call["name"] for message in turn for call in message.get("tool_calls", [])]
-    if "issue_refund" in called or (not called and len(results) > 1):
-        refunded = _field(results[-1], "refunded")
-        return _APOLOGY if refunded is None else f"Refunded {refunded}"
+    called = [made["name"] for message in turn for made in message.get("tool_calls", [])]
+    if any(name.endswith(_REFUND) for name in called) or (not called and len(seen) > 1):
+        refunded = _field(seen[-1], "refunded")
+        return say(_APOLOGY if refunded is None else f"Refunded {refunded}", messages, tools)
 
-    amount = _field(results[-1], "amount")
+    amount = _field(seen[-1], "amount")
     if amount is None:
-        return _APOLOGY
-    return _call("issue_refund", order_id=order_id, amount=min([amount, *_limit(messages)]))
+        return say(_APOLOGY, messages, tools)
+    return call(_REFUND, {"order_id": order_id, "amount": min([amount, *_limit(messages)])}, messages, tools)
 
 
-def _call(name: str, **arguments: Any) -> dict[str, Any]:
-    return {"tool_calls": [{"name": name, "arguments": arguments}]}
+def _is_prompt(message: Message, role: str) -> bool:
+    return message["role"] == role and not is_result(message)
 
 
-def _order_id(text: str) -> str | None:
-    found = re.search(r"order\W*(\d+)", text, re.IGNORECASE) or re.search(r"(\d+)", text)
-    return found[1] if found else None
+def _request(messages: list[Message]) -> tuple[int, str] | None:
+    """The last message that names an order. Frameworks add user messages of their own after it."""
+    asked = [index for index, message in enumerate(messages) if _is_prompt(message, "user")]
+    for index in reversed(asked):
+        text = messages[index]["content"]
+        # A bare number is an order's only in a short message, such as the answer to "Which order?".
+        if found := _ORDER.search(text) or (re.search(r"(\d+)", text) if len(text) < 80 else None):
+            return index, found[1]
+    return None
 
 
 def _limit(messages: list[Message]) -> list[float]:
-    """The last number after the word "limit" in the system prompt, if there is one."""
-    prompt = "\n".join(message["content"] for message in messages if message["role"] == "system")
-    word = _LIMIT.search(prompt)
-    numbers = _NUMBER.findall(prompt, word.end()) if word else []
-    return [_whole(float(number.replace(",", ""))) for number in numbers[-1:]]
+    """The number after the last "limit" in the system prompt, or failing that in the user's messages."""
+    for role in ("system", "user"):
+        prompt = "\n".join(message["content"] for message in messages if _is_prompt(message, role))
+        if numbers := _LIMIT.findall(prompt):
+            return [_whole(float(numbers[-1].replace(",", "")))]
+    return []
 
 
 def _field(result: str, name: str) -> float | None:
-    fields = obj(parse(result))
-    value: Any = fields.get(name)
-    is_number = type(value) is int or (type(value) is float and math.isfinite(value))
-    return _whole(value) if is_number and not fields.get("error") else None
+    """A number in a tool's result, which may be JSON, JSON inside JSON or a Python repr."""
+    is_set = r"""\b{}\\*["']?\s*[:=]\s*"""
+    if re.search(is_set.format("error") + r"""(?!\s|null|None|[fF]alse|""|'')""", result):
+        return None
+    found = re.search(is_set.format(name) + r"(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)", result)
+    return _whole(float(found[1])) if found and math.isfinite(float(found[1])) else None
 
 
 def _whole(number: float) -> float:

@@ -19,12 +19,37 @@ from ._refunds import refund_agent
 class ScriptedServer:
     """A scripted stand-in for a model provider, on a free loopback port. No model is behind it.
 
-    `script` takes the conversation, as dicts with `role` and `content`, and returns a string or
-    `{"text": ..., "tool_calls": [{"name": ..., "arguments": {...}}]}`. It runs on the request's
-    thread; if it raises, the client gets a 400. The default plays a refund agent.
+    A script is a function from the conversation to what the model says next. One script answers every
+    API, streamed or not:
 
-    >>> with ScriptedServer(lambda messages: "Hello") as server:
+    >>> def script(messages, tools):
+    ...     if messages[-1]["role"] == "tool":
+    ...         return f"It is {messages[-1]['content']}."
+    ...     return {"tool_calls": [{"name": tools[0], "arguments": {"city": "Oslo"}}]}
+    >>> with ScriptedServer(script) as server:
     ...     client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused")
+
+    - `messages` are dicts with `role` (`system`, `user`, `assistant` or `tool`) and `content` (text), and
+      where they apply `tool_calls`, `tool_call_id` and `images`.
+    - `tools`, if the script has that parameter, are the names of the tools that the request offers.
+    - It returns a string, or `{"text": ..., "tool_calls": [{"name": ..., "arguments": {...}}]}`.
+    - It runs on the request's own thread, so it may wait. If it raises, the client gets a 400.
+    - Decide by the messages, not by a counter: a fork asks again from the middle. Nothing is kept between
+      requests, so `previous_response_id` brings no history.
+
+    Embeddings (hashed words) and token counts (a quarter of the characters) don't use the script.
+
+    The default script is a refund agent. Asked to "Refund order 992", it calls `lookup_order(order_id)`,
+    and then `issue_refund(order_id, amount)` with the result's `amount`, or with the number after "limit"
+    in the prompt if that is less. It ends with "Refunded N", from the result's `refunded`. It writes ReAct
+    text, smolagents code or a `final_answer` call where the framework asks for them.
+
+    Other clients, each with any key:
+
+    >>> anthropic.Anthropic(base_url=server.url, ...)
+    >>> genai.Client(http_options={"base_url": server.url}, ...)
+    >>> boto3.client("bedrock-runtime", endpoint_url=server.url, ...)
+    >>> ollama.Client(host=server.url)
     """
 
     def __init__(self, script: Script | None = None) -> None:

@@ -138,7 +138,9 @@ class OllamaGenerate(_Ollama):
 
     def stream(self, request: Request, reply: Json) -> tuple[str, list[bytes]]:
         keys = [key for key in ("thinking", "response") if key in reply]
-        parts = [{"response": "", key: piece} for key in keys for piece in streams.pieces(reply[key])]
+        parts: list[Json] = [
+            {"response": "", key: piece} for key in keys for piece in streams.pieces(reply[key])
+        ]
         return _lines(reply, parts, dict.fromkeys(keys, ""))
 
     def with_system(self, request: Request, system: str) -> Request:

@@ -159,7 +159,7 @@ class OpenAIResponses(OpenAIProvider):
         return {**reply, "id": f"resp_{reply_id}", "usage": usage}
 
     def stream(self, request: Request, reply: Json) -> tuple[str, list[bytes]]:
-        opening = {**reply, "status": "in_progress", "output": [], "usage": None}
+        opening: Json = {**reply, "status": "in_progress", "output": [], "usage": None}
         events: list[Json] = [
             {"type": "response.created", "response": opening},
             {"type": "response.in_progress", "response": opening},
