@@ -52,8 +52,10 @@ class OpenAIResponses(OpenAIProvider):
         approves = any(
             item.get("type") == "mcp_approval_response" for item in objs(request.body.get("input"))
         )
+        # A stored prompt brings its own tools, which may be remote ones.
+        hides_tools = bool(request.body.get("prompt")) and "tools" not in request.body
         # A call in a stored conversation is added to it for good, and no fork can take that back.
-        return super().acts(request) or approves or bool(request.body.get("conversation"))
+        return super().acts(request) or approves or hides_tools or bool(request.body.get("conversation"))
 
     def tool_names(self, body: Json) -> list[str]:
         tools = objs(body.get("tools"))
