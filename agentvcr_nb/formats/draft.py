@@ -1,0 +1,81 @@
+"""What a reader finds in a file, before the steps are put in order."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..model.chat import Message, Reply, ToolCall, Usage
+from ..model.run import Status
+from . import chat
+from .tokens import first_known
+
+
+@dataclass(slots=True, eq=False)
+class Draft:
+    """A step under construction. None means that the file does not say."""
+
+    kind: str
+    name: str
+    start: int | None = None
+    """Microseconds since 1970."""
+    duration_s: float | None = None
+    id: str = ""
+    parent_id: str = ""
+    parent: int | None = None
+    position: int | None = None
+    """Its place among the steps, where the file states it."""
+    agent: str | None = None
+    turn: int | None = None
+    lane: str = "main"
+    error: str | None = None
+    input: Any = None
+    output: Any = None
+    data: dict[str, Any] = field(default_factory=dict)
+    model: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    cost_usd: float | None = None
+    first_token_s: float | None = None
+    messages: list[Message] = field(default_factory=list)
+    seen: int | None = None
+    """How many of `messages` the model saw, where the steps of a conversation share one list."""
+    text: str | None = None
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    call_id: str = ""
+    """For a tool, the id under which the model asked for it."""
+    state_before: dict[str, Any] | None = None
+    state_after: dict[str, Any] | None = None
+
+    def read_bodies(self) -> None:
+        """Fills in what is still unknown of a model call from its input and output."""
+        self.messages = self.messages or chat.messages_of(self.input)
+        if self.output is not None:
+            self.take(chat.reply_of(self.output))
+
+    def take(self, reply: Reply) -> None:
+        if self.text is None:
+            self.text, self.tool_calls = reply.text, reply.tool_calls
+        self.usage = first_known(self.usage, reply.usage)
+        self.model = self.model or reply.model
+
+
+@dataclass
+class Facts:
+    """What a file says of the run as a whole."""
+
+    id: str = ""
+    name: str | None = None
+    status: Status | None = None
+    result: Any = None
+    error: str | None = None
+    parent: str | None = None
+    forked_at: int | None = None
+
+
+@dataclass
+class Reading:
+    drafts: list[Draft]
+    facts: Facts = field(default_factory=Facts)
+    in_order: bool = False
+    """Whether the drafts are already in order of start."""
+    exact: bool = False
+    """Whether they are our own steps, which need no mending."""
+    notes: list[str] = field(default_factory=list)

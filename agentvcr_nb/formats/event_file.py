@@ -1,0 +1,64 @@
+"""One file of an event log, and how far it has been read."""
+
+from ..model.errors import StoreError
+from . import limits, source
+from .documents import Skipped, encoding_notes
+from .event_chunk import Chunk
+from .source import Source
+
+_CHUNK_BYTES = 1 << 19
+_SEAM = 256
+
+
+class EventFile:
+    def __init__(self, text: Source, unit: str = "line") -> None:
+        self.name, self.path = text.name, text.path
+        self._notes = text.notes + encoding_notes(text)
+        self._unit, self._size, self._plain = unit, text.size, text.plain
+        self._seam = text.data[-_SEAM:]
+        """The last bytes that were read. A file that no longer has them there is another file."""
+        self._whole: list[Chunk] = []
+        self._unfinished: list[Chunk] = []
+        self._rest = b""
+        self._line = 1
+        self._add(text.data)
+
+    @property
+    def chunks(self) -> list[Chunk]:
+        return self._whole + self._unfinished
+
+    def skipped(self) -> Skipped:
+        found = Skipped(self.name, self._unit)
+        for chunk in self.chunks:
+            for reason, line in chunk.skipped:
+                found.add(reason, int(line))
+        return found
+
+    def notes(self) -> list[str]:
+        return self._notes + self.skipped().notes()
+
+    def read_on(self) -> bool:
+        """Whether the file has grown."""
+        if self.path is None or not self._plain or source.size_of(self.path) in (None, self._size):
+            return False
+        more = source.read_bytes(self.path, self._size - len(self._seam))
+        if not more.startswith(self._seam):
+            raise StoreError(f"{self.name} was cut short or replaced. Load it again to see the new file.")
+        data = self._rest + more[len(self._seam) :]
+        limits.check_lines(data, self.name)
+        self._size += len(more) - len(self._seam)
+        self._seam = more[-_SEAM:]
+        self._add(data)
+        return True
+
+    def _add(self, data: bytes) -> None:
+        start, whole, bad = 0, data.rfind(b"\n") + 1, 0
+        while start < whole:
+            stop = data.find(b"\n", start + _CHUNK_BYTES) + 1 or whole
+            self._whole.append(chunk := Chunk(data, start, stop, self._line, self.name))
+            start, self._line = stop, self._line + chunk.newlines
+            if (bad := bad + len(chunk.skipped)) > limits.BAD_LINES:
+                self.skipped()
+        # A last line with no end may be whole, or still being written: it is read again next time.
+        self._rest = data[whole:]
+        self._unfinished = [Chunk(self._rest, 0, len(self._rest), self._line, self.name)] * bool(self._rest)

@@ -1,0 +1,98 @@
+"""Reads a JSON object whatever the spelling of its keys. A value of the wrong type counts as missing."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+from .documents import embedded
+
+_SEPARATORS = str.maketrans("", "", "_- @")
+
+
+@lru_cache(maxsize=8192)
+def fold(key: str) -> str:
+    """One form for `startTime`, `start_time` and `Start Time`."""
+    return key.lower().translate(_SEPARATORS)
+
+
+class Fields:
+    """Each method takes several names, and uses the first that has a value."""
+
+    __slots__ = ("_folded", "raw")
+
+    def __init__(self, value: Any) -> None:
+        self.raw: dict[str, Any] = value if isinstance(value, dict) else {}
+        self._folded = {fold(key): held for key, held in self.raw.items() if held is not None}
+
+    def __bool__(self) -> bool:
+        return bool(self._folded)
+
+    def has(self, *names: str) -> bool:
+        return any(fold(name) in self._folded for name in names)
+
+    def get(self, *names: str) -> Any:
+        for name in names:
+            if (value := self.raw.get(name)) is not None or (
+                value := self._folded.get(fold(name))
+            ) is not None:
+                return value
+        return None
+
+    def json(self, *names: str) -> Any:
+        """The value, parsed if it is an object or array inside a string."""
+        return embedded(self.get(*names))
+
+    def text(self, *names: str) -> str:
+        return next((text for name in names if (text := label(self.get(name)))), "")
+
+    def word(self, *names: str) -> str:
+        """One of a fixed set of values, in lower case."""
+        return self.text(*names).strip().lower()
+
+    def flag(self, *names: str) -> bool:
+        return self.get(*names) is True or self.word(*names) == "true"
+
+    def number(self, *names: str) -> float | None:
+        return next((found for name in names if (found := number(self.get(name))) is not None), None)
+
+    def count(self, *names: str) -> int | None:
+        found = self.number(*names)
+        return None if found is None else int(found)
+
+    def sub(self, *names: str) -> "Fields":
+        return next((found for name in names if (found := Fields(self.json(name)))), Fields(None))
+
+    def items(self, *names: str) -> list[Any]:
+        return next((found for name in names if isinstance(found := self.json(name), list) and found), [])
+
+    def each(self, *names: str) -> list["Fields"]:
+        return [Fields(item) for item in self.items(*names) if isinstance(item, dict)]
+
+    def without(self, *names: str) -> dict[str, Any]:
+        used = set(map(fold, names))
+        return {key: held for key, held in self.raw.items() if held is not None and fold(key) not in used}
+
+
+def label(value: Any) -> str:
+    """A name or an id as text."""
+    return value if isinstance(value, str) else str(value) if type(value) is int else ""
+
+
+def number(value: Any) -> float | None:
+    """A count, cost or duration, also if it was saved as text. None if it cannot be one."""
+    if type(value) not in (int, float, str):
+        return None
+    try:
+        found = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return found if math.isfinite(found) and 0 <= found < 1e14 else None
+
+
+def error_text(value: Any) -> str | None:
+    """`Type: message` from the ways in which an error is logged."""
+    if isinstance(value, dict) and value:
+        error = Fields(value)
+        parts = error.text("type", "name", "code"), error.text("message", "msg", "detail")
+        return ": ".join(filter(None, parts)) or "Error"
+    return (value if isinstance(value, str) else "Error") if value else None

@@ -1,0 +1,90 @@
+"""Our own JSONL: one step a line. The first line also describes the run."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any, cast, get_args
+
+from ..analysis.columns import TOKENS, columns
+from ..model.chat import Usage
+from ..model.run import RunLike, Status
+from ..model.step import Step
+from . import chat
+from .draft import Draft, Facts, Reading
+from .fields import Fields
+from .times import moment
+
+NAME = "agentvcr JSONL"
+_FORMAT = "agentvcr/1"
+
+
+def matches(record: Fields) -> bool:
+    return record.word("format") == _FORMAT
+
+
+def read(records: list[Fields]) -> Reading:
+    facts = Facts()
+    for record in records:
+        if run := record.sub("run"):
+            read_run(run, facts)
+    return Reading([read_step(record) for record in records if record.has("kind")], facts, exact=True)
+
+
+def read_run(run: Fields, facts: Facts) -> None:
+    status = run.word("status").replace("running", "interrupted").replace("paused", "interrupted")
+    facts.status = cast(Status, status) if status in get_args(Status) else None
+    facts.id, facts.result, facts.forked_at = run.text("id"), run.get("result"), run.count("forked_at")
+    facts.name, facts.error, facts.parent = (run.text(name) or None for name in ("name", "error", "parent"))
+
+
+def read_step(record: Fields) -> Draft:
+    run = record.text("run_id")
+    draft = Draft(record.text("kind"), record.text("name"), moment(record.get("timestamp")))
+    draft.position, parent = record.count("index"), record.count("parent")
+    draft.id = "" if draft.position is None else f"{run}/{draft.position}"
+    draft.parent_id = "" if parent is None else f"{run}/{parent}"
+    draft.duration_s, draft.first_token_s = record.number("duration_s"), record.number("first_token_s")
+    draft.agent, draft.error, draft.model = (
+        record.text(name) or None for name in ("agent", "error", "model")
+    )
+    draft.turn, draft.lane = record.count("turn"), record.text("lane") or "main"
+    draft.usage = Usage(**{name: record.count(name) for name in TOKENS})
+    draft.cost_usd = record.number("cost_usd")
+    draft.input, draft.output, draft.data = record.get("input"), record.get("output"), record.sub("data").raw
+    draft.messages = [
+        message for item in record.each("messages") for message in chat.read_message(item, "user")
+    ]
+    draft.text = record.text("text") if record.has("text") else None
+    draft.tool_calls = [chat.call_of(call) for call in record.each("tool_calls")]
+    return draft
+
+
+def write(run: RunLike) -> Iterator[str]:
+    head: dict[str, Any] = {"run": run_record(run)}
+    for step, cost in with_costs(run):
+        record = {"format": _FORMAT, "run_id": run.id, **step_record(step, cost), **head}
+        yield json.dumps(record, ensure_ascii=False) + "\n"
+        head = {}
+    if head:
+        yield json.dumps({"format": _FORMAT, **head}, ensure_ascii=False) + "\n"
+
+
+def with_costs(run: RunLike) -> Iterator[tuple[Step, float | None]]:
+    costs = columns(run)["cost_usd"].tolist()
+    return ((run[index], cost if cost == cost else None) for index, cost in enumerate(costs))
+
+
+def run_record(run: RunLike) -> dict[str, Any]:
+    names = ("id", "name", "status", "result", "error", "parent", "forked_at")
+    return {name: getattr(run, name) for name in names}
+
+
+def step_record(step: Step, cost: float | None) -> dict[str, Any]:
+    names = ("duration_s", "parent", "agent", "turn", "lane", "origin", "effect", "error", "model")
+    record = {"index": step.index, "kind": step.kind, "name": step.name}
+    record |= {"timestamp": step.timestamp and step.timestamp.isoformat(timespec="microseconds")}
+    record |= {name: getattr(step, name) for name in (*names, "first_token_s")} | asdict(step.usage)
+    record |= {"cost_usd": cost, "input": step.input, "output": step.output, "data": step.data}
+    if (messages := step.messages) or step.text is not None:
+        record |= {"messages": messages, "text": step.text, "tool_calls": step.tool_calls}
+    return record

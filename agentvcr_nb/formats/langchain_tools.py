@@ -1,0 +1,19 @@
+"""The input of a LangChain tool, which its callbacks give as the `repr` of a dict."""
+
+import ast
+from typing import Any
+
+from .documents import embedded
+from .plain import plain
+
+_LONGEST = 100_000
+
+
+def arguments_of(given: Any) -> Any:
+    given = embedded(given)
+    if isinstance(given, str) and given.startswith("{") and len(given) <= _LONGEST:
+        try:
+            return plain(ast.literal_eval(given))
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError, OverflowError):
+            pass
+    return given

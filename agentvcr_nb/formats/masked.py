@@ -1,0 +1,170 @@
+"""A run as it may leave the machine: JSON data only, with every secret masked."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from ..analysis.columns import DTYPES, columns
+from ..model.chat import Message, ToolCall
+from ..model.errors import StepError, VCRError
+from ..model.run import RunLike
+from ..model.state import Change, State
+from ..model.step import Step
+from ..state.secrets import map_text, vault
+from .contents import preview_of
+from .documents import embedded
+from .draft import Draft
+from .fields import Fields
+from .plain import plain
+
+_KINDS = ("llm_call", "tool_call", "memory_call", "http_call", "agent", "message")
+
+
+class Masked:
+    """A `RunLike` with the steps that `run` has now. Its tree of forks is itself alone."""
+
+    def __init__(self, run: RunLike, mask: Callable[[str], str] | None) -> None:
+        self._run, self._mask = run, mask
+        self._steps = list(run)
+        # A secret that a later step names must be masked in the earlier ones too.
+        vault.learn_environment(os.environ)
+        learn = lru_cache(4096)(_learn_text)
+        for step in self._steps:
+            map_text(_named(plain([step.input, step.output, step.data, step.error])), learn)
+        for _, change in run._all_changes():
+            map_text(_named(plain({_last_name(change.path): change.after})), learn)
+        self._text = lru_cache(4096)(self._mask_text)
+        self._payloads = lru_cache(4)(self._step_payloads)
+        self.id, self.parent, self.forked_at = run.id, run.parent, run.forked_at
+        self.status, self.started, self.duration_s = run.status, run.started, run.duration_s
+        self.name, self.result, self.error = (
+            self.value(run.name),
+            self.value(run.result),
+            self.value(run.error),
+        )
+        self.warnings: list[str] = self.value(run.warnings)
+        self.edits = [self._change(self._with(edit, "who")) for edit in run.edits]
+        self.blocked = run.blocked and self._with(run.blocked, "name", "input", "reason", "message")
+        self.divergence = run.divergence and self._with(run.divergence, "path", "recorded", "got", "hint")
+
+    def value(self, value: Any) -> Any:
+        return map_text(_named(plain(value)), self._text)
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __getitem__(self, index: int, /) -> Step:
+        if not -len(self) <= index < len(self):
+            raise StepError(f"There is no step {index}: the run has {len(self)}, counted from 0.")
+        step = self._steps[index]
+        names = ("name", "agent", "lane", "error", "model", *("kind",) * (step.kind not in _KINDS))
+        texts: dict[str, Any] = {name: (text := getattr(step, name)) and self._text(text) for name in names}
+        return replace(step, _payloads=self, **texts)
+
+    def __iter__(self) -> Iterator[Step]:
+        return map(self.__getitem__, range(len(self)))
+
+    def payload(self, index: int, part: str) -> Any:
+        parts = self._payloads(index)
+        # Cut after masking: no pattern knows half a secret.
+        return preview_of(Draft("", "", **parts)) if part == "preview" else map_text(parts[part], str)
+
+    def state_at(self, at: int | datetime) -> State:
+        state = self._run.state_at(at)
+        frames = [self._with(frame, "function", "file", "source", "locals") for frame in state.frames]
+        return State(self.value(state), frames, self.value(state.env))
+
+    def _changes(self, start: int, stop: int) -> list[Change]:
+        return [self._change(change) for change in self._run._changes(start, stop)]
+
+    def _all_changes(self) -> Iterator[tuple[int, Change]]:
+        return ((at, self._change(change)) for at, change in self._run._all_changes())
+
+    def _history(self, path: str) -> list[tuple[int, Any]]:
+        return [(at, self._at_path(path, value)) for at, value in self._run._history(path)]
+
+    def _tree(self) -> list[RunLike]:
+        return [self]
+
+    def _watch(self, callback: Callable[[], None]) -> Callable[[], None]:
+        return lambda: None
+
+    def _columns(self) -> dict[str, Any]:
+        """The run's own, since a mask on a model's name must not change its price."""
+        frame = columns(self._run).iloc[: len(self)]
+        found: dict[str, Any] = {name: frame[name] for name in DTYPES}
+        steps = list(self)
+        for name in ("kind", "name", "agent", "lane", "error", "model"):
+            found[name] = [getattr(step, name) for step in steps]
+        previews = [step.preview for step in steps]
+        return found | {"input_preview": [a for a, _ in previews], "output_preview": [b for _, b in previews]}
+
+    def _step_payloads(self, index: int) -> dict[str, Any]:
+        step = self._steps[index]
+        found = {part: self.value(getattr(step, part)) for part in ("input", "output", "data", "text")}
+        messages, calls = map(self._message, step.messages), map(self._call, step.tool_calls)
+        return found | {"messages": list(messages), "tool_calls": list(calls)}
+
+    def _message(self, message: Message) -> dict[str, Any]:
+        found = {key: held if key == "role" else self.value(held) for key, held in message.items()}
+        if "tool_calls" in message:
+            found["tool_calls"] = [self._call(call) for call in message["tool_calls"]]
+        return found
+
+    def _call(self, call: ToolCall) -> dict[str, Any]:
+        return {key: self.value(held) for key, held in call.items()}
+
+    def _with(self, record: Any, *names: str) -> Any:
+        return replace(record, **{name: self.value(getattr(record, name)) for name in names})
+
+    def _change(self, change: Any) -> Any:
+        before, after = (self._at_path(change.path, held) for held in (change.before, change.after))
+        return replace(change, path=self._text(change.path), before=before, after=after)
+
+    def _at_path(self, path: str, value: Any) -> Any:
+        return self.value(vault.named(_last_name(path), value) if isinstance(value, str) else value)
+
+    def _mask_text(self, text: str) -> str:
+        text = _learn_text(text).encode(errors="replace").decode()
+        if self._mask is None:
+            return text
+        if not isinstance(masked := self._mask(text), str):
+            raise VCRError(f"`mask` must return a string, and returned {type(masked).__name__}.")
+        return masked
+
+
+def _learn_text(text: str) -> str:
+    """Masks a string, also by the names of any JSON that it holds, as a tool call's arguments do."""
+    if (held := embedded(text)) is not text and (named := _named(held)) != held:
+        text = json.dumps(named, ensure_ascii=False)
+    return vault.mask(text)
+
+
+def _named(value: Any) -> Any:
+    return _pairs(vault.learn_json(value))
+
+
+def _pairs(value: Any) -> Any:
+    """Logs also name a secret beside its value: `{"key": "password", "value": ...}`."""
+    if type(value) is list:
+        return [item if type(item) is str else _pairs(item) for item in value]
+    if type(value) is not dict:
+        return value
+    name = _last_name(Fields(value).text("key", "path", "name"))
+    return {
+        key: vault.named(name, held)
+        if name and type(held) is str and key.lower() in _VALUES
+        else _pairs(held)
+        for key, held in value.items()
+    }
+
+
+_VALUES = frozenset({"value", "new_value", "old_value", "new", "old", "before", "after"})
+
+
+def _last_name(path: str) -> str:
+    return path.rstrip("'\"]").replace("'", ".").replace('"', ".").rpartition(".")[2]

@@ -1,0 +1,136 @@
+"""Plain lists of messages: OpenAI's, Anthropic's, LangChain's and the like, bare or under a key."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from ..capture.providers import shapes
+from ..model.chat import Message
+from ..model.errors import VCRError
+from ..model.run import RunLike
+from . import chat
+from .conversation import Conversation
+from .draft import Draft, Reading
+from .fields import Fields
+from .times import moment
+
+NAME = "a list of chat messages"
+_PREFERRED = ("messages", "traj", "conversations", "conversation", "history", "contents", "input")
+
+
+def matches(record: Fields) -> bool:
+    return bool(_listed(record)) or is_one(record)
+
+
+def is_one(record: Fields) -> bool:
+    """Whether this is a message, and not an event that has a role among its fields."""
+    kind = record.word("kind", "event", "event_type", "type")
+    typed = kind in ("", "message", "constructor", *chat.ROLES) or record.has("call_id")
+    return typed and chat.is_message(record.raw)
+
+
+def read(records: list[Fields]) -> Reading:
+    drafts: list[Draft] = []
+    holders = [record for record in records if _listed(record)]
+    for number, holder in enumerate(holders or [Fields({"messages": [r.raw for r in records]})], 1):
+        talk = Conversation(drafts, f"conversation {number}" if len(holders) > 1 else None)
+        if system := chat.text_of(holder.get("system", "instructions", "system_instruction")):
+            talk.add(shapes.message("system", system))
+        add_all(talk, _listed(holder), holder.text("model") or None)
+    return Reading(drafts, in_order=True)
+
+
+def add_all(talk: Conversation, items: list[Any], model: str | None) -> None:
+    reply: Draft | None = None
+    for given in items:
+        item = chat.unwrapped(given)
+        at = moment(item.get("timestamp", "created_at") or item.sub("extra").get("timestamp"))
+        for message in chat.read_message(item):
+            # In the Responses API, one reply is its text and then an item for each call.
+            if reply and item.has("call_id") and "tool_calls" in message:
+                talk.history[-1].setdefault("tool_calls", []).extend(message["tool_calls"])
+                talk.ask(reply, message, at)
+                continue
+            said = chat.reply_of(item.sub("extra").sub("response").raw or item.raw)
+            draft = talk.add(message, at, said.model or model)
+            reply = draft if draft.kind == "llm_call" else None
+            if reply:
+                reply.usage, reply.cost_usd = said.usage, item.sub("extra").number("cost")
+            elif draft.kind == "tool_call":
+                draft.name = draft.name or item.text("name")
+                mark_failure(draft, item)
+
+
+def mark_failure(tool: Draft, item: Fields) -> None:
+    results = [block for block in item.each("content") if block.text("tool_use_id") == tool.call_id]
+    if any(held.flag("is_error") or held.word("status") == "error" for held in (item, *results)):
+        tool.error = tool.output or "Error"
+
+
+def _listed(record: Fields) -> list[Any]:
+    for held in (*map(record.items, _PREFERRED), *record.raw.values()):
+        if isinstance(held, list) and held and 2 * sum(map(chat.is_message, held[:20])) >= len(held[:20]):
+            return held
+    return []
+
+
+def write(run: RunLike) -> Iterator[str]:
+    """OpenAI's fine-tuning format: a line for each conversation, as long as it got."""
+    talks: list[tuple[list[Message], Any]] = []
+    for step in run:
+        if step.error or not (step.text or step.tool_calls) or not (seen := step.messages):
+            continue
+        talk = [*seen, shapes.message("assistant", step.text or "", step.tool_calls)]
+        entry = talk, _tools(Fields(step.input))
+        continued = (at for at, (old, _) in enumerate(talks) if _gist(old) == _gist(seen[: len(old)]))
+        if (at := next(continued, None)) is None:
+            talks.append(entry)
+        else:
+            talks[at] = entry
+    if not talks:
+        raise VCRError(
+            "This run has no model call with its messages and a reply. Export it as .jsonl instead."
+        )
+    for talk, tools in talks:
+        line = {"messages": [_openai(message) for message in talk], **({"tools": tools} if tools else {})}
+        yield json.dumps(line, ensure_ascii=False) + "\n"
+
+
+def _gist(talk: list[Message]) -> list[Any]:
+    return [
+        (m["role"], m["content"], [(c["name"], c["arguments"]) for c in m.get("tool_calls", ())])
+        for m in talk
+    ]
+
+
+def _tools(request: Fields) -> list[dict[str, Any]]:
+    found = []
+    for tool in request.each("tools"):
+        tool = tool.sub("function") or tool
+        if (schema := tool.get("parameters", "input_schema")) is not None:
+            function = {
+                "name": tool.text("name"),
+                "description": tool.text("description"),
+                "parameters": schema,
+            }
+            found.append({"type": "function", "function": function})
+    return found
+
+
+def _openai(message: Message) -> dict[str, Any]:
+    written: dict[str, Any] = {"role": message["role"], "content": message["content"]}
+    if images := message.get("images"):
+        pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
+        written["content"] = [{"type": "text", "text": message["content"]}, *pictures]
+    if calls := message.get("tool_calls"):
+        written["tool_calls"] = [
+            {
+                "id": call["id"],
+                "type": "function",
+                "function": {"name": call["name"], "arguments": shapes.as_text(call["arguments"])},
+            }
+            for call in calls
+        ]
+    if "tool_call_id" in message:
+        written["tool_call_id"] = message["tool_call_id"]
+    return written
