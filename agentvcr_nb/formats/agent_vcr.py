@@ -3,9 +3,9 @@
 from typing import Any
 
 from ..model.chat import Usage
-from .draft import Draft, Facts, Reading
-from .fields import Fields
-from .times import moment
+from .steps.draft import Draft, Facts, Reading
+from .values.fields import Fields
+from .values.times import moment
 
 NAME = "ai-agent-vcr"
 _KINDS = {"llm": "llm_call", "tool": "tool_call"}

@@ -2,12 +2,12 @@
 
 from ..capture.providers import shapes
 from ..model.chat import Usage
-from . import chat
-from .conversation import Conversation
-from .draft import Draft, Facts, Reading
-from .fields import Fields
-from .times import moment
-from .tokens import known, usage_of
+from .steps.conversation import Conversation
+from .steps.draft import Draft, Facts, Reading
+from .values import chat
+from .values.fields import Fields
+from .values.times import moment
+from .values.tokens import known, usage_of
 
 NAME = "ATIF"
 

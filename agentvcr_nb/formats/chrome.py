@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..model.errors import VCRError
 from ..model.run import RunLike
 from ..model.step import Step
-from .times import microseconds
+from .values.times import microseconds
 
 
 def write(run: RunLike) -> Iterator[str]:

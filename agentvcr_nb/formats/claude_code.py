@@ -1,13 +1,13 @@
 """Claude Code transcripts, and what it prints with `--output-format stream-json`."""
 
 from ..model.chat import Message
-from . import chat
-from .conversation import Conversation
-from .draft import Draft, Facts, Reading
-from .fields import Fields
 from .messages import mark_failure
-from .times import moment
-from .tokens import first_known, usage_of
+from .steps.conversation import Conversation
+from .steps.draft import Draft, Facts, Reading
+from .values import chat
+from .values.fields import Fields
+from .values.times import moment
+from .values.tokens import first_known, usage_of
 
 NAME = "Claude Code"
 

@@ -9,9 +9,7 @@ from ..model.errors import StoreError
 from . import (
     agent_vcr,
     atif,
-    chat,
     claude_code,
-    documents,
     events,
     jsonl,
     langfuse,
@@ -21,9 +19,11 @@ from . import (
     spans,
     swe_agent,
 )
-from .documents import NotJson, Skipped
-from .fields import Fields
-from .source import Source
+from .files import documents
+from .files.documents import NotJson, Skipped
+from .files.source import Source
+from .values import chat
+from .values.fields import Fields
 
 SPECIFIC = (jsonl, agent_vcr, atif, swe_agent, claude_code, mlflow, langsmith, langfuse, spans)
 """Each has `NAME`, `matches(record)` and `read(records)`. The first that matches a record wins."""

@@ -9,19 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from ..model.errors import StoreError
-from . import documents, source
-from . import event_fields as f
-from .documents import NotJson, Skipped
-from .draft import Facts
-from .fields import Fields
+from .eventlog import spellings as f
+from .files import documents, source
+from .files.documents import NotJson, Skipped
+from .files.naming import as_path, id_of, name_of
+from .files.source import Source
 from .imported import Imported
-from .naming import as_path, id_of, name_of
-from .plain import plain
-from .source import Source
+from .steps.draft import Facts
+from .values.fields import Fields
+from .values.plain import plain
 
 if TYPE_CHECKING:
-    from .event_file import EventFile
-    from .event_table import EventTable
+    from .eventlog.file import EventFile
+    from .eventlog.table import EventTable
 
 NAME = "event log"
 
@@ -52,7 +52,7 @@ def from_list(events: Iterable[Mapping[str, Any]]) -> Imported:
     if isinstance(events, str | bytes | Mapping) or not isinstance(events, Iterable):
         raise StoreError(f"Expected a list of events, each a dict, not a {type(events).__name__}.")
     text = Source("The list", _as_lines(plain(event) for event in events))
-    from .event_file import EventFile
+    from .eventlog.file import EventFile
 
     return _log([EventFile(text, "item")], Facts(id_of(text.data)), None)
 
@@ -71,7 +71,7 @@ def from_sources(texts: list[Source], directory: Path | None = None) -> Imported
 
 
 def _file(text: Source, *, strict: bool) -> EventFile:
-    from .event_file import EventFile
+    from .eventlog.file import EventFile
 
     if text.data.isspace() or not text.data:
         return EventFile(text)
@@ -104,7 +104,7 @@ def _as_lines(events: Iterable[Any]) -> bytes:
 
 
 def _log(files: list[EventFile], facts: Facts, directory: Path | None) -> Imported:
-    from .event_table import EventTable
+    from .eventlog.table import EventTable
 
     def table() -> EventTable:
         chunks = [chunk for file in files for chunk in file.chunks]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..model.errors import VCRError
 from ..model.run import RunLike
-from .times import microseconds
+from .values.times import microseconds
 
 
 def write(run: RunLike) -> Iterator[str]:
@@ -16,7 +16,8 @@ def write(run: RunLike) -> Iterator[str]:
         frame = " ".join(step.name.replace(";", ",").split()) or step.kind
         stacks[step.index] = f"{stacks[step.parent]};{frame}" if step.parent in stacks else frame
         if step.duration_s is not None:
-            spans[step.index] = step.timestamp and microseconds(step.timestamp), round(step.duration_s * 1e6)
+            start = microseconds(step.timestamp) if step.timestamp else None
+            spans[step.index] = start, round(step.duration_s * 1e6)
             inside[step.parent].append(step.index)
     if len(run) and not spans:
         raise VCRError("This run has no durations, and folded stacks need them. Export it as .jsonl instead.")

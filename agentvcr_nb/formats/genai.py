@@ -3,13 +3,14 @@
 from typing import Any
 
 from ..capture.providers import shapes
-from . import chat, jsonl
-from .documents import embedded
-from .draft import Draft, Facts
-from .fields import Fields
-from .flattened import gathered
+from . import jsonl
+from .files.documents import embedded
 from .openinference import take_tool_message
-from .tokens import first_known, usage_of
+from .steps.draft import Draft, Facts
+from .values import chat
+from .values.fields import Fields
+from .values.flattened import gathered
+from .values.tokens import first_known, usage_of
 
 _KINDS = {
     **dict.fromkeys(("chat", "text_completion", "generate_content", "embeddings", "call_llm"), "llm_call"),

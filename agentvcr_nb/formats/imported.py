@@ -14,8 +14,8 @@ from ..model.run import Divergence, Edit, Held, RunLike, Status
 from ..model.state import Change, State
 from ..model.step import Step
 from ..state.compare import differences
-from .contents import Contents
-from .times import as_datetime, microseconds
+from .steps.contents import Contents
+from .values.times import as_datetime, microseconds
 
 QUIET_S = 10.0
 """A log is `running` until it has not grown for this long."""
@@ -156,8 +156,6 @@ class Imported:
         return stop.set
 
     def _refresh(self) -> Contents:
-        if self._grown is None:
-            return self._contents
         with self._lock:
             try:
                 contents = self._grown() if self._grown else None

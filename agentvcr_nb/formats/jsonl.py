@@ -9,10 +9,10 @@ from ..analysis.columns import TOKENS, columns
 from ..model.chat import Usage
 from ..model.run import RunLike, Status
 from ..model.step import Step
-from . import chat
-from .draft import Draft, Facts, Reading
-from .fields import Fields
-from .times import moment
+from .steps.draft import Draft, Facts, Reading
+from .values import chat
+from .values.fields import Fields
+from .values.times import moment
 
 NAME = "agentvcr JSONL"
 _FORMAT = "agentvcr/1"

@@ -2,12 +2,12 @@
 
 from ..model.chat import Usage
 from . import spans
-from .draft import Draft, Facts, Reading
-from .fields import Fields, fold, number
-from .langchain_tools import arguments_of
 from .openinference import take_tool_message
-from .times import moment, seconds
-from .tokens import first_known, usage_of
+from .steps.draft import Draft, Facts, Reading
+from .values.fields import Fields, fold, number
+from .values.langchain_tools import arguments_of
+from .values.times import moment, seconds
+from .values.tokens import first_known, usage_of
 
 NAME = "Langfuse"
 _KINDS = {"generation": "llm_call", "embedding": "llm_call", "tool": "tool_call", "retriever": "memory_call"}

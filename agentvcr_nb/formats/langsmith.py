@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .draft import Draft, Facts, Reading
-from .fields import Fields, fold
-from .langchain_tools import arguments_of
 from .openinference import take_tool_message
-from .times import moment, seconds
-from .tokens import first_known, usage_of
+from .steps.draft import Draft, Facts, Reading
+from .values.fields import Fields, fold
+from .values.langchain_tools import arguments_of
+from .values.times import moment, seconds
+from .values.tokens import first_known, usage_of
 
 NAME = "LangSmith"
 _KINDS = {"llm": "llm_call", "embedding": "llm_call", "tool": "tool_call", "retriever": "memory_call"}

@@ -15,11 +15,11 @@ from ..model.run import RunLike
 from ..model.state import Change, State
 from ..model.step import Step
 from ..state.secrets import map_text, vault
-from .contents import preview_of
-from .documents import embedded
-from .draft import Draft
-from .fields import Fields
-from .plain import plain
+from .files.documents import embedded
+from .steps.contents import preview_of
+from .steps.draft import Draft
+from .values.fields import Fields
+from .values.plain import plain
 
 _KINDS = ("llm_call", "tool_call", "memory_call", "http_call", "agent", "message")
 

@@ -8,11 +8,11 @@ from ..capture.providers import shapes
 from ..model.chat import Message
 from ..model.errors import VCRError
 from ..model.run import RunLike
-from . import chat
-from .conversation import Conversation
-from .draft import Draft, Reading
-from .fields import Fields
-from .times import moment
+from .steps.conversation import Conversation
+from .steps.draft import Draft, Reading
+from .values import chat
+from .values.fields import Fields
+from .values.times import moment
 
 NAME = "a list of chat messages"
 _PREFERRED = ("messages", "traj", "conversations", "conversation", "history", "contents", "input")

@@ -1,11 +1,11 @@
 """MLflow traces, schema versions 2 and 3."""
 
 from . import spans
-from .documents import embedded
-from .draft import Draft, Facts, Reading
-from .fields import Fields
+from .files.documents import embedded
 from .openinference import take_tool_message
-from .tokens import first_known, usage_of
+from .steps.draft import Draft, Facts, Reading
+from .values.fields import Fields
+from .values.tokens import first_known, usage_of
 
 NAME = "MLflow"
 _KINDS = {

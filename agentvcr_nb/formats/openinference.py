@@ -3,11 +3,11 @@
 from typing import Any
 
 from ..model.chat import Usage
-from . import chat
-from .documents import embedded
-from .draft import Draft
-from .fields import Fields
-from .flattened import gathered
+from .files.documents import embedded
+from .steps.draft import Draft
+from .values import chat
+from .values.fields import Fields
+from .values.flattened import gathered
 
 _KINDS = {"llm": "llm_call", "embedding": "llm_call", "tool": "tool_call", "retriever": "memory_call"}
 

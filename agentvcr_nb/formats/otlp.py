@@ -9,7 +9,7 @@ from ..model.chat import Message
 from ..model.run import RunLike
 from ..model.step import Step
 from . import jsonl
-from .times import microseconds
+from .values.times import microseconds
 
 _INTERNAL, _CLIENT, _ERROR = 1, 3, 2
 _OPERATIONS = {"llm_call": "chat", "tool_call": "execute_tool", "agent": "invoke_agent"}

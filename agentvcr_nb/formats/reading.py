@@ -5,12 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..model.errors import StoreError
-from . import events, source
-from .contents import Contents, Listed
+from . import events
 from .detect import Detected, UnknownFormat, detect
-from .draft import Reading
+from .files import source
+from .files.naming import as_path, id_of, name_of
 from .imported import Imported
-from .naming import as_path, id_of, name_of
+from .steps.contents import Contents, Listed
+from .steps.draft import Reading
 
 
 def read(path: str | os.PathLike[str]) -> Imported:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import genai, openinference
-from .draft import Draft, Facts, Reading
-from .fields import Fields, label
-from .times import moment, seconds
+from .steps.draft import Draft, Facts, Reading
+from .values.fields import Fields, label
+from .values.times import moment, seconds
 
 NAME = "OTLP JSON or a span dump"
 _RESOURCES = ("resource_spans", "batches")

@@ -2,10 +2,11 @@
 
 from ..capture.providers import shapes
 from ..model.chat import Message, Usage
-from . import chat, messages
-from .conversation import Conversation
-from .draft import Draft, Facts, Reading
-from .fields import Fields
+from . import messages
+from .steps.conversation import Conversation
+from .steps.draft import Draft, Facts, Reading
+from .values import chat
+from .values.fields import Fields
 
 NAME = "SWE-agent"
 

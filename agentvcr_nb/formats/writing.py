@@ -11,8 +11,8 @@ from typing import IO, cast
 from ..model.errors import StoreError, VCRError
 from ..model.run import RunLike
 from . import chrome, folded, jsonl, messages, otlp, tabular
+from .files.naming import as_path
 from .masked import Masked
-from .naming import as_path
 
 Writer = Callable[[RunLike, IO[bytes]], None]
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from ..capture.providers import shapes
-from ..capture.providers.anthropic import AnthropicMessages
-from ..capture.providers.openai_responses import OpenAIResponses
-from ..model.chat import Message, Reply, ToolCall
-from .documents import embedded
+from ...capture.providers import shapes
+from ...capture.providers.anthropic import AnthropicMessages
+from ...capture.providers.openai_responses import OpenAIResponses
+from ...model.chat import Message, Reply, ToolCall
+from ..files.documents import embedded
 from .fields import Fields, fold
 from .tokens import first_known, usage_of
 

@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from .documents import embedded
+from ..files.documents import embedded
 from .plain import plain
 
 _LONGEST = 100_000

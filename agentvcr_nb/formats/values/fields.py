@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 from typing import Any
 
-from .documents import embedded
+from ..files.documents import embedded
 
 _SEPARATORS = str.maketrans("", "", "_- @")
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..model.chat import Message, Reply, ToolCall, Usage
-from ..model.run import Status
-from . import chat
-from .tokens import first_known
+from ...model.chat import Message, Reply, ToolCall, Usage
+from ...model.run import Status
+from ..values import chat
+from ..values.tokens import first_known
 
 
 @dataclass(slots=True, eq=False)

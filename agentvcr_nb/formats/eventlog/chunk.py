@@ -1,4 +1,4 @@
-"""A stretch of a JSONL log, boiled down to a few arrays. Payloads stay in the text until they are asked for."""
+"""A stretch of a JSONL log as a few arrays. Payloads stay in the text until they are asked for."""
 
 import json
 import sys
@@ -12,12 +12,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from . import event_fields as f
-from . import limits, times, tokens
-from .documents import CUT_OFF, NOT_JSON, parse
-from .event_fields import Events
-from .event_previews import previews
-from .fields import error_text, fold, label, number
+from ..files import limits
+from ..files.documents import CUT_OFF, NOT_JSON, parse
+from ..values import times, tokens
+from ..values.fields import error_text, fold, label, number
+from . import spellings as f
+from .previews import previews
+from .spellings import Events
 
 _LINES = msgspec.json.Decoder(dict[str, Any])
 _NO_TIME = "no time, or one that is neither an ISO date nor an epoch number"

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from .event_fields import END, START
+from .spellings import END, START
 
 _LOOK_BACK = 64
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
-from . import tokens
-from .fields import fold
+from ..values import tokens
+from ..values.fields import fold
 
 KIND = ("kind", "event_type", "event_kind", "type", "event", "event_name")
 TIME = (

@@ -1,10 +1,10 @@
 """One file of an event log, and how far it has been read."""
 
-from ..model.errors import StoreError
-from . import limits, source
-from .documents import Skipped, encoding_notes
-from .event_chunk import Chunk
-from .source import Source
+from ...model.errors import StoreError
+from ..files import limits, source
+from ..files.documents import Skipped, encoding_notes
+from ..files.source import Source
+from .chunk import Chunk
 
 _CHUNK_BYTES = 1 << 19
 _SEAM = 256

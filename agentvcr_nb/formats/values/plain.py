@@ -7,11 +7,11 @@ from datetime import date, time
 from enum import Enum
 from typing import Any
 
-from ..model.state import Handle
-from ..state import kinds
-from ..state.compare import brief
-from ..state.paths import Attr, children
-from . import limits
+from ...model.state import Handle
+from ...state import kinds
+from ...state.compare import brief
+from ...state.paths import Attr, children
+from ..files import limits
 
 _DEEPEST = limits.DEPTH - 8
 """Leaves room for what an export wraps around a value, so that the file can be read again."""

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from ..analysis.columns import TOKENS
-from ..model.step import Step
-from ..state.compare import brief, brief_arguments, clip
+from ...analysis.columns import TOKENS
+from ...model.step import Step
+from ...state.compare import brief, brief_arguments, clip
+from ..eventlog.state_changes import STATE_KINDS, changes_in
+from ..values.times import as_datetime
 from .arrange import arrange
 from .draft import Draft, Facts, Reading
-from .event_state import STATE_KINDS, changes_in
 from .state_log import StateLog
-from .times import as_datetime
 
 
 class Contents(ABC):

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..state.contents import MISSING
-from .event_fields import HEADINGS
-from .fields import Fields, fold
+from ...state.contents import MISSING
+from ..values.fields import Fields, fold
+from .spellings import HEADINGS
 
 STATE_KINDS = frozenset(
     f"state{joint}{word}" for joint in ("_", ".", "-", " ", "") for word in ("change", "changed", "update")

@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from ..state.compare import clip
-from ..state.secret_names import is_secret
-from ..state.secrets import vault
+from ...state.compare import clip
+from ...state.secret_names import is_secret
+from ...state.secrets import vault
 
 _WIDTH = 80
 _SOUGHT = 4000

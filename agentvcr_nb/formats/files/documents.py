@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from ..model.errors import StoreError
-from ..state.secrets import map_text
+from ...model.errors import StoreError
+from ...state.secrets import map_text
 from . import limits
 from .source import Source
 

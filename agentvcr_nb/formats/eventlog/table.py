@@ -8,15 +8,15 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from ..model.chat import Usage
-from . import event_fields as f
-from .contents import Contents
-from .documents import embedded
-from .draft import Draft, Facts
-from .event_chunk import Chunk
-from .event_pairs import ends_of
-from .event_state import STATE_KINDS
-from .fields import Fields, fold
+from ...model.chat import Usage
+from ..files.documents import embedded
+from ..steps.contents import Contents
+from ..steps.draft import Draft, Facts
+from ..values.fields import Fields, fold
+from . import spellings as f
+from .chunk import Chunk
+from .pairs import ends_of
+from .state_changes import STATE_KINDS
 
 _COUNTS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
 _TOTALS = frozenset({"summary", "total", "totals", "stats", "run", "session"})
@@ -94,7 +94,7 @@ class EventTable(Contents):
     def data_column(self, key: str) -> np.ndarray:
         if fold(key) in map(fold, (*f.KIND, *f.TIME)) or not key.isprintable() or {'"', "\\"} & set(key):
             return np.fromiter((self._draft(at).data.get(key) for at in range(len(self))), object, len(self))
-        only = msgspec.defstruct("Only", [("value", Any, None)], rename={"value": key}, gc=False)  # type: ignore[list-item]
+        only = msgspec.defstruct("Only", [("value", Any, None)], rename={"value": key}, gc=False)
         decoder = msgspec.json.Decoder(only)
         parts = [np.fromiter(chunk.values(key, decoder), object, len(chunk)) for chunk in self._chunks]
         return self._merged(np.concatenate([*parts, np.empty(0, object)]), end_first=True)

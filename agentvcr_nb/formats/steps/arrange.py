@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from ..capture.providers import shapes
-from ..model.chat import ToolCall, Usage
+from ...capture.providers import shapes
+from ...model.chat import ToolCall, Usage
+from ..values.tokens import first_known, known
 from .draft import Draft, Reading
-from .tokens import first_known, known
 
 
 def arrange(reading: Reading) -> list[Draft]:

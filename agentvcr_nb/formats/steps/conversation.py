@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..model.chat import Message
+from ...model.chat import Message
+from ..values.times import seconds
 from .draft import Draft
-from .times import seconds
 
 
 class Conversation:

@@ -5,12 +5,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
-from ..model.errors import EditError
-from ..model.state import Change
-from ..state import paths
-from ..state.compare import differences, same
-from ..state.contents import MISSING
-from . import limits
+from ...model.errors import EditError
+from ...model.state import Change
+from ...state import paths
+from ...state.compare import differences, same
+from ...state.contents import MISSING
+from ..files import limits
 
 
 class StateLog:

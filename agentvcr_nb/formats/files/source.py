@@ -8,7 +8,7 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..model.errors import StoreError
+from ...model.errors import StoreError
 from . import limits
 
 _MARKS = (

@@ -1,0 +1,1 @@
+"""An event log as columns, so that a million events need no object each."""

@@ -1,0 +1,1 @@
+"""From a path to JSON values, however the file was saved."""

@@ -1,0 +1,1 @@
+"""From what a reader finds to the steps and state of a run."""

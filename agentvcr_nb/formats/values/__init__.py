@@ -1,0 +1,1 @@
+"""Fields, times, token counts and messages, however a format spells them."""
