@@ -48,7 +48,9 @@ def flags(run: RunLike, frame: pd.DataFrame) -> list[Flag]:
     rows = np.flatnonzero(tools | (models & ~failed))
     calls = np.full(len(frame), -1)
     calls[rows] = _codes(frame, rows, "name", "input_preview", "input_tokens")
-    agents = frame["agent"].factorize()[0]
+    agents = np.zeros(len(frame), "int64")
+    named = np.flatnonzero(frame["agent"].notna().to_numpy() & (tools | models))
+    agents[named] = 1 + _codes(frame, named, "agent")
 
     loops = list(islice(_loops(run, calls, _by_agent(np.flatnonzero(tools), agents), agents), _MOST))
     calls[[at for loop in loops for at in loop.steps]] = -1
@@ -67,9 +69,12 @@ def _codes(frame: pd.DataFrame, rows: np.ndarray, *names: str) -> np.ndarray:
 
     found = np.zeros(len(rows), "int64")
     for name in names:
-        codes, values = frame[name].array.take(rows).factorize()
-        found = pd.factorize(found * (len(values) + 1) + codes + 1)[0]
-    return found
+        if name.endswith("_tokens"):
+            column = counts(frame, name)[rows]
+        else:  # A string keeps its hash, and pandas would compute another.
+            column = np.fromiter(map(hash, np.asarray(frame[name])[rows]), "int64", len(rows))
+        found = found * 1_000_003 ^ column
+    return pd.factorize(found)[0]
 
 
 def _by_agent(rows: np.ndarray, agents: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Which step's result went into which later step. It is read from the values, never assumed from the order."""
+"""Which step's result went into which later step. It is read from the values, not from the order."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence

@@ -23,14 +23,14 @@ _SLACK_S = 60
 _ID = (
     r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})|[0-9a-f]{32}|[0-7][0-9A-HJKMNP-TV-Z]{25}"
     r"|[a-z]{2,12}[_-](?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z0-9]{14,}"
-    r"|(?:call|toolu|chatcmpl|msg|resp|req)[_-][\w-]*(?:\d[\w-]*|[A-Za-z]{20})"
+    r"|(?:call|toolu|chatcmpl)[_-](?:[0-9a-f]*\d[0-9a-f]*|[a-zA-Z0-9]{20,})"
 )
 _TIME = (
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
     r"|[A-Z][a-z]{2},? (?:\d\d? [A-Z][a-z]{2} \d{4} [\d:]{8} GMT|[A-Z][a-z]{2} [ \d]\d [\d:]{8} \d{4})"
     r"|[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
 )
-_FRESH = re.compile(rf"(?<![^\W_])(?:(?P<id>{_ID})|{_TIME})(?![^\W_])|(?<= at 0x)[0-9a-f]{{6,16}}(?=>)")
+_FRESH = re.compile(rf"(?<![^\W_])(?:(?P<id>{_ID})|{_TIME})(?![^\W_])|(?P<address> at 0x[0-9a-f]+>)")
 _STOPWATCH = re.compile(r"(elapsed|latency|took|response_time)(_?(time|ms|s|sec|seconds))?", re.IGNORECASE)
 
 Shape = tuple[str, tuple[str, ...]]
@@ -38,7 +38,7 @@ Shape = tuple[str, tuple[str, ...]]
 
 
 class Freshness:
-    """First take the `shape` of every value of both runs; then `key` tells which of them are equal."""
+    """First take the `shape` of every value of both runs; then `key` tells which of them may be alike."""
 
     def __init__(self, a: RunLike, b: RunLike) -> None:
         # A fork's clock readings come from its ancestors' tapes.
@@ -46,36 +46,52 @@ class Freshness:
         edited = [[edit.before, edit.after] for run in (a, b) for edit in run.edits]
         self._edited = {m[0] for _, leaf in leaves(edited) for m in _FRESH.finditer(_spelled(leaf) or "")}
         self._ids: tuple[set[str], set[str]] = (set(), set())
+        self._twins: tuple[dict[str, str], dict[str, str]] = ({}, {})
 
     def shape(self, value: Any, side: int | None = None) -> Shape:
         """`side` is 0 or 1, for the run that holds the value."""
-        ids: list[str] = []
-
-        def cut(match: re.Match[str]) -> str:
-            if match[0] in self._edited:
-                return match[0]
-            if match["id"]:
-                ids.append(match[0])
-                return "\0id"
-            return (
-                "\0time"
-                if self._is_now(match[0]) or match.string.endswith("0x", 0, match.start())
-                else match[0]
-            )
-
-        text = _FRESH.sub(cut, "\0\n".join(sorted(_lines(value))))
+        lines = sorted(map(self._cut, _lines(value)), key=lambda line: line[0])
+        ids = tuple(found for _, held in lines for found in held)
         if side is not None:
             self._ids[side].update(ids)
-        return text, tuple(ids)
+        return "\0\n".join(text for text, _ in lines), ids
 
     def key(self, shape: Shape) -> tuple[Any, ...]:
         text, ids = shape
         return text, *(found if all(found in seen for seen in self._ids) else None for found in ids)
 
+    def alike(self, a: Shape, b: Shape) -> bool:
+        """Ask in the runs' order: two ids that first meet here stand for each other from now on."""
+        if self.key(a) != self.key(b):
+            return False
+        forth, back = self._twins
+        for x, y in zip(a[1], b[1], strict=True):
+            if x not in forth and y not in back:
+                forth[x], back[y] = y, x
+        return all(x == y or forth.get(x) == y for x, y in zip(a[1], b[1], strict=True))
+
     def only_fresh(self, a: Any, b: Any) -> bool:
         """Whether two values that differ do so only in what is fresh."""
         x, y = self.shape(a), self.shape(b)
-        return self.key(x) == self.key(y) and ("\0id" in x[0] or "\0time" in x[0])
+        return ("\0id" in x[0] or "\0time" in x[0]) and self.alike(x, y)
+
+    def _cut(self, line: str) -> Shape:
+        ids: list[str] = []
+
+        def blank(match: re.Match[str]) -> str:
+            if match[0] in self._edited:
+                return match[0]
+            if match["id"]:
+                ids.append(match[0])
+            return (
+                "\0id"
+                if match["id"] or match["address"]
+                else "\0time"
+                if self._is_now(match[0])
+                else match[0]
+            )
+
+        return _FRESH.sub(blank, line), tuple(ids)
 
     def _is_now(self, text: str) -> bool:
         return any(low <= moment <= high for moment in _readings(text) for low, high in self._windows)

@@ -9,11 +9,15 @@ from ..model.run import RunLike
 from ..model.state import Change
 from ..model.step import Step
 from ..state.compare import differences
+from ..state.paths import Item
 from .align import align
 from .fresh import Freshness, Shape, is_stopwatch
+from .values import leaves
 
 _CONVERSATION = {"messages", "input", "contents", "system", "instructions", "systemInstruction", "prompt"}
 """The parts of a request that `Step.messages` gives in one shape."""
+_ATTACHED = {"data", "bytes", "url", "file_data", "file_id", "file_url", "file_uri", "fileUri"}
+_ARGUMENTS = {"input", "args", "arguments", "response", "json"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Likeness:
         read = list(self._read(a, 0)), list(self._read(b, 1))
         keys: dict[Hashable, int] = {}
         self._key = [keys.setdefault(self._fresh.key(shape), len(keys)) for shape in self._shapes]
+        self._listed = list(self._shapes)
         self.a, self.b = read
 
     def levels(self, reading: Reading) -> tuple[Hashable, ...]:
@@ -48,8 +53,8 @@ class Likeness:
         return (call, asked, hash(said), answered), (call, asked, last), (call, answered), call
 
     def parts(self, a: Reading, b: Reading) -> tuple[str, ...]:
-        """Which of `input`, `output` and `error` differ."""
-        found = tuple(part for part in a.own if any(self._own_changes(a, b, part)))
+        """Which of `input`, `output` and `error` differ. Ask for the pairs in order."""
+        found = tuple(part for part in a.own if list(self._own_changes(a, b, part)))
         return found if "input" in found or self._keys(a) == self._keys(b) else ("input", *found)
 
     def changes(self, a: Reading, b: Reading) -> Iterator[tuple[Change, bool]]:
@@ -61,7 +66,7 @@ class Likeness:
 
     def _own_changes(self, a: Reading, b: Reading, part: str) -> Iterator[Change]:
         x, y = a.own[part], b.own[part]
-        if self._key[x] != self._key[y]:
+        if not self._fresh.alike(self._listed[x], self._listed[y]):
             yield from self._differences(self._values[x], self._values[y], part)
 
     def _message_changes(self, a: Reading, b: Reading) -> Iterator[tuple[Change, bool]]:
@@ -79,10 +84,22 @@ class Likeness:
                 yield from ((change, old) for change in self._differences(x[i], y[j], path))
 
     def _differences(self, a: Any, b: Any, path: str) -> Iterator[Change]:
-        for change in differences(a, b, path):
+        found = list(differences(a, b, path))
+        # An entry under a fresh key comes as one removed and one added.
+        gone = {self._entry(c.path, c.before) for c in found if c.change == "removed"}
+        renamed = gone & {self._entry(c.path, c.after) for c in found if c.change == "added"}
+        for change in found:
+            if change.change != "changed":
+                held = change.after if change.change == "added" else change.before
+                if not renamed or self._entry(change.path, held) not in renamed:
+                    yield change
+                continue
             timed = is_stopwatch(change.path) and {type(change.before), type(change.after)} <= {int, float}
             if not (timed or self._fresh.only_fresh(change.before, change.after)):
                 yield change
+
+    def _entry(self, path: str, value: Any) -> Hashable:
+        return self._fresh.key(self._fresh.shape([path, value]))
 
     def _keys(self, reading: Reading) -> tuple[int, ...]:
         return tuple(map(self._key.__getitem__, reading.messages))
@@ -91,9 +108,13 @@ class Likeness:
         known: dict[str, list[tuple[Message, int]]] = {}
         before: list[Message] = []
         numbers: list[int] = []
+        attachments = _Attachments()
         for step in run:
             messages = step.messages if step.kind == "llm_call" else []
-            own = {p: self._number(_own(step, p, bool(messages)), side) for p in ("input", "output", "error")}
+            own = {"input": step.input, "output": _output(step), "error": step.error}
+            if messages:
+                own["input"] = _settings(step, own["input"]) | attachments.added(own["input"], messages)
+            own = {part: self._number(value, side) for part, value in own.items()}
             if not messages:
                 yield Reading(step, own, [], frozenset())
                 continue
@@ -116,15 +137,44 @@ class Likeness:
         return number
 
 
-def _own(step: Step, part: str, chat: bool) -> Any:
+class _Attachments:
+    """Documents and audio, which a request holds and `Step.messages` leaves out."""
+
+    def __init__(self) -> None:
+        self._before: list[Any] = []
+        self._seen: set[str] = set()
+
+    def added(self, request: Any, messages: list[Message]) -> dict[str, list[str]]:
+        asked = request if isinstance(request, dict) else {}
+        items: list[Any] = next(
+            (asked[key] for key in ("messages", "input", "contents") if type(asked.get(key)) is list), []
+        )
+        new = items[len(self._before) :] if self._before == items[: len(self._before)] else items
+        self._before, found = items, []
+        for path, leaf in leaves(new):
+            keys = [key.key for key in path if isinstance(key, Item)]
+            if (
+                keys[-1] in _ATTACHED
+                and _ARGUMENTS.isdisjoint(keys)
+                and (text := str(leaf)) not in self._seen
+            ):
+                self._seen.add(text)
+                if not any(image.endswith(text) for m in messages for image in m.get("images", [])):
+                    found.append(text)
+        return {"attachments": found} if found else {}
+
+
+def _settings(step: Step, request: Any) -> dict[str, Any]:
+    asked = request if isinstance(request, dict) else {}
+    return {"model": step.model} | {key: held for key, held in asked.items() if key not in _CONVERSATION}
+
+
+def _output(step: Step) -> Any:
     """A model's reply is what it said: its id, usage and fingerprint are left out."""
-    if part == "output" and step.kind == "llm_call" and (step.text or step.tool_calls):
+    if step.kind == "llm_call" and (step.text or step.tool_calls):
         return {"text": step.text or "", "tool_calls": _calls(step.tool_calls)}
-    value = getattr(step, part)
-    if part == "input" and chat:
-        asked = value if isinstance(value, dict) else {}
-        return {"model": step.model} | {key: held for key, held in asked.items() if key not in _CONVERSATION}
-    if part == "output" and step.kind == "llm_call" and isinstance(value, dict):
+    value = step.output
+    if step.kind == "llm_call" and isinstance(value, dict):
         return {key: held for key, held in value.items() if key not in ("id", "usage", "system_fingerprint")}
     return value
 

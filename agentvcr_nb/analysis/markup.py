@@ -13,7 +13,7 @@ max-width:none;border:0;border-bottom:1px solid rgba(128,128,128,.25);overflow-w
 .avcr-static.avcr-static .halves{table-layout:fixed;width:100%}
 .avcr-static .quiet{opacity:.7;font-weight:400}
 .avcr-static .text{font:12px/1.45 var(--jp-code-font-family,ui-monospace,monospace);white-space:pre-wrap}
-.avcr-static :is(del,.removed){background:rgba(229,72,77,.22)}
+.avcr-static :is(del,.removed){background:rgba(229,72,77,.2);text-decoration:none}
 .avcr-static :is(ins,.added){background:rgba(48,164,108,.24);text-decoration:none}
 </style>"""
 

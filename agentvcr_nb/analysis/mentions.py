@@ -1,4 +1,4 @@
-"""Finds a value inside others, also where it is written out in text: 120 is in "Pay $120.00", not in "1120"."""
+"""Finds a value inside others, also written out in text: 120 is in "Pay $120.00", not in "1120"."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ class Mentions:
     def __init__(self, value: Any) -> None:
         if value is None or type(value) is bool or (type(value) is str and not value.strip()):
             raise VCRError(
-                f"{brief(value)} is too common to follow. Give a number, a text, or a list or dict that holds it."
+                f"{brief(value)} is too common to follow. Give a number, a text, a list or a dict."
             )
         self._value = value
         self._number = Decimal(str(value)) if isinstance(value, _NUMBERS) or _is_numpy_number(value) else None

@@ -60,13 +60,13 @@ class Provenance:
         self.variables = list(dict.fromkeys(seen.path for seen in in_state))
         """The paths of the state that held it."""
         self.source = _source(run, in_steps[0]) if in_steps else "code" if in_state else None
-        """`prompt`, `tool`, `memory`, `http`, `model`, `code` or `edit`. None if the run never held it."""
+        """`prompt`, `tool`, `memory`, `http`, `model`, `code`, `edit`, or None."""
         self.step = self[0] if in_steps else None
         """The step at which it first appears."""
 
     @property
     def df(self) -> pd.DataFrame:
-        """One row per place. In a `state` row, `step` is the first whose `state_at` shows the value there."""
+        """One row per place. A `state` row has the first step whose `state_at` shows the value."""
         dtypes = {"step": "Int64", "kind": TEXT, "name": TEXT, "part": TEXT, "path": TEXT}
         return rows_frame(dtypes, map(astuple, self._sightings))
 

@@ -49,14 +49,15 @@ def spend(frame: pd.DataFrame, chosen: Any = True) -> Spend:
     """The total over the rows where `chosen` is true."""
     import numpy as np
 
+    if not np.any(chosen):
+        return Spend()
     own = is_own(frame) & chosen
     asked, answered = (counts(frame, name)[own] for name in ("input_tokens", "output_tokens"))
     cost = frame["cost_usd"].to_numpy()[own]
     unpriced = int((np.isnan(cost) & (asked + answered > 0)).sum())
-    kinds = np.asarray(frame["kind"])
     return Spend(
-        calls=int(((kinds == "llm_call") & chosen).sum()),
-        tool_calls=int(((kinds == "tool_call") & chosen).sum()),
+        calls=int((frame["kind"].isin(["llm_call"]).to_numpy() & chosen).sum()),
+        tool_calls=int((frame["kind"].isin(["tool_call"]).to_numpy() & chosen).sum()),
         input_tokens=int(asked.sum()),
         output_tokens=int(answered.sum()),
         cost_usd=None if unpriced and np.isnan(cost).all() else float(np.nansum(cost)),

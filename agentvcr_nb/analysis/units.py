@@ -1,5 +1,7 @@
 """Amounts as people read them."""
 
+import math
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
@@ -8,7 +10,7 @@ def counted(count: int, noun: str) -> str:
 def money(usd: float) -> str:
     if usd >= 1 or usd == 0:
         return f"${usd:,.2f}"
-    return f"${usd:.4f}" if usd >= 0.001 else f"${usd:.6f}"
+    return f"${usd:.{max(3, 2 - math.floor(math.log10(abs(usd))))}f}"
 
 
 def seconds(duration: float) -> str:

@@ -9,13 +9,14 @@ from ...analysis.columns import columns
 from ...analysis.spend import spend
 from ...analysis.units import counted
 from ...model.run import RunLike
+from ...state.compare import clip
 from . import style
 from .flame_layout import Bar, Flame, layout
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_ROW_PX, _ROWS_IN_VIEW = 28, 24
+_ROW_PX, _ROWS_IN_VIEW, _LETTERS_ACROSS, _CROWD = 28, 24, 120, 150
 _AXES = {
     "seconds": "seconds from the start",
     "steps": "steps (this run has no times)",
@@ -33,7 +34,14 @@ def flame(run: RunLike, by: str = "time") -> Figure:
     groups: dict[tuple[str, str], list[Bar]] = defaultdict(list)
     for bar in found.bars:
         groups[style.look(bar.kind, bar.served)].append(bar)
-    traces = [_trace(run, found, *look, bars) for look, bars in groups.items()]
+    # Plotly gives every bar a whole pixel. So a few tiny calls go on top, where they show,
+    # and a crowd of them below, where they cannot paint over the calls that took the time.
+    ranked = sorted(groups, key=lambda look: sum(bar.width for bar in groups[look]))
+    traces = [
+        _trace(run, found, *look, groups[look]) | {"legendrank": 99 - at} for at, look in enumerate(ranked)
+    ]
+    if len(found.bars) <= _CROWD:
+        traces.reverse()
     if failed := [bar for bar in found.bars if bar.errors]:
         marker = {
             "symbol": "triangle-down",
@@ -77,8 +85,12 @@ def flame(run: RunLike, by: str = "time") -> Figure:
 
 
 def _trace(run: RunLike, found: Flame, name: str, colour: str, bars: list[Bar]) -> dict[str, Any]:
-    # A white edge parts neighbours, but would wipe out a thin bar. That gets an edge of its own colour.
+    # A white edge parts neighbours, but would wipe out a thin bar. That gets an edge of its own colour,
+    # except in a crowd, where the edges would add up to time that was never spent.
     thin = [bar.width < found.total / 150 for bar in bars]
+    edge = float(len(found.bars) <= _CROWD)
+    if name != "agent" and all(bar.count == 1 for bar in found.bars):
+        name += f" ({style.plain(style.amount(sum(bar.width for bar in bars), found.unit))})"
     return {
         "type": "bar",
         "orientation": "h",
@@ -90,9 +102,12 @@ def _trace(run: RunLike, found: Flame, name: str, colour: str, bars: list[Bar]) 
         "customdata": [bar.step for bar in bars],
         "marker": {
             "color": colour,
-            "line": {"width": 1, "color": [colour if t else style.PAPER for t in thin]},
+            "line": {
+                "width": [edge if t else 1 for t in thin],
+                "color": [colour if t else style.PAPER for t in thin],
+            },
         },
-        "text": [style.plain(bar.label) for bar in bars],
+        "text": [style.plain(_label(bar, found.total)) for bar in bars],
         "textposition": "inside",
         "insidetextanchor": "start",
         "textangle": 0,
@@ -100,6 +115,13 @@ def _trace(run: RunLike, found: Flame, name: str, colour: str, bars: list[Bar]) 
         "hoverinfo": "text",
         "hovertext": [_hover(run, found, bar) for bar in bars],
     }
+
+
+def _label(bar: Bar, total: float) -> str:
+    """Plotly hides a label that is too long. One with no room at all is left whole, for zooming in."""
+    label = f"{bar.step} {bar.label}" if bar.count == 1 else bar.label
+    room = int(_LETTERS_ACROSS * bar.width / (total or 1))
+    return clip(label, room) if room > 4 else label
 
 
 def _hover(run: RunLike, found: Flame, bar: Bar) -> str:

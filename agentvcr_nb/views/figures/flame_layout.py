@@ -32,7 +32,7 @@ class Bar:
     width: float
     label: str
     kind: str
-    """`merged` if the bar stands for steps of several kinds."""
+    """Of a merged bar, the kind that takes most of it."""
     served: bool
     """Whether all its steps came from the tape."""
     errors: int
@@ -62,6 +62,8 @@ def layout(
     if not isinstance(by, str) or by not in _UNITS:
         raise VCRError(f"flame() cannot measure by {by!r}. Choose 'time', 'tokens' or 'cost'.")
     frame = columns(run, priced=by == "cost")
+    if not len(frame):
+        return Flame((), 0, 0.0, _UNITS[by])
     parent = parents(frame)
     unit = _UNITS[by]
     if by != "time":
@@ -142,7 +144,8 @@ def _bars(
     # No merged bar reaches across a sibling that has its own, or the two would look parallel.
     after = pd.Series(alone).groupby(parent).cumsum().to_numpy()[top]
     steps = pd.DataFrame({"step": rows, "start": start[top], "end": (start + width)[top]})
-    steps["kind"], steps["name"] = (frame[name].array.take(rows).factorize()[0] for name in ("kind", "name"))
+    steps["kind"], kind_names = frame["kind"].array.take(rows).factorize(use_na_sentinel=False)
+    steps["name"] = frame["name"].array.take(rows).factorize()[0]
     steps["served"] = frame["origin"].isin(SERVED).to_numpy()[rows]
     steps["errors"] = frame["error"].notna().to_numpy()[rows]
     while True:
@@ -152,7 +155,9 @@ def _bars(
             break
         slot *= 2
     first, last, size = groups.min(), groups.max(), groups.size()
-    kinds, names = (frame[name].array.take(first["step"].to_numpy()) for name in ("kind", "name"))
+    names = frame["name"].array.take(first["step"].to_numpy())
+    shares = pd.Series(width[rows] * (top == rows)).groupby([groups.ngroup(), steps["kind"]]).sum()
+    kinds = kind_names.take([kind for _, kind in shares.groupby(level=0).idxmax()])
     bars = []
     for low, high, count, errors, kind, name in zip(
         first.to_dict("records"),
@@ -170,7 +175,7 @@ def _bars(
                 if low["name"] == high["name"]
                 else counted(count, "step")
             )
-        kind = clip(str(kind), 40) if low["kind"] == high["kind"] else "merged"
+        kind = clip(str(kind), 40)
         extent = low["start"], high["end"] - low["start"]
         bars.append(Bar(low["step"], 0, *extent, label, kind, bool(low["served"]), int(errors), int(count)))
     return bars

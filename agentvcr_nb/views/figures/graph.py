@@ -42,16 +42,17 @@ def graph(run: RunLike, *, start: int | None = None, steps: int = 1000) -> Figur
     return style.figure(
         run,
         " · ".join(notes),
-        120 + _ROW_PX * len(found.rows),
+        120 + _ROW_PX * (len(found.rows) - (len(found.bands) == 1)),
         [*_edges(found), *_nodes(run, found)],
         dragmode="pan",
         xaxis=style.step_axis(left - 0.6, left + width - 0.4, showgrid=False),
         yaxis=style.axis(
-            range=[len(found.rows) - 0.4, -0.5],
+            range=[len(found.rows) - 0.4, -0.5 if len(found.bands) > 1 else 0.4],
             tickvals=list(ticks),
             ticktext=list(ticks.values()),
             tickfont={"color": style.INK},
             fixedrange=True,
+            griddash="dot",
         ),
         annotations=[
             {
@@ -67,6 +68,7 @@ def graph(run: RunLike, *, start: int | None = None, steps: int = 1000) -> Figur
                 },
             }
             for band in found.bands
+            if len(found.bands) > 1
         ],
         shapes=[
             {

@@ -1,8 +1,8 @@
-"""The geometry of the call graph: steps from left to right, a row for each thing called, a band for each branch."""
+"""The call graph's geometry: steps from left to right, a row for each callee, a band for each branch."""
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ...analysis.flow import flows
@@ -125,20 +125,19 @@ def _chosen(run: RunLike, tree: dict[str, RunLike], most: int) -> list[RunLike]:
 def _band(run: RunLike, steps: list[Step], top: int, window: range) -> tuple[list[str], list[Node]]:
     several = len({step.agent for step in steps}) > 1
     held = run.blocked if run.blocked and run.blocked.step in window else None
-    called = {
-        step.index: (_label(step, several), step.kind, step.origin in SERVED, bool(step.error))
-        for step in steps
+    nodes = {
+        s.index: Node(run.id, s.index, 0, _label(s, several), s.kind, s.origin in SERVED, bool(s.error))
+        for s in steps
     }
-    if held and held.step not in called:
-        called[held.step] = clip(held.name, 40), held.kind, False, False
-    common = Counter(label for label, *_ in called.values())
+    if held:
+        unrun = Node(run.id, held.step, 0, clip(held.name, 32), held.kind, False, False)
+        step = nodes.get(held.step, unrun)
+        nodes[held.step] = replace(step, held=True)
+    common = Counter(node.label for node in nodes.values())
     kept = dict(common.most_common(_ROWS_IN_BAND - (len(common) > _ROWS_IN_BAND)))
     labels = [label for label in common if label in kept] + ["others"] * (len(kept) < len(common))
     row = {label: top + at for at, label in enumerate(labels)}
-    return labels, [
-        Node(run.id, at, row.get(label, top + len(kept)), label, *rest, held=bool(held and held.step == at))
-        for at, (label, *rest) in called.items()
-    ]
+    return labels, [replace(node, row=row.get(node.label, top + len(kept))) for node in nodes.values()]
 
 
 def _label(step: Step, with_agent: bool) -> str:

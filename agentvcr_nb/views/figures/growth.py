@@ -40,7 +40,9 @@ def growth(run: RunLike) -> Figure:
         traces.append(_line("cached", steps, cached[steps], _COLOURS[2], "%{y:,} tokens", dash="dot"))
 
     total = spend(frame)
-    axes = {"yaxis": style.axis("input tokens", rangemode="tozero", tickformat=",d", fixedrange=True)}
+    axes = {
+        "yaxis": style.axis("input tokens", rangemode="tozero", nticks=5, tickformat=",d", fixedrange=True)
+    }
     if total.cost_usd is not None:
         cost = np.nan_to_num(frame["cost_usd"].to_numpy()[rows])
         served = is_served(frame)[rows]

@@ -22,7 +22,6 @@ _KINDS = {
     "http_call": ("HTTP", "#8a56c2", "#dccbee"),
     "agent": ("agent", "#566173", "#d0d5dd"),
     "message": ("message", "#b04a86", "#eec6dd"),
-    "merged": ("mixed steps", "#76839b", "#d5dae4"),
 }
 _OTHER = ("other", "#6b7a3a", "#d6ddbd")
 
@@ -104,7 +103,7 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
     return {
         "title": text,
         "gridcolor": GRID,
-        "zeroline": False,
+        "zerolinecolor": GRID,
         "automargin": True,
         "tickfont": {"color": QUIET},
     } | settings
@@ -113,7 +112,12 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
 def step_axis(start: float, stop: float, **settings: Any) -> dict[str, Any]:
     """There is no step 0.5."""
     return axis(
-        "step", range=[start, stop], tickformat=",d", dtick=1 if stop - start < 12 else None, **settings
+        "step",
+        range=[start, stop],
+        tickformat=",d",
+        zeroline=False,
+        dtick=1 if stop - start < 12 else None,
+        **settings,
     )
 
 
