@@ -1,0 +1,76 @@
+"""A model call as the messages that the model saw."""
+
+import json
+from typing import Any
+
+from ...model.chat import Message, ToolCall
+from ...model.step import Step
+from ...state.compare import brief, clip
+from ...state.secrets import vault
+from .reader import Reader
+from .values import LONGEST, cut
+
+PAGE = 12
+_SHOWN = 1500
+_MOST_CALLS = 8
+
+
+def news(reader: Reader, step: Step) -> tuple[list[Message], int]:
+    """The step's messages, and how many of the first its agent's last model call had too."""
+    if step.kind != "llm_call":
+        return [], 0
+    messages = step.messages
+    earlier = (reader.steps[index] for index in range(step.index - 1, -1, -1))
+    last = next((s for s in earlier if s.kind == "llm_call" and s.agent == step.agent), None)
+    kept_for, kept = reader.memo.get("messages", (None, None))
+    old = [] if last is None else kept if kept_for == last.index else last.messages
+    reader.memo["messages"] = step.index, messages
+    same = (at for at, (a, b) in enumerate(zip(old, messages, strict=False)) if a != b)
+    return messages, next(same, min(len(old), len(messages)))
+
+
+def conversation(reader: Reader, step: Step) -> dict[str, Any] | None:
+    messages, new = news(reader, step)
+    if not messages:
+        return None
+    start = 0 if reader.whole else max(len(messages) - PAGE, 0)
+    reply: Message = {"role": "assistant", "content": step.text or "", "tool_calls": step.tool_calls}
+    return {
+        "total": len(messages),
+        "new": new,
+        "first": shown(messages[0], reader.whole),
+        "last": [shown(message, reader.whole) for message in messages[start:]],
+        "reply": shown(reply, reader.whole, width=8000),
+    }
+
+
+def earlier(reader: Reader, index: int, start: int, stop: int) -> list[dict[str, Any]]:
+    return [shown(message, False) for message in reader.step(index).messages[start:stop]]
+
+
+def message(reader: Reader, index: int, at: int) -> dict[str, Any]:
+    """One message in full. The one after the last is the reply."""
+    step = reader.step(index)
+    reply: Message = {"role": "assistant", "content": step.text or "", "tool_calls": step.tool_calls}
+    return shown([*step.messages, reply][at], True)
+
+
+def shown(message: Message, whole: bool, width: int = _SHOWN) -> dict[str, Any]:
+    content, images = message["content"], message.get("images", [])
+    calls = [(clip(call["name"]), _arguments(call)) for call in message.get("tool_calls", [])]
+    width, most = (LONGEST, len(calls)) if whole else (width, _MOST_CALLS)
+    each = width if whole else width // max(min(len(calls), most), 1)
+    return {
+        "role": clip(message["role"], 20),
+        "content": cut(content, width),
+        "calls": [[name, cut(arguments, each)] for name, arguments in calls[:most]],
+        "images": images if whole else [""] * len(images),
+        "more": len(content) > width or len(calls) > most or any(len(text) > each for _, text in calls),
+    }
+
+
+def _arguments(call: ToolCall) -> str:
+    arguments = call["arguments"]
+    if type(arguments) is str:
+        return arguments
+    return json.dumps(vault.learn_json(arguments), ensure_ascii=False, default=brief)

@@ -1,0 +1,27 @@
+"""The editor alone, for one step."""
+
+from typing import Any
+
+import traitlets
+
+from ..model.run import RunLike
+from ..state.compare import brief, clip
+from .answers.values import is_idle_handle, parts
+from .answers.values import label as name_of
+from .widget import RunWidget
+
+
+class StateEditor(RunWidget):
+    """Edits the state, input or output of step `at` as JSON, and forks there. `run` is then the branch."""
+
+    _mode = traitlets.Unicode("editor").tag(sync=True)
+
+    def __init__(self, run: RunLike, at: int, label: str = "trace") -> None:
+        variables = parts(dict(run.state_at(at)))
+        self._variables = [f"{clip(name_of(k))} = {brief(v)}" for k, v in variables if not is_idle_handle(v)]
+        super().__init__(run, label, at)
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        lines = [f"State before step {self.step}:", *self._variables[:50]]
+        return {**data, "text/plain": "\n  ".join(lines)}, metadata

@@ -1,0 +1,47 @@
+"""Follows a run that is growing. The kernel cannot answer while a cell runs, so the news is pushed."""
+
+import _thread
+import contextvars
+import threading
+import time
+from collections.abc import Callable
+
+_PAUSE_S = 0.1
+_POLL_S = 0.5
+_SHARE = 20
+"""At most one part in this many of the time is spent pushing, since the agent needs the interpreter too."""
+
+
+class Follower:
+    """Calls `push` on a thread of its own: soon after `wake`, and now and then, until it returns False.
+
+    The agent's thread only sets an event, so it never waits for the view.
+    """
+
+    def __init__(self, push: Callable[[], bool]) -> None:
+        self._push = push
+        self._woken = threading.Event()
+        self._lock = threading.Lock()
+        self._running = self._wanted = False
+
+    def wake(self) -> None:
+        self._woken.set()
+        with self._lock:
+            self._wanted = True
+            if not self._running:
+                self._running = True
+                # Not a Thread: a run takes every Thread that starts during it for one of the agent's.
+                _thread.start_new_thread(contextvars.Context().run, (self._follow,))
+
+    def _follow(self) -> None:
+        while True:
+            self._woken.wait(_POLL_S)
+            self._woken.clear()
+            self._wanted = False
+            began = time.thread_time()
+            going = self._push()
+            time.sleep(min(max(_PAUSE_S, (time.thread_time() - began) * _SHARE), 2))
+            with self._lock:
+                if not (going or self._wanted):
+                    self._running = False
+                    return

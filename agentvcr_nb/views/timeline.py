@@ -1,0 +1,30 @@
+"""The timeline: scrub, inspect, edit and fork a run."""
+
+from typing import Any
+
+from ..model.run import RunLike
+from . import static
+from .widget import RunWidget
+
+
+class Timeline(RunWidget):
+    """The widget for one run. Read, set or observe `step`; `run` is the run in view.
+
+    >>> timeline = trace.timeline()
+    >>> timeline.step = 3
+
+    `label` is the run's variable, for the Python that the widget shows.
+    """
+
+    def __init__(self, run: RunLike, label: str = "trace") -> None:
+        super().__init__(run, label)
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        assert self._home is not None
+        # A new output must be of the run that was asked for, whichever branch an earlier one went on to.
+        if self._shown is not self._home and not self._acting:
+            self._show(self._home)
+        self._push()
+        run = self._home.run
+        return {**data, "text/plain": static.text(run), "text/html": static.html(run)}, metadata

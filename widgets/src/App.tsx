@@ -1,0 +1,59 @@
+import { useState } from "preact/hooks";
+import { Runs } from "./branches/Runs";
+import { DraftsProvider } from "./editing/drafts";
+import { EditorAlone } from "./editing/EditorAlone";
+import type { Head, Scene } from "./link/answers";
+import type { Client } from "./link/client";
+import { type View, ViewContext } from "./link/context";
+import { Timeline } from "./Timeline";
+
+export type Mode = "timeline" | "editor" | "runs";
+
+interface Props {
+  client: Client;
+  scene: Scene;
+  mode: Mode;
+  step: number;
+  select(step: number): void;
+}
+
+const NO_RUN = { id: "", version: 0, count: 0 } as Head;
+
+export function App({ client, scene, mode, step, select }: Props) {
+  const head = scene.head ?? NO_RUN;
+  const [pinnedIn, pin] = useState("");
+  const [failure, fail] = useState("");
+  const last = Math.max(head.count - 1, 0);
+  const following = head.status === "running" && pinnedIn !== head.id;
+  const view: View = {
+    client,
+    scene,
+    head,
+    step: following ? last : Math.min(step, last),
+    select(wanted) {
+      const index = Math.max(0, Math.min(wanted, last));
+      pin(index === last ? "" : head.id);
+      select(index);
+    },
+    show(run, index) {
+      fail("");
+      client.ask(run, "show", index ?? null).catch((error: Error) => fail(error.message));
+    },
+  };
+  return (
+    // The attribute and the classes keep the notebook's shortcuts and MathJax out of the widget.
+    <div class="avcr tex2jax_ignore mathjax_ignore" data-lm-suppress-shortcuts="true">
+      <ViewContext.Provider value={view}>
+        <DraftsProvider>
+          {mode === "runs" && <Runs />}
+          {failure && (
+            <p class="notice bad" role="alert">
+              {failure}
+            </p>
+          )}
+          {mode === "editor" ? <EditorAlone at={step} /> : scene.head && <Timeline />}
+        </DraftsProvider>
+      </ViewContext.Provider>
+    </div>
+  );
+}

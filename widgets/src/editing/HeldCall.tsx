@@ -1,0 +1,100 @@
+import { useState } from "preact/hooks";
+import type { Action, Held } from "../link/answers";
+import { useAnswer, useView } from "../link/context";
+import { counted, shortId } from "../parts/format";
+import { useDrafts } from "./drafts";
+import { JsonEditor } from "./JsonEditor";
+
+function AlreadyRun() {
+  const { scene } = useView();
+  const [opened] = useState(Math.random);
+  const { value, error } = useAnswer("effects", [], `${opened} ${scene.serial}`);
+  if (!value) return error ? <p class="problem">{error}</p> : null;
+  if (!value.total) return <p class="dim">No call with side effects has run in this tree of forks.</p>;
+  return (
+    <details open>
+      <summary>{counted(value.total, "call")} already really ran in this tree of forks</summary>
+      <ul class="effects" aria-label="Calls that really ran">
+        {value.calls.map(({ run, step, call, outcome }) => (
+          <li key={`${run} ${step}`}>
+            <code>
+              {call} → {outcome}
+            </code>{" "}
+            <span class="dim">
+              {shortId(run)}, step {step}
+            </span>
+          </li>
+        ))}
+        {value.total > value.calls.length && <li class="dim">to_df("effects") has the rest.</li>}
+      </ul>
+    </details>
+  );
+}
+
+export function HeldCall({ held }: { held: Held }) {
+  const { client, head, select } = useView();
+  const { drafts, busy, act, edit } = useDrafts(held.step);
+  const [giving, setGiving] = useState(false);
+  const [result, setResult] = useState(held.kind === "llm_call" ? '""' : "{}");
+  const paused = head.status === "paused";
+  const button = (name: string, action: Action, given = drafts, primary = false) => (
+    <button
+      type="button"
+      class={primary ? "primary" : undefined}
+      disabled={busy}
+      onClick={() => act(action, given)}
+    >
+      {name}
+    </button>
+  );
+  return (
+    <section class={paused ? "notice held paused" : "notice held warn"} aria-label="Held call">
+      <div class="split">
+        <span>
+          <b>
+            {paused ? "Paused" : "Blocked"} at step {held.step}
+          </b>{" "}
+          <code>{held.call}</code>
+          <br />
+          {held.reason}
+        </span>
+        {!client.readOnly && (
+          <span class="actions">
+            {paused ? (
+              <>
+                {button(drafts.length ? "Continue with edits" : "Continue", "continue", drafts, true)}
+                {button("Step once", "step")}
+                <button
+                  type="button"
+                  onClick={() => {
+                    select(held.step);
+                    edit("input", "");
+                  }}
+                >
+                  Edit the call
+                </button>
+                {button("Abort", "abort", [])}
+              </>
+            ) : (
+              <>
+                {held.kind !== "effect" && (
+                  <button type="button" aria-expanded={giving} onClick={() => setGiving(!giving)}>
+                    Give a result
+                  </button>
+                )}
+                {button("Run it once", "approve", [])}
+              </>
+            )}
+          </span>
+        )}
+      </div>
+      {giving && (
+        <div class="give">
+          <JsonEditor text={result} label="Result as JSON" onChange={setResult} />
+          {button("Go on with this result", "give", [{ target: "output", path: "", text: result }], true)}
+        </div>
+      )}
+      {!paused && !client.readOnly && <AlreadyRun />}
+    </section>
+  );
+}

@@ -1,0 +1,72 @@
+import { useView } from "../link/context";
+import { Changes } from "../parts/Changes";
+import { Code } from "../parts/Code";
+import { shortId } from "../parts/format";
+import { useDrafts } from "./drafts";
+import { HeldCall } from "./HeldCall";
+
+/** How the run in view came about and how it ended, with the ways to go on. */
+export function Outcome({ onCompare }: { onCompare?(): void }) {
+  const { client, head, scene } = useView();
+  const { busy, refused, act } = useDrafts();
+  const stopped = head.status === "error" || head.status === "interrupted";
+  const problem = refused ? `Nothing has run. ${refused}` : scene.problem;
+  const edits = head.edits.map((edit) => ({ ...edit, change: "changed", words: null }));
+  return (
+    <div class="outcome">
+      {scene.busy && (
+        <p class="notice busy" role="status">
+          Running in the kernel. Interrupt the kernel to stop it.
+        </p>
+      )}
+      {problem && (
+        <p class="notice bad" role="alert">
+          {problem}
+        </p>
+      )}
+      {(head.parent || scene.code) && (
+        <div class="notice">
+          <div class="split">
+            {head.parent && (
+              <span>
+                Forked from {shortId(head.parent)}
+                {head.forkedAt != null && ` at step ${head.forkedAt}`}
+              </span>
+            )}
+            <Changes label="Edits of this run" changes={scene.code ? [] : edits} />
+            {head.parent && onCompare && !client.readOnly && (
+              <button type="button" class="link" onClick={onCompare}>
+                Compare
+              </button>
+            )}
+          </div>
+          {scene.code && <Code code={scene.code} />}
+        </div>
+      )}
+      {head.held && <HeldCall key={`${head.id} ${head.held.step}`} held={head.held} />}
+      {head.divergence && <pre class="notice warn">{head.divergence}</pre>}
+      {stopped && (
+        <div class="notice bad split">
+          <span>{head.error ?? "The run was interrupted."}</span>
+          {!client.readOnly && head.count > 0 && (
+            <button type="button" disabled={busy} onClick={() => act("retry", [])}>
+              Go on from where it stopped
+            </button>
+          )}
+        </div>
+      )}
+      {head.warnings.length > 0 && <p class="notice warn">{head.warnings.join("\n")}</p>}
+      {head.result && (
+        <p class="notice result">
+          <span class="dim">Result</span> <code>{head.result}</code>
+        </p>
+      )}
+      {scene.printed && (
+        <details class="notice" open={scene.printed.split("\n").length < 5}>
+          <summary>Printed</summary>
+          <pre>{scene.printed}</pre>
+        </details>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,80 @@
+// What has been typed, kept for each step of each run, so that neither a scrub nor a refusal loses it.
+import { type ComponentChildren, createContext } from "preact";
+import { useContext, useState } from "preact/hooks";
+import type { Action, Draft } from "../link/answers";
+import { useView } from "../link/context";
+
+function useStore() {
+  const [all, setAll] = useState<Record<string, Draft[]>>({});
+  const [tab, setTab] = useState("Call");
+  const [subject, setSubject] = useState({ target: "state", path: "" });
+  const [force, setForce] = useState(false);
+  const [sending, setSending] = useState(false);
+  const [refusal, setRefusal] = useState<{ place: string; text: string } | null>(null);
+  return {
+    all,
+    setAll,
+    tab,
+    setTab,
+    subject,
+    setSubject,
+    force,
+    setForce,
+    sending,
+    setSending,
+    refusal,
+    setRefusal,
+  };
+}
+
+const Store = createContext<ReturnType<typeof useStore>>(null as never);
+
+export function DraftsProvider({ children }: { children: ComponentChildren }) {
+  return <Store.Provider value={useStore()}>{children}</Store.Provider>;
+}
+
+/** The drafts of the selected step, or of step `at`. */
+export function useDrafts(at?: number) {
+  const { client, scene, head, step } = useView();
+  const store = useContext(Store);
+  const index = at ?? step;
+  const place = `${head.id} ${index}`;
+  const drafts = store.all[place] ?? [];
+  const change = (next: (old: Draft[]) => Draft[]) =>
+    store.setAll((all) => ({ ...all, [place]: next(all[place] ?? []) }));
+  return {
+    ...store,
+    drafts,
+    busy: store.sending || scene.busy || head.status === "running",
+    refused: store.refusal?.place.startsWith(`${head.id} `) ? store.refusal.text : null,
+    /** `null` drops the draft. */
+    type(target: string, path: string, text: string | null) {
+      store.setRefusal(null);
+      change((old) => [
+        ...old.filter((draft) => draft.target !== target || draft.path !== path),
+        ...(text == null ? [] : [{ target, path, text }]),
+      ]);
+    },
+    discard() {
+      store.setRefusal(null);
+      change(() => []);
+    },
+    edit(target: string, path: string) {
+      store.setSubject({ target, path });
+      store.setTab("Edit");
+    },
+    async act(action: Action, given = drafts) {
+      store.setSending(true);
+      store.setRefusal(null);
+      try {
+        await client.ask(head.id, "act", action, index, given, store.force);
+        store.setTab("Call");
+        // A paused run stays the same run, and its edits have now been made.
+        if (head.status === "paused") change(() => []);
+      } catch (error) {
+        store.setRefusal({ place, text: (error as Error).message });
+      }
+      store.setSending(false);
+    },
+  };
+}

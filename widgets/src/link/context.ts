@@ -1,0 +1,46 @@
+import { createContext } from "preact";
+import { useContext, useLayoutEffect, useReducer, useRef } from "preact/hooks";
+import type { Head, Scene } from "./answers";
+import type { Answer, Args, Client, Entry, Question } from "./client";
+
+export interface View {
+  client: Client;
+  scene: Scene;
+  head: Head;
+  step: number;
+  select(step: number): void;
+  /** Shows another run, at the given step or at the one that matters most. */
+  show(run: string, step?: number): void;
+}
+
+export const ViewContext = createContext<View>(null as never);
+export const useView = () => useContext(ViewContext);
+
+export type Asked<T> = Entry<T> & { stale: boolean };
+
+/**
+ * The answer to a question about the run in view; the last answer while a new one is on its way.
+ * One question is out at a time, so a quick scrub skips steps instead of queueing them.
+ * A new `salt` asks again.
+ */
+export function useAnswer<Q extends Question>(
+  question: Q,
+  args: Args<Q> | null,
+  salt = "",
+): Asked<Answer<Q>> {
+  const { client, head } = useView();
+  const [, redraw] = useReducer((count: number, _: null) => count + 1, 0);
+  const own = useRef({ waiting: false, last: {} as Entry<unknown> }).current;
+  const found = args ? client.peek(head, question, args, salt) : {};
+  if (found) own.last = found;
+  useLayoutEffect(() => {
+    if (found || !args || own.waiting) return;
+    own.waiting = true;
+    client.load(head, question, args, salt).then((entry) => {
+      own.waiting = false;
+      own.last = entry;
+      redraw(null);
+    });
+  });
+  return { ...(own.last as Entry<Answer<Q>>), stale: !found };
+}

@@ -1,0 +1,45 @@
+import { useState } from "preact/hooks";
+import type { Axis, Filter, Span } from "../link/answers";
+import { useAnswer, useView } from "../link/context";
+import { Await } from "../parts/Await";
+import { clock, seconds, whole } from "../parts/format";
+import { Tabs } from "../parts/Tabs";
+import { Legend } from "./Legend";
+import { Track } from "./Track";
+
+export function Lanes({ filter }: { filter: Filter }) {
+  const { head, step } = useView();
+  const [axis, setAxis] = useState<Axis>("steps");
+  const [window, setWindow] = useState<Span | null>(null);
+  const asked = useAnswer("marks", [filter, axis, window]);
+  const selected = useAnswer("step", axis === "time" ? [step] : null).value;
+  const time = (value: number, width: number) =>
+    head.epoch != null && width > 10 ? clock(head.epoch + value) : seconds(value);
+  return (
+    <Await asked={asked}>
+      {(marks) => (
+        <Track
+          marks={marks}
+          window={window}
+          setWindow={setWindow}
+          playhead={marks.marks.length > 30}
+          {...(marks.axis === "time"
+            ? { extent: head.span, least: 1e-4, at: selected?.start ?? null, tick: time }
+            : { extent: head.count, least: 1, at: step + 0.5, tick: whole })}
+        >
+          <Legend />
+          <Tabs
+            small
+            label="Axis"
+            names={["Order", "Time"]}
+            value={axis === "time" ? "Time" : "Order"}
+            set={(name) => {
+              setWindow(null);
+              setAxis(name === "Time" ? "time" : "steps");
+            }}
+          />
+        </Track>
+      )}
+    </Await>
+  );
+}

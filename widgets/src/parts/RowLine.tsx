@@ -1,0 +1,30 @@
+import type { Row } from "../link/answers";
+import { kindClass, kindName, seconds } from "./format";
+
+export function Look({ look }: { look: string }) {
+  return look === "live" || look === "imported" ? null : <span class={`look ${look}`}>{look}</span>;
+}
+
+export function RowLine({ row }: { row: Row }) {
+  const outcome = row.error ?? row.answered;
+  const summary =
+    row.kind === "llm_call" && outcome ? outcome : [row.asked, outcome].filter(Boolean).join(" → ");
+  return (
+    <div class="row">
+      <span class="index">{row.index}</span>
+      <span
+        class={`swatch ${kindClass(row.kind)} ${row.look}${row.error ? " failed" : ""}`}
+        style={{ marginLeft: `${row.depth * 10}px` }}
+        title={kindName(row.kind)}
+      />
+      <span class="lines">
+        <span>
+          <b>{row.name}</b>
+          <Look look={row.look} />
+          <span class="took">{seconds(row.duration)}</span>
+        </span>
+        <span class={row.error ? "summary failure" : "summary"}>{summary}</span>
+      </span>
+    </div>
+  );
+}

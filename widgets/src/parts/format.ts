@@ -1,0 +1,37 @@
+const KINDS = new Map([
+  ["llm_call", "model"],
+  ["tool_call", "tool"],
+  ["memory_call", "memory"],
+  ["http_call", "http"],
+  ["agent", "agent"],
+  ["message", "message"],
+]);
+
+export const kindName = (kind: string) => KINDS.get(kind) ?? kind;
+
+/** A log may have kinds of its own, and recorded text must not choose a class. */
+export const kindClass = (kind: string) => `k-${KINDS.get(kind) ?? "other"}`;
+
+export const shortId = (id: string) => (id.length > 12 ? id.slice(0, 8) : id);
+
+export const whole = (count: number) => Math.round(count).toLocaleString("en");
+
+export const counted = (count: number, noun: string) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export function seconds(time: number | null): string {
+  if (time == null) return "";
+  if (time < 0.01) return `${Number((time * 1000).toFixed(1))} ms`;
+  if (time < 1) return `${Math.round(time * 1000)} ms`;
+  if (time < 60) return `${Number(time.toFixed(time < 10 ? 2 : 1))} s`;
+  if (time < 3600) return `${Math.floor(time / 60)} min ${Math.floor(time % 60)} s`;
+  return `${Math.floor(time / 3600)} h ${Math.floor((time % 3600) / 60)} min`;
+}
+
+export function dollars(cost: number | null): string {
+  if (cost == null) return "";
+  return `$${cost >= 0.1 || cost === 0 ? cost.toFixed(2) : cost.toLocaleString("en", { maximumSignificantDigits: 2 })}`;
+}
+
+export const clock = (epoch: number) => new Date(epoch * 1000).toLocaleTimeString("en-GB");
+
+export const runName = (run: { id: string; name: string | null }) => run.name ?? shortId(run.id);
