@@ -15,6 +15,8 @@ A run that is too large for `Step` objects can offer three methods. Each is opti
 
 `_search(text: str) -> Iterable[int]`
     The steps that hold the text, in any case. `Query.search` uses it.
+
+A run that can change with no change of length or status has a `_version` that tells when it did.
 """
 
 from __future__ import annotations
@@ -57,7 +59,7 @@ DTYPES = {
 TOKENS = [name for name in DTYPES if name.endswith("_tokens")]
 _DEFAULTS = {"name": "", "origin": "imported", "lane": "main", "effect": False}
 
-_finished: dict[int, tuple[pd.DataFrame, bool]] = {}
+_finished: dict[int, tuple[pd.DataFrame, object, bool]] = {}
 """By the run's id(), since two objects for one run may be equal and yet loaded at different moments."""
 
 
@@ -66,8 +68,9 @@ def columns(run: RunLike, *, priced: bool = True) -> pd.DataFrame:
     from .costs import costs
 
     finished = run.status not in ("running", "paused")
-    frame, has_prices = _finished.get(id(run), (None, False))
-    if frame is None or len(frame) != len(run):
+    version = len(run), getattr(run, "_version", 0)
+    frame, built_at, has_prices = _finished.get(id(run), (None, None, False))
+    if frame is None or built_at != version:
         frame, has_prices = _build(run), False
     if priced and not has_prices:
         frame["cost_usd"], has_prices = costs(frame), True
@@ -75,7 +78,7 @@ def columns(run: RunLike, *, priced: bool = True) -> pd.DataFrame:
         with contextlib.suppress(TypeError):  # a class with slots cannot be watched, so it is not cached
             if id(run) not in _finished:
                 weakref.finalize(run, _finished.pop, id(run), None)
-            _finished[id(run)] = frame, has_prices
+            _finished[id(run)] = frame, version, has_prices
     return frame
 
 

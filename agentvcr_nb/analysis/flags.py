@@ -106,7 +106,7 @@ def _loops(run: RunLike, calls: np.ndarray, rows: np.ndarray, agents: np.ndarray
                 continue
             steps = rows[stretch].tolist()
             inputs = [run[index].input for index in steps[:_CONFIRMED]]
-            if all(same(a, b) for a, b in zip(inputs, inputs[period:], strict=False)):
+            if all(a is not None and same(a, b) for a, b in zip(inputs, inputs[period:], strict=False)):
                 taken[stretch] = True
                 cycle = " → ".join(clip(run[index].name, 40) for index in steps[:period])
                 message = (
@@ -122,7 +122,8 @@ def _repeats(run: RunLike, calls: np.ndarray) -> Iterator[Flag]:
         examined = suspects[: min(_CONFIRMED, loads)].tolist()
         loads -= len(examined)
         for index in examined:
-            asked = run[index].input
+            if (asked := run[index].input) is None:  # the log does not say
+                continue
             group = next((steps for other, steps in groups[-8:] if same(other, asked)), None)
             group.append(index) if group else groups.append((asked, [index]))
         for _, steps in groups:

@@ -50,12 +50,21 @@ class _Tracker:
             self._asked = [*self._asked[-_RECENT:], *((step.index, call) for call in step.tool_calls)]
         elif call_id := self._callers.pop(step.index, None):
             self._answers[call_id] = step.index, step.error or step.preview[1]
-        for mark in _marks(step.text if step.kind == "llm_call" else step.output):
+        marks = list(_marks(step.text if step.kind == "llm_call" else step.output))
+        if step.kind == "message":
+            marks += _marks(step.input)
+        elif step.kind == "agent":
+            # Frameworks hand the whole state from agent to agent. Only what one adds itself is its work.
+            given = set(_marks(step.input))
+            marks = [mark for mark in marks if mark not in given and mark not in self._made]
+        for mark in marks:
             self._made[mark] = step.index
             if len(mark) >= _SHORTEST_INSIDE:
                 self._recent.append(mark)
 
     def sources(self, step: Step) -> dict[int, str]:
+        if step.kind in ("agent", "message"):
+            return {}
         if step.kind != "llm_call":
             given = step.input
             return self._requester(step, given) or self._makers(given)

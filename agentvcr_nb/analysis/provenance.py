@@ -88,7 +88,8 @@ class Provenance:
 
     def _repr_html_(self) -> str:
         rows = (
-            f'<tr><td class="number quiet">{at}</td><td>{text(name)}</td><td class="text">{text(path)}</td></tr>'
+            f'<tr><td class="number quiet">{at}</td><td>{text(name)}</td>'
+            f'<td class="text">{text(path)}</td></tr>'
             for at, name, path in self._lines()
         )
         return page(f"<p><b>{text(self._headline())}</b></p><table>", *rows, "</table>")

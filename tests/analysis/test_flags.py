@@ -69,3 +69,10 @@ def test_only_a_jump_in_one_agents_context_is_sudden():
     ):
         run.model(str(n), tokens=(size, 1), agent=agent)
     assert flagged(run) == [("context_growth", (4,))]
+
+
+def test_calls_whose_arguments_a_log_leaves_out_are_not_called_identical():
+    run = Run()
+    for _ in range(4):
+        run.add("http_call", "POST")
+    assert flagged(run) == []

@@ -133,3 +133,10 @@ def test_bad_arguments_say_what_would_do():
         table(refund(), "step")
     with pytest.raises(VCRError, match="from 0 to 5"):
         state_diff(refund(), 0, 6)
+
+
+def test_a_followed_log_is_read_again_when_its_version_changes():
+    run = ColumnRun(kind=["x"])
+    assert steps_frame(run).duration_s.isna().all()
+    run.columns["duration_s"], run._version = [3], 1
+    assert steps_frame(run).duration_s[0] == 3

@@ -89,7 +89,7 @@ def _trace(run: RunLike, found: Flame, name: str, colour: str, bars: list[Bar]) 
     # except in a crowd, where the edges would add up to time that was never spent.
     thin = [bar.width < found.total / 150 for bar in bars]
     edge = float(len(found.bars) <= _CROWD)
-    if name != "agent" and all(bar.count == 1 for bar in found.bars):
+    if name != "agent" and any(bar.width for bar in bars) and all(bar.count == 1 for bar in found.bars):
         name += f" ({style.plain(style.amount(sum(bar.width for bar in bars), found.unit))})"
     return {
         "type": "bar",

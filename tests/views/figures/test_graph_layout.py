@@ -59,3 +59,10 @@ def test_a_window_holds_only_its_steps_in_a_bounded_number_of_rows():
     assert (len(graph.rows), graph.rows[-1]) == (17, "others")
     with pytest.raises(VCRError, match="the run has 200"):
         layout(run, start=999)
+
+
+def test_a_value_that_agents_hand_on_is_linked_to_the_step_that_made_it():
+    run = Run()
+    run.tool("find", "C-1041", parent=run.add("agent", "first", None, {"customer": "C-1041"}))
+    run.tool("bill", input={"to": "C-1041"}, parent=run.add("agent", "second", {"customer": "C-1041"}))
+    assert links(layout(run), "data") == [(1, 3)]
