@@ -139,7 +139,7 @@ def typed(values: Any, dtype: str, count: int) -> Any:
     if dtype != TEXT:
         return pd.array(values, dtype=dtype, copy=False)
     if isinstance(values, pd.Categorical):
-        return typed(values.categories, TEXT, 0).take(values.codes, allow_fill=True)
+        return pd.api.extensions.take(typed(values.categories, TEXT, 0), values.codes, allow_fill=True)
     try:
         # Not Arrow's strings: these share one object among equal values, and accept lone surrogates.
         return pd.array(values, dtype=pd.StringDtype("python", np.nan), copy=False)
