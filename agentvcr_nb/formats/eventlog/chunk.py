@@ -2,11 +2,10 @@
 
 import json
 import sys
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from itertools import compress, repeat
-from operator import contains, sub
+from operator import attrgetter, contains, sub
 from typing import Any
 
 import msgspec
@@ -15,68 +14,76 @@ import numpy as np
 from ..files import limits
 from ..files.documents import CUT_OFF, NOT_JSON, parse
 from ..values import times, tokens
-from ..values.fields import error_text, fold, label, number
+from ..values.fields import error_text, label, number
 from . import spellings as f
 from .previews import previews
-from .spellings import Events
+from .rows import Events, decode
 
-_LINES = msgspec.json.Decoder(dict[str, Any])
+_LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 _NO_TIME = "no time, or one that is neither an ISO date nor an epoch number"
 
 
 class Chunk:
-    def __init__(self, data: bytes, start: int, stop: int, first_line: int, name: str) -> None:
-        self._data, self._start, self._stop = data, start, stop
+    def __init__(self, text: memoryview, first_line: int, name: str, keys: tuple[str, ...] = ()) -> None:
+        """`keys` are those that the events are likely to have."""
+        self._text, self._first_line = text, first_line
         self.skipped: list[tuple[str, int]] = []
-        self._first_line = first_line
-        lines = self._text().split(b"\n")
-        self.newlines = len(lines) - 1
-        lengths = np.fromiter(map(len, lines), np.int32, len(lines))
-        self._ends = np.cumsum(lengths + 1, dtype=np.int32)
-        for at in np.flatnonzero(lengths > limits.DEPTH * 2):
-            limits.check_depth(lines[at], f"{name}: line {first_line + at}")
-        self._kept, rows = self._parse(lines)
+        data = np.frombuffer(text, np.uint8)
+        breaks = np.flatnonzero(data == ord("\n"))
+        self.newlines = len(breaks)
+        self._starts = np.concatenate([[0], breaks + 1, [len(data) + 1]]).astype(np.int32)
+        for at in np.flatnonzero(np.diff(self._starts) > limits.DEPTH * 2):
+            limits.check_depth(self._line(at), f"{name}: line {first_line + at}")
+        # Then as many values as there are lines can only be one on each.
+        last = data[breaks - 1 - (data[breaks - 1] == ord("\r"))] if len(data) > 2 else data
+        self._tidy = bool((data[self._starts[:-2]] == ord("{")).all() and (last == ord("}")).all())
+        self._kept = np.arange(self.newlines, dtype=np.int32)
         """For each event, the place of its line in this chunk."""
-        self._clean = not self.skipped
-        self.columns: dict[str, np.ndarray] = self._read(rows) if rows else {}
+        rows = self._decode(keys, closed=True)
+        events = Events(self._parse()) if rows is None else Events(rows, keys)
+        self.keys = events.all_keys
+        self.columns: dict[str, np.ndarray] = self._read(events) if events.rows else {}
 
     def __len__(self) -> int:
         return len(self._kept)
 
     def row(self, at: int) -> dict[str, Any]:
-        line = self._kept[at]
-        start = self._start + (int(self._ends[line - 1]) if line else 0)
-        return parse(self._data[start : self._start + int(self._ends[line]) - 1])
+        return parse(self._line(self._kept[at]))
 
-    def values(self, key: str, decoder: msgspec.json.Decoder[Any]) -> list[Any]:
-        """Each event's value for `key`. `decoder` reads just that, as `value`."""
-        if self._clean and not self.skipped:
-            try:
-                return [row.value for row in decoder.decode_lines(self._text())]
-            except (ValueError, msgspec.DecodeError):
-                pass
-        return [self.row(at).get(key) for at in range(len(self))]
+    def values(self, key: str) -> Iterable[Any]:
+        if key not in self.keys:
+            return repeat(None, len(self))
+        if (rows := self._decode((key,), closed=False)) is not None:
+            return map(attrgetter("f0"), rows)
+        return (self.row(at).get(key) for at in range(len(self)))
 
     def holding(self, text: str) -> np.ndarray:
         """Which events have the text, in any case."""
         needle = json.dumps(text, ensure_ascii=False)[1:-1].casefold()
-        if not text.isascii() or needle != text.lower() or ("/" in text and b"\\/" in self._text()):
+        escaped = "/" in text and b"\\/" in bytes(self._text)
+        if not text or not text.isascii() or needle != text.lower() or escaped:
             rows = (msgspec.json.encode(self.row(at)).decode().casefold() for at in range(len(self)))
             return np.fromiter(map(contains, rows, repeat(needle)), bool, len(self))
-        lowered = self._text().lower()
-        if needle.encode() not in lowered:
-            return np.zeros(len(self), bool)
-        return np.fromiter(map(contains, lowered.split(b"\n"), repeat(needle.encode())), bool)[self._kept]
+        data, sought = np.frombuffer(self._text, np.uint8), needle.encode()
+        rough, room = data | 0x20, max(0, len(data) - len(sought) + 1)
+        hits = np.flatnonzero(
+            (rough[:room] == sought[0] | 0x20) & (rough[len(sought) - 1 :] == sought[-1] | 0x20)
+        )
+        for offset, byte in enumerate(sought):
+            hits = hits[_LOWER[data[hits + offset]] == byte]
+        found = np.zeros(len(self._starts), bool)
+        found[np.searchsorted(self._starts, hits, "right") - 1] = True
+        return found[self._kept]
 
-    def _text(self) -> bytes:
-        return self._data[self._start : self._stop]
+    def _line(self, at: int) -> bytes:
+        return bytes(self._text[self._starts[at] : self._starts[at + 1] - 1])
 
-    def _parse(self, lines: list[bytes]) -> tuple[np.ndarray, list[dict[str, Any]]]:
-        try:
-            rows = list(map(_LINES.decode, lines if lines[-1] else lines[:-1]))
-            return np.arange(len(rows), dtype=np.int32), rows
-        except (ValueError, RecursionError, msgspec.DecodeError):
-            kept, rows = [], []
+    def _decode(self, keys: tuple[str, ...], *, closed: bool) -> list[Any] | None:
+        rows = decode(self._text, keys, closed=closed) if self._tidy and self.newlines else None
+        return rows if rows is not None and len(rows) == len(self) == self.newlines else None
+
+    def _parse(self) -> list[dict[str, Any]]:
+        lines, kept, rows = bytes(self._text).split(b"\n"), [], []
         for at in compress(range(len(lines)), map(bytes.strip, lines)):
             try:
                 row = parse(lines[at])
@@ -88,26 +95,26 @@ class Chunk:
             else:
                 kept.append(at)
                 rows.append(row)
-        return np.array(kept, np.int32), rows
+        self._kept = np.array(kept, np.int32)
+        return rows
 
-    def _read(self, rows: list[dict[str, Any]]) -> dict[str, np.ndarray]:
-        events = Events(rows)
-        kinds = kinds_of(events)
-        moments = _moments(events.column(f.TIME, nested=False) or [None] * len(rows))
-        good = (moments >= 0) & np.fromiter(map(bool, kinds), bool, len(rows))
-        if not good.all():
-            for at in np.flatnonzero(~good):
-                self.skipped.append((_NO_TIME if kinds[at] else "no kind", self._first_line + self._kept[at]))
-            self._kept = self._kept[good]
-            return self._read(list(compress(rows, good))) if good.any() else {}
-        found = {"time": moments, "kind": _texts(kinds)}
+    def _read(self, events: Events) -> dict[str, np.ndarray]:
+        kinds = _texts(kinds_of(events))
+        moments = _moments(events.column(f.TIME, nested=False) or [None] * len(kinds))
+        found = {"time": moments, "kind": kinds, **previews(events)}
         for name, (names, convert) in _COLUMNS.items():
-            if (values := events.column(names, nested=name not in ("id", "parent"))) is not None:
+            if values := events.column(names, nested=name not in ("id", "parent")):
                 found[name] = convert(values)
-        if events.keys(("status", "level")):
-            words = _texts(events.column(("status", "level"), nested=False, only=str) or [])
-            found["failed"] = np.isin(words, [word for word in set(words) if word and f.is_failure(word)])
-        return found | _previews(events)
+        if words := events.column(("status", "level"), nested=False, only=str):
+            failures = {word for word in set(words) if word and f.is_failure(word)}
+            found["failed"] = np.fromiter(map(failures.__contains__, words), bool, len(words))
+        good = (moments >= 0) & kinds.astype(bool)
+        if good.all():
+            return found
+        for at in np.flatnonzero(~good):
+            self.skipped.append((_NO_TIME if kinds[at] else "no kind", self._first_line + self._kept[at]))
+        self._kept = self._kept[good]
+        return {name: column[good] for name, column in found.items()}
 
 
 def kinds_of(events: Events) -> list[Any]:
@@ -116,25 +123,6 @@ def kinds_of(events: Events) -> list[Any]:
     if "scope" in kinds and (categories := events.column(("category",), nested=False, only=str)):
         return [(c or kind) if kind == "scope" else kind for kind, c in zip(kinds, categories, strict=True)]
     return kinds
-
-
-def _previews(events: Events) -> dict[str, np.ndarray]:
-    """An event with no input, output or message shows whatever else it has."""
-    nothing = [None] * len(events.rows)
-    asked = events.column((*f.INPUT, *f.MESSAGE)) or nothing
-    answered = events.column(f.OUTPUT) or nothing
-    if None in asked:
-        rest = [
-            row for row, a, b in zip(events.rows, asked, answered, strict=True) if a is None and b is None
-        ]
-        hidden = events.keys((*f.KIND, *f.TIME))
-        for key in set[str]().union(*rest):
-            if key in hidden or fold(key) in f.HEADINGS:
-                deque(map(dict.pop, rest, repeat(key), repeat(None)), 0)
-        triples = zip(events.rows, asked, answered, strict=True)
-        asked = [(row.get("data") or row or None) if a is None and b is None else a for row, a, b in triples]
-    found = {"asked": np.array(previews(asked), object)}
-    return found if answered is nothing else found | {"answered": np.array(previews(answered), object)}
 
 
 def _moments(values: list[Any]) -> np.ndarray:
@@ -159,9 +147,13 @@ def _moments(values: list[Any]) -> np.ndarray:
 
 def _texts(values: list[Any]) -> np.ndarray:
     """Equal texts share one object."""
-    if set(map(type, values)) - {str, type(None)}:
-        values = [label(value) for value in values]
-    shared = {text: sys.intern(text) if text else None for text in set(values)}
+    try:
+        distinct = set(values)
+    except TypeError:
+        distinct = {0}
+    if set(map(type, distinct)) - {str, type(None)}:
+        distinct = set(values := [label(value) for value in values])
+    shared = {text: sys.intern(text) if text else None for text in distinct}
     return np.fromiter(map(shared.__getitem__, values), object, len(values))
 
 
@@ -177,7 +169,9 @@ def _numbers(values: list[Any]) -> np.ndarray:
 
 def _ids(values: list[Any]) -> np.ndarray:
     """Hashes, and 0 for none: a million ids as text would outweigh all else."""
-    return np.array([hash(value if type(value) is str else label(value)) for value in values], np.int64)
+    if set(map(type, values)) != {str}:
+        values = [value if type(value) is str else "" if value is None else label(value) for value in values]
+    return np.fromiter(map(hash, values), np.int64, len(values))
 
 
 def _phases(values: list[Any]) -> np.ndarray:

@@ -5,8 +5,9 @@ from ..files import limits, source
 from ..files.documents import Skipped, encoding_notes
 from ..files.source import Source
 from .chunk import Chunk
+from .rows import can_shape
 
-_CHUNK_BYTES = 1 << 19
+_CHUNK_BYTES = 1 << 18
 _SEAM = 256
 
 
@@ -21,6 +22,7 @@ class EventFile:
         self._unfinished: list[Chunk] = []
         self._rest = b""
         self._line = 1
+        self._keys: set[str] = set()
         self._add(text.data)
 
     @property
@@ -55,10 +57,12 @@ class EventFile:
         start, whole, bad = 0, data.rfind(b"\n") + 1, 0
         while start < whole:
             stop = data.find(b"\n", start + _CHUNK_BYTES) + 1 or whole
-            self._whole.append(chunk := Chunk(data, start, stop, self._line, self.name))
+            chunk = Chunk(memoryview(data)[start:stop], self._line, self.name, tuple(sorted(self._keys)))
+            self._whole.append(chunk)
+            self._keys = keys if can_shape(list(keys := self._keys.union(chunk.keys))) else set(chunk.keys)
             start, self._line = stop, self._line + chunk.newlines
             if (bad := bad + len(chunk.skipped)) > limits.BAD_LINES:
                 self.skipped()
         # A last line with no end may be whole, or still being written: it is read again next time.
         self._rest = data[whole:]
-        self._unfinished = [Chunk(self._rest, 0, len(self._rest), self._line, self.name)] * bool(self._rest)
+        self._unfinished = [Chunk(memoryview(self._rest), self._line, self.name)] if self._rest else []

@@ -1,37 +1,79 @@
-"""One masked line for each of many values, at a small part of the cost of `brief` for each."""
+"""One masked line for each of many events, at a small part of the cost of `brief` for each."""
 
 import re
+from itertools import compress, repeat
+from operator import is_, is_not
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from ...state.compare import clip
 from ...state.secret_names import is_secret
 from ...state.secrets import vault
+from ..values.fields import fold
+from . import spellings as f
+from .rows import Events, can_shape, shape
 
 _WIDTH = 80
 _SOUGHT = 4000
+"""How far a secret that starts in the line may reach."""
+_OTHERS = 24
 _NAME = re.compile(r'"([^"]{3,80})":"')
 _LOOKS_OPAQUE = "0a" * 16
-_encode = msgspec.json.Encoder().encode
 
 
-def previews(values: list[Any]) -> list[str]:
-    texts = [
-        "" if value is None else (value if type(value) is str else _encode(value).decode())[:_SOUGHT]
-        for value in values
-    ]
-    joined = " ".join(set(texts))
-    if any(is_secret(name, _LOOKS_OPAQUE) for name in set(_NAME.findall(joined))):
-        return [_carefully(value) for value in values]
+def previews(events: Events) -> dict[str, np.ndarray]:
+    """`asked` and `answered`. An event with no input, output or message shows whatever else it has."""
+    found = {name: np.empty(len(events.rows), object) for name in ("asked", "answered")}
+    bare = np.ones(len(events.rows), bool)
+    for name, names in (("asked", (*f.INPUT, *f.MESSAGE)), ("answered", f.OUTPUT)):
+        found[name].fill("")
+        if values := events.column(names):
+            bare &= ~_fill(found[name], values)
+    hidden = events.keys((*f.KIND, *f.TIME))
+    others = [key for key in events.all_keys if key not in hidden and fold(key) not in f.HEADINGS]
+    if bare.any() and (keys := tuple(key for key in others[:_OTHERS] if can_shape([key]))):
+        chosen = bare.tolist()
+        rest = _as_json(list(map(shape(keys), *(compress(events.values(key), chosen) for key in keys))))
+        found["asked"][bare] = _lines(["" if text == "{}" else text for text in rest])
+        if inner := events.column(("data", "payload"), nested=False):
+            _fill(
+                found["asked"],
+                [held if is_bare else None for held, is_bare in zip(inner, chosen, strict=True)],
+            )
+    return found
+
+
+def _fill(lines: np.ndarray, values: list[Any]) -> np.ndarray:
+    """Returns which events have a value."""
+    given = list(map(is_not, values, repeat(None)))
+    places = np.flatnonzero(held := np.frombuffer(bytes(given), bool))
+    values = list(compress(values, given))
+    texts = list(map(is_, map(type, values), repeat(str)))
+    is_text = np.frombuffer(bytes(texts), bool)
+    lines[places[is_text]] = _lines(list(compress(values, texts)))
+    lines[places[~is_text]] = _lines(_as_json(list(compress(values, (~is_text).tolist()))))
+    return held
+
+
+def _as_json(values: list[Any]) -> list[str]:
+    text = msgspec.json.Encoder().encode_lines(values).decode()
+    if any(is_secret(name, _LOOKS_OPAQUE) for name in set(_NAME.findall(text))):
+        masked = vault.learn_json(msgspec.to_builtins(values))
+        text = msgspec.json.Encoder().encode_lines(masked).decode()
+    return text.split("\n")[:-1]
+
+
+def _lines(texts: list[str]) -> np.ndarray:
+    longest = max(map(len, texts), default=0)
+    if longest > _SOUGHT:
+        texts = [text[:_SOUGHT] for text in texts]
+    joined = " ".join(texts)
     if vault.mask(joined) != joined:
-        return [clip(text, _WIDTH) for text in texts]
-    if "\n" in joined or "\r" in joined or "\t" in joined:
-        texts = [" ".join(text[: 4 * _WIDTH].split()) for text in texts]
-    return [text if len(text) <= _WIDTH else text[: _WIDTH - 1] + "…" for text in texts]
-
-
-def _carefully(value: Any) -> str:
-    if value is None:
-        return ""
-    return clip(value if type(value) is str else _encode(vault.learn_json(value)).decode(), _WIDTH)
+        texts = [clip(text, _WIDTH) for text in texts]
+    elif "\n" in joined or "\r" in joined or "\t" in joined:
+        texts = [text if text.isprintable() else " ".join(text.split()) for text in texts]
+    if longest > _WIDTH:
+        texts = [text if len(text) <= _WIDTH else text[: _WIDTH - 1] + "…" for text in texts]
+    return np.fromiter(texts, object, len(texts))

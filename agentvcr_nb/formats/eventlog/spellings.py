@@ -1,9 +1,7 @@
-"""The usual spellings of an event's fields, read for many events at once."""
+"""The usual spellings of an event's fields, and what the name of a kind tells."""
 
 import re
 from functools import lru_cache
-from itertools import repeat
-from typing import Any
 
 from ..values import tokens
 from ..values.fields import fold
@@ -36,7 +34,7 @@ INPUT = ("input", "inputs", "tool_input", "arguments", "args", "request", "messa
 OUTPUT = ("output", "outputs", "tool_output", "result", "response", "completion")
 MESSAGE = ("message", "msg", "text", "content")
 ERROR = ("error", "exception")
-_ENVELOPES = ("data", "payload", "usage", "category_profile")
+ENVELOPES = ("data", "payload", "usage", "category_profile")
 _NUMBERS = (*MILLISECONDS, *SECONDS, *COST, *tokens.INPUT, *tokens.OUTPUT)
 HEADINGS = frozenset(
     map(fold, (*NAME, *AGENT, *LANE, *PAIR, *OWN_ID, *PARENT, *PHASE, *_NUMBERS, "run_id", "session_id"))
@@ -53,50 +51,6 @@ _ENDS = (
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _MODEL_WORDS = frozenset({"llm", "model", "chat", "completion", "generation"})
-
-
-class Events:
-    """A field is looked for in each event itself, and then in its `data`, `payload` or `usage`."""
-
-    def __init__(self, rows: list[dict[str, Any]], depth: int = 0) -> None:
-        self.rows = rows
-        self._spellings: dict[str, list[str]] = {}
-        for key in sorted(set[str]().union(*rows), reverse=True):
-            self._spellings.setdefault(fold(key), []).append(key)
-        self._inner = [
-            Events([held if type(held) is dict else {} for held in self._values(key)], depth + 1)
-            for key in (self.keys(_ENVELOPES) if depth < 2 else ())
-        ]
-
-    def keys(self, names: tuple[str, ...]) -> list[str]:
-        return [key for name in _folded(names) for key in self._spellings.get(name, ())]
-
-    def column(
-        self, names: tuple[str, ...], *, nested: bool = True, only: type | None = None
-    ) -> list[Any] | None:
-        """The first value that each event has. None if no event has any of the names."""
-        found: list[Any] | None = None
-        for values in self._candidates(names, nested):
-            if only and set(map(type, values)) - {only, type(None)}:
-                values = [value if type(value) is only else None for value in values]
-            found = (
-                values
-                if found is None
-                else [b if a is None else a for a, b in zip(found, values, strict=True)]
-            )
-        return found
-
-    def _candidates(self, names: tuple[str, ...], nested: bool) -> list[list[Any]]:
-        found = [self._values(key) for key in self.keys(names)]
-        return found + [values for inner in self._inner * nested for values in inner._candidates(names, True)]
-
-    def _values(self, key: str) -> list[Any]:
-        return list(map(dict.get, self.rows, repeat(key)))
-
-
-@lru_cache
-def _folded(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(fold, names))
 
 
 @lru_cache(maxsize=4096)

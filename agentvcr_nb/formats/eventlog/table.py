@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
-import msgspec
 import numpy as np
 import pandas as pd
 
@@ -16,6 +15,7 @@ from ..values.fields import Fields, fold
 from . import spellings as f
 from .chunk import Chunk
 from .pairs import ends_of
+from .rows import Events
 from .state_changes import STATE_KINDS
 
 _COUNTS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
@@ -92,11 +92,9 @@ class EventTable(Contents):
         return iter(np.flatnonzero(chosen).tolist())
 
     def data_column(self, key: str) -> np.ndarray:
-        if fold(key) in map(fold, (*f.KIND, *f.TIME)) or not key.isprintable() or {'"', "\\"} & set(key):
+        if fold(key) in map(fold, (*f.KIND, *f.TIME)):
             return np.fromiter((self._draft(at).data.get(key) for at in range(len(self))), object, len(self))
-        only = msgspec.defstruct("Only", [("value", Any, None)], rename={"value": key}, gc=False)
-        decoder = msgspec.json.Decoder(only)
-        parts = [np.fromiter(chunk.values(key, decoder), object, len(chunk)) for chunk in self._chunks]
+        parts = [np.fromiter(chunk.values(key), object, len(chunk)) for chunk in self._chunks]
         return self._merged(np.concatenate([*parts, np.empty(0, object)]), end_first=True)
 
     def holding(self, text: str) -> np.ndarray:
@@ -106,14 +104,14 @@ class EventTable(Contents):
     def _draft(self, index: int) -> Draft:
         draft = self.heading(index)
         rows = [self._event(at) for at in (self._start[index], self._end[index]) if at >= 0]
-        events = f.Events(rows)
+        events = Events(rows)
         for row in rows:
             kind = next((key for key in events.keys(f.KIND) if type(row.get(key)) is str), None)
             time = next((key for key in events.keys(f.TIME) if row.get(key) is not None), None)
             others = ((key, value) for key, value in row.items() if key not in (kind, time))
             draft.data |= {key: value for key, value in others if value is not None or key not in draft.data}
-        draft.input = next((v for v in events.column(f.INPUT) or () if v is not None), None)
-        draft.output = next((v for v in reversed(events.column(f.OUTPUT) or ()) if v is not None), None)
+        draft.input = next((v for v in events.column(f.INPUT) if v is not None), None)
+        draft.output = next((v for v in reversed(events.column(f.OUTPUT)) if v is not None), None)
         if len(rows) == 2:
             bodies = [Fields(row).get("data", "payload", *f.MESSAGE) for row in rows]
             draft.input = bodies[0] if draft.input is None else draft.input

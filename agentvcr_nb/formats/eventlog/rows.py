@@ -1,0 +1,84 @@
+"""Many events at once, read a field at a time."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain, repeat
+from typing import Any
+
+import msgspec
+
+from ..values.fields import fold
+from .spellings import ENVELOPES
+
+_WIDEST = 100
+_EMPTY: dict[str, Any] = {}
+
+
+class Events:
+    """A field is looked for in each event itself, and then in its `data`, `payload` or `usage`."""
+
+    def __init__(self, rows: list[Any], keys: tuple[str, ...] | None = None, depth: int = 0) -> None:
+        """`rows` are dicts, or else of the type `shape(keys)`."""
+        self.rows = rows
+        self._cells = None if keys is None else list(chain.from_iterable(map(msgspec.structs.astuple, rows)))
+        self.all_keys = tuple(sorted(set[str]().union(*rows))) if keys is None else keys
+        self._spellings: dict[str, list[str]] = {}
+        for key in reversed(self.all_keys):
+            self._spellings.setdefault(fold(key), []).append(key)
+        self._inner = [
+            Events([held if type(held) is dict else _EMPTY for held in self.values(key)], None, depth + 1)
+            for key in (self.keys(ENVELOPES) if depth < 2 else ())
+        ]
+
+    def keys(self, names: tuple[str, ...]) -> list[str]:
+        return [key for name in _folded(names) for key in self._spellings.get(name, ())]
+
+    def values(self, key: str) -> list[Any]:
+        if self._cells is not None:
+            return self._cells[self.all_keys.index(key) :: len(self.all_keys)]
+        return list(map(dict.get, self.rows, repeat(key)))
+
+    def column(self, names: tuple[str, ...], *, nested: bool = True, only: type | None = None) -> list[Any]:
+        """The first value that each event has. Empty if no event has any of the names."""
+        found: list[Any] = []
+        for values in self._candidates(names, nested):
+            if only and set(map(type, values)) - {only, type(None)}:
+                values = [value if type(value) is only else None for value in values]
+            found = [b if a is None else a for a, b in zip(found, values, strict=True)] if found else values
+        return found
+
+    def _candidates(self, names: tuple[str, ...], nested: bool) -> list[list[Any]]:
+        found = [self.values(key) for key in self.keys(names)]
+        return found + [values for inner in self._inner * nested for values in inner._candidates(names, True)]
+
+
+@lru_cache(maxsize=64)
+def shape(keys: tuple[str, ...], *, closed: bool = True) -> Any:
+    """A struct for objects with these keys, as `f0`, `f1`, .... It is decoded far faster than a dict."""
+    return msgspec.defstruct(
+        "Event",
+        [(f"f{at}", Any, None) for at in range(len(keys))],
+        rename={f"f{at}": key for at, key in enumerate(keys)},
+        forbid_unknown_fields=closed,
+        omit_defaults=True,
+        gc=False,
+    )
+
+
+def can_shape(keys: Sequence[str]) -> bool:
+    return 0 < len(keys) <= _WIDEST and all(k.isprintable() and '"' not in k and "\\" not in k for k in keys)
+
+
+def decode(text: memoryview, keys: tuple[str, ...], *, closed: bool = True) -> list[Any] | None:
+    """None if any line is not strict JSON, or, with `closed`, has another key."""
+    try:
+        return (
+            msgspec.json.Decoder(shape(keys, closed=closed)).decode_lines(text) if can_shape(keys) else None
+        )
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return None
+
+
+@lru_cache
+def _folded(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(fold, names))
