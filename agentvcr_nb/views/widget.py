@@ -126,7 +126,7 @@ class RunWidget(anywidget.AnyWidget):
             self._shown, self._unwatch = reader, None
             if reader is not None:
                 reader.refresh()
-                if reader.status in ("running", "paused"):
+                if reader.status in ("running", "paused") or reader.is_log:
                     self._unwatch = reader.run._watch(self._follower.wake)
                     self._follower.wake()
             self._publish(reader.focus() if reader and step is None else step)
@@ -190,7 +190,7 @@ class RunWidget(anywidget.AnyWidget):
         try:
             async with kernel.between_cells():
                 self._follower.wake()
-                with printed.capturing(), kernel.interruptible():
+                with printed.capturing(), kernel.interruptible(), kernel.answering(self.comm):
                     made = await action.start()
         except (KeyboardInterrupt, asyncio.CancelledError):
             problem = "Interrupted."

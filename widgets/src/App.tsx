@@ -29,6 +29,7 @@ export function App({ client, scene, mode, step, select }: Props) {
     client,
     scene,
     head,
+    forkable: !client.readOnly && !head.origins?.includes("imported"),
     step: following ? last : Math.min(step, last),
     select(wanted) {
       const index = Math.max(0, Math.min(wanted, last));

@@ -13,7 +13,7 @@ interface Props {
 }
 
 export function Scrubber({ playing, setPlaying, move }: Props) {
-  const { client, head, step, select } = useView();
+  const { forkable, head, step, select } = useView();
   const last = head.count - 1;
   useEffect(() => {
     if (!playing) return;
@@ -43,7 +43,7 @@ export function Scrubber({ playing, setPlaying, move }: Props) {
       <span class="counter" style={{ minWidth: `${String(last).length * 2 + 2}ch` }}>
         {step} <span class="dim">/ {last}</span>
       </span>
-      {!client.readOnly && <ForkButton />}
+      {forkable && <ForkButton />}
     </div>
   );
 }

@@ -26,7 +26,7 @@ const MOVES: Record<string, number> = {
 };
 
 export function Timeline() {
-  const { client, head, step, select } = useView();
+  const { client, forkable, head, step, select } = useView();
   const [view, setView] = useState("Lanes");
   const [playing, setPlaying] = useState(false);
   const finder = useFilter();
@@ -57,7 +57,7 @@ export function Timeline() {
   return (
     <section class="timeline" aria-label="Timeline" tabIndex={-1} onKeyDown={onKeyDown}>
       <Header>
-        <Tabs label="View" names={client.readOnly ? VIEWS.slice(0, -1) : VIEWS} value={view} set={setView} />
+        <Tabs label="View" names={forkable ? VIEWS : VIEWS.slice(0, -1)} value={view} set={setView} />
       </Header>
       <Outcome onCompare={() => setView("Branches")} />
       {view === "Branches" ? (

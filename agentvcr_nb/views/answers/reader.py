@@ -35,17 +35,29 @@ class Reader:
         self.memo: dict[str, tuple[Any, Any]] = {}
         """The last result of each slow question, with its arguments. Emptied when the run grows."""
         self.state_at = lru_cache(maxsize=2)(self._state_at)
+        self.is_log = hasattr(run, "_version")
+        """A log in another tool's format may grow at any time, and its old steps may change then."""
+        self._edition: int | None = None
         self._recorded = 0
         self._open: list[int] = []
         self.refresh()
 
     def refresh(self) -> None:
-        if self.status not in ("", "running", "paused"):
+        if self.status not in ("", "running", "paused") and not self.is_log:
             return
         # The status is read first: steps that are read after a final status are final too.
         status, held, count = self.run.status, self.run.blocked, len(self.run)
-        if (status, held, count) == (self.status, self.held, self._recorded) and not self._open:
+        edition = getattr(self.run, "_version", None)
+        in_flight = self._open and status == "running" and not self.is_log
+        if (status, held, edition, count) == (
+            self.status,
+            self.held,
+            self._edition,
+            self._recorded,
+        ) and not in_flight:
             return
+        if self.is_log:
+            self._edition, self._recorded, self._open, self.epoch, self.texts = edition, 0, [], None, {}
         for column in (self.steps, self.costs, self.tokens, self.starts):
             del column[self._recorded :]
         for index in self._open:
@@ -102,7 +114,7 @@ class Reader:
         """The step's origin, unless it has not ended."""
         if self.held and step.index == min(self.held.step, self._recorded):
             return "held"
-        if step.duration_s is None and self.status in ("running", "paused"):
+        if step.duration_s is None and self.status in ("running", "paused") and not self.is_log:
             return "running"
         return step.origin
 

@@ -10,6 +10,7 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import reduce
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
@@ -18,7 +19,7 @@ from ...model.errors import EditError
 from ...model.state import Handle, Inert
 from ...state.compare import brief, same
 from ...state.contents import MISSING
-from ...state.paths import Attr, Item, Key, Path, children, render, suffix
+from ...state.paths import Attr, Item, Key, Path, children, join, suffix
 from ...state.secrets import MASK, vault
 from ..answers.values import parts, type_label
 
@@ -37,7 +38,18 @@ class Difference:
     """Python for `after`."""
 
 
-def picture(value: Any, above: tuple[int, ...] = ()) -> Any:
+def written(path: Path) -> str:
+    return reduce(join, path, "")
+
+
+def picture(value: Any, most: int = 200_000) -> Any:
+    """`most` bounds the parts, since objects that refer to each other have too many paths to walk."""
+    return _picture(value, (), iter(range(most)))
+
+
+def _picture(value: Any, above: tuple[int, ...], budget: Iterator[int]) -> Any:
+    if next(budget, None) is None:
+        raise EditError("This value is too large to edit whole. Pick a part of it in the tree.")
     cls = type(value)
     if cls in _ATOMS:
         return vault.mask(value) if cls is str else value
@@ -50,8 +62,8 @@ def picture(value: Any, above: tuple[int, ...] = ()) -> Any:
     found = named(value)
     if id(value) in above or len(above) > _DEEPEST or not (found or isinstance(value, dict | list | tuple)):
         return f"<{type_label(value)}>"
-    inner = {name: picture(held, (*above, id(value))) for name, (_, held) in found.items()}
-    return list(inner.values()) if _is_array(value) else inner
+    inner = {name: _picture(held, (*above, id(value)), budget) for name, (_, held) in found.items()}
+    return list(inner.values()) if is_array(value) else inner
 
 
 def named(value: Any) -> dict[str, tuple[Key, Any]]:
@@ -66,7 +78,7 @@ def named(value: Any) -> dict[str, tuple[Key, Any]]:
     return found
 
 
-def _is_array(value: Any) -> bool:
+def is_array(value: Any) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(key, Item) for key, _ in parts(value))
 
 
@@ -131,7 +143,7 @@ def _in_place(shown: list[Any], typed: list[Any]) -> bool:
 
 def rebuild(value: Any, typed: Any, path: Path, source: Callable[[Path], str]) -> tuple[Any, str]:
     """What `typed` means in place of `value`, and Python for it. Parts that are unchanged are kept."""
-    cls, where = type(value), render(path) or "The value"
+    cls, where = type(value), written(path) or "The value"
     if not _is_plain(value) and same(picture(value), typed):
         refuse_stand_ins(value, where)
         return value, source(path)

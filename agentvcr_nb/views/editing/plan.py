@@ -1,7 +1,7 @@
 """Turns the editor's drafts into the arguments of a fork, a diff to show, and a line of Python."""
 
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -67,18 +67,25 @@ def _subject(reader: Reader, index: int, target: str, path: str) -> tuple[Any, A
         value = paths.follow(value, paths.in_mapping(paths.parse(path)))
         if value is MISSING:
             raise EditError(f"There is no {path} at step {index}.")
-    shown, folded = documents.picture(value), []
-    if target != "output" and type(shown) in (dict, list):
-        for at, (name, (key, held)) in enumerate(documents.named(value).items()):
-            slot = name if type(shown) is dict else at
-            if target == "state" and not path and is_idle_handle(held):
-                del shown[slot]
-            elif (
-                type(shown) is dict and paths.children(held) and len(documents.write(shown[slot])) > _LONGEST
-            ):
-                shown[slot] = f"<{type_label(held)} of {len(paths.children(held)):,}>"
+    found = documents.named(value)
+    if target == "output" or not found or documents.is_array(value):
+        return value, documents.picture(value), []
+    shown, folded = {}, []
+    for name, (key, held) in found.items():
+        if target != "state" or path or not is_idle_handle(held):
+            shown[name] = _if_small(held)
+            if shown[name] is MISSING:
+                shown[name] = f"<{type_label(held)} of {len(paths.children(held)):,}>"
                 folded.append(paths.join(path, key))
     return value, shown, folded
+
+
+def _if_small(value: Any) -> Any:
+    try:
+        shown = documents.picture(value, _LONGEST // 4)
+    except EditError:
+        return MISSING
+    return MISSING if paths.children(value) and len(documents.write(shown)) > _LONGEST else shown
 
 
 def plan(reader: Reader, index: int, drafts: list[Draft], label: str) -> Plan:
@@ -105,7 +112,7 @@ def _add(made: Plan, reader: Reader, index: int, draft: Draft, label: str) -> No
     for found in documents.differences(value, shown, typed, start, source):
         if not found.path:
             raise EditError(f"The {target} must stay a JSON object of names and values.")
-        path = _written(found.path)
+        path = documents.written(found.path)
         if any(_overlap(path, other) for other in made.options.get(target, ())):
             raise EditError(f"{path} is edited in two places. Discard one of the edits.")
         made.options.setdefault(target, {})[path] = found.after
@@ -147,10 +154,6 @@ def _note(made: Plan, target: str, path: str, before: Any, after: Any) -> None:
 
 def _source(root: str, path: Path) -> str:
     return root + "".join(map(paths.suffix, path))
-
-
-def _written(path: Path) -> str:
-    return reduce(paths.join, path, "")
 
 
 def _overlap(a: str, b: str) -> bool:

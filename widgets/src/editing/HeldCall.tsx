@@ -32,7 +32,7 @@ function AlreadyRun() {
 }
 
 export function HeldCall({ held }: { held: Held }) {
-  const { client, head, select } = useView();
+  const { forkable, head, select } = useView();
   const { drafts, busy, act, edit } = useDrafts(held.step);
   const [giving, setGiving] = useState(false);
   const [result, setResult] = useState(held.kind === "llm_call" ? '""' : "{}");
@@ -58,7 +58,7 @@ export function HeldCall({ held }: { held: Held }) {
           <br />
           {held.reason}
         </span>
-        {!client.readOnly && (
+        {forkable && (
           <span class="actions">
             {paused ? (
               <>
@@ -94,7 +94,7 @@ export function HeldCall({ held }: { held: Held }) {
           {button("Go on with this result", "give", [{ target: "output", path: "", text: result }], true)}
         </div>
       )}
-      {!paused && !client.readOnly && <AlreadyRun />}
+      {!paused && forkable && <AlreadyRun />}
     </section>
   );
 }

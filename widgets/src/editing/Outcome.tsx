@@ -7,7 +7,7 @@ import { HeldCall } from "./HeldCall";
 
 /** How the run in view came about and how it ended, with the ways to go on. */
 export function Outcome({ onCompare }: { onCompare?(): void }) {
-  const { client, head, scene } = useView();
+  const { forkable, head, scene } = useView();
   const { busy, refused, act } = useDrafts();
   const stopped = head.status === "error" || head.status === "interrupted";
   const problem = refused ? `Nothing has run. ${refused}` : scene.problem;
@@ -34,7 +34,7 @@ export function Outcome({ onCompare }: { onCompare?(): void }) {
               </span>
             )}
             <Changes label="Edits of this run" changes={scene.code ? [] : edits} />
-            {head.parent && onCompare && !client.readOnly && (
+            {head.parent && onCompare && forkable && (
               <button type="button" class="link" onClick={onCompare}>
                 Compare
               </button>
@@ -48,7 +48,7 @@ export function Outcome({ onCompare }: { onCompare?(): void }) {
       {stopped && (
         <div class="notice bad split">
           <span>{head.error ?? "The run was interrupted."}</span>
-          {!client.readOnly && head.count > 0 && (
+          {forkable && head.count > 0 && (
             <button type="button" disabled={busy} onClick={() => act("retry", [])}>
               Go on from where it stopped
             </button>

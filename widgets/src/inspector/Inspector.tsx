@@ -11,7 +11,7 @@ import { StatePanel } from "./StatePanel";
 const TABS = ["Call", "State", "Stack", "Edit"];
 
 export function Inspector() {
-  const { client, step } = useView();
+  const { forkable, step } = useView();
   const { drafts, tab, setTab } = useDrafts();
   const asked = useAnswer("step", [step]);
   const detail = asked.value;
@@ -27,7 +27,7 @@ export function Inspector() {
         )}
         <Tabs
           label="Inspect"
-          names={client.readOnly ? TABS.slice(0, -1) : TABS}
+          names={forkable ? TABS : TABS.slice(0, -1)}
           value={tab}
           set={setTab}
           marked={drafts.length ? ["Edit"] : []}

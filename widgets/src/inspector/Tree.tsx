@@ -45,14 +45,14 @@ function Leaf({ index, root, node, trail }: Props) {
 
 function Branch(props: Props) {
   const { node, root, trail, changes } = props;
-  const { client } = useView();
+  const { forkable } = useView();
   const { edit } = useDrafts();
   const mark = markOf(node.path, changes);
   const [chosen, choose] = useState<boolean | null>(null);
   const small =
     root === "state" ? mark === "inside" && (node.size ?? 0) <= 12 : !!node.children && trail.length < 2;
   const open = !!node.size && (chosen ?? small);
-  const editable = !client.readOnly && !node.idle && (root === "state" || root === "input");
+  const editable = forkable && !node.idle && (root === "state" || root === "input");
   return (
     <li>
       <div class={`node ${mark}${node.size ? " parent" : ""}`}>

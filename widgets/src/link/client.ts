@@ -43,8 +43,9 @@ export class Client {
   }
 
   private keep(run: Run, question: string, args: unknown[], salt: string, entry: Entry<unknown>): void {
-    // A step that has ended stays as it is, however the run grows.
-    const final = question === "step" && (entry.value as Detail | undefined)?.duration != null;
+    // A recorded step that has ended stays as it is, however the run grows.
+    const step = question === "step" ? (entry.value as Detail | undefined) : undefined;
+    const final = step?.duration != null && step.look !== "imported";
     const name = key(run.id, final ? null : run.version, question, args, salt);
     this.cache.delete(name);
     this.cache.set(name, entry);

@@ -8,6 +8,8 @@ export interface View {
   scene: Scene;
   head: Head;
   step: number;
+  /** False in an exported page, and for an imported log, which has no code to run again. */
+  forkable: boolean;
   select(step: number): void;
   /** Shows another run, at the given step or at the one that matters most. */
   show(run: string, step?: number): void;
