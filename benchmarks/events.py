@@ -1,9 +1,10 @@
 """A million events: `trace.df` beside `pandas.read_json(lines=True)`, and the queries that follow.
 
-    python benchmarks/events.py [--events N] [--json]
+    python benchmarks/events.py [--events N] [--rounds N] [--json]
 
 Each reader runs in a process of its own, after pandas is imported. Times are CPU seconds. Memory is
-what reading adds to the process's peak resident size.
+what reading adds to the process's peak resident size. The readers take turns, and each figure is
+the best of the rounds.
 """
 
 import argparse
@@ -73,12 +74,10 @@ def measure(reader: str, path: str) -> dict[str, float]:
     from agentvcr_nb.analysis.query import Query
     from agentvcr_nb.analysis.summary import summarize
     from agentvcr_nb.analysis.tables import steps_frame
+    from agentvcr_nb.views.figures.flame import flame
 
     before, start = peak_mb(), time.process_time()
-    if reader == "pandas":
-        frame = pd.read_json(path, lines=True)
-    else:
-        frame = steps_frame(run := formats.read(path))
+    frame = pd.read_json(path, lines=True) if reader == "pandas" else steps_frame(run := formats.read(path))
     found = {"seconds": time.process_time() - start, "mb": peak_mb() - before, "rows": len(frame)}
     if reader == "pandas":
         return found
@@ -88,31 +87,34 @@ def measure(reader: str, path: str) -> dict[str, float]:
         "summary()": lambda: repr(summarize(run)),
         "search, a common word": lambda: Query(run).search("refund").df,
         "search, a rare one": lambda: Query(run).search("u777").df,
+        "flame()": lambda: flame(run),
     }
     return found | {name: timed(query) for name, query in queries.items()}
 
 
-def compare(events: Iterator[dict[str, Any]]) -> dict[str, Any]:
+def compare(events: Iterator[dict[str, Any]], rounds: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "events.jsonl")
         with path.open("w") as file:
             file.writelines(json.dumps(event) + "\n" for event in events)
         found: dict[str, Any] = {"file_mb": path.stat().st_size / (1 << 20)}
-        for reader in ("pandas", "agentvcr"):
+        for reader in ("pandas", "agentvcr") * rounds:
             command = [sys.executable, __file__, "--measure", reader, str(path)]
-            found[reader] = json.loads(subprocess.check_output(command))
+            now = json.loads(subprocess.check_output(command))
+            found[reader] = {key: min(value, found.get(reader, now)[key]) for key, value in now.items()}
     return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.measure:
         return print(json.dumps(measure(*options.measure)))
-    results = {log.__name__: compare(log(options.events)) for log in (flat, paired)}
+    results = {log.__name__: compare(log(options.events), options.rounds) for log in (flat, paired)}
     if options.json:
         return print(json.dumps(results))
     print("| | " + " | ".join(f"{name} ({r['file_mb']:.0f} MB)" for name, r in results.items()) + " |")

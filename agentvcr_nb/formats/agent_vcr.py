@@ -28,7 +28,7 @@ def read(records: list[Fields]) -> Reading:
         if drafts and draft.start and drafts[-1].start:
             draft.start = max(draft.start, drafts[-1].start)
         drafts.append(draft)
-        previous = frame.sub("output_state").raw
+        previous = previous if draft.state_after is None else draft.state_after
     return Reading(drafts, facts, in_order=True)
 
 
@@ -46,7 +46,7 @@ def _draft(frame: Fields, previous: dict[str, Any]) -> Draft:
     draft.data = frame.without("input_state", "output_state", "timestamp", "node_name")
     given, output = frame.sub("input_state"), frame.sub("output_state")
     draft.input, draft.output = given.raw, output.raw
-    # In diff mode a frame's input is left out. For a node it is the last frame's output.
+    # In diff mode a frame's input is left out. For a node it is the last node's output.
     left_out = frame.has("state_diff") and not given
     if kind == "llm":
         draft.output = output.get("response") or output.raw

@@ -1,7 +1,6 @@
 """A stretch of a JSONL log as a few arrays. Payloads stay in the text until they are asked for."""
 
 import json
-import sys
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from itertools import compress, repeat
@@ -133,8 +132,7 @@ def _moments(values: list[Any]) -> np.ndarray:
             dates = list(map(datetime.fromisoformat, values))
             since = map(sub, dates, repeat(datetime(1970, 1, 1, tzinfo=dates[0].tzinfo and UTC)))
             found = np.fromiter(map(timedelta.total_seconds, since), float, len(values)) * 1e6
-        elif sorts <= {int, float} and max(values) < 1e17:
-            given = np.array(values, float)
+        elif sorts <= {int, float} and (given := np.fromiter(values, float, len(values))).max() < 1e17:
             found = given * np.select(
                 [given < below for below, _ in times.UNITS], [s for _, s in times.UNITS]
             )
@@ -147,14 +145,14 @@ def _moments(values: list[Any]) -> np.ndarray:
 
 def _texts(values: list[Any]) -> np.ndarray:
     """Equal texts share one object."""
+    shared: dict[Any, Any] = {"": None}
     try:
-        distinct = set(values)
-    except TypeError:
-        distinct = {0}
-    if set(map(type, distinct)) - {str, type(None)}:
-        distinct = set(values := [label(value) for value in values])
-    shared = {text: sys.intern(text) if text else None for text in distinct}
-    return np.fromiter(map(shared.__getitem__, values), object, len(values))
+        found = np.fromiter(map(shared.setdefault, values, values), object, len(values))
+        if set(map(type, shared)) <= {str, type(None)}:
+            return found
+    except TypeError:  # a list or a dict
+        pass
+    return _texts([label(value) for value in values])
 
 
 def _numbers(values: list[Any]) -> np.ndarray:

@@ -34,9 +34,10 @@ def previews(events: Events) -> dict[str, np.ndarray]:
     hidden = events.keys((*f.KIND, *f.TIME))
     others = [key for key in events.all_keys if key not in hidden and fold(key) not in f.HEADINGS]
     if bare.any() and (keys := tuple(key for key in others[:_OTHERS] if can_shape([key]))):
-        chosen = bare.tolist()
-        rest = _as_json(list(map(shape(keys), *(compress(events.values(key), chosen) for key in keys))))
-        found["asked"][bare] = _lines(["" if text == "{}" else text for text in rest])
+        chosen, columns = bare.tolist(), map(events.values, keys)
+        picked = columns if bare.all() else (compress(column, chosen) for column in columns)
+        rest = _as_json(list(map(shape(keys), *picked)), keys)
+        found["asked"][bare] = _lines([text.removeprefix("{}") for text in rest] if "{}" in rest else rest)
         if inner := events.column(("data", "payload"), nested=False):
             _fill(
                 found["asked"],
@@ -50,6 +51,9 @@ def _fill(lines: np.ndarray, values: list[Any]) -> np.ndarray:
     given = list(map(is_not, values, repeat(None)))
     places = np.flatnonzero(held := np.frombuffer(bytes(given), bool))
     values = list(compress(values, given))
+    if set(map(type, values)) == {str}:
+        lines[places] = _lines(values)
+        return held
     texts = list(map(is_, map(type, values), repeat(str)))
     is_text = np.frombuffer(bytes(texts), bool)
     lines[places[is_text]] = _lines(list(compress(values, texts)))
@@ -57,9 +61,11 @@ def _fill(lines: np.ndarray, values: list[Any]) -> np.ndarray:
     return held
 
 
-def _as_json(values: list[Any]) -> list[str]:
+def _as_json(values: list[Any], keys: tuple[str, ...] = ()) -> list[str]:
+    """`keys`, if given, are those of each value."""
     text = msgspec.json.Encoder().encode_lines(values).decode()
-    if any(is_secret(name, _LOOKS_OPAQUE) for name in set(_NAME.findall(text))):
+    names = keys if keys and text.count("{") == len(values) else set(_NAME.findall(text))
+    if any(is_secret(name, _LOOKS_OPAQUE) for name in names):
         masked = vault.learn_json(msgspec.to_builtins(values))
         text = msgspec.json.Encoder().encode_lines(masked).decode()
     return text.split("\n")[:-1]

@@ -71,10 +71,10 @@ def can_shape(keys: Sequence[str]) -> bool:
 
 def decode(text: memoryview, keys: tuple[str, ...], *, closed: bool = True) -> list[Any] | None:
     """None if any line is not strict JSON, or, with `closed`, has another key."""
+    if not can_shape(keys):
+        return None
     try:
-        return (
-            msgspec.json.Decoder(shape(keys, closed=closed)).decode_lines(text) if can_shape(keys) else None
-        )
+        return msgspec.json.Decoder(shape(keys, closed=closed)).decode_lines(text)
     except (ValueError, RecursionError, msgspec.DecodeError):
         return None
 

@@ -177,12 +177,12 @@ class EventTable(Contents):
                 table[name] = np.where(pd.isna(table[name]), default, table[name])
         table["kind"] = kinds
         table.setdefault("name", kinds)
-        asked, answered = self._joined("asked", ""), self._joined("answered", "")
-        last = np.where(self._ended, self._end, self._start)
-        table["input_preview"], table["output_preview"] = asked[self._start], answered[last]
+        asked, last = self._joined("asked", ""), np.where(self._ended, self._end, self._start)
+        table["input_preview"] = asked[self._start]
+        table["output_preview"] = answered = self._joined("answered", "")[last]
         bare = np.flatnonzero(self._ended)
-        bare = bare[table["output_preview"][bare] == ""]
-        table["output_preview"][bare] = asked[last[bare]]
+        bare = bare[~answered[bare].astype(bool)]
+        answered[bare] = asked[last[bare]]
         failed = self._by_kind(f.is_failure, codes, bool) | self._joined("failed", False)
         if len(rows := np.flatnonzero(failed[last])):
             errors = table.setdefault("error", np.full(len(self), None))
