@@ -28,6 +28,7 @@ from .values.fields import Fields
 SPECIFIC = (jsonl, agent_vcr, atif, swe_agent, claude_code, mlflow, langsmith, langfuse, spans)
 """Each has `NAME`, `matches(record)` and `read(records)`. The first that matches a record wins."""
 _SAMPLE = 200
+_WRAPPERS = 2
 
 
 class UnknownFormat(StoreError):
@@ -75,26 +76,30 @@ def detect(text: Source) -> Detected:
     return Detected(text, format, records, notes)
 
 
-def _records(found: list[Any]) -> list[Fields]:
+def _records(found: list[Any], depth: int = 0) -> list[Fields]:
     """The objects, out of their arrays and out of wrappers such as `{"data": [...]}`."""
+    records = _objects(found)
+    if depth == _WRAPPERS or any(_specific(r) or events.matches(r) for r in records[:_SAMPLE]):
+        return records
+    for wrapper in records[:3]:
+        for key, held in islice(wrapper.raw.items(), _SAMPLE):
+            probe = held[:_SAMPLE] if isinstance(held, list) else held
+            inner = _format(_records([probe], depth + 1))
+            if inner in SPECIFIC or (inner is events and not messages.matches(wrapper)):
+                return _records([record.raw.get(key) for record in records], depth + 1)
+    return records
+
+
+def _objects(found: list[Any]) -> list[Fields]:
     records: list[Fields] = []
     for value in found:
-        if not isinstance(value, list):
-            records += [Fields(value)] * isinstance(value, dict)
-        elif len(found) > 1 and value and all(map(chat.is_message, value[:3])):
+        if isinstance(value, dict):
+            records.append(Fields(value))
+        elif isinstance(value, list) and len(found) > 1 and value and all(map(chat.is_message, value[:3])):
             records.append(Fields({"messages": value}))
-        else:
-            records += _records(value)
-    if any(_specific(r) or events.matches(r) for r in records[:_SAMPLE]):
-        return records
-    inner = [
-        _records([held])
-        for record in records
-        for held in record.raw.values()
-        if isinstance(held, list | dict) and held
-    ]
-    known = [part for part in inner if _format(part) not in (None, messages)]
-    return [record for part in known for record in part] or records
+        elif isinstance(value, list):
+            records += _objects(value)
+    return records
 
 
 def _specific(record: Fields) -> ModuleType | None:

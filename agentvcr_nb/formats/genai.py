@@ -1,10 +1,10 @@
 """OpenTelemetry's GenAI conventions, old and new, and the attributes that well-known producers add."""
 
+from dataclasses import fields
 from typing import Any
 
 from ..capture.providers import shapes
 from . import jsonl
-from .files.documents import embedded
 from .openinference import take_tool_message
 from .steps.draft import Draft, Facts
 from .values import chat
@@ -59,7 +59,7 @@ def describe(draft: Draft, attributes: Fields, events: list[tuple[str, Fields]])
     elif draft.kind == "tool_call":
         _tool_call(draft, attributes, events)
     if own := attributes.sub("agentvcr.step"):
-        _restore(draft, own, attributes)
+        _restore(draft, own)
 
 
 def read_run(resource: Fields, facts: Facts) -> None:
@@ -121,16 +121,9 @@ def _tool_call(draft: Draft, attributes: Fields, events: list[tuple[str, Fields]
             draft.output = chat.text_of(held.json("message"))
 
 
-def _restore(draft: Draft, own: Fields, attributes: Fields) -> None:
-    """Our own export adds what the conventions have no place for."""
+def _restore(draft: Draft, own: Fields) -> None:
+    """Our own export adds the whole step, since the conventions have no place for much of it."""
     exact = jsonl.read_step(own)
-    for name in ("kind", "name", "position", "agent", "turn", "lane", "error", "data", "duration_s", "model"):
-        setattr(draft, name, getattr(exact, name))
-    draft.call_id, draft.cost_usd, draft.usage = "", exact.cost_usd, exact.usage
-    draft.input, draft.output = exact.input, exact.output
-    if draft.kind == "tool_call":
-        draft.input, draft.output = (
-            embedded(attributes.get(n[0]), scalars=True) for n in (_ARGUMENTS, _RESULT)
-        )
-    elif own.has("text"):
-        draft.messages, draft.text, draft.tool_calls = exact.messages, exact.text, exact.tool_calls
+    for field in fields(Draft):
+        if field.name not in ("id", "parent_id"):
+            setattr(draft, field.name, getattr(exact, field.name))

@@ -98,6 +98,7 @@ class Masked:
         frame = columns(self._run).iloc[: len(self)]
         found: dict[str, Any] = {name: frame[name] for name in DTYPES}
         steps = list(self)
+        found["timestamp"] = [step.timestamp for step in steps]
         for name in ("kind", "name", "agent", "lane", "error", "model"):
             found[name] = [getattr(step, name) for step in steps]
         previews = [step.preview for step in steps]

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from ..capture.providers.shapes import as_text
 from ..model.chat import Message
 from ..model.run import RunLike
 from ..model.step import Step
@@ -34,8 +35,8 @@ def _span(run: str, step: Step, cost: float | None) -> dict[str, Any]:
         found |= _model_call(step)
     elif step.kind == "tool_call":
         found |= {"gen_ai.tool.name": step.name, "gen_ai.tool.call.id": own["data"].get("tool_call_id")}
-        found["gen_ai.tool.call.arguments"] = _json(own.pop("input"))
-        found["gen_ai.tool.call.result"] = _json(own.pop("output"))
+        for name, value in (("arguments", step.input), ("result", step.output)):
+            found[f"gen_ai.tool.call.{name}"] = None if value is None else as_text(value)
     if step.error:
         kind = step.error.partition(":")[0]
         found["error.type"] = kind if kind.replace(".", "").isidentifier() else "_OTHER"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..model.errors import StoreError
-from . import events
+from . import events, jsonl
 from .detect import Detected, UnknownFormat, detect
 from .files import source
 from .files.naming import as_path, id_of, name_of
@@ -54,6 +54,8 @@ def _follower(path: Path, found: list[Detected]) -> Callable[[], Contents | None
     """A file with one record a line, such as a transcript, is read again when it has grown."""
     text, format = found[0].source, found[0].format
     if text.path != path or not text.plain or not text.data.partition(b"\n")[0].rstrip().endswith(b"}"):
+        return None
+    if format is jsonl:
         return None
     size, mark = text.size, id_of(text.data)
     length = len(text.data)

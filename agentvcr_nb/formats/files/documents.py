@@ -126,8 +126,8 @@ def lines(source: Source, skipped: Skipped) -> Iterator[Any]:
 
 def in_a_row(source: Source, skipped: Skipped) -> list[Any]:
     """The documents of a file that is not JSONL."""
-    limits.check_depth(source.data, source.name)
     text = _COMMENT.sub("", _decode(source.data))
+    limits.check_depth(text.encode(), source.name)
     decoder, at = json.JSONDecoder(strict=False), 0
     found: list[Any] = []
     while start := _NEXT.search(text, at):
