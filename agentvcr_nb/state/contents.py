@@ -13,6 +13,7 @@ from itertools import chain
 from operator import is_
 from typing import Any
 
+from ..model.state import Handle
 from . import kinds
 from .kinds import DEQUE, DICT, ERROR, FROZENSET, HANDLE, LIST, SET, TUPLE
 from .usercode import code_of, is_user_class, is_user_function
@@ -116,6 +117,8 @@ def parts(value: Any) -> dict[str, Any]:
             for name in list(value.names)
             if (held := value.values.get(name, MISSING)) is not MISSING
         }
+    if cls is Handle:
+        return {}
     if cls is types.FunctionType:
         return _function_parts(value)
     if issubclass(cls, type):

@@ -43,7 +43,19 @@ _LIVE_MODULES = {
     *("os", "contextvars", "_contextvars", "typing", "unittest", "contextlib", "anyio", "http", "smtplib"),
     *("IPython", "ipykernel", "ipywidgets", "traitlets", "matplotlib", "plotly", "_pytest", "tqdm", "rich"),
 }
-_LIVE_SUFFIXES = ("Client", "Session", "Connection", "Pool", "Engine", "Transport", "Server", "Cursor")
+MACHINERY = (_LIVE_MODULES - {"typing", "contextlib"}) | {PACKAGE, "httpx", "httpx2", "openai", "anthropic"}
+"""Packages whose objects lead to the whole process, and to nothing of the agent's."""
+_LIVE_SUFFIXES = (
+    "Client",
+    "Session",
+    "Connection",
+    "Pool",
+    "Engine",
+    "Transport",
+    "Server",
+    "Cursor",
+    "Request",
+)
 _COPYABLE_ITERATORS = {itertools.count, type(iter([])), type(iter(())), type(iter(range(0)))}
 _POINTER = struct.calcsize("P")
 

@@ -5,6 +5,7 @@ meets the value again, in its environment, a variable or `secrets=`, can undo th
 """
 
 import hmac
+import json
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -68,7 +69,7 @@ class Vault:
         self.names: dict[str, str] = {}
         """Mask -> the name under which its value was first met."""
 
-    def add(self, name: str, value: str) -> str:
+    def add(self, name: str, value: str, *, escapes: bool = True) -> str:
         mask = self._masks.get(value)
         if mask is None:
             if MASK.search(value):
@@ -78,6 +79,10 @@ class Vault:
             self._values[mask], self.names[mask], self._masks[value] = value, name, mask
             if len(value) >= _SHORTEST_SOUGHT:
                 self._sought = tuple(sorted((*self._sought, value), key=len, reverse=True))
+                # As it looks inside JSON text, and inside bytes that are stored as Latin-1.
+                if escapes:
+                    self.add(name, json.dumps(value)[1:-1], escapes=False)
+                    self.add(name, value.encode("utf-8", "surrogatepass").decode("latin-1"), escapes=False)
         return mask
 
     def named(self, name: str, value: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 PACKAGE = __name__.partition(".")[0]
 _STDLIB = tuple({os.path.realpath(sysconfig.get_path(name)) + os.sep for name in ("stdlib", "platstdlib")})
+HOOK = "<agentvcr hook>"
 _adopted: set[str] = set()
 
 
@@ -43,7 +44,12 @@ def is_user_module(module: Any) -> bool:
 
 
 def is_user_frame(frame: FrameType) -> bool:
-    return is_user_namespace(frame.f_globals)
+    return is_user_namespace(frame.f_globals) and not is_hook(frame.f_code)
+
+
+def is_hook(code: CodeType) -> bool:
+    """Whether this is the code that a recording swapped into a tool."""
+    return code.co_qualname == HOOK
 
 
 def is_user_function(value: Any) -> bool:

@@ -1,0 +1,66 @@
+"""Puts every hook in while a run is active, and takes it out after the last one."""
+
+import importlib
+import sys
+import threading
+from types import ModuleType
+
+from ..engine import lanes
+from ..engine import scope as scopes
+from ..engine.patches import Patches
+from ..engine.run import Run
+from ..model.errors import VCRError
+from .adapters import ADAPTERS
+from .chance import clock, dice, keyboard, rebinding, sleep
+from .imports import when_imported
+from .tools import Finder
+
+_lock = threading.RLock()
+_shared = Patches()
+_runs: list[Run] = []
+_problems: list[str] = []
+
+
+def _adapter(library: str) -> ModuleType:
+    return importlib.import_module(f"{__package__}.{ADAPTERS[library]}")
+
+
+def prepare() -> None:
+    """Imports the adapters of loaded libraries, which tell the first snapshot what counts as state."""
+    for library in [library for library in ADAPTERS if library in sys.modules]:
+        _adapter(library)
+
+
+def _install(library: str, module: ModuleType) -> None:
+    with scopes.within(None):
+        try:
+            _adapter(library).install(module, _shared)
+        except Exception as error:
+            _problems.append(
+                str(error) if isinstance(error, VCRError) else f"{library} cannot be recorded: {error!r}."
+            )
+            for run in _runs:
+                run.note(_problems[-1])
+
+
+def attach(run: Run, patches: Patches) -> None:
+    with _lock:
+        if not _runs:
+            _problems.clear()
+            lanes.install(_shared)
+            for source in (clock, dice, keyboard, sleep):
+                source.install(_shared)
+            when_imported(ADAPTERS, _install, _shared)
+            rebinding.apply(_shared)
+        _runs.append(run)
+        patches.later(lambda: _detach(run))
+    Finder(run, patches)
+    for problem in _problems:
+        run.note(problem)
+
+
+def _detach(run: Run) -> None:
+    with _lock:
+        _runs.remove(run)
+        if not _runs:
+            _shared.undo()

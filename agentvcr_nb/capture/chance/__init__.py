@@ -1,0 +1,1 @@
+"""The clock, chance, `input()` and sleeps: what makes one run of the same code differ from the next."""

@@ -1,0 +1,257 @@
+"""An HTTP request as a step: a model call if a provider knows it, and else a plain one."""
+
+import contextlib
+import dataclasses
+import itertools
+import re
+from dataclasses import dataclass
+from typing import Any, Self
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from ...engine.call import HTTP, MODEL, Call, Outcome, Summary
+from ...model.chat import ToolCall
+from ...model.errors import EditError
+from ...state.compare import brief, brief_arguments, clip
+from ...state.fingerprint import digest
+from ...state.secrets import vault
+from .. import providers
+from ..providers import Provider, Request
+from . import wire
+from .wire import Headers, Outgoing
+
+_VARYING = re.compile(
+    r"x-(amz|goog)-(signature|date|credential|security-token|expires)|sig(nature)?|oauth_\w+", re.I
+)
+_MEANING = ("x-amz-target", "soapaction", "range", "x-http-method-override")
+"""Headers that say what is asked. The others mostly say who asks, and when."""
+_BOUNDARY = b"agentvcr-boundary"
+
+
+@dataclass
+class WebCall(Call):
+    """What both kinds have. `data` of an outcome holds the `status`, the `headers`, and a stream's chunks."""
+
+    sent: Outgoing = dataclasses.field(default=Outgoing("", "", [], b""), repr=False)
+    streams: bool = True
+
+    def outgoing(self) -> Outgoing:
+        """The request as edited."""
+        raise NotImplementedError
+
+    def outcome(self, status: int, chunks: list[bytes]) -> Outcome:
+        raise NotImplementedError
+
+    def chunks(self, outcome: Outcome) -> tuple[str, list[bytes]]:
+        """The content type for a reply that has none, and its body."""
+        data = outcome.data
+        if "_raw" in data:
+            raw = data["_raw"].encode("latin-1" if data.get("_latin") else "utf-8")
+            ends = list(itertools.accumulate(data["_sizes"][:-1]))
+            return "", [raw[a:b] for a, b in zip([0, *ends], [*ends, len(raw)], strict=True)]
+        kind = {str: "text/plain; charset=utf-8", bytes: "application/octet-stream"}.get(type(outcome.value))
+        return kind or "application/json", [wire.as_bytes(outcome.value)]
+
+    def _failure(self, outcome: Outcome) -> str | None:
+        status = outcome.data.get("status", 200)
+        return f"HTTP {status}: {brief(outcome.value, 300)}" if status >= 400 else None
+
+
+def _raw(chunks: list[bytes]) -> dict[str, Any]:
+    """In one piece, so that a secret is found across chunks."""
+    raw = b"".join(chunks)
+    text = wire.text_or_bytes(raw)
+    fields = {"_raw": text} if isinstance(text, str) else {"_raw": raw.decode("latin-1"), "_latin": True}
+    return {**fields, "_sizes": [len(chunk) for chunk in chunks] or [0]}
+
+
+@dataclass
+class PlainCall(WebCall):
+    def outgoing(self) -> Outgoing:
+        kind, body = wire.header(self.sent.headers, "content-type"), self.input["body"]
+        if "urlencoded" in kind and isinstance(body, dict):
+            body = urlencode(body, doseq=True)
+        data = b"" if body is None else wire.as_bytes(body)
+        data = data.replace(_BOUNDARY, _boundary(kind)) if _boundary(kind) else data
+        return Outgoing(self.input["method"], self.input["url"], self.sent.headers, data)
+
+    def edited(self, path: str, value: Any) -> Self:
+        call = super().edited(path, value)
+        return dataclasses.replace(call, compared=_compared(call.input, self.sent.headers))
+
+    def outcome(self, status: int, chunks: list[bytes]) -> Outcome:
+        raw = b"".join(chunks)
+        is_json, value = wire.parse_json(raw)
+        if is_json:
+            # The exact text is kept for the agent, unless a secret in it is too short to be found there.
+            return Outcome(value, data=_raw(chunks) if vault.learn_json(value) == value else {})
+        value = wire.text_or_bytes(raw)
+        return Outcome(value, data=_raw(chunks) if len(chunks) > 1 and isinstance(value, str) else {})
+
+    def preview(self) -> str:
+        body = self.input["body"]
+        return brief(body) if body is not None else clip(urlsplit(vault.mask(self.input["url"])).query)
+
+    def summary(self, outcome: Outcome) -> Summary:
+        status = outcome.data.get("status")
+        return Summary(clip(f"{status} {brief(outcome.value)}") if status else "", self._failure(outcome))
+
+
+@dataclass
+class ModelCall(WebCall):
+    provider: Provider = dataclasses.field(default=None, repr=False)  # type: ignore[assignment]
+    url: str = ""
+
+    @property
+    def request(self) -> Request:
+        return Request(self.url, self.input)
+
+    def outgoing(self) -> Outgoing:
+        return Outgoing("POST", self.url, self.sent.headers, wire.dump_json(self.input))
+
+    def edited(self, path: str, value: Any) -> Self:
+        return self._as(super().edited(path, value).request)
+
+    def overridden(self, kind: str, value: Any) -> Self:
+        return self._as(getattr(self.provider, f"with_{kind}")(self.request, value))
+
+    def _as(self, request: Request) -> Self:
+        return dataclasses.replace(self, **_model_fields(self.provider, request))
+
+    def answered(self, output: Any) -> Outcome:
+        return Outcome(reply_for(self.provider, self.request, output))
+
+    def outcome(self, status: int, chunks: list[bytes]) -> Outcome:
+        raw = b"".join(chunks)
+        if not self.streams or status >= 300:
+            is_json, value = wire.parse_json(raw)
+            return Outcome(value if is_json else wire.text_or_bytes(raw))
+        value = self.provider.assemble(raw)
+        reply = self.provider.read(value)
+        said = [reply.text, vault.learn_json([call["arguments"] for call in reply.tool_calls])]
+        # A secret that the model spelt out token by token is whole only in the assembled reply.
+        spelt = "[secret:" in vault.mask(wire.dump_json([said, value]).decode())
+        return Outcome(value, data={} if spelt else _raw(chunks))
+
+    def chunks(self, outcome: Outcome) -> tuple[str, list[bytes]]:
+        if self.streams and "_raw" not in outcome.data and outcome.data.get("status", 200) < 300:
+            return self.provider.stream(self.request, outcome.value)
+        return super().chunks(outcome)
+
+    def preview(self) -> str:
+        # Only the end of the conversation shows, so only the end is read.
+        tail = {name: value[-1:] if type(value) is list else value for name, value in self.input.items()}
+        last = self.provider.messages(tail)[-1:]
+        return (
+            clip(f"{last[0]['role']}: {last[0]['content'][:5000]}") if last else brief_arguments(self.input)
+        )
+
+    def summary(self, outcome: Outcome) -> Summary:
+        reply = self.provider.read(outcome.value if isinstance(outcome.value, dict) else {})
+        calls = [(call["name"], vault.learn_json(call["arguments"])) for call in reply.tool_calls]
+        asked = [
+            f"{name}({brief_arguments(given) if isinstance(given, dict) else ''})" for name, given in calls
+        ]
+        preview = clip(" ".join([*asked, reply.text]))
+        return Summary(
+            preview, self._failure(outcome), reply.model, reply.usage, outcome.data.get("first_token_s")
+        )
+
+
+def reply_for(provider: Provider, request: Request, output: Any) -> Any:
+    """The reply body that `output=` stands for."""
+    if isinstance(output, dict) and not output.keys() <= {"text", "tool_calls"}:
+        reply = provider.read(output)
+        if not provider.writes_text or reply.text or reply.tool_calls:
+            return output
+    given = {"text": output} if isinstance(output, str) else output
+    calls = (given.get("tool_calls") or []) if isinstance(given, dict) else None
+    fits = isinstance(calls, list) and all(
+        isinstance(c, dict) and isinstance(c.get("name"), str) for c in calls
+    )
+    if not provider.writes_text:
+        raise EditError(
+            f"{provider.name} returns no text. Give output= a whole reply body, like step.output."
+        )
+    if not fits or not given.keys() <= {"text", "tool_calls"} or not isinstance(given.get("text") or "", str):
+        raise EditError(
+            f"{brief(output)} is not a model's reply. Give a string, or "
+            '{"text": ..., "tool_calls": [{"name": ..., "arguments": {...}}]}, or a whole body like step.output.'
+        )
+    salt = digest(wire.dump_json(request.body).decode())
+    made: list[ToolCall] = [
+        {
+            "id": call.get("id") or f"call_{salt}{at}",
+            "name": call["name"],
+            "arguments": call.get("arguments", {}),
+        }
+        for at, call in enumerate(calls or [])
+    ]
+    return provider.write(request, given.get("text") or "", made)
+
+
+def _model_fields(provider: Provider, request: Request) -> dict[str, Any]:
+    return {
+        "input": request.body,
+        "url": request.url,
+        "target": request.path,
+        "model": provider.model(request),
+        "safe": not provider.acts(request),
+        "data": {"url": request.url},
+    }
+
+
+def _boundary(content_type: str) -> bytes:
+    found = re.search(r'boundary="?([^";]+)', content_type)
+    return found[1].encode() if found else b""
+
+
+def _body(sent: Outgoing) -> Any:
+    kind, data = wire.header(sent.headers, "content-type"), sent.body
+    if _boundary(kind):
+        data = data.replace(_boundary(kind), _BOUNDARY)
+    value = wire.text_or_bytes(data)
+    if "urlencoded" in kind and isinstance(value, str):
+        fields = parse_qsl(value, keep_blank_values=True)
+        if len(dict(fields)) == len(fields) and "=" in value:
+            return dict(fields)
+    return value or None
+
+
+def _compared(given: dict[str, Any], headers: Headers) -> dict[str, Any]:
+    """Without the port, which differs each time that a local server starts."""
+    url = urlsplit(given["url"])
+    query = [(k, vault.in_transit(k, v)) for k, v in parse_qsl(url.query, True) if not _VARYING.fullmatch(k)]
+    meaning = [wire.header(headers, name) for name in _MEANING]
+    return {
+        **given,
+        "url": [url.hostname, url.path, sorted(query, key=lambda pair: pair[0])],
+        "headers": meaning,
+    }
+
+
+def describe(sent: Outgoing) -> WebCall:
+    vault.learn_url(sent.url)
+    headers = {name.lower(): vault.in_transit(name, value) for name, value in sent.headers}
+    if (encoding := headers.get("content-encoding")) and (decode := wire.decoder(encoding)):
+        with contextlib.suppress(Exception):
+            plain = [(name, value) for name, value in sent.headers if name.lower() != "content-encoding"]
+            sent = dataclasses.replace(sent, headers=plain, body=decode(sent.body))
+    is_json, body = wire.parse_json(sent.body)
+    request = Request(sent.url, body)
+    provider = providers.find(request) if is_json and sent.method == "POST" else None
+    if provider:
+        own = {"provider": provider, "streams": provider.streams(request), **_model_fields(provider, request)}
+        return ModelCall(MODEL, provider.name, json=True, opaque=True, sent=sent, **own)
+    url = urlsplit(sent.url)
+    given = {"method": sent.method, "url": sent.url, "body": body if is_json else _body(sent)}
+    name = f"{sent.method} {url.hostname}{url.path}"
+    compared = _compared(given, sent.headers)
+    return PlainCall(
+        HTTP,
+        vault.mask(name),
+        given,
+        compared=compared,
+        opaque=True,
+        sent=sent,
+        data={"request_headers": headers},
+    )

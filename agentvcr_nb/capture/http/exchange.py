@@ -1,0 +1,234 @@
+"""One request and its reply, for a transport's adapter.
+
+>>> exchange = begin(scope, Outgoing(method, url, headers, body))
+>>> if isinstance(exchange, Canned):      # nothing is sent
+...     status, headers = exchange.head()
+...     return a response whose body is exchange.chunks(), and whose close calls exchange.close()
+>>> with exchange.sending():              # send exchange.edited, if there is one
+...     response = original(request)
+>>> exchange.received(response.status, response.headers)
+>>> # then exchange.chunk(data) as the agent reads, and exchange.done() at the end
+"""
+
+import contextlib
+import time
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
+
+from ...engine import seam
+from ...engine.call import Outcome
+from ...engine.generators import read_too_far
+from ...engine.scope import Scope, within
+from ...engine.ticket import Ticket
+from ...state.secrets import MissingSecret, vault
+from ..tools import finder_of
+from . import calls, wire
+from .calls import ModelCall, WebCall
+from .wire import Headers, Outgoing
+
+_FRAMING = {"content-length", "transfer-encoding", "connection", "keep-alive"}
+_OF_MODELS = (
+    "content-",
+    "retry-after",
+    "x-should-retry",
+    "x-request-id",
+    "request-id",
+    "x-amzn-",
+    "location",
+)
+"""The reply headers that SDKs act on. The others would be most of what a short reply takes on disk."""
+
+
+def _described(scope: Scope, sent: Outgoing) -> WebCall:
+    with within(None):
+        call = calls.describe(sent)
+        if isinstance(call, ModelCall):
+            finder = finder_of(scope.run)
+            finder.check_asked()
+            finder.offered(call.provider.tool_names(call.input))
+        return call
+
+
+def begin(scope: Scope, sent: Outgoing) -> "Live | Canned | None":
+    """None if the recorder failed: send the request as if it were not there."""
+    call = _described(scope, sent)
+    ticket = seam.begin(scope, call)
+    if ticket and ticket.given:
+        with seam.reporting(ticket):
+            return Canned(ticket, call.answered(seam.plain(ticket.answer(), ticket)))
+    return _exchange(ticket, call)
+
+
+async def abegin(scope: Scope, sent: Outgoing) -> "Live | Canned | None":
+    call = _described(scope, sent)
+    ticket = await seam.abegin(scope, call)
+    if ticket and ticket.given:
+        with seam.reporting(ticket):
+            return Canned(ticket, call.answered(await seam.awaited(ticket)))
+    return _exchange(ticket, call)
+
+
+def _exchange(ticket: Ticket | None, asked: WebCall) -> "Live | Canned | None":
+    if ticket is None:
+        return None
+    return Canned(ticket, ticket.served.outcome) if ticket.served else Live(ticket, asked)
+
+
+def _note_tool_calls(ticket: Ticket, outcome: Outcome) -> None:
+    if isinstance(ticket.call, ModelCall) and isinstance(outcome.value, dict):
+        finder_of(ticket.run).asked(
+            call["name"] for call in ticket.call.provider.read(outcome.value).tool_calls
+        )
+
+
+class Live:
+    """The request is really sent. The agent gets the real response, which is only listened to."""
+
+    def __init__(self, ticket: Ticket, asked: WebCall) -> None:
+        assert isinstance(ticket.call, WebCall)
+        self._ticket, self._call = ticket, ticket.call
+        self.edited: Outgoing | None = None if ticket.call is asked else ticket.call.outgoing()
+        """What to send in place of the agent's request. Its length and signature are the adapter's to renew."""
+        self._status: int | None = None
+        self._headers: Headers = []
+        self._chunks: list[bytes] = []
+        self._decode: Any = None
+        self._started = time.perf_counter()
+        self._first: float | None = None
+        self._done = False
+
+    @contextlib.contextmanager
+    def sending(self) -> Iterator[None]:
+        """Around the request, and around each read of the reply."""
+        try:
+            with within(self._ticket.inner):
+                yield
+        except BaseException as error:
+            self.done(error)
+            raise
+
+    def received(self, status: int, headers: Headers, *, decoded: bool = False) -> None:
+        """With `decoded`, the chunks will come without their `Content-Encoding`."""
+        call, run = self._call, self._ticket.run
+        self._decode = wire.decoder("" if decoded else wire.header(headers, "content-encoding"))
+        dropped = _FRAMING | ({"content-encoding"} if self._decode else set())
+        with within(None):
+            masked = [(name.lower(), vault.in_transit(name, value)) for name, value in headers]
+        model = isinstance(call, ModelCall)
+        self._status = status
+        self._headers = [
+            (k, v) for k, v in masked if k not in dropped and (not model or k.startswith(_OF_MODELS))
+        ]
+        run.on_finish[self] = lambda: self.done(left=True)
+        if call.streams:
+            self._ticket.opened(lambda: call.outcome(status, list(self._chunks)).value)
+
+    def chunk(self, data: bytes) -> None:
+        if self._decode:
+            try:
+                data = self._decode(data)
+            except Exception:  # the agent's own library meets the same bytes, and says what is wrong
+                self._decode = None
+        if data and not self._done:
+            self._chunks.append(bytes(data))
+            self._first = self._first or round(time.perf_counter() - self._started, 6)
+            if self._call.streams:
+                self._ticket.run.notify()
+
+    def done(self, error: BaseException | None = None, *, left: bool = False) -> None:
+        """With `left`, the reply was closed before its end. Only the first call counts."""
+        if self._done:
+            return
+        self._done = True
+        ticket, outcome = self._ticket, Outcome()
+        ticket.run.on_finish.pop(self, None)
+        if self._status is not None:
+            with within(None), ticket.run.shield("read a reply"):
+                outcome = self._call.outcome(self._status, self._chunks)
+                outcome.data.update(status=self._status, headers=self._headers)
+                _note_tool_calls(ticket, outcome)
+            if isinstance(self._call, ModelCall) and self._call.streams and self._first:
+                outcome.data["first_token_s"] = self._first
+        # An SDK closes a stream at its last event, without asking for more.
+        whole = b"".join(self._chunks[-2:]).rstrip().endswith(b"[DONE]")
+        outcome.error, outcome.left = error, left and not whole
+        ticket.finish(outcome)
+
+
+class Canned:
+    """The reply comes from the tape, from `output=` or from a stub."""
+
+    def __init__(self, ticket: Ticket, outcome: Outcome) -> None:
+        assert isinstance(ticket.call, WebCall)
+        self._ticket, self._outcome, self._monitor = ticket, outcome, ticket.run.monitor
+        answered = ticket.given or "status" in outcome.data
+        with within(None):
+            self._kind, self._chunks = ticket.call.chunks(outcome) if answered else ("", [])
+            _note_tool_calls(ticket, outcome)
+        self._chunks.reverse()
+        self._streams = ticket.served is not None and ticket.served.entry.opened is not None
+        if ticket.given:
+            ticket.finish(Outcome(outcome.value, data={"status": 200}))
+        elif self._streams:
+            ticket.run.on_finish[self] = self._leave
+
+    def _head(self) -> tuple[int, Headers]:
+        data = self._outcome.data
+        if self._outcome.error and "status" not in data:
+            raise self._outcome.error
+        headers = []
+        for name, value in data.get("headers", []):
+            with contextlib.suppress(MissingSecret):  # a cookie that this process never had
+                headers.append((name, self._ticket.run.reveal(value)))
+        if self._kind and not wire.header(headers, "content-type"):
+            headers.append(("content-type", self._kind))
+        if not self._streams and not self._outcome.error:
+            headers.append(("content-length", str(sum(map(len, self._chunks)))))
+        return data.get("status", 200), headers
+
+    def _first(self) -> Any:
+        return self._ticket.opening() if self._streams else self._ticket.ending()
+
+    def head(self) -> tuple[int, Headers]:
+        """The status and the headers. Raises what the request raised."""
+        if self._ticket.served:
+            self._monitor.drive(self._first())
+        return self._head()
+
+    async def ahead(self) -> tuple[int, Headers]:
+        if self._ticket.served:
+            await self._monitor.adrive(self._first())
+        return self._head()
+
+    def chunks(self) -> Iterator[bytes]:
+        """The body. Raises where the recorded one broke."""
+        while self._chunks:
+            yield self._chunks.pop()
+        self._check_not_left()
+        self.close()
+        seam.delivered(self._outcome)
+
+    async def achunks(self) -> AsyncIterator[bytes]:
+        while self._chunks:
+            yield self._chunks.pop()
+        self._check_not_left()
+        await self.aclose()
+        seam.delivered(self._outcome)
+
+    def _check_not_left(self) -> None:
+        # A stream that was rebuilt has other chunks, so the agent may need more of them to get as far.
+        if self._outcome.left and not (
+            isinstance(self._ticket.call, ModelCall) and "_raw" not in self._outcome.data
+        ):
+            read_too_far(self._ticket)
+
+    def _leave(self) -> None:
+        self._monitor.drive(self._ticket.ending(left=True))
+
+    def close(self) -> None:
+        if self._ticket.run.on_finish.pop(self, None):
+            self._monitor.drive(self._ticket.ending(left=bool(self._chunks) or self._outcome.left))
+
+    async def aclose(self) -> None:
+        if self._ticket.run.on_finish.pop(self, None):
+            await self._monitor.adrive(self._ticket.ending(left=bool(self._chunks) or self._outcome.left))

@@ -1,0 +1,160 @@
+"""httpx and httpx2. `_send_single_request` is private, but it is the one place that sees every transport."""
+
+import contextlib
+import functools
+import time
+from collections.abc import AsyncIterator, Iterator
+from datetime import timedelta
+from types import ModuleType
+from typing import Any
+
+from ...engine import raised, seam
+from ...engine.patches import Patches
+from ..http.exchange import Canned, Live, abegin, begin
+from ..http.wire import Outgoing
+
+
+def _outgoing(request: Any, body: bytes) -> Outgoing:
+    return Outgoing(request.method, str(request.url), request.headers.multi_items(), body)
+
+
+def _to_send(httpx: Any, request: Any, edited: Outgoing | None) -> Any:
+    if edited is None:
+        return request
+    headers = [
+        (k, v) for k, v in edited.headers if k.lower() not in ("content-length", "transfer-encoding", "host")
+    ]
+    return httpx.Request(
+        edited.method, edited.url, headers=headers, content=edited.body, extensions=request.extensions
+    )
+
+
+@contextlib.contextmanager
+def _raising_for(httpx: Any, request: Any) -> Iterator[None]:
+    try:
+        yield
+    except httpx.RequestError as error:
+        error.request = request
+        raise
+
+
+@functools.cache
+def _streams(httpx: Any) -> tuple[type, type]:
+    class Heard(httpx.SyncByteStream, httpx.AsyncByteStream):
+        def __init__(self, stream: Any, exchange: Live) -> None:
+            self._stream, self._exchange = stream, exchange
+
+        def __getattr__(self, name: str) -> Any:
+            return getattr(self._stream, name)
+
+        def __iter__(self) -> Iterator[bytes]:
+            chunks = iter(self._stream)
+            while True:
+                with self._exchange.sending():
+                    chunk = next(chunks, None)
+                if chunk is None:
+                    return self._exchange.done()
+                self._exchange.chunk(chunk)
+                yield chunk
+
+        async def __aiter__(self) -> AsyncIterator[bytes]:
+            chunks = aiter(self._stream)
+            while True:
+                with self._exchange.sending():
+                    chunk = await anext(chunks, None)
+                if chunk is None:
+                    self._exchange.done()
+                    return
+                self._exchange.chunk(chunk)
+                yield chunk
+
+        def close(self) -> None:
+            with self._exchange.sending():
+                self._stream.close()
+            self._exchange.done(left=True)
+
+        async def aclose(self) -> None:
+            with self._exchange.sending():
+                await self._stream.aclose()
+            self._exchange.done(left=True)
+
+    class Played(httpx.SyncByteStream, httpx.AsyncByteStream):
+        def __init__(self, exchange: Canned) -> None:
+            self._exchange = exchange
+
+        def __iter__(self) -> Iterator[bytes]:
+            return self._exchange.chunks()
+
+        def __aiter__(self) -> AsyncIterator[bytes]:
+            return self._exchange.achunks()
+
+        def close(self) -> None:
+            self._exchange.close()
+
+        async def aclose(self) -> None:
+            await self._exchange.aclose()
+
+    return Heard, Played
+
+
+def _played(httpx: Any, client: Any, request: Any, exchange: Canned, head: Any, started: float) -> Any:
+    response = httpx.Response(head[0], headers=head[1], stream=_streams(httpx)[1](exchange), request=request)
+    response.elapsed = timedelta(seconds=time.perf_counter() - started)
+    response.default_encoding = client._default_encoding
+    client.cookies.extract_cookies(response)
+    return response
+
+
+def _heard(httpx: Any, response: Any, exchange: Live) -> Any:
+    # A mock or a cache hands over a response that has been read already.
+    read = hasattr(response, "_content")
+    exchange.received(response.status_code, response.headers.multi_items(), decoded=read)
+    if read:
+        exchange.chunk(response.content)
+        exchange.done()
+    else:
+        response.stream = _streams(httpx)[0](response.stream, exchange)
+    return response
+
+
+def install(httpx: ModuleType, patches: Patches) -> None:
+    def sync(original: Any) -> Any:
+        def send(client: Any, request: Any) -> Any:
+            scope, started = seam.current(), time.perf_counter()
+            try:
+                exchange = scope and begin(scope, _outgoing(request, request.read()))
+                if exchange is None:
+                    return original(client, request)
+                if isinstance(exchange, Canned):
+                    with _raising_for(httpx, request):
+                        return _played(httpx, client, request, exchange, exchange.head(), started)
+                with exchange.sending():
+                    response = original(client, _to_send(httpx, request, exchange.edited))
+                return _heard(httpx, response, exchange)
+            except Exception as error:
+                raised.tidy(error)
+                raise
+
+        return send
+
+    def asynchronous(original: Any) -> Any:
+        async def send(client: Any, request: Any) -> Any:
+            scope, started = seam.current(), time.perf_counter()
+            try:
+                exchange = scope and await abegin(scope, _outgoing(request, await request.aread()))
+                if exchange is None:
+                    return await original(client, request)
+                if isinstance(exchange, Canned):
+                    with _raising_for(httpx, request):
+                        return _played(httpx, client, request, exchange, await exchange.ahead(), started)
+                with exchange.sending():
+                    response = await original(client, _to_send(httpx, request, exchange.edited))
+                return _heard(httpx, response, exchange)
+            except Exception as error:
+                raised.tidy(error)
+                raise
+
+        return send
+
+    patches.wrap(httpx.Client, "_send_single_request", sync)
+    patches.wrap(httpx.AsyncClient, "_send_single_request", asynchronous)

@@ -1,0 +1,89 @@
+"""What an adapter tells the engine about one call."""
+
+import dataclasses
+import inspect
+from dataclasses import dataclass, field
+from types import FunctionType
+from typing import Any, Self
+
+from ..model.chat import Usage
+from ..state import paths
+from ..state.compare import brief, brief_arguments
+
+MODEL, TOOL, MEMORY, HTTP, AGENT, MESSAGE = (
+    "llm_call",
+    "tool_call",
+    "memory_call",
+    "http_call",
+    "agent",
+    "message",
+)
+
+
+@dataclass
+class Outcome:
+    value: Any = None
+    error: BaseException | None = None
+    data: dict[str, Any] = field(default_factory=dict)
+    """JSON for `step.data`. A key that starts with `_` is only for serving the call again."""
+    left: bool = False
+    """The agent stopped reading a stream before its end."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    preview: str
+    error: str | None = None
+    """A failure that was no exception, such as an HTTP status."""
+    model: str | None = None
+    usage: Usage | None = None
+    first_token_s: float | None = None
+
+
+@dataclass
+class Call:
+    kind: str
+    name: str
+    input: dict[str, Any]
+    safe: bool = False
+    """It may run freely in a fork."""
+    entered: bool = False
+    """It only holds other calls, so it is never served or blocked. True of every `agent` step."""
+    function: FunctionType | None = None
+    """The user's code behind it. What that changes in the agent's state is changed again when served."""
+    receiver: Any = None
+    """The `self` of a method."""
+    signature: inspect.Signature | None = None
+    """What an edited input must fit."""
+    target: str = ""
+    """What else tells it from a call with the same name and input, such as a URL's path."""
+    compared: dict[str, Any] | None = None
+    """What is matched in place of the input, where some of that varies and does not matter."""
+    json: bool = False
+    """The input is parsed JSON that mostly repeats earlier calls, and is stored as a difference."""
+    opaque: bool = False
+    """Calls inside it are its own plumbing, and no steps."""
+    model: str | None = None
+    data: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.entered = self.entered or self.kind == AGENT
+
+    def edited(self, path: str, value: Any) -> Self:
+        """The agent's own objects are left as they are."""
+        keys = paths.in_mapping(paths.parse(path))
+        return dataclasses.replace(self, input=paths.assign(self.input, keys, value, in_place=False))
+
+    def overridden(self, kind: str, value: Any) -> Self:
+        """The model call with its `model`, `system`, `params` or `seed` set."""
+        return self
+
+    def answered(self, output: Any) -> Outcome:
+        """The outcome that `output=` or a stub stands for."""
+        return Outcome(output)
+
+    def preview(self) -> str:
+        return brief_arguments(self.input)
+
+    def summary(self, outcome: Outcome) -> Summary:
+        return Summary("" if outcome.error else brief(outcome.value))

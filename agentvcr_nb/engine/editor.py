@@ -1,0 +1,123 @@
+"""Applies a plan's edits as their steps come, and reports those that did nothing."""
+
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from ..state.contents import MISSING
+from .call import MODEL
+from .landing import Landing, copy_of, land, leads_to
+from .plan import OVERRIDES, Scheduled
+from .recorder import Described
+
+if TYPE_CHECKING:
+    from .run import Run
+
+
+class Editor:
+    def __init__(self, run: "Run") -> None:
+        self._run, self.edits = run, run.plan.edits
+        self.landing = Landing(run.fault)
+        self._waiting = [edit for edit in self.edits if edit.kind == "state" and not edit.where.get("late")]
+        self._unproved = [
+            e for e in self.edits if not e.inherited and e.kind != "seed" and e.at == run.plan.at
+        ]
+        tape = run.player.tape if run.player else None
+        self._recorded = (
+            {entry.head["key"] for entry in tape.log.entries} if tape and self._unproved else set()
+        )
+        self._after = {id(edit): self._last_moment_before(edit) for edit in self._waiting}
+        self.landing.pending = bool(self._waiting and tape and tape.concurrent)
+
+    def _last_moment_before(self, edit: Scheduled) -> int | None:
+        """None for an edit past the fork point, where the tape says nothing."""
+        player, at = self._run.player, self._run.plan.at
+        if player is None or (at is not None and edit.at > at):
+            return None
+        log, lane = player.tape.log, edit.where.get("lane")
+        limit = log.entries[edit.at].started if edit.at < len(log.entries) else len(log.events.heads)
+        before = (
+            m for m in player.tape.moments if m.position < limit and (lane is None or leads_to(m.lane, lane))
+        )
+        return max((moment.position for moment in before), default=-1)
+
+    def arm(self) -> None:
+        """Called whenever the agent is about to get control back."""
+        run = self._run
+        for edit in list(self._waiting):
+            after = self._after[id(edit)]
+            due = run.player.tape.next() if run.player else None
+            if len(run.log.entries) == edit.at if after is None else due is None or due.position > after:
+                self._waiting.remove(edit)
+                self.landing.armed = [*self.landing.armed, edit]
+        self.landing.pending &= bool(self._waiting)
+        self.landing.trace_here()
+
+    def apply(self, described: Described, at: int, frames: list[FrameType]) -> tuple[Described, Any]:
+        """The call of step `at` as edited, and the output that stands in for it or `MISSING`."""
+        call, given = described.call, MISSING
+        if self.landing.armed:
+            self.landing.armed = [edit for edit in self.landing.armed if edit.at > at]
+            if not self.landing.wanted:
+                self.landing.untrace_here()
+        for edit in self.edits:
+            if edit.kind in OVERRIDES:
+                if edit.at <= at and call.kind == MODEL:
+                    call, edit.landed = call.overridden(edit.kind, edit.after), True
+            elif edit.at != at:
+                continue
+            elif edit.kind == "state" and edit.where.get("late"):
+                land(edit, frames)
+            elif edit.kind in ("input", "output") and self._fits(edit, described):
+                edit.landed = True
+                if edit.kind == "input":
+                    call = call.edited(edit.path, copy_of(edit.after))
+                else:
+                    given = copy_of(edit.after)
+        return described if call is described.call else self._run.recorder.describe(call), given
+
+    def _fits(self, edit: Scheduled, described: Described) -> bool:
+        same_call = edit.where["key"] == described.key
+        return edit.where["name"] == described.call.name and (same_call or not edit.inherited)
+
+    def misses(self, at: int, described: Described) -> Scheduled | None:
+        """A new edit of step `at` that is meant for another call."""
+        new = (e for e in self.edits if e.at == at and e.kind in ("input", "output") and not e.inherited)
+        return next((edit for edit in new if not self._fits(edit, described)), None)
+
+    def prove(self, described: Described) -> None:
+        """Called with each call from the fork point on that no `output=` stands in for."""
+        if not self._unproved or described.call.entered:
+            return
+        if described.key in self._recorded:
+            if described.call.kind != MODEL:
+                return
+            for edit in self._unproved:
+                if edit.landed:
+                    late = " It may have been built into the prompt before: edit that, or fork earlier."
+                    self._run.note(
+                        f"{_named(edit)} changed nothing in the next request.{late * (edit.kind == 'state')}"
+                    )
+        self._unproved = []
+
+    def close(self, *, reached: int) -> None:
+        self.landing.armed, self.landing.pending = [], False
+        self.landing.untrace_here()
+        for edit in self.edits:
+            replaced = edit.inherited and any(
+                e.at <= edit.at and not e.inherited for e in self.edits if e is not edit
+            )
+            if edit.kind in ("state", "input", "output") and not edit.landed and edit.at <= reached:
+                why = (
+                    "the path never had its recorded value"
+                    if edit.kind == "state"
+                    else "that call did not come"
+                )
+                if not (replaced and edit.kind != "state"):
+                    self._run.note(f"{_named(edit)} did not land: {why}.")
+            elif edit.kind in OVERRIDES and not (edit.landed or edit.inherited or edit.kind == "seed"):
+                if self._run.latch is None:
+                    self._run.note(f"{_named(edit)} did not land: no model call followed.")
+
+
+def _named(edit: Scheduled) -> str:
+    return f"The edit of {edit.path or edit.kind} at step {edit.at}"

@@ -1,0 +1,125 @@
+"""Lands state edits in the running agent.
+
+A local can only be rebound from a trace function, and an edit must be in before the next call's
+arguments are built, where no hook of ours runs. So lines are traced, from the end of the step before
+until the edited step starts, and at no other time.
+"""
+
+import ctypes
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from ..state import paths
+from ..state.build import Reviver
+from ..state.contents import MISSING
+from ..state.encode import document
+from ..state.fingerprint import fingerprint
+from ..state.secrets import vault
+from ..state.usercode import is_user_frame
+from . import scope as scopes
+from .plan import Scheduled
+from .snapshots import user_frames
+
+
+def copy_of(value: Any) -> Any:
+    """So that the agent cannot change the value that the caller passed."""
+    nodes = document(value)
+    return Reviver(nodes, str, lambda: True, vault.reveal).build(nodes[0])
+
+
+def leads_to(lane: str, other: str) -> bool:
+    """Whether `lane` is `other`, or started it."""
+    return f"{other}/".startswith(f"{lane}/")
+
+
+def _variables(edit: Scheduled, frames: list[FrameType], name: str) -> tuple[Any, FrameType | None]:
+    if "function" not in edit.where:
+        spaces = [frame.f_globals for frame in frames] + [vars(sys.modules.get(edit.where["module"], sys))]
+        return next((space for space in spaces if space.get("__name__") == edit.where["module"]), {}), None
+    for frame in frames:
+        code = frame.f_code
+        if code.co_qualname == edit.where["function"] and name in frame.f_locals:
+            return frame.f_locals, frame
+    return {}, None
+
+
+def land(edit: Scheduled, frames: list[FrameType]) -> bool:
+    """Makes the edit if its path has the value that it replaces."""
+    name, *rest = path = paths.parse(edit.path)
+    assert isinstance(name, paths.Attr)
+    variables, frame = _variables(edit, frames, name.name)
+    top = variables.get(name.name, MISSING)
+    now = paths.follow(top, tuple(rest))
+    if edit.before is MISSING:
+        due = now is MISSING and (not rest or paths.follow(top, path[1:-1]) is not MISSING)
+    else:
+        due = now is not MISSING and fingerprint(now) == edit.where["was"]
+    if not due:
+        return False
+    changed = paths.assign(top, tuple(rest), copy_of(edit.after), in_place=True)
+    if changed is not top:
+        variables[name.name] = changed
+        if frame and sys.version_info < (3, 13):
+            ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
+    edit.landed = True
+    return True
+
+
+class Landing:
+    def __init__(self, fault: Callable[[str, Exception], None]) -> None:
+        self.armed: list[Scheduled] = []
+        self.pending = False
+        """Traces ahead of time. Python 3.11 cannot start to trace a thread from another one."""
+        self._fault = fault
+
+    @property
+    def wanted(self) -> bool:
+        return self.pending or bool(self.armed)
+
+    def trace_here(self) -> None:
+        """For each thread that runs the agent while edits are armed."""
+        if self.wanted and getattr(sys.gettrace(), "landing", None) is not self:
+            tracer = _Tracer(self)
+            for frame in user_frames():
+                frame.f_trace = tracer.line
+            sys.settrace(tracer)
+
+    def try_now(self, frames: list[FrameType], lane: str) -> None:
+        # The agent may compute the old value once more before the step, so an edit stays armed.
+        for edit in list(self.armed):
+            try:
+                if leads_to(lane, edit.where.get("lane", lane)):
+                    land(edit, frames)
+            except Exception as error:
+                self.armed = [other for other in self.armed if other is not edit]
+                self._fault(f"The edit of {edit.path} failed", error)
+
+    def untrace_here(self) -> None:
+        tracer = sys.gettrace()
+        if isinstance(tracer, _Tracer):
+            tracer.leave()
+
+
+class _Tracer:
+    def __init__(self, landing: Landing) -> None:
+        self.landing, self._previous = landing, sys.gettrace()
+
+    def leave(self) -> None:
+        if sys.gettrace() is self:
+            sys.settrace(self._previous)
+
+    def __call__(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if not self.landing.wanted:
+            return self.leave()
+        return self.line if is_user_frame(frame) else None
+
+    def line(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if not self.landing.wanted:
+            frame.f_trace = None
+            return self.leave()
+        if self.landing.armed and (scope := scopes.current()):
+            with scopes.within(None):
+                self.landing.try_now(user_frames(frame) + scope.frames, scope.lane)
+        return self.line

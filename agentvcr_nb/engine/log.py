@@ -1,0 +1,213 @@
+"""A run's events as steps, moments and draws. Recordings and branches are read alike."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..state.build import Builder
+from ..state.heap import Heap, Nodes
+from ..state.secrets import map_text
+from ..store.events import BODY, DELTA, Events, Head, Source
+from ..store.rows import Row
+from . import requests
+
+Identity = tuple[str, int]
+"""The run and the step in which a call really ran. Served copies keep it."""
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    head: Head
+    started: int
+    """The positions of its events."""
+    opened: int | None = None
+    ended: int | None = None
+    end: Head = field(default_factory=dict)
+
+    @property
+    def index(self) -> int:
+        return self.head["i"]
+
+    @property
+    def kind(self) -> str:
+        return self.head["kind"]
+
+    @property
+    def name(self) -> str:
+        return self.head["name"]
+
+    @property
+    def parent(self) -> int | None:
+        return self.head.get("parent")
+
+    @property
+    def lane(self) -> str:
+        return self.head.get("lane", "")
+
+    @property
+    def origin(self) -> str:
+        return self.head.get("origin", "live")
+
+    @property
+    def asked(self) -> str:
+        """The key of the call as the agent made it, before any edit."""
+        return self.head.get("asked") or self.head["key"]
+
+    @property
+    def settled(self) -> bool:
+        """Whether it is known how the call came out."""
+        return self.ended is not None and not self.end.get("cut")
+
+
+class Moment(NamedTuple):
+    """Something whose order a replay keeps."""
+
+    what: str
+    """`start`, `open` or `end` of a step; `wake` from a sleep; `exit` of a thread."""
+    position: int
+    time: float
+    entry: Entry | None
+    lane: str
+    parent: int | None
+
+
+class Log:
+    def __init__(self, row: Row, events: Events) -> None:
+        self.row, self.events = row, events
+        self.entries: list[Entry] = []
+        self.moments: list[Moment] = []
+        self.held: Entry | None = None
+        self.finish: Head = {}
+        self.notes: list[str] = []
+        self.secrets: dict[str, str] = {}
+        self.positions: dict[str, list[int]] = {"edit": [], "draws": [], "finish": []}
+        self.lock = threading.RLock()
+        self._heap = Heap(lambda position: events.parsed(position, DELTA))
+        self._read = 0
+        self._requests: dict[int, dict[str, Any]] = {}
+        self.watchers: list[Callable[[], None]] = []
+        self.arriving: dict[int, Callable[[], Any]] = {}
+        """Step -> what has come of its stream so far."""
+        self.home: Source | None = events.source
+        """Where the other runs of its tree are."""
+        self.unsaved_note: list[str] = []
+        self.trust = False
+        """The user said `trust=True`."""
+
+    @property
+    def id(self) -> str:
+        return self.row.id
+
+    def catch_up(self) -> None:
+        heads = self.events.heads
+        with self.lock:
+            while self._read < len(heads):
+                try:
+                    self._take(self._read, heads[self._read])
+                except (LookupError, TypeError, AttributeError) as error:
+                    raise self.events.damaged(f"event {self._read} makes no sense ({error!r})") from None
+                self._read += 1
+
+    def _take(self, position: int, head: Head) -> None:
+        what = head["e"]
+        if what == "start":
+            entry = Entry(head, position)
+            if head["i"] != len(self.entries) or not (entry.parent or 0) <= head["i"] - ("parent" in head):
+                raise IndexError(head["i"])
+            self.entries.append(entry)
+            self.held = None
+            self.moments.append(Moment(what, position, head["t"], entry, entry.lane, entry.parent))
+        elif what in ("open", "end"):
+            entry = self.entries[head["i"]]
+            if what == "open":
+                entry.opened = position
+            else:
+                entry.ended, entry.end = position, head
+            self.moments.append(
+                Moment(what, position, entry.head["t"] + head["d"], entry, entry.lane, entry.parent)
+            )
+        elif what in ("wake", "exit"):
+            self.moments.append(Moment(what, position, head["t"], None, head["lane"], head.get("parent")))
+        elif what == "held":
+            self.held = Entry(head, position)
+        elif what == "note":
+            self.notes.append(head["text"])
+        elif what == "secrets":
+            self.secrets.update(head["names"])
+        elif what in self.positions:
+            self.positions[what].append(position)
+            self.finish = head if what == "finish" else self.finish
+
+    @property
+    def begin(self) -> Head:
+        return self.events.heads[0]
+
+    def trusted(self) -> bool:
+        if self.trust:
+            return True
+        whole = bool(self.finish) or self.row.status in ("running", "paused", "interrupted")
+        mine = self.begin.get("id") == self.id and not self.begin.get("foreign")
+        return whole and mine and self.events.signed_by_user()
+
+    def identity(self, entry: Entry) -> Identity:
+        run, index = entry.head.get("source") or (self.id, entry.index)
+        return run, index
+
+    def ancestors(self, entry: Entry) -> list[Entry]:
+        """Innermost first."""
+        found = []
+        while entry.parent is not None:
+            entry = self.entries[entry.parent]
+            found.append(entry)
+        return found
+
+    def body(self, position: int | None) -> dict[str, Any]:
+        return {} if position is None else self.events.body(position)
+
+    def preview(self, position: int | None) -> str:
+        body = None if position is None else self.events.parsed(position, BODY)
+        return self.events.text(body.get("preview", "")) if body else ""
+
+    def look(self, nodes: Any, encoded: Any) -> Any:
+        """A value of a document, to look at."""
+        return Builder(nodes, str, self.trusted).build(encoded)
+
+    def input(self, entry: Entry) -> Any:
+        body = self.body(entry.started)
+        return self.look(body["in"], body["in"][0]) if "in" in body else map_text(self.request(entry), str)
+
+    def request(self, entry: Entry) -> dict[str, Any]:
+        """Shares its parts with other requests: do not change it."""
+        with self.lock:
+            chain, at = [], entry
+            while at is entry or at.index not in self._requests:
+                chain.append(self.body(at.started)["request"])
+                if chain[-1]["base"] is None:
+                    break
+                if not 0 <= chain[-1]["base"] < at.index:
+                    raise self.events.damaged("a request builds on a later one")
+                at = self.entries[chain[-1]["base"]]
+            request = self._requests.get(at.index)
+            for stored in reversed(chain):
+                request = requests.resolve(stored, request)
+            assert request is not None
+            if entry is not self.held:
+                self._requests[entry.index] = request
+                if len(self._requests) > 32:
+                    del self._requests[next(iter(self._requests))]
+            return request
+
+    def state_position(self, index: int) -> int:
+        """Of the event that has the state just before step `index`, or at the end."""
+        if index < len(self.entries):
+            return self.entries[index].started
+        return self.held.started if self.held else self._read - 1
+
+    def nodes(self, position: int) -> Nodes:
+        """Hold `lock` while using them."""
+        return self._heap.after(position)
+
+    def draws(self) -> list[list[Any]]:
+        """`[parent step, key, document]` in the order drawn."""
+        return [draw for position in self.positions["draws"] for draw in self.body(position)["draws"]]

@@ -1,0 +1,106 @@
+"""Model requests repeat their history. Each is stored, and hashed, as its difference from a recent one."""
+
+import hashlib
+import json
+import marshal
+from dataclasses import dataclass, field
+from itertools import compress, count
+from operator import ne
+from typing import Any
+
+from ..state.secrets import map_text, vault
+
+_RECENT = 16
+_dumps = json.JSONEncoder(sort_keys=True, ensure_ascii=True).encode
+
+
+@dataclass
+class Prepared:
+    body: dict[str, Any]
+    key: str = ""
+    base: int | None = None
+    fields: list[list[Any]] = field(default_factory=list)
+    """`[name, value]`, or `[name, kept, added]` for a list that starts as the base's does."""
+    chains: dict[str, list[bytes]] = field(default_factory=dict)
+    """For each list, the hash of each of its beginnings."""
+    index: int = -1
+
+
+def _hash(previous: bytes, masked: Any) -> bytes:
+    return hashlib.blake2b(previous + _dumps(masked).encode(), digest_size=10).digest()
+
+
+def _shared(old: Any, new: list[Any]) -> int:
+    if type(old) is not list:
+        return 0
+    return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
+
+
+def _masked(name: str, value: Any) -> Any:
+    # Only at the top: further in, a key named "password" is mostly a schema's or the model's word.
+    return vault.named(name, value) if type(value) is str and len(value) < 200 else value
+
+
+class Requests:
+    def __init__(self) -> None:
+        self._recent: list[Prepared] = []
+
+    def prepare(self, body: dict[str, Any]) -> Prepared:
+        lists = {name: value for name, value in body.items() if type(value) is list}
+        base, kept = self._nearest(lists)
+        prepared = Prepared(body, base=base.index if base else None)
+        hashes = {}
+        for name, value in body.items():
+            if name not in lists:
+                value = map_text(_masked(name, value), vault.mask)
+                prepared.fields.append([name, value])
+                hashes[name] = _hash(b"", value).hex()
+                continue
+            keep = kept.get(name, 0)
+            # `==` calls 1 and True the same, and so two dicts with their keys in another order.
+            if keep and base and marshal.dumps(base.body[name][:keep], 2) != marshal.dumps(value[:keep], 2):
+                keep = 0
+            chain = base.chains[name][: keep + 1] if keep and base else [b"["]
+            added = map_text(value[keep:], vault.mask)
+            for item in added:
+                chain.append(_hash(chain[-1], item))
+            prepared.chains[name], hashes[name] = chain, chain[-1].hex()
+            prepared.fields.append([name, keep, added])
+        prepared.key = _hash(b"", hashes).hex()
+        return prepared
+
+    def _nearest(self, lists: dict[str, list[Any]]) -> tuple[Prepared | None, dict[str, int]]:
+        best: tuple[Prepared | None, dict[str, int]] = (None, {})
+        for earlier in reversed(self._recent):
+            kept = {name: _shared(earlier.body.get(name), value) for name, value in lists.items()}
+            if sum(kept.values()) > sum(best[1].values()):
+                best = (earlier, kept)
+            if (
+                kept
+                and all(n == len(earlier.body.get(name) or ()) for name, n in kept.items())
+                and any(kept.values())
+            ):
+                break
+        return best
+
+    def keep(self, prepared: Prepared, index: int) -> dict[str, Any]:
+        """What is stored for step `index`."""
+        prepared.index = index
+        kept = {row[0]: row[1] for row in prepared.fields if len(row) == 3}
+        # A request that this one carries on is no use as a base any more.
+        self._recent = [
+            earlier
+            for earlier in self._recent[1 - _RECENT :]
+            if earlier.index != prepared.base
+            or any(kept.get(n, 0) < len(c) - 1 for n, c in earlier.chains.items())
+        ]
+        self._recent.append(prepared)
+        return {"base": prepared.base, "fields": prepared.fields}
+
+
+def resolve(stored: dict[str, Any], base: dict[str, Any] | None) -> dict[str, Any]:
+    """The request, which shares its older parts with `base`."""
+    return {
+        row[0]: row[1] if len(row) == 2 else (base[row[0]][: row[1]] if base and row[1] else []) + row[2]
+        for row in stored["fields"]
+    }

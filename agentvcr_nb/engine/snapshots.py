@@ -1,0 +1,162 @@
+"""Keeps a tracker's root up to date: variables, the user's frames, the environment."""
+
+import asyncio
+import linecache
+import os
+import sys
+from types import CodeType, FrameType, FunctionType
+from typing import Any
+
+from ..model.settings import settings
+from ..model.state import Handle
+from ..state import kinds
+from ..state.contents import parts
+from ..state.encode import Shadow, handle_type
+from ..state.fingerprint import fingerprint
+from ..state.names import code_hash
+from ..state.secrets import vault
+from ..state.tracker import Delta, Tracker
+from ..state.usercode import is_user_class, is_user_frame, is_user_module
+
+_bottoms = {id(asyncio.Handle._run.__code__)}
+
+
+def bottom(function: Any) -> Any:
+    """Marks a function that calls a program: the frames under it are not the run's."""
+    _bottoms.add(id(function.__code__))
+    return function
+
+
+def is_bottom(frame: FrameType) -> bool:
+    return id(frame.f_code) in _bottoms
+
+
+def user_frames(frame: FrameType | None = None) -> list[FrameType]:
+    """Innermost first, as far as the start of this lane."""
+    found = []
+    frame = frame or sys._getframe(1)
+    while frame is not None and id(frame.f_code) not in _bottoms:
+        if is_user_frame(frame):
+            found.append(frame)
+        frame = frame.f_back
+    return found
+
+
+def is_module_level(frame: FrameType) -> bool:
+    return frame.f_code.co_name == "<module>" and frame.f_locals is frame.f_globals
+
+
+class Snapshots:
+    def __init__(self) -> None:
+        self.tracker = tracker = Tracker()
+        self.watchers: list[Any] = []
+        """Called with each function of the user's that is met."""
+        self.handles: list[Shadow] = []
+        """Those that the run started with."""
+        self._frames: dict[int, tuple[CodeType, dict[str, Any]]] = {}
+        self._stand_ins: dict[str, Handle] = {}
+        self._environment: dict[Any, Any] = {}
+        self._identities: dict[int, str] = {}
+        self._modules = set(sys.modules)
+        self._module_count = len(self._modules)
+        self._started = False
+        tracker.root.update(frames=[], env={}, unset={}, imported={}, code={}, tools=[], calls={})
+        tracker.roots.on_function = self._function
+        tracker.on_met = self._met
+
+    def _function(self, function: FunctionType) -> None:
+        if "<lambda>" not in function.__qualname__:
+            self.tracker.root["code"][kinds.type_name(function)] = code_hash(function)
+            self.tracker.roots.grew = True
+        for watcher in self.watchers:
+            watcher(function)
+
+    def _met(self, shadow: Shadow) -> None:
+        cls = type(shadow.value)
+        if cls is dict or cls is list:
+            return
+        if shadow.kind == kinds.HANDLE and not self._started:
+            self.handles.append(shadow)
+        if is_user_class(cls) or (cls is FunctionType and shadow.attrs):
+            path = shadow.path
+            if self._started or path[0] != "spaces":
+                atoms = [
+                    x if kinds.kind_of(type(x)) in (kinds.ATOM, kinds.SCALAR) else None for x in shadow.attrs
+                ]
+                self._identities[shadow.nid] = fingerprint(atoms)
+            else:
+                self._identities[shadow.nid] = ".".join(map(str, path[2:]))
+
+    def identity(self, value: Any) -> str:
+        """Tells `alice.pay` from `bob.pay`: by its path if it was there at the start, else by its first fields."""
+        shadow = self.tracker.shadows.get(id(value))
+        return self._identities.get(shadow.nid, "") if shadow else ""
+
+    def start(self) -> Delta:
+        delta = self.take([])
+        root = self.tracker.root
+        for module, space in self.tracker.roots.spaces.items():
+            root["unset"].update({f"{module}:{name}": 1 for name in space.names if name not in space.values})
+        self._started = True
+        return delta + self.tracker.scan()
+
+    def take(self, frames: list[FrameType] | None) -> Delta:
+        """With None, the frames stay as they were."""
+        root = self.tracker.root
+        if frames is not None:
+            self._frames = {id(frame): self._frame(frame) for frame in frames}
+            root["frames"][:] = [described for _, described in self._frames.values()]
+        environment = getattr(os.environ, "_data", os.environ)
+        if environment != self._environment:
+            self._environment = dict(environment)
+            root["env"].clear()
+            root["env"].update(vault.learn_environment(os.environ))
+        if len(sys.modules) != self._module_count:
+            fresh = set(sys.modules) - self._modules
+            self._modules |= fresh
+            self._module_count = len(sys.modules)
+            root["imported"].update(
+                {name: 1 for name in sorted(fresh) if is_user_module(sys.modules.get(name))}
+            )
+        return self.tracker.scan()
+
+    def _frame(self, frame: FrameType) -> tuple[CodeType, dict[str, Any]]:
+        code, line = frame.f_code, frame.f_lineno
+        known = self._frames.get(id(frame))
+        if known is None or known[0] is not code:
+            self.tracker.roots.code(code, frame.f_globals)
+            module = frame.f_globals.get("__name__")
+            fields = {"function": code.co_qualname, "file": code.co_filename, "module": module, "line": 0}
+            known = code, {**fields, "source": "", "locals": None if is_module_level(frame) else {}}
+        described = known[1]
+        if described["line"] != line:
+            source = linecache.getline(code.co_filename, line or 0).strip()
+            vault.learn_source(source)
+            described.update(line=line, source=source)
+        if described["locals"] is not None:
+            described["locals"].clear()
+            described["locals"].update(
+                (name, self._light(value))
+                for name, value in list(frame.f_locals.items())
+                if name not in settings.exclude and name.isidentifier()
+            )
+        return known
+
+    def _light(self, value: Any) -> Any:
+        """Holding a local file or generator would keep it from closing when its function returns."""
+        cls = type(value)
+        if (
+            kinds.kind_of(cls) != kinds.HANDLE
+            or issubclass(cls, kinds.CODE)
+            or id(value) in self.tracker.shadows
+        ):
+            return value
+        if parts(value) and not hasattr(cls, "__del__"):
+            return value
+        name = handle_type(value)
+        return self._stand_ins.setdefault(name, Handle(name))
+
+    def is_own(self, shadow: Shadow) -> bool:
+        """Whether this is the bookkeeping above, and nothing of the agent's."""
+        path = shadow.path
+        return len(path) <= (3 if path and path[0] == "frames" else 2 if path and path[0] == "calls" else 1)

@@ -1,0 +1,62 @@
+"""How a run is stopped, and what it then tells the user."""
+
+from dataclasses import dataclass
+
+from ..model.run import Divergence, Status
+from .call import Call
+
+
+class Stop(BaseException):
+    """Unwinds the agent. The run's latch holds the cause, so swallowing this changes nothing."""
+
+
+@dataclass
+class Latch:
+    status: Status
+    call: Call | None = None
+    """The call that is held."""
+    reason: str = ""
+    why: str = ""
+    """A sentence for the user."""
+    divergence: Divergence | None = None
+    error: str | None = None
+    early: bool = False
+    """The run stopped before its fork point."""
+
+
+_OWN = ("resume(output=...)", "go on with a result of your own")
+_ONCE = ("resume(approve=True)", "really run it")
+_WAYS = {
+    "unsafe": [_OWN, _ONCE, ("resume(allow=[{name!r}])", "really run it, now and later")],
+    "acts": [_OWN, _ONCE],
+    "unsettled": [
+        ("resume(output=...)", "it took effect: say what it returned"),
+        ("resume(approve=True)", "it did not: run it"),
+    ],
+    "stub": [("resume(stubs={{{name!r}: ...}})", "give the stub again"), _ONCE],
+    "effect": [
+        ("resume(approve=True)", "let it happen once"),
+        ("resume(allow=[{target!r}])", "let it happen, now and later"),
+    ],
+    "handle": [("resume(rerun=[{name!r}])", "really run it again")],
+    "secret": [("resume(secrets={{...}})", "give the secret")],
+    "cap": [("resume()", "go on; max_calls= and max_cost= set new caps")],
+    "break": [
+        ("resume()", "go on; state=, input= and output= edit first"),
+        ("resume(step=True)", "run one step"),
+        ("abort()", "end the run here"),
+    ],
+}
+
+
+def explain(latch: Latch, step: int) -> str:
+    assert latch.call
+    call, paused = latch.call, latch.status == "paused"
+    names = {"name": call.name, "target": call.input.get("target")}
+    ways = [
+        (f"{'trace' if paused else 'branch'}.{way.format(**names)}", what)
+        for way, what in _WAYS[latch.reason]
+    ]
+    width = max(len(way) for way, _ in ways)
+    first = f"{'Paused' if paused else 'Blocked'} at step {step}: {call.name}({call.preview()}). {latch.why}"
+    return "\n".join([first.strip(), *(f"  {way:{width}}   {what}" for way, what in ways)])

@@ -1,0 +1,84 @@
+"""One way to wait, for threads and tasks alike.
+
+What may have to wait is written once, as a generator that yields whenever it cannot go on yet. The two
+drivers here run it under the run's lock, and try again when something has changed.
+"""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Generator
+from typing import Any, TypeVar
+
+from .scope import within
+
+T = TypeVar("T")
+Waits = Generator[Any, None, T]
+_POLL_S = 0.02
+
+
+class Release:
+    """Yielded in place of None: wait for something else, with the lock released."""
+
+    def wait(self) -> None:
+        raise NotImplementedError
+
+    async def await_(self) -> None:
+        raise NotImplementedError
+
+
+class Monitor:
+    def __init__(self) -> None:
+        self.lock = threading.Condition(threading.RLock())
+        self._sleepers: set[asyncio.Future[None]] = set()
+        self.blocks_a_loop = False
+        """True while a generator runs for a plain call on an event loop's thread. No task can go on then."""
+
+    def changed(self) -> None:
+        self.lock.notify_all()
+        for future in self._sleepers:
+            with contextlib.suppress(RuntimeError):  # its loop is closed
+                future.get_loop().call_soon_threadsafe(_wake, future)
+        self._sleepers.clear()
+
+    def drive(self, waits: Waits[T]) -> T:
+        with within(None), contextlib.closing(waits):
+            while True:
+                with self.lock:
+                    self.blocks_a_loop = asyncio._get_running_loop() is not None
+                    try:
+                        release = next(waits)
+                    except StopIteration as done:
+                        return done.value
+                    if release is None:
+                        self.lock.wait(_POLL_S)
+                        continue
+                release.wait()
+
+    async def adrive(self, waits: Waits[T]) -> T:
+        loop = asyncio.get_running_loop()
+        step: Any = waits.__next__
+        while True:
+            with within(None), self.lock:
+                self.blocks_a_loop = False
+                try:
+                    release = step()
+                except StopIteration as done:
+                    return done.value
+                future = loop.create_future()
+                self._sleepers.add(future)
+            timer = loop.call_later(_POLL_S, _wake, future)
+            try:
+                await (future if release is None else release.await_())
+                step = waits.__next__
+            except asyncio.CancelledError as cancelled:
+                step = lambda cancelled=cancelled: waits.throw(cancelled)  # noqa: E731
+            finally:
+                timer.cancel()
+                with self.lock:
+                    self._sleepers.discard(future)
+
+
+def _wake(future: "asyncio.Future[None]") -> None:
+    if not future.done():
+        future.set_result(None)

@@ -1,0 +1,59 @@
+"""`%%record` and `%%fork`."""
+
+from typing import Any
+
+from IPython.core.magic import Magics, cell_magic, line_cell_magic, magics_class
+
+from . import driven, flags
+from .plain import PlainCells
+
+
+@magics_class
+class VCRMagics(Magics):
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        self.plain = PlainCells(shell)
+
+    @line_cell_magic
+    def record(self, line: str, cell: str | None = None) -> Any:
+        """Runs the cell as usual, and records every model call, tool call and variable.
+
+        %%record [NAME] [--tools a,Class.method] [--store PATH] [--seed N] [--quiet]
+                 [--replay [FILE]] [--break SPEC]
+
+        NAME       the variable that gets the trace, and the run's name. Default: trace
+        --tools    functions to record that no request's tool schemas name
+        --store    where to keep the run. Default: .agentvcr/ in the working directory
+        --seed     locks what the agent draws, and the model's seed where the provider has one
+        --quiet    shows no timeline
+        --replay   serves the newest run of that NAME, or FILE, for as long as the cell does the same
+        --break    pauses before a step: its name, its kind, a state path that has changed, or a
+                   condition in quotes, such as "amount > 100". May be given more than once
+        """
+        if cell is None:
+            return self.plain.confirm()
+        return driven.record(self.shell, flags.record(line), line, cell)
+
+    @cell_magic
+    def fork(self, line: str, cell: str) -> Any:
+        """Runs edited agent code as a branch of a trace. Variables stay as they are.
+
+        %%fork NAME --from TRACE --at K [--allow a,b] [--rerun a,b] [--max-calls N] [--quiet] [--trust]
+
+        The steps before K are served in order, if their kind and name agree.
+        """
+        return driven.fork(self.shell, flags.fork(line), line, cell)
+
+
+def load(shell: Any) -> None:
+    unload(shell)
+    magics = VCRMagics(shell)
+    shell.register_magics(magics)
+    magics.plain.install()
+
+
+def unload(shell: Any) -> None:
+    if magics := shell.magics_manager.registry.pop(VCRMagics.__name__, None):
+        magics.plain.uninstall()
+        for kind, name in (("line", "record"), ("cell", "record"), ("cell", "fork")):
+            shell.magics_manager.magics[kind].pop(name, None)

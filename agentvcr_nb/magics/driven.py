@@ -1,0 +1,61 @@
+"""Cells that can be stopped or held halfway, and that we therefore run ourselves."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from .. import library
+from ..engine import raised
+from ..engine.log import Log
+from ..engine.plan import Plan
+from ..engine.program import Program
+from ..recordings import breakpoints, catalog, launch, planning, programs
+from ..recordings.options import Options
+from ..store import locate
+from ..trace import Trace
+from .flags import FlagError
+from .recording import Output, end_paused_run, plan_for
+
+
+def _run(shell: Any, program: Program, plan: Plan, given: argparse.Namespace) -> Any:
+    started = launch.begin(program, plan)
+    output = Output(shell, started, given)
+    try:
+        started.start()
+    finally:
+        output.finish()
+    if started.error and (plan.keep or isinstance(started.error, KeyboardInterrupt)):
+        raised.tidy(started.error)
+        raise started.error
+    return started.result
+
+
+def _tape(given: argparse.Namespace) -> Log | None:
+    if given.replay:
+        return library.load(Path(given.replay))._recording().log
+    store = locate.open_store(given.store)
+    return catalog.newest([store] if locate.exists(store) else [], name=given.name, made_by="record")
+
+
+def record(shell: Any, given: argparse.Namespace, line: str, cell: str) -> Any:
+    end_paused_run()
+    plan = plan_for(given)
+    if given.replay is not None and (tape := _tape(given)):
+        asked, plan = plan, planning.rerun_cell(tape, given.name, given.trust)
+        plan.tools = asked.tools or plan.tools
+        seeds = [edit.after for edit in plan.edits if edit.kind == "seed"]
+        plan.edits += asked.edits if seeds[-1:] != [given.seed] else []
+    plan.breaks = breakpoints.parse(given.breaks) if given.breaks else None
+    return _run(shell, programs.cell(cell, f"%%record {line}"), plan, given)
+
+
+def fork(shell: Any, given: argparse.Namespace, line: str, cell: str) -> Any:
+    source = shell.user_ns.get(given.source) if given.source in shell.user_ns else library.load(given.source)
+    if not isinstance(source, Trace):
+        raise FlagError(f"%%fork: --from {given.source} is a {type(source).__name__}, not a trace.")
+    recording = source._recording()
+    options = Options(allow=given.allow, rerun=given.rerun, max_calls=given.max_calls, trust=given.trust)
+    program, plan = planning.fork(
+        recording.log, recording.index(given.at), options, programs.cell(cell, f"%%fork {line}")
+    )
+    return _run(shell, program, plan, given)

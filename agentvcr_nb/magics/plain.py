@@ -1,0 +1,118 @@
+"""A plain `%%record` cell is run by IPython itself, so that it behaves as any other cell does.
+
+A cell magic would have to run the body on its own, which breaks top-level `await` and moves the lines
+of tracebacks. So the magic's line is rewritten, and the run starts and ends in IPython's events.
+"""
+
+import argparse
+import re
+from typing import Any
+
+from ..engine.operation import Operation
+from ..engine.run import warn
+from ..engine.scope import within
+from ..engine.snapshots import bottom
+from ..model.errors import VCRError
+from ..recordings import launch, programs
+from . import flags
+from .recording import Output, end_paused_run, plan_for
+
+_HEADER = re.compile(r"\s*%%record(?=\s|$)([^\n]*)\n?")
+
+
+def _plain(cell: str) -> tuple[argparse.Namespace, str, str] | None:
+    """The flags, the line and the body. Anything else is left to the magic, which also reports errors."""
+    found = _HEADER.match(cell)
+    if found is None:
+        return None
+    try:
+        given = flags.record(found[1])
+    except VCRError:
+        return None
+    return (
+        None if given.replay is not None or given.breaks else (given, found[1].strip(), cell[found.end() :])
+    )
+
+
+class PlainCells:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self._running: tuple[Operation, Output, Any] | None = None
+        self._refusal: Exception | None = None
+        self._depth = 0
+
+    def install(self) -> None:
+        bottom(type(self._shell).run_code)
+        self._shell.input_transformers_cleanup.append(self._rewrite)
+        self._shell.events.register("pre_run_cell", self._begin)
+        self._shell.events.register("post_run_cell", self._end)
+
+    def uninstall(self) -> None:
+        self._shell.input_transformers_cleanup.remove(self._rewrite)
+        self._shell.events.unregister("pre_run_cell", self._begin)
+        self._shell.events.unregister("post_run_cell", self._end)
+
+    def _rewrite(self, lines: list[str]) -> list[str]:
+        found = _plain("".join(lines)) if lines and lines[0].startswith("%%record") else None
+        if found is None:
+            return lines
+        _, line, body = found
+        return [f"%record {line}\n", *programs.as_python(body).splitlines(keepends=True)]
+
+    def confirm(self) -> None:
+        """The rewritten first line. It keeps a cell from running unrecorded."""
+        refusal, self._refusal = self._refusal, None
+        if refusal:
+            raise flags.FlagError(f"%%record: {refusal} The cell has not run.")
+        if self._running is None or self._depth:
+            raise flags.FlagError(
+                "%%record must be the first line of a cell, and cannot be inside another recording."
+            )
+
+    def _begin(self, info: Any) -> None:
+        if self._running:
+            self._depth += 1
+            return
+        found = _plain(info.raw_cell or "")
+        if found is None:
+            return
+        given, line, body = found
+        try:
+            program = programs.cell(body, f"%%record {line}")
+        except Exception:  # IPython is about to report it
+            program = programs.uncompiled(body, f"%%record {line}")
+        try:
+            end_paused_run()
+            started = launch.begin(program, plan_for(given))
+        except Exception as error:
+            self._refusal = error
+            return
+        self._running = (started, Output(self._shell, started, given), self._hook(started))
+
+    def _hook(self, started: Operation) -> Any:
+        shell, own = self._shell, vars(self._shell).get("run_code")
+        original = shell.run_code
+
+        async def run_code(*args: Any, **kwargs: Any) -> Any:
+            with within(started.run.scope):
+                failed = await original(*args, **kwargs)
+            started.between()
+            return failed
+
+        shell.run_code = run_code
+        return own
+
+    def _end(self, result: Any) -> None:
+        if self._depth or self._running is None:
+            self._depth = max(0, self._depth - 1)
+            return
+        (started, output, own), self._running = self._running, None
+        vars(self._shell).pop("run_code", None) if own is None else setattr(self._shell, "run_code", own)
+        # An interrupt of an awaiting cell leaves no result.
+        error = KeyboardInterrupt() if result is None else result.error_before_exec or result.error_in_exec
+        try:
+            started.close(result and result.result, error)
+            output.finish()
+        except Exception as fault:
+            self._shell.user_ns[output.trace.name] = output.trace
+            warn(f"The recorder failed at the end of the cell: {fault!r}")

@@ -1,0 +1,1 @@
+"""Recorded runs: finding them, reading them, and running them again."""

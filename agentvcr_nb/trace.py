@@ -1,0 +1,369 @@
+"""The object that users hold. It delegates."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+from .engine.log import Log
+from .model.errors import VCRError
+from .model.run import Divergence, Edit, Held, RunLike, Status
+from .model.state import Change, State
+from .model.step import Step
+from .recordings import catalog, changing
+from .recordings.recording import Recording
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from plotly.graph_objects import Figure
+
+At = int | Step | datetime
+_FORWARDED = ("_columns", "_data_column", "_search", "_version")
+
+
+class Trace:
+    """One run of an agent: recorded, forked or imported. A finished trace never changes.
+
+    Get one from `%%record`, `vcr.last()` or `vcr.load()`.
+
+    >>> trace[2].input
+    >>> branch = trace.fork(2, state={"policy['limit']": 50})
+    """
+
+    def __init__(self, run: RunLike, label: str | None = None) -> None:
+        self._run = run
+        self._label = label
+        self._widget: Any = None
+
+    @classmethod
+    def _of(cls, log: Log) -> Trace:
+        return cls(Recording(log))
+
+    # What it is.
+
+    @property
+    def id(self) -> str:
+        """What `vcr.load` finds it by."""
+        return self._run.id
+
+    @property
+    def name(self) -> str | None:
+        """The name that it was recorded under. A branch has none."""
+        return self._run.name
+
+    @property
+    def status(self) -> Status:
+        """`running`, `paused`, `ok`, `error`, `interrupted`, `blocked` or `diverged`."""
+        return self._run.status
+
+    @property
+    def result(self) -> Any:
+        """A copy of the cell's last expression, or of what the tracked function returned."""
+        return self._run.result
+
+    @property
+    def error(self) -> str | None:
+        """`Type: message` of the exception that ended the run."""
+        return self._run.error
+
+    @property
+    def parent(self) -> str | None:
+        """The id of the run that this one was forked from."""
+        return self._run.parent
+
+    @property
+    def forked_at(self) -> int | None:
+        """The first step that was not simply replayed."""
+        return self._run.forked_at
+
+    @property
+    def edits(self) -> list[Edit]:
+        """Who changed what, when, and from what to what, inherited edits included."""
+        return self._run.edits
+
+    @property
+    def blocked(self) -> Held | None:
+        """The call at which the run is blocked or paused, with its `name` and `input`. It has not run."""
+        return self._run.blocked
+
+    @property
+    def divergence(self) -> Divergence | None:
+        """Where a diverged run left its recording: `step`, `path`, `recorded`, `got` and a `hint`."""
+        return self._run.divergence
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the run warned of."""
+        return self._run.warnings
+
+    @property
+    def started(self) -> datetime | None:
+        """When it started, in UTC."""
+        return self._run.started
+
+    @property
+    def duration_s(self) -> float | None:
+        """How long it took. None while it runs."""
+        return self._run.duration_s
+
+    def __len__(self) -> int:
+        return len(self._run)
+
+    def __bool__(self) -> bool:
+        return True
+
+    @overload
+    def __getitem__(self, index: int) -> Step: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Step]: ...
+    def __getitem__(self, index: int | slice) -> Step | list[Step]:
+        if isinstance(index, slice):
+            return [self._run[at] for at in range(len(self))[index]]
+        return self._run[index]
+
+    def __iter__(self) -> Iterator[Step]:
+        return iter(self._run)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Trace) and other.id == self.id
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    # Look.
+
+    @property
+    def df(self) -> pd.DataFrame:
+        """One row per step, with short previews in place of payloads."""
+        from .analysis import tables
+
+        return tables.steps_frame(self)
+
+    def to_df(self, table: str = "steps") -> pd.DataFrame:
+        """`"steps"` with full payloads, `"messages"`, `"changes"` of state, or the tree's `"effects"`."""
+        from .analysis import tables
+
+        return tables.table(self, table)
+
+    def where(self, /, **fields: Any) -> Any:
+        """The steps whose fields have these values.
+
+        >>> trace.where(kind="tool_call").by(lambda step: step.error).first()
+        """
+        from .analysis.query import Query
+
+        return Query(self).where(**fields)
+
+    def search(self, text: str) -> Any:
+        """The steps whose payloads hold the text, in any letter case."""
+        return self.where().search(text)
+
+    def state_at(self, at: int | datetime) -> State:
+        """The variables just before a step, or at a time. `len(trace)` is the end."""
+        return self._run.state_at(at)
+
+    def state_diff(self, i: int, j: int) -> pd.DataFrame:
+        """How `state_at(j)` differs from `state_at(i)`."""
+        from .analysis import tables
+
+        return tables.state_diff(self, i, j)
+
+    def history(self, path: str) -> pd.DataFrame:
+        """Each value that a state path had, with the first step that saw it."""
+        from .analysis import tables
+
+        return tables.history(self, path)
+
+    def diff(self, other: Trace) -> Any:
+        """The two runs side by side. `.first` is the index of their first difference, or None."""
+        from .analysis.diff import diff
+
+        return diff(self, other)
+
+    def summary(self) -> Any:
+        """Counts by kind, duration, tokens, cost, errors, and what looks wrong."""
+        from .analysis.summary import summarize
+
+        return summarize(self)
+
+    def provenance(self, value: Any) -> Any:
+        """Where a value first appeared, and the steps that it passed through."""
+        from .analysis.provenance import provenance
+
+        return provenance(self, value)
+
+    def timeline(self) -> Any:
+        """The widget. Its `step` is the selected step, to read and to set."""
+        if self._widget is None:
+            from .views.timeline import Timeline
+
+            self._widget = Timeline(self, label=self._variable())
+        return self._widget
+
+    def editor(self, at: int) -> Any:
+        """The timeline's editor alone, on one step."""
+        from .views.editor import StateEditor
+
+        return StateEditor(self, at, label=self._variable())
+
+    def flame(self, by: str = "time") -> Figure:
+        """Where the `"time"`, the `"tokens"` or the `"cost"` went."""
+        from .views.figures.flame import flame
+
+        return flame(self, by)
+
+    def graph(self, *, start: int | None = None, steps: int = 1000) -> Figure:
+        """The call graph, with data flow and branches."""
+        from .views.figures.graph import graph
+
+        return graph(self, start=start, steps=steps)
+
+    def growth(self) -> Figure:
+        """The size of the context, and the cost, over the run."""
+        from .views.figures.growth import growth
+
+        return growth(self)
+
+    def save(self, file: str | os.PathLike[str]) -> Path:
+        """Writes one portable `.avcr` file, which `vcr.load` opens."""
+        path = Path(file).expanduser()
+        if not isinstance(self._run, Recording):
+            raise VCRError('An imported run has no tape to save. export("run.jsonl") keeps all of it.')
+        path = path if path.suffix else path.with_suffix(".avcr")
+        catalog.save_file(self._run.log, path)
+        return path
+
+    def export(self, file: str | os.PathLike[str], *, mask: Callable[[str], str] | None = None) -> Path:
+        """Writes the format that the extension names. `mask` changes each text on the way."""
+        from . import formats
+
+        if Path(file).suffix.lower() == ".avcr" and mask is None:
+            return self.save(file)
+        return formats.export(self, file, mask=mask)
+
+    # Change.
+
+    def replay(self, *, secrets: dict[str, str] | None = None, trust: bool = False) -> Trace:
+        """Runs the program again with every step served. The new trace is not saved.
+
+        Its status is this one's, or `diverged`, or `blocked` at an effect that no step recorded.
+        """
+        return self._branch(changing.replay(self._recording(), {"secrets": secrets, "trust": trust}).now())
+
+    def fork(self, at: At, **options: Any) -> Trace:
+        """Replays the steps before `at`, and goes on from there as a new run. Variables stay as they are.
+
+        Model calls from `at` on are live. Any other call is served if this tree of forks has made it
+        before, or else stubbed, or else run if it is safe or allowed. Otherwise the branch is `blocked`.
+
+        >>> trace.fork(2, state={"policy['limit']": 50}, stubs={"issue_refund": {"refunded": 50}})
+
+        state, input: path -> new value, in the variables at `at` or in that step's input
+        output: the result of step `at`, which then does not run
+        model, system, params, seed: for every model call from `at` on
+        stubs: name -> a function or a value, for calls that the recording cannot serve
+        allow: names or file patterns that may run where the recording has no match
+        rerun: names that run even where it has one
+        approve: run the held call, and no other
+        max_calls, max_cost: caps on live model calls
+        force: permit an edit to add a key or change a type
+        secrets: name -> value, for secrets that this process does not have
+        trust: run the code of someone else's trace
+        """
+        return self._branch(changing.fork(self._recording(), at, options).now())
+
+    def resume(self, at: At | None = None, *, step: bool = False, **options: Any) -> Trace:
+        """Like `fork`, but the notebook keeps the new run's variables.
+
+        With no `at`, it goes on from where the run failed, was interrupted, blocked or paused.
+        With `step`, a paused run pauses again before its next step.
+        """
+        return self._branch(changing.resume(self._recording(), at, step, options).now())
+
+    async def areplay(self, *, secrets: dict[str, str] | None = None, trust: bool = False) -> Trace:
+        """`replay`, for `await`."""
+        return self._branch(
+            await changing.replay(self._recording(), {"secrets": secrets, "trust": trust}).awaited()
+        )
+
+    async def afork(self, at: At, **options: Any) -> Trace:
+        """`fork`, for `await`."""
+        return self._branch(await changing.fork(self._recording(), at, options).awaited())
+
+    async def aresume(self, at: At | None = None, *, step: bool = False, **options: Any) -> Trace:
+        """`resume`, for `await`."""
+        return self._branch(await changing.resume(self._recording(), at, step, options).awaited())
+
+    def abort(self) -> Trace:
+        """Ends a paused run without making the held call."""
+        changing.abort(self._recording())
+        return self
+
+    def debug(self, at: At) -> None:
+        """Replays up to a step, and opens the Python debugger in your frame just before it."""
+        changing.debug(self._recording(), at)
+
+    # For views and analyses.
+
+    def _recording(self) -> Recording:
+        if not isinstance(self._run, Recording):
+            raise VCRError(
+                "This run was imported, so it has no code to run again. To drive your own agent with its "
+                "replies and tool results, use `%%record --replay FILE`. To send one model step again, use "
+                "`trace[i].retry(...)`."
+            )
+        return self._run
+
+    def _branch(self, log: Log) -> Trace:
+        return self if log.id == self.id else Trace._of(log)
+
+    def _variable(self) -> str:
+        from .recordings.programs import shell
+
+        variables = shell().user_ns if shell() else {}
+        names = (
+            name for name, value in list(variables.items()) if value is self and not name.startswith("_")
+        )
+        return self._label or next(names, None) or f"vcr.load({self.id!r})"
+
+    def _check(self, at: int, **options: Any) -> None:
+        changing.fork(self._recording(), at, options)
+
+    def _changes(self, start: int, stop: int) -> list[Change]:
+        return self._run._changes(start, stop)
+
+    def _all_changes(self) -> Iterator[tuple[int, Change]]:
+        return self._run._all_changes()
+
+    def _history(self, path: str) -> list[tuple[int, Any]]:
+        return self._run._history(path)
+
+    def _tree(self) -> list[RunLike]:
+        return [self if run is self._run else Trace(run) for run in self._run._tree()]
+
+    def _watch(self, callback: Callable[[], None]) -> Callable[[], None]:
+        return self._run._watch(callback)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name in _FORWARDED:
+                return getattr(self._run, name)
+            raise AttributeError(f"'Trace' object has no attribute {name!r}", name=name, obj=self)
+
+    def __repr__(self) -> str:
+        from .views import static
+
+        return static.text(self)
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        from .recordings.programs import shell
+
+        if getattr(shell(), "kernel", None) is None:
+            from .views import static
+
+            return {"text/plain": static.text(self), "text/html": static.html(self)}
+        return self.timeline()._repr_mimebundle_(**kwargs)
