@@ -1,0 +1,1 @@
+"""One adapter for each library that keeps an agent's memory."""

@@ -1,0 +1,98 @@
+"""What "works" means for a framework, as one check of the refund agent on the scripted server."""
+
+from tests.notebooks import KEY
+
+TOOLS = '''
+{decorator}
+{prefix}def lookup_order(order_id: str) -> dict:
+    """Look an order up."""
+    with open("lookups.txt", "a") as lookups:
+        lookups.write(f"{{order_id}}\\n")
+    return {{"order_id": order_id, "amount": 120}}
+
+{decorator}
+{prefix}def issue_refund(order_id: str, amount: int) -> dict:
+    """Pay a refund."""
+    with open("ledger.txt", "a") as ledger:
+        ledger.write(f"{{order_id}} {{amount}}\\n")
+    return {{"refunded": amount}}
+'''
+
+
+def tools(decorator="", *, asynchronous=False):
+    """The source of the two refund tools, each under `decorator`."""
+    return TOOLS.format(decorator=decorator, prefix="async " * asynchronous)
+
+
+def address(server):
+    """Source that sets `URL`, for OpenAI clients, and `KEY`."""
+    return f"URL, KEY = {server.url + '/v1'!r}, {KEY!r}\n"
+
+
+def outline(notebook, trace="trace"):
+    """The steps as lines of `kind name`, indented by two spaces under their parents."""
+    depths, lines = {None: -1}, []
+    for index, parent, kind, name in notebook.value(
+        f"[(s.index, s.parent, s.kind, s.name) for s in {trace}]"
+    ):
+        depths[index] = depths[parent] + 1
+        lines.append(f"{'  ' * depths[index]}{kind} {name}")
+    return lines
+
+
+def works(
+    notebook, server, ledger, cell, *, steps=None, lookup="lookup_order", refund="issue_refund", cheaper=None
+):
+    """Records `cell` in a notebook that is set up, replays it and forks it. The recording stays as `trace`.
+
+    The cell's last expression must hold "Refunded 120". `steps` is its expected `outline`. `cheaper` is the
+    source of the look-up's result with an amount of 50, where a dict will not do.
+    """
+    cheaper = cheaper or "{'order_id': '992', 'amount': 50}"
+    lookups = ledger.path.with_name("lookups.txt")
+
+    def effects():
+        return ledger.lines, lookups.read_text() if lookups.exists() else None
+
+    def told(trace):
+        return notebook.value(f"{trace}.status, {trace}.warnings"), notebook.value(
+            f"[str(x) for x in ({trace}.error, {trace}.blocked, {trace}.divergence) if x]"
+        )
+
+    # Recorded with the right steps and names.
+    paid = ledger.lines
+    notebook.run(f"%%record trace --quiet\n{cell}")
+    assert told("trace") == (("ok", []), [])
+    assert "Refunded 120" in notebook.value("str(trace.result)")
+    assert ledger.lines == [*paid, "992 120"]
+    recorded, calls, done = outline(notebook), server.calls, effects()
+    assert steps is None or recorded == steps, "\n".join(recorded)
+    notebook.run(f"looked, refunded = (trace.where(name=n).last() for n in ({lookup!r}, {refund!r}))")
+    assert notebook.value("looked.kind, refunded.kind") == ("tool_call", "tool_call")
+    assert notebook.value("looked.input, refunded.input") == (
+        {"order_id": "992"},
+        {"order_id": "992", "amount": 120},
+    )
+
+    # Replayed to the same result, with no call and no side effect.
+    notebook.run("again = trace.replay()")
+    assert told("again") == (("ok", []), [])
+    assert notebook.value("str(again.result)") == notebook.value("str(trace.result)")
+    assert outline(notebook, "again") == recorded
+    assert (server.calls, effects()) == (calls, done)
+
+    # A changed unsafe call is blocked.
+    notebook.run(f"held = trace.fork(looked.index, output={cheaper})")
+    assert notebook.value("held.status") == "blocked", told("held")
+    assert notebook.value("held.blocked.name, held.blocked.input") == (
+        refund,
+        {"order_id": "992", "amount": 50},
+    )
+    assert server.calls > calls
+    assert effects() == done
+
+    # Forked with an edited tool result, to the end.
+    notebook.run("branch = trace.fork(refunded.index, output={'refunded': 7})")
+    assert told("branch") == (("ok", []), [])
+    assert "Refunded 7" in notebook.value("str(branch.result)")
+    assert effects() == done
