@@ -18,6 +18,7 @@ class StateEditor(RunWidget):
 
     def __init__(self, run: RunLike, at: int, label: str = "trace") -> None:
         variables = parts(dict(run.state_at(at)))
+        at = at + len(run) if at < 0 else at
         self._variables = [f"{clip(name_of(k))} = {brief(v)}" for k, v in variables if not is_idle_handle(v)]
         super().__init__(run, label, at)
 

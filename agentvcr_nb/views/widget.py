@@ -201,7 +201,7 @@ class RunWidget(anywidget.AnyWidget):
             shown = self._shown or source
             if made is not None:
                 shown = source if made.id == source.run.id else Reader(made)
-                self._recipes[made.id] = action.recipe
+                self._recipes[made.id] = action.recipe(branched=shown is not source)
             self._printed[shown.run.id] = printed
             self._show(shown)
 

@@ -123,7 +123,8 @@ class Notebook:
         at = self.page.evaluate(
             """source => {
                 const notebook = jupyterapp.shell.currentWidget.content, at = notebook.widgets.length;
-                notebook.model.sharedModel.insertCell(at, {cell_type: "code", source, metadata: {trusted: true}});
+                const cell = {cell_type: "code", source, metadata: {trusted: true}};
+                notebook.model.sharedModel.insertCell(at, cell);
                 notebook.activeCellIndex = at;
                 window.cellDone = jupyterapp.commands.execute("notebook:run-cell");
                 return at;

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...model.run import RunLike
+from ...model.run import Held, RunLike
 from ...state.compare import brief, brief_arguments, clip
 from .reader import Reader
 from .values import cut
@@ -43,10 +43,19 @@ def head(reader: Reader) -> dict[str, Any]:
         and {
             "step": min(held.step, len(steps) - 1),
             "kind": held.kind,
-            "call": call_line(held.name, held.input),
-            "reason": cut(held.reason, 1000),
+            "call": clip(held.name) if held.kind == "llm_call" else call_line(held.name, held.input),
+            "reason": held.reason,
+            "why": _why(held),
+            "message": cut(held.message, 2000),
         },
     }
+
+
+def _why(held: Held) -> str:
+    """The message's first line, less the call, which the view shows at more length."""
+    line = held.message.partition("\n")[0]
+    call = f"{held.name}({brief_arguments(held.input) if type(held.input) is dict else ''})."
+    return cut(line.partition(call)[2] if call in line else line.partition(").")[2], 1000).strip()
 
 
 def call_line(name: str, arguments: Any) -> str:

@@ -35,12 +35,15 @@ class Reader:
         self.memo: dict[str, tuple[Any, Any]] = {}
         """The last result of each slow question, with its arguments. Emptied when the run grows."""
         self.state_at = lru_cache(maxsize=2)(self._state_at)
-        self.is_log = hasattr(run, "_version")
-        """A log in another tool's format may grow at any time, and its old steps may change then."""
         self._edition: int | None = None
         self._recorded = 0
         self._open: list[int] = []
         self.refresh()
+
+    @property
+    def is_log(self) -> bool:
+        """A log in another tool's format may grow at any time, and its old steps may change then."""
+        return bool(self.steps) and self.steps[0].origin == "imported"
 
     def refresh(self) -> None:
         if self.status not in ("", "running", "paused") and not self.is_log:
@@ -57,7 +60,7 @@ class Reader:
         ) and not in_flight:
             return
         if self.is_log:
-            self._edition, self._recorded, self._open, self.epoch, self.texts = edition, 0, [], None, {}
+            self._recorded, self._open, self.epoch, self.texts = 0, [], None, {}
         for column in (self.steps, self.costs, self.tokens, self.starts):
             del column[self._recorded :]
         for index in self._open:
@@ -72,9 +75,9 @@ class Reader:
         ]
         if held and held.step >= count:
             self._append(Step(count, held.kind, held.name, None, None, "live", _HeldPayloads(held)))
-        if count and self.steps[0].origin == "imported":
+        if self.is_log:
             self._count_as_stated()
-        self.status, self.held, self._recorded = status, held, count
+        self.status, self.held, self._edition, self._recorded = status, held, edition, count
         self.version += 1
         self.memo.clear()
         self.state_at.cache_clear()

@@ -23,7 +23,13 @@ class Recipe:
 @dataclass(frozen=True)
 class Action:
     start: Callable[[], Awaitable[Forkable]]
-    recipe: Recipe
+    source: Recipe
+    lines: list[str]
+    """Python that does the same. The last line is the call."""
+
+    def recipe(self, *, branched: bool) -> Recipe:
+        lines = _bound(self.lines) if branched else self.lines
+        return Recipe("branch" if branched else self.source.name, (*self.source.lines, *lines))
 
 
 def check(reader: Reader, recipe: Recipe, index: int, drafts: list[Draft], force: bool) -> dict[str, Any]:
@@ -35,12 +41,8 @@ def check(reader: Reader, recipe: Recipe, index: int, drafts: list[Draft], force
             cast(Forkable, reader.run)._check(index, **made.options)
         except VCRError as error:
             made.problems.append({"target": "", "path": "", "text": str(error)})
-    written = (
-        _write(reader, recipe, made, "resume", None)
-        if at_pause
-        else _write(reader, recipe, made, "fork", index)
-    )
-    code = "" if made.problems else "\n".join(written.lines[len(recipe.lines) :])
+    lines = _write(recipe, made, "resume", None) if at_pause else _bound(_write(recipe, made, "fork", index))
+    code = "" if made.problems else "\n".join(lines)
     return {"changes": made.changes, "problems": made.problems, "code": code}
 
 
@@ -59,15 +61,15 @@ def prepare(
         async def abort() -> Forkable:
             return cast(Any, run).abort()
 
-        return Action(abort, _write(reader, recipe, Plan(), "abort", None))
+        return Action(abort, recipe, _write(recipe, Plan(), "abort", None))
     if name in ("approve", "step"):
         made.set(name, True)
     at = index if name in ("fork", "resume") else None
     if at is not None:
         run._check(at, **made.options)
     if name == "fork":
-        return Action(lambda: run.afork(index, **made.options), _write(reader, recipe, made, "fork", at))
-    return Action(lambda: run.aresume(at, **made.options), _write(reader, recipe, made, "resume", at))
+        return Action(lambda: run.afork(index, **made.options), recipe, _write(recipe, made, "fork", at))
+    return Action(lambda: run.aresume(at, **made.options), recipe, _write(recipe, made, "resume", at))
 
 
 def _is_held(reader: Reader, index: int) -> bool:
@@ -81,8 +83,10 @@ def _plan(reader: Reader, recipe: Recipe, index: int, drafts: list[Draft], force
     return made
 
 
-def _write(reader: Reader, recipe: Recipe, made: Plan, method: str, at: int | None) -> Recipe:
-    call = f"{recipe.name}.{method}({', '.join([*([] if at is None else [str(at)]), *made.arguments()])})"
-    if reader.status == "paused" and at is None:
-        return Recipe(recipe.name, (*recipe.lines, *made.before, call))
-    return Recipe("branch", (*recipe.lines, *made.before, f"branch = {call}"))
+def _write(recipe: Recipe, made: Plan, method: str, at: int | None) -> list[str]:
+    arguments = made.arguments() if at is None else [str(at), *made.arguments()]
+    return [*made.before, f"{recipe.name}.{method}({', '.join(arguments)})"]
+
+
+def _bound(lines: list[str]) -> list[str]:
+    return [*lines[:-1], f"branch = {lines[-1]}"]

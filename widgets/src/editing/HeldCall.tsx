@@ -37,6 +37,7 @@ export function HeldCall({ held }: { held: Held }) {
   const [giving, setGiving] = useState(false);
   const [result, setResult] = useState(held.kind === "llm_call" ? '""' : "{}");
   const paused = head.status === "paused";
+  const needsPython = held.reason === "secret" || held.reason === "handle";
   const button = (name: string, action: Action, given = drafts, primary = false) => (
     <button
       type="button"
@@ -56,9 +57,9 @@ export function HeldCall({ held }: { held: Held }) {
           </b>{" "}
           <code>{held.call}</code>
           <br />
-          {held.reason}
+          {held.why}
         </span>
-        {forkable && (
+        {forkable && !needsPython && (
           <span class="actions">
             {paused ? (
               <>
@@ -75,6 +76,8 @@ export function HeldCall({ held }: { held: Held }) {
                 </button>
                 {button("Abort", "abort", [])}
               </>
+            ) : held.reason === "cap" ? (
+              button("Go on without the cap", "retry", [])
             ) : (
               <>
                 {held.kind !== "effect" && (
@@ -88,6 +91,7 @@ export function HeldCall({ held }: { held: Held }) {
           </span>
         )}
       </div>
+      {needsPython && <pre>{held.message.replace(/^.*\n/, "")}</pre>}
       {giving && (
         <div class="give">
           <JsonEditor text={result} label="Result as JSON" onChange={setResult} />

@@ -12,7 +12,10 @@ export interface Held {
   step: number;
   kind: string;
   call: string;
+  /** A keyword, such as `unsafe` or `cap`. */
   reason: string;
+  why: string;
+  message: string;
 }
 
 export interface Head {

@@ -1,0 +1,107 @@
+"""Cells that set up an agent, on the real OpenAI SDK and the scripted server."""
+
+REFUND = """
+%load_ext agentvcr_nb
+import json, pathlib
+import agentvcr_nb as vcr
+from agentvcr_nb import demo
+
+client, model = demo.connect(model="gpt-4.1-mini")
+pathlib.Path("ledger.txt").write_text("")
+
+def lookup_order(order_id):
+    return {"order_id": order_id, "amount": 120}
+
+def issue_refund(order_id, amount):
+    with open("ledger.txt", "a") as ledger:
+        ledger.write(f"{amount}\\n")
+    return {"refunded": amount}
+
+FUNCTIONS = {"lookup_order": lookup_order, "issue_refund": issue_refund}
+TOOLS = [{"type": "function", "function": {"name": name, "parameters": {}}} for name in FUNCTIONS]
+
+def run_agent(task):
+    policy = {"limit": 500}
+    messages = [{"role": "user", "content": task}]
+    while True:
+        system = {"role": "system", "content": f"You handle refunds, up to a limit of {policy['limit']}."}
+        reply = client.chat.completions.create(model=model, tools=TOOLS, messages=[system, *messages])
+        message = reply.choices[0].message
+        messages.append(message)
+        if not message.tool_calls:
+            return message.content
+        for call in message.tool_calls:
+            print("calling", call.function.name)
+            result = FUNCTIONS[call.function.name](**json.loads(call.function.arguments))
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": json.dumps(result)})
+"""
+
+GATED = """
+%load_ext agentvcr_nb
+import asyncio, os, pathlib, time
+import agentvcr_nb as vcr
+
+pathlib.Path("gate").unlink(missing_ok=True)
+
+@vcr.tool(safe=True)
+def quick(n):
+    return f"quick {n}"
+
+@vcr.tool(safe=True)
+def gated(name):
+    while name and not os.path.exists(name):
+        time.sleep(0.02)
+    return "let through"
+
+@vcr.tool(safe=True)
+async def awaited(name):
+    while name and not os.path.exists(name):
+        await asyncio.sleep(0.02)
+    return "let through"
+"""
+
+RESEARCH = """
+%load_ext agentvcr_nb
+import json, openai, time
+import agentvcr_nb as vcr
+from agentvcr_nb import demo
+
+def script(messages):
+    turn = len(messages) // 2
+    name = ["search", "read_page", "read_page", "take_note"][turn % 4]
+    return {"tool_calls": [{"name": name, "arguments": {"topic": f"battery recycling, part {turn}"}}]}
+
+server = demo.ScriptedServer(script)
+client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused")
+memory = {"notes": [], "pages": 0}
+
+def search(topic):
+    return {"hits": [f"{topic}: source {n}" for n in range(3)]}
+
+def read_page(topic):
+    memory["pages"] += 1
+    if memory["pages"] % 100 == 7:
+        raise TimeoutError("the page did not load")
+    return f"What is known of {topic}. " * 12
+
+def take_note(topic):
+    memory["notes"].append(topic)
+    return "noted"
+
+FUNCTIONS = {"search": search, "read_page": read_page, "take_note": take_note}
+TOOLS = [{"type": "function", "function": {"name": name, "parameters": {}}} for name in FUNCTIONS]
+
+def research(steps):
+    messages = [{"role": "user", "content": "Write a report on battery recycling."}]
+    for _ in range(steps // 2):
+        reply = client.chat.completions.create(model="gpt-4.1-mini", tools=TOOLS, messages=messages)
+        messages.append(reply.choices[0].message.model_dump(exclude_none=True))
+        call = reply.choices[0].message.tool_calls[0]
+        try:
+            result = FUNCTIONS[call.function.name](**json.loads(call.function.arguments))
+        except TimeoutError as error:
+            result = str(error)
+        messages.append({"role": "tool", "tool_call_id": call.id, "content": json.dumps(result)})
+    if steps % 2:
+        client.chat.completions.create(model="gpt-4.1-mini", tools=TOOLS, messages=messages)
+"""
