@@ -90,7 +90,9 @@ def _saved(diff: Diff) -> str:
 
 
 def _title(run: RunLike) -> str:
-    return clip(run.name or run.id[:8]) + (f" (fork at {run.forked_at})" * (run.forked_at is not None))
+    return f"{clip(run.name or '')} {clip(run.id[:8])}".strip() + (
+        f" (fork at {run.forked_at})" * (run.forked_at is not None)
+    )
 
 
 def _outcome(run: RunLike) -> str:

@@ -38,10 +38,13 @@ class Mentions:
             if self._is(part) or (type(key) is str and key == str(self._value)):
                 yield path
 
+    def within(self, holder: Any) -> bool:
+        return next(self.paths(holder), None) is not None
+
     def _is(self, part: Any) -> bool:
         if type(part) is str:
             inner = parsed(part)
-            return self._in_text(part) or (inner is not part and any(True for _ in self.paths(inner)))
+            return self._in_text(part) or (inner is not part and self.within(inner))
         if type(part) in _NUMBERS and self._number is not None:
             return Decimal(str(part)) == self._number
         if self._pattern is not None:

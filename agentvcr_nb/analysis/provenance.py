@@ -59,7 +59,7 @@ class Provenance:
         self._sightings = _merged(in_steps, in_state)
         self.variables = list(dict.fromkeys(seen.path for seen in in_state))
         """The paths of the state that held it."""
-        self.source = _source(run, in_steps[0]) if in_steps else "code" if in_state else None
+        self.source = _source(run, in_steps[0], mentions) if in_steps else "code" if in_state else None
         """`prompt`, `tool`, `memory`, `http`, `model`, `code`, `edit`, or None."""
         self.step = self[0] if in_steps else None
         """The step at which it first appears."""
@@ -127,7 +127,7 @@ def _in_steps(run: RunLike, mentions: Mentions) -> Iterator[_Sighting]:
             places = added
             if not offered and isinstance(request := step.input, dict):
                 places["input['tools']"] = request.get("tools")
-                offered = any(True for _ in mentions.paths(request.get("tools")))
+                offered = mentions.within(request.get("tools"))
         else:
             places = {"input": step.input} if step.input is not None else {"data": step.data}
         for root, holder in places.items():
@@ -172,14 +172,18 @@ def _merged(in_steps: list[_Sighting], in_state: list[_Sighting]) -> list[_Sight
     return merged + waiting[::-1]
 
 
-def _source(run: RunLike, first: _Sighting) -> str:
+def _source(run: RunLike, first: _Sighting, mentions: Mentions) -> str:
     step = run[first.step]
+    if any(
+        e.at <= step.index and mentions.within(e.after) and not mentions.within(e.before) for e in run.edits
+    ):
+        return "edit"
     if first.part != "input":
         if step.origin == "edited" and not any(e.at == step.index and e.kind == "input" for e in run.edits):
-            return "edit"
+            return "edit"  # a stub
         return _MADE_BY.get(step.kind, "code")
     if step.kind != "llm_call":
-        return "prompt" if step.kind == "message" else "edit" if step.origin == "edited" else "code"
+        return "prompt" if step.kind == "message" else "code"
     # A log may hold a tool's result only as a message.
     position = first.path.removeprefix("messages[").partition("]")[0]
     return "tool" if position.isdigit() and step.messages[int(position)]["role"] == "tool" else "prompt"

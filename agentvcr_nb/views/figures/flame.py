@@ -16,7 +16,7 @@ from .flame_layout import Bar, Flame, layout
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_ROW_PX, _ROWS_IN_VIEW, _LETTERS_ACROSS, _CROWD = 28, 24, 120, 150
+_ROW_PX, _ROWS_IN_VIEW, _LETTERS_ACROSS, _CROWD = 28, 24, 100, 150
 _AXES = {
     "seconds": "seconds from the start",
     "steps": "steps (this run has no times)",
@@ -61,7 +61,8 @@ def flame(run: RunLike, by: str = "time") -> Figure:
                 **places,
             }
         )
-    title = f"{style.amount(found.total, found.unit)} in all"
+    title = style.amount(found.total, found.unit)
+    title += " from the first step to the last" if found.unit == "seconds" else " in all"
     if by == "cost" and (unpriced := spend(columns(run)).unpriced):
         title += f", and {counted(unpriced, 'call')} with no known price"
     rows = min(found.rows, _ROWS_IN_VIEW)
@@ -107,7 +108,7 @@ def _trace(run: RunLike, found: Flame, name: str, colour: str, bars: list[Bar]) 
                 "color": [colour if t else style.PAPER for t in thin],
             },
         },
-        "text": [style.plain(_label(bar, found.total)) for bar in bars],
+        "text": [style.plain(_label(bar, found)) for bar in bars],
         "textposition": "inside",
         "insidetextanchor": "start",
         "textangle": 0,
@@ -117,11 +118,11 @@ def _trace(run: RunLike, found: Flame, name: str, colour: str, bars: list[Bar]) 
     }
 
 
-def _label(bar: Bar, total: float) -> str:
-    """Plotly hides a label that is too long. One with no room at all is left whole, for zooming in."""
+def _label(bar: Bar, found: Flame) -> str:
+    """Plotly hides a label that is too long. In a crowd it is left whole, for zooming in."""
     label = f"{bar.step} {bar.label}" if bar.count == 1 else bar.label
-    room = int(_LETTERS_ACROSS * bar.width / (total or 1))
-    return clip(label, room) if room > 4 else label
+    room = int(_LETTERS_ACROSS * bar.width / (found.total or 1))
+    return clip(label, room) if room > 5 else label if len(found.bars) > _CROWD else str(bar.step)
 
 
 def _hover(run: RunLike, found: Flame, bar: Bar) -> str:

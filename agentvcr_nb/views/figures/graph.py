@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 _ROW_PX, _STEPS_IN_VIEW = 32, 36
+_CURRENT = "#f1f5fc"
 _LINES = {
     "call": ("ran inside", {"color": "#c5cbd6", "width": 1}),
     "data": ("data", {"color": "#7d8798", "width": 1.5}),
@@ -42,9 +43,10 @@ def graph(run: RunLike, *, start: int | None = None, steps: int = 1000) -> Figur
     return style.figure(
         run,
         " · ".join(notes),
-        120 + _ROW_PX * (len(found.rows) - (len(found.bands) == 1)),
+        136 + _ROW_PX * (len(found.rows) - (len(found.bands) == 1)),
         [*_edges(found), *_nodes(run, found)],
         dragmode="pan",
+        margin={"l": 16, "r": 24, "t": 88, "b": 48},
         xaxis=style.step_axis(left - 0.6, left + width - 0.4, showgrid=False),
         yaxis=style.axis(
             range=[len(found.rows) - 0.4, -0.5 if len(found.bands) > 1 else 0.4],
@@ -53,6 +55,7 @@ def graph(run: RunLike, *, start: int | None = None, steps: int = 1000) -> Figur
             tickfont={"color": style.INK},
             fixedrange=True,
             griddash="dot",
+            zeroline=False,
         ),
         annotations=[
             {
@@ -62,6 +65,7 @@ def graph(run: RunLike, *, start: int | None = None, steps: int = 1000) -> Figur
                 "xref": "paper",
                 "xanchor": "left",
                 "showarrow": False,
+                "bgcolor": _CURRENT if band.current else style.PAPER,
                 "font": {
                     "color": style.INK if band.current else style.QUIET,
                     "weight": 600 if band.current else 400,
@@ -80,7 +84,7 @@ def graph(run: RunLike, *, start: int | None = None, steps: int = 1000) -> Figur
                 "y1": band.row + band.rows - 0.5,
                 "layer": "below",
                 "line": {"width": 0},
-                "fillcolor": "rgba(63,111,209,.07)",
+                "fillcolor": _CURRENT,
             }
             for band in found.bands
             if band.current and len(found.bands) > 1
@@ -134,10 +138,8 @@ def _nodes(run: RunLike, found: Graph) -> Iterator[dict[str, Any]]:
             )
     groups: dict[tuple[str, str], list[Node]] = defaultdict(list)
     for node in found.nodes:
-        failed = ("error", style.ERROR) if node.error else None
-        groups[("held", style.PAPER) if node.held else failed or style.look(node.kind, node.served)].append(
-            node
-        )
+        name, colour = ("error", style.ERROR) if node.error else style.look(node.kind, node.served)
+        groups[("held", style.PAPER) if node.held else (name + ", edited" * node.edited, colour)].append(node)
     for (name, colour), nodes in groups.items():
         pale = nodes[0].held or (nodes[0].served and not nodes[0].error)
         edge_line = (
@@ -151,7 +153,12 @@ def _nodes(run: RunLike, found: Graph) -> Iterator[dict[str, Any]]:
             "y": [node.row for node in nodes],
             "text": [str(node.step) if node.step < 1000 else "" for node in nodes],
             "textfont": {"size": 10, "color": style.INK if pale else style.PAPER},
-            "marker": {"size": 24, "color": colour, "line": edge_line},
+            "marker": {
+                "size": 24,
+                "symbol": "diamond" if nodes[0].edited else "circle",
+                "color": colour,
+                "line": edge_line,
+            },
             "customdata": [(node.step, node.run) for node in nodes],
             "hoverinfo": "text",
             "hovertext": [_hover(runs[node.run], node, inflow[node]) for node in nodes],

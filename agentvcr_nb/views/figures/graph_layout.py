@@ -25,6 +25,7 @@ class Node:
     kind: str
     served: bool
     error: bool
+    edited: bool = False
     held: bool = False
     """The call at which the run is blocked or paused. It has not run, and may be no step of the run."""
 
@@ -101,6 +102,10 @@ def layout(run: RunLike, *, start: int | None = None, steps: int = 1000, max_run
                 edges.append(Edge(origin, place[kin.id, first], "fork", _edits(kin, parent)))
         for source, target, kind, label in _links(own):
             edges.append(Edge(place[kin.id, source], place[kin.id, target], kind, label))
+        if (held := kin.blocked) and (kin.id, held.step) in place and held.step >= len(kin):
+            asking = [s.index for s in own if any(call["name"] == held.name for call in s.tool_calls)]
+            for source in asking[-1:]:
+                edges.append(Edge(place[kin.id, source], place[kin.id, held.step], "data", brief(held.input)))
     stop = max((node.step + 1 for node in nodes), default=start)
     return Graph(tuple(nodes), tuple(edges), tuple(bands), tuple(rows), start, stop, len(tree) - len(runs))
 
@@ -126,7 +131,16 @@ def _band(run: RunLike, steps: list[Step], top: int, window: range) -> tuple[lis
     several = len({step.agent for step in steps}) > 1
     held = run.blocked if run.blocked and run.blocked.step in window else None
     nodes = {
-        s.index: Node(run.id, s.index, 0, _label(s, several), s.kind, s.origin in SERVED, bool(s.error))
+        s.index: Node(
+            run.id,
+            s.index,
+            0,
+            _label(s, several),
+            s.kind,
+            s.origin in SERVED,
+            bool(s.error),
+            s.origin == "edited",
+        )
         for s in steps
     }
     if held:
@@ -160,7 +174,11 @@ def _title(run: RunLike, parent: RunLike | None) -> str:
 def _edits(run: RunLike, parent: RunLike | None) -> str:
     inherited = {_identity(edit) for edit in parent.edits} if parent is not None else set()
     own = [edit for edit in run.edits if _identity(edit) not in inherited]
-    return clip(", ".join(f"{edit.path or edit.kind} = {brief(edit.after, 30)}" for edit in own), 70)
+    shown = (
+        f"stub for {e.path}" if e.kind == "stubs" else f"{e.path or e.kind} = {brief(e.after, 30)}"
+        for e in own
+    )
+    return clip(", ".join(shown), 70)
 
 
 def _identity(edit: Edit) -> tuple[object, ...]:
