@@ -81,3 +81,20 @@ def shell(folder):
     started = Shell()
     yield started
     started.close()
+
+
+@pytest.fixture
+def bank(shell):
+    """The shell, with the tool `pay` and the model `ask`."""
+    from tests.notebooks import BANK
+
+    shell.run(BANK)
+    return shell
+
+
+@pytest.fixture
+def asked(folder):
+    """The prompts that `ask` really got."""
+    from tests.notebooks import Ledger
+
+    return Ledger(folder / "asked.txt")

@@ -34,14 +34,15 @@ def issue_refund(order_id, amount):
 DISPATCH = {"lookup_order": lookup_order, "issue_refund": issue_refund}
 
 def schemas():
-    return [{"type": "function", "function": {"name": name, "parameters": {"type": "object"}}} for name in DISPATCH]
+    return [{"type": "function", "function": {"name": n, "parameters": {"type": "object"}}} for n in DISPATCH]
 
 def run_agent(task):
     policy = {"limit": 500}
     messages = [{"role": "user", "content": task}]
     while True:
         system = {"role": "system", "content": f"You handle refunds. The limit is {policy['limit']}."}
-        reply = client.chat.completions.create(model="gpt-4o-mini", messages=[system, *messages], tools=schemas())
+        request = dict(model="gpt-4o-mini", messages=[system, *messages], tools=schemas())
+        reply = client.chat.completions.create(**request)
         said = reply.choices[0].message
         if not said.tool_calls:
             return said.content
@@ -53,6 +54,25 @@ def run_agent(task):
                 result = {"error": str(error)}
             messages.append({"role": "tool", "tool_call_id": call.id, "content": json.dumps(result)})
 """
+BANK = """
+import asyncio, threading, time
+
+def log(line):
+    with open("ledger.txt", "a") as ledger:
+        ledger.write(f"{line}\\n")
+
+@vcr.tool
+def pay(amount):
+    log(amount)
+    return {"paid": amount}
+
+@vcr.llm
+def ask(prompt):
+    with open("asked.txt", "a") as asked:
+        asked.write(f"{prompt}\\n")
+    return prompt.upper()
+"""
+"""A tool and an in-process model, for tests of the engine. Each call leaves a line in a file."""
 RECORD = '%%record\nrun_agent("Refund order 992")'
 
 
