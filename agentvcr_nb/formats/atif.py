@@ -5,6 +5,7 @@ from ..model.chat import Usage
 from .steps.conversation import Conversation
 from .steps.draft import Draft, Facts, Reading
 from .values import chat
+from .values.doubts import doubt
 from .values.fields import Fields
 from .values.times import moment
 from .values.tokens import known, usage_of
@@ -57,6 +58,8 @@ def _trajectory(record: Fields, drafts: list[Draft], parent_id: str) -> None:
 
 def _step(talk: Conversation, step: Fields, model: str | None) -> Draft:
     role = {"agent": "assistant", "system": "system"}.get(step.word("source"), "user")
+    if step.word("source") not in ("agent", "system", "user"):
+        doubt("steps of an unknown source, which were read as the user's", step.get("source"))
     calls = [chat.call_of(call) for call in step.each("tool_calls")]
     message = shapes.message(role, chat.text_of(step.get("message")), calls)
     draft = talk.add(message, moment(step.get("timestamp")), model)

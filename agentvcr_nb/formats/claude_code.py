@@ -36,7 +36,7 @@ def read(records: list[Fields]) -> Reading:
         elif line.word("type") == "result":
             facts.result = line.get("result")
             facts.error = (line.text("result", "subtype") or "Error") if line.flag("is_error") else None
-        for message in chat.read_message(said) if line.word("type") in ("user", "assistant") else ():
+        for message in chat.read_message(said):
             if message["role"] == "assistant":
                 _reply(talk, line, message, replies)
                 continue

@@ -11,10 +11,13 @@ from ..model.run import RunLike
 from .steps.conversation import Conversation
 from .steps.draft import Draft, Reading
 from .values import chat
+from .values.doubts import doubt
 from .values.fields import Fields
 from .values.times import moment
 
 NAME = "a list of chat messages"
+_EXPECTED = (*chat.ROLES, "exit")
+"""mini-swe-agent closes a run with a message of the role `exit`."""
 _PREFERRED = ("messages", "traj", "conversations", "conversation", "history", "contents", "input")
 
 
@@ -45,6 +48,12 @@ def add_all(talk: Conversation, items: list[Any], model: str | None) -> None:
     for given in items:
         item = chat.unwrapped(given)
         at = moment(item.get("timestamp", "created_at") or item.sub("extra").get("timestamp"))
+        if (
+            chat.role_of(item) not in _EXPECTED
+            and item.has("role", "content")
+            and item.word("type") != "reasoning"
+        ):
+            doubt("messages of no known role", item.get("role", "type") or item.raw)
         for message in chat.read_message(item):
             # In the Responses API, one reply is its text and then an item for each call.
             if reply and item.has("call_id") and "tool_calls" in message:

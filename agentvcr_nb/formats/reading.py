@@ -12,6 +12,7 @@ from .files.naming import as_path, id_of, name_of
 from .imported import Imported
 from .steps.contents import Contents, Listed
 from .steps.draft import Reading
+from .values.doubts import noted
 
 
 def read(path: str | os.PathLike[str]) -> Imported:
@@ -43,7 +44,9 @@ def _in_directory(directory: Path) -> list[Detected]:
 
 
 def _contents(path: Path, found: list[Detected]) -> Contents:
-    reading: Reading = found[0].format.read([record for file in found for record in file.records])
+    with noted(str(path)) as doubts:
+        reading: Reading = found[0].format.read([record for file in found for record in file.records])
+    reading.notes += doubts
     reading.notes += [note for file in found for note in file.notes]
     reading.facts.id = reading.facts.id or id_of(*(file.source.data for file in found))
     reading.facts.name = reading.facts.name or name_of(path)

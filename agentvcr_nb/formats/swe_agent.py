@@ -6,6 +6,7 @@ from . import messages
 from .steps.conversation import Conversation
 from .steps.draft import Draft, Facts, Reading
 from .values import chat
+from .values.doubts import doubt
 from .values.fields import Fields
 
 NAME = "SWE-agent"
@@ -57,6 +58,8 @@ def _trajectory(talk: Conversation, record: Fields, model: str | None) -> None:
             reply.messages, reply.seen, reply.tool_calls = history, at, history[at].get("tool_calls", [])
         if asked := chat.messages_of(entry.items("query")):
             reply.messages, reply.seen = asked, None
+        if history and not reply.messages and entry.text("action") not in ("", "submit"):
+            doubt("replies that are not in its history, so their prompts are unknown", text)
         command = entry.text("action")
         if not command.strip() and not entry.has("observation"):
             continue

@@ -1,4 +1,4 @@
-"""Damaged files, from a fixed seed. Only a `VCRError` may come out. AGENTVCR_FUZZ sets the number of files."""
+"""Damaged files, from a fixed seed. Only a `VCRError` may come out. AGENTVCR_FUZZ sets how many."""
 
 import contextlib
 import json

@@ -250,3 +250,11 @@ def test_a_transcript_that_grows_is_followed(tmp_path):
     assert (len(run), run[2].output, run.status) == (3, None, "ok")
     s.save(path, s.claude_code())
     assert (len(run), run[2].output, run.status) == (4, s.RESULT, "running")
+
+
+def test_a_time_or_role_that_cannot_be_read_is_named(read):
+    turns = [{**s.USER, "timestamp": "03/04/2026"}, {"role": "critic", "content": "No."}, s.SAYS]
+    with pytest.warns(
+        VCRWarning, match="times that are neither.*'03/04/2026'; and .*no known role.*'critic'"
+    ):
+        assert [step.timestamp for step in read(turns)] == [None] * 3

@@ -134,6 +134,7 @@ def _asked_for(tool: Draft, asked: list[ToolCall]) -> ToolCall | None:
 def _number_turns(drafts: list[Draft]) -> None:
     turns: dict[str | None, int] = {}
     for draft in drafts:
+        draft.name = draft.name or draft.kind
         if draft.agent is None and draft.parent is not None:
             draft.agent = drafts[draft.parent].agent
         if draft.kind == "llm_call":

@@ -4,6 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from .doubts import doubt
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 LATEST = 9_000_000_000_000_000
@@ -17,6 +19,13 @@ _YEAR_FIRST = re.compile(r"^(\d{4})[/.](\d\d)[/.](\d\d)")
 
 def moment(value: Any) -> int | None:
     """From an ISO date, or an epoch number whose size tells its unit. A date with no zone is in UTC."""
+    found = _moment(value)
+    if found is None and value not in (None, ""):
+        doubt("times that are neither ISO dates nor epoch numbers and were left out", value)
+    return found
+
+
+def _moment(value: Any) -> int | None:
     if isinstance(value, str):
         value = _from_text(value.strip())
     if isinstance(value, datetime):
