@@ -24,6 +24,7 @@ from ..state.encode import find_named
 from ..state.fingerprint import digest
 from ..state.kinds import ATOM, kind_of, type_name
 from ..state.names import is_shell_name
+from . import scripts
 
 _AWAIT = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 _FUTURE = __future__.annotations.compiler_flag
@@ -46,8 +47,8 @@ def as_python(source: str) -> str:
     return "\n" * blank + python.lstrip("\n") if python.strip() else "\n"
 
 
-def _compile(python: str, raw: str) -> list[CodeType]:
-    """One code for each statement, as IPython runs a cell. The last one gives the result."""
+def _compile(python: str, raw: str) -> tuple[list[CodeType], bool]:
+    """One code for each statement, as IPython runs a cell. Also whether the last one is an assignment."""
     ip = shell()
     if ip:
         file = ip.compile.cache(python, ip.execution_count, raw_code=raw)
@@ -58,15 +59,14 @@ def _compile(python: str, raw: str) -> list[CodeType]:
         tree = ast.parse(python, file)
     flags = _AWAIT | (ip.compile.flags if ip else 0)
     last = tree.body[-1] if tree.body else None
-    shown = isinstance(last, ast.Expr) and not python.rstrip().endswith(";")
     codes = []
     for statement in tree.body:
-        if statement is last and shown:
+        if statement is last and isinstance(statement, ast.Expr) and not python.rstrip().endswith(";"):
             codes.append(compile(ast.Expression(statement.value), file, "eval", flags, dont_inherit=True))
         else:
             codes.append(compile(ast.Module([statement], []), file, "exec", flags, dont_inherit=True))
             flags |= codes[-1].co_flags & _FUTURE
-    return codes
+    return codes, isinstance(last, ast.Assign | ast.AnnAssign)
 
 
 @bottom
@@ -93,10 +93,11 @@ def cell(source: str, header: str) -> Program:
     """`header` is the magic's line. Raises `SyntaxError`."""
     ip = shell()
     with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
-        codes = _compile(f"# {header}\n{as_python(source)}", f"{header}\n{source}")
+        codes, assigns_last = _compile(f"# {header}\n{as_python(source)}", f"{header}\n{source}")
     is_async = any(code.co_flags & inspect.CO_COROUTINE for code in codes)
     program = uncompiled(source, header)
     program.codes, program.is_async, program.run = codes, is_async, _arun_cell if is_async else _run_cell
+    program.assigns_last = assigns_last
     if ip:
         from IPython.core.async_helpers import get_asyncio_loop
 
@@ -157,7 +158,7 @@ def _stored_call(spec: dict[str, Any], log: Log) -> Program:
     if function is None:
         module, _, qualname = name.partition(":")
         raise VCRError(
-            f"The run is a call of {qualname} in {module}, which is not defined here. Define it, and try again."
+            f"The run is a call of {qualname} in {module}, which is not defined here. Define it first."
         )
     return call(function, spec["style"])
 
@@ -165,13 +166,13 @@ def _stored_call(spec: dict[str, Any], log: Log) -> Program:
 KINDS: dict[str, Callable[[dict[str, Any], Log], Program]] = {
     "cell": lambda spec, log: cell(spec["source"], spec["header"]),
     "call": _stored_call,
+    "script": scripts.stored,
 }
 
 
 def stored(log: Log, reveal: Callable[[str], str]) -> Program:
-    spec = {
-        name: reveal(value) if type(value) is str else value for name, value in log.body(0)["program"].items()
-    }
+    masked = scripts.as_it_is_now(log.body(0)["program"], log)
+    spec = {name: reveal(value) if type(value) is str else value for name, value in masked.items()}
     try:
         return KINDS[spec["kind"]](spec, log)
     except SyntaxError as error:

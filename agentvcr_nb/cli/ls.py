@@ -1,0 +1,66 @@
+"""`agentvcr ls`."""
+
+import argparse
+from datetime import UTC, datetime
+from typing import Any
+
+from ..analysis.units import seconds
+from ..model.errors import StoreError
+from ..state.compare import clip
+from ..store import locate
+from ..store.rows import Row
+from . import terminal
+
+
+def stored_rows(location: str | None) -> list[Row]:
+    store = locate.open_store(location)
+    if locate.exists(store):
+        return store.rows()
+    if location:
+        raise StoreError(f"There is no store at {store.location}. Check the path after --store.")
+    return []
+
+
+def described(row: Row) -> dict[str, Any]:
+    """With the columns of `vcr.runs()`."""
+    names = ("id", "name", "status", "parent", "forked_at", "duration_s", "steps")
+    started = datetime.fromtimestamp(row.started, UTC).isoformat()
+    return {**{name: getattr(row, name) for name in names}, "started": started}
+
+
+def ls(given: argparse.Namespace) -> int:
+    stored = stored_rows(given.store)
+    rows = [
+        row
+        for row in stored
+        if given.name in (None, row.name)
+        and given.status in (None, row.status)
+        and not (given.no_forks and row.made_by == "fork")
+    ][-(given.last or 0) :]
+    if given.json:
+        terminal.print_json([described(row) for row in rows])
+    elif rows:
+        terminal.say(listing(rows))
+    elif stored:
+        terminal.tell("no run matches.")
+    else:
+        where = locate.open_store(given.store).location
+        terminal.tell(f"no runs in {where}. `agentvcr run script.py` records one.")
+    return 0
+
+
+def listing(rows: list[Row]) -> str:
+    head = ("id", "name", "status", "steps", "started", "took", "forked from")
+    return terminal.table([head, *map(_cells, rows)])
+
+
+def _cells(row: Row) -> tuple[str, ...]:
+    return (
+        row.id,
+        clip(row.name or "-", 40),
+        row.status,
+        str(row.steps),
+        f"{datetime.fromtimestamp(row.started):%Y-%m-%d %H:%M:%S}",
+        "-" if row.duration_s is None else seconds(row.duration_s),
+        f"{row.parent} at {row.forked_at}" if row.parent else "",
+    )

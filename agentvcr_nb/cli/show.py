@@ -1,0 +1,54 @@
+"""`agentvcr show`."""
+
+import argparse
+import dataclasses
+import json
+from typing import Any
+
+from ..formats.masked import Masked
+from ..formats.values.plain import plain
+from ..library import load
+from ..model.errors import VCRError
+from ..model.step import Step
+from ..state.secrets import map_text, vault
+from ..trace import Trace
+from . import terminal
+from .ls import stored_rows
+
+_OF_A_RUN = ("id", "name", "parent", "forked_at", "started", "result", "error", "warnings")
+
+
+def opened(ref: str | None, store: str | None) -> Trace:
+    if ref is None:
+        rows = stored_rows(store)
+        if not rows:
+            raise VCRError("There is no run to show. `agentvcr run script.py` records one.")
+        ref = rows[-1].id
+    with terminal.progress(f"Reading {ref}"):
+        return load(ref, store=store)
+
+
+def show(given: argparse.Namespace) -> int:
+    trace = opened(given.run, given.store)
+    with terminal.progress("Summarising"):
+        if given.step is not None:
+            # Another tool's trace may hold secrets, and this output often ends up in a CI log.
+            found = _step(Masked(trace, None)[trace[given.step].index])
+            text = json.dumps(plain(found), indent=2, ensure_ascii=False)
+        else:
+            found = _run(trace) if given.json else {}
+            text = "" if given.json else vault.mask(f"{trace!r}\n\n{trace.summary()!r}")
+    terminal.print_json(found) if given.json else terminal.say(text)
+    return 0
+
+
+def _run(trace: Trace) -> dict[str, Any]:
+    found = {name: getattr(trace, name) for name in _OF_A_RUN} | dict(trace.summary())
+    found["flags"] = [str(flag) for flag in found["flags"]]
+    found["stopped"] = str(trace.blocked or trace.divergence or "") or None
+    return map_text(vault.learn_json(plain(found)), vault.mask)
+
+
+def _step(step: Step) -> dict[str, Any]:
+    names = [field.name for field in dataclasses.fields(step) if not field.name.startswith("_")]
+    return {name: getattr(step, name) for name in (*names, "input", "output", "data")}

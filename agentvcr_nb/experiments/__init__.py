@@ -1,0 +1,1 @@
+"""Experiments made of many forks: sweeps, and the search for the step to blame."""
