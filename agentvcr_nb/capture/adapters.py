@@ -5,6 +5,11 @@ and the library's module is loaded.
 """
 
 ADAPTERS: dict[str, str] = {
+    "aiohttp": "transports.aiohttp",
+    "botocore.auth": "transports.botocore",
+    "botocore.crt.auth": "transports.botocore",
+    "urllib.request": "transports.urllib",
+    "urllib3.connectionpool": "transports.urllib3",
     "httpx": "transports.httpx",
     "httpx2": "transports.httpx",
     "numpy.random": "chance.arrays",

@@ -16,7 +16,8 @@ from ...state.fingerprint import digest
 from ...state.secrets import vault
 from .. import providers
 from ..providers import Provider, Request
-from . import wire
+from . import encodings, wire
+from .headers import stored
 from .wire import Headers, Outgoing
 
 _VARYING = re.compile(
@@ -175,7 +176,7 @@ def reply_for(provider: Provider, request: Request, output: Any) -> Any:
     if not fits or not given.keys() <= {"text", "tool_calls"} or not isinstance(given.get("text") or "", str):
         raise EditError(
             f"{brief(output)} is not a model's reply. Give a string, or "
-            '{"text": ..., "tool_calls": [{"name": ..., "arguments": {...}}]}, or a whole body like step.output.'
+            '{"text": ..., "tool_calls": [{"name": ..., "arguments": {...}}]}, or a whole reply body.'
         )
     salt = digest(wire.dump_json(request.body).decode())
     made: list[ToolCall] = [
@@ -231,8 +232,8 @@ def _compared(given: dict[str, Any], headers: Headers) -> dict[str, Any]:
 
 def describe(sent: Outgoing) -> WebCall:
     vault.learn_url(sent.url)
-    headers = {name.lower(): vault.in_transit(name, value) for name, value in sent.headers}
-    if (encoding := headers.get("content-encoding")) and (decode := wire.decoder(encoding)):
+    headers = {name.lower(): value for name, value in stored(sent.headers)}
+    if (encoding := headers.get("content-encoding")) and (decode := encodings.decoder(encoding)):
         with contextlib.suppress(Exception):
             plain = [(name, value) for name, value in sent.headers if name.lower() != "content-encoding"]
             sent = dataclasses.replace(sent, headers=plain, body=decode(sent.body))

@@ -2,11 +2,11 @@
 
 >>> exchange = begin(scope, Outgoing(method, url, headers, body))
 >>> if isinstance(exchange, Canned):      # nothing is sent
-...     status, headers = exchange.head()
+...     status, reason, headers = exchange.head()
 ...     return a response whose body is exchange.chunks(), and whose close calls exchange.close()
 >>> with exchange.sending():              # send exchange.edited, if there is one
 ...     response = original(request)
->>> exchange.received(response.status, response.headers)
+>>> exchange.received(Head(response.status, response.reason, response.headers))
 >>> # then exchange.chunk(data) as the agent reads, and exchange.done() at the end
 """
 
@@ -15,28 +15,37 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from ...engine import seam
+from ...engine import raised, seam
 from ...engine.call import Outcome
 from ...engine.generators import read_too_far
 from ...engine.scope import Scope, within
 from ...engine.ticket import Ticket
-from ...state.secrets import MissingSecret, vault
 from ..tools import finder_of
-from . import calls, wire
+from . import calls, encodings, headers, signatures, wire
 from .calls import ModelCall, WebCall
-from .wire import Headers, Outgoing
+from .housekeeping import is_housekeeping
+from .wire import Head, Outgoing
 
-_FRAMING = {"content-length", "transfer-encoding", "connection", "keep-alive"}
-_OF_MODELS = (
-    "content-",
-    "retry-after",
-    "x-should-retry",
-    "x-request-id",
-    "request-id",
-    "x-amzn-",
-    "location",
-)
-"""The reply headers that SDKs act on. The others would be most of what a short reply takes on disk."""
+__all__ = ["Canned", "Head", "Live", "abegin", "begin", "unheard", "untraced"]
+
+
+class _Untraced:
+    """Keeps the adapter's frames out of a traceback."""
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        if isinstance(error, Exception):
+            raised.tidy(error)
+
+
+untraced = _Untraced()
+
+
+def unheard() -> within:
+    """For a request that is no step, and that the guard must let by."""
+    return within(None)
 
 
 def _described(scope: Scope, sent: Outgoing) -> WebCall:
@@ -50,7 +59,9 @@ def _described(scope: Scope, sent: Outgoing) -> WebCall:
 
 
 def begin(scope: Scope, sent: Outgoing) -> "Live | Canned | None":
-    """None if the recorder failed: send the request as if it were not there."""
+    """None if the request is no step: send it within `unheard()`."""
+    if is_housekeeping():
+        return None
     call = _described(scope, sent)
     ticket = seam.begin(scope, call)
     if ticket and ticket.given:
@@ -60,6 +71,8 @@ def begin(scope: Scope, sent: Outgoing) -> "Live | Canned | None":
 
 
 async def abegin(scope: Scope, sent: Outgoing) -> "Live | Canned | None":
+    if is_housekeeping():
+        return None
     call = _described(scope, sent)
     ticket = await seam.abegin(scope, call)
     if ticket and ticket.given:
@@ -81,16 +94,23 @@ def _note_tool_calls(ticket: Ticket, outcome: Outcome) -> None:
         )
 
 
+def _renewed(edited: Outgoing) -> Outgoing:
+    kept = wire.without(edited.headers, "content-length", "transfer-encoding")
+    length = [("Content-Length", str(len(edited.body)))] if edited.body else []
+    with within(None):
+        return signatures.renewed(Outgoing(edited.method, edited.url, kept + length, edited.body))
+
+
 class Live:
     """The request is really sent. The agent gets the real response, which is only listened to."""
 
     def __init__(self, ticket: Ticket, asked: WebCall) -> None:
         assert isinstance(ticket.call, WebCall)
         self._ticket, self._call = ticket, ticket.call
-        self.edited: Outgoing | None = None if ticket.call is asked else ticket.call.outgoing()
-        """What to send in place of the agent's request. Its length and signature are the adapter's to renew."""
+        self.edited: Outgoing | None = None if ticket.call is asked else _renewed(ticket.call.outgoing())
+        """What to send in place of the agent's request."""
         self._status: int | None = None
-        self._headers: Headers = []
+        self._head: dict[str, Any] = {}
         self._chunks: list[bytes] = []
         self._decode: Any = None
         self._started = time.perf_counter()
@@ -107,18 +127,19 @@ class Live:
             self.done(error)
             raise
 
-    def received(self, status: int, headers: Headers, *, decoded: bool = False) -> None:
+    def received(self, head: Head, *, decoded: bool = False) -> None:
         """With `decoded`, the chunks will come without their `Content-Encoding`."""
-        call, run = self._call, self._ticket.run
-        self._decode = wire.decoder("" if decoded else wire.header(headers, "content-encoding"))
-        dropped = _FRAMING | ({"content-encoding"} if self._decode else set())
+        call, run, status = self._call, self._ticket.run, head.status
+        encoding = wire.header(head.headers, "content-encoding")
         with within(None):
-            masked = [(name.lower(), vault.in_transit(name, value)) for name, value in headers]
-        model = isinstance(call, ModelCall)
-        self._status = status
-        self._headers = [
-            (k, v) for k, v in masked if k not in dropped and (not model or k.startswith(_OF_MODELS))
-        ]
+            decode = encodings.decoder(encoding) if encoding else None
+            kept = headers.stored(head.headers, of_a_model=isinstance(call, ModelCall))
+        self._decode, self._status = None if decoded else decode, status
+        self._head = {"status": status, "headers": kept}
+        if decode:
+            self._head["_unpacked"] = True
+        if head.reason != "OK":
+            self._head["_reason"] = head.reason
         run.on_finish[self] = lambda: self.done(left=True)
         if call.streams:
             self._ticket.opened(lambda: call.outcome(status, list(self._chunks)).value)
@@ -129,6 +150,7 @@ class Live:
                 data = self._decode(data)
             except Exception:  # the agent's own library meets the same bytes, and says what is wrong
                 self._decode = None
+                self._head["_unpacked"] = bool(self._chunks)
         if data and not self._done:
             self._chunks.append(bytes(data))
             self._first = self._first or round(time.perf_counter() - self._started, 6)
@@ -145,7 +167,7 @@ class Live:
         if self._status is not None:
             with within(None), ticket.run.shield("read a reply"):
                 outcome = self._call.outcome(self._status, self._chunks)
-                outcome.data.update(status=self._status, headers=self._headers)
+                outcome.data.update(self._head)
                 _note_tool_calls(ticket, outcome)
             if isinstance(self._call, ModelCall) and self._call.streams and self._first:
                 outcome.data["first_token_s"] = self._first
@@ -165,40 +187,49 @@ class Canned:
         with within(None):
             self._kind, self._chunks = ticket.call.chunks(outcome) if answered else ("", [])
             _note_tool_calls(ticket, outcome)
-        self._chunks.reverse()
         self._streams = ticket.served is not None and ticket.served.entry.opened is not None
         if ticket.given:
             ticket.finish(Outcome(outcome.value, data={"status": 200}))
         elif self._streams:
             ticket.run.on_finish[self] = self._leave
 
-    def _head(self) -> tuple[int, Headers]:
-        data = self._outcome.data
-        if self._outcome.error and "status" not in data:
-            raise self._outcome.error
-        headers = []
-        for name, value in data.get("headers", []):
-            with contextlib.suppress(MissingSecret):  # a cookie that this process never had
-                headers.append((name, self._ticket.run.reveal(value)))
-        if self._kind and not wire.header(headers, "content-type"):
-            headers.append(("content-type", self._kind))
-        if not self._streams and not self._outcome.error:
-            headers.append(("content-length", str(sum(map(len, self._chunks)))))
-        return data.get("status", 200), headers
+    def _head(self, decoded: bool) -> Head:
+        outcome, data, call, run = self._outcome, self._outcome.data, self._ticket.call, self._ticket.run
+        if outcome.error and "status" not in data:
+            raise outcome.error
+        found, lost = headers.revealed(data.get("headers", []), run.reveal)
+        if lost:
+            run.note(f"{call.name} was served without its {', '.join(lost)}: secrets are kept off the disk.")
+        if self._kind and "headers" not in data:
+            found.append(("content-type", self._kind))
+            streamed = isinstance(call, ModelCall) and call.streams
+            found.append(("transfer-encoding", "chunked") if streamed else ("content-length", "0"))
+        status, whole = data.get("status", 200), not outcome.error and not outcome.left
+        self._chunks = [chunk for chunk in self._chunks if chunk]
+        if data.get("_unpacked") and not decoded:
+            with within(None):
+                self._chunks = encodings.packed(
+                    wire.header(found, "content-encoding"), self._chunks, whole=whole
+                )
+        assert isinstance(call, WebCall)
+        if call.sent.method != "HEAD" and status != 304 and not (decoded and data.get("_unpacked")):
+            found = headers.framed(found, sum(map(len, self._chunks)), whole=whole)
+        self._chunks.reverse()
+        return Head(status, data.get("_reason", "OK"), found)
 
     def _first(self) -> Any:
         return self._ticket.opening() if self._streams else self._ticket.ending()
 
-    def head(self) -> tuple[int, Headers]:
-        """The status and the headers. Raises what the request raised."""
+    def head(self, *, decoded: bool = False) -> Head:
+        """Raises what the request raised. With `decoded`, the chunks come unpacked."""
         if self._ticket.served:
             self._monitor.drive(self._first())
-        return self._head()
+        return self._head(decoded)
 
-    async def ahead(self) -> tuple[int, Headers]:
+    async def ahead(self, *, decoded: bool = False) -> Head:
         if self._ticket.served:
             await self._monitor.adrive(self._first())
-        return self._head()
+        return self._head(decoded)
 
     def chunks(self) -> Iterator[bytes]:
         """The body. Raises where the recorded one broke."""
@@ -224,6 +255,11 @@ class Canned:
 
     def _leave(self) -> None:
         self._monitor.drive(self._ticket.ending(left=True))
+
+    def leave(self) -> None:
+        """As `close`, for a caller that cannot wait."""
+        if self._ticket.run.on_finish.pop(self, None):
+            self._leave()
 
     def close(self) -> None:
         if self._ticket.run.on_finish.pop(self, None):

@@ -8,9 +8,9 @@ from datetime import timedelta
 from types import ModuleType
 from typing import Any
 
-from ...engine import raised, seam
+from ...engine import seam
 from ...engine.patches import Patches
-from ..http.exchange import Canned, Live, abegin, begin
+from ..http.exchange import Canned, Head, Live, abegin, begin, unheard, untraced
 from ..http.wire import Outgoing
 
 
@@ -21,11 +21,8 @@ def _outgoing(request: Any, body: bytes) -> Outgoing:
 def _to_send(httpx: Any, request: Any, edited: Outgoing | None) -> Any:
     if edited is None:
         return request
-    headers = [
-        (k, v) for k, v in edited.headers if k.lower() not in ("content-length", "transfer-encoding", "host")
-    ]
     return httpx.Request(
-        edited.method, edited.url, headers=headers, content=edited.body, extensions=request.extensions
+        edited.method, edited.url, headers=edited.headers, content=edited.body, extensions=request.extensions
     )
 
 
@@ -50,7 +47,7 @@ def _streams(httpx: Any) -> tuple[type, type]:
         def __iter__(self) -> Iterator[bytes]:
             chunks = iter(self._stream)
             while True:
-                with self._exchange.sending():
+                with untraced, self._exchange.sending():
                     chunk = next(chunks, None)
                 if chunk is None:
                     return self._exchange.done()
@@ -60,7 +57,7 @@ def _streams(httpx: Any) -> tuple[type, type]:
         async def __aiter__(self) -> AsyncIterator[bytes]:
             chunks = aiter(self._stream)
             while True:
-                with self._exchange.sending():
+                with untraced, self._exchange.sending():
                     chunk = await anext(chunks, None)
                 if chunk is None:
                     self._exchange.done()
@@ -97,8 +94,14 @@ def _streams(httpx: Any) -> tuple[type, type]:
     return Heard, Played
 
 
-def _played(httpx: Any, client: Any, request: Any, exchange: Canned, head: Any, started: float) -> Any:
-    response = httpx.Response(head[0], headers=head[1], stream=_streams(httpx)[1](exchange), request=request)
+def _played(httpx: Any, client: Any, request: Any, exchange: Canned, head: Head, started: float) -> Any:
+    response = httpx.Response(
+        head.status,
+        headers=[(name.encode(), value.encode("utf-8", "surrogateescape")) for name, value in head.headers],
+        stream=_streams(httpx)[1](exchange),
+        request=request,
+        extensions={"reason_phrase": head.reason.encode(), "http_version": b"HTTP/1.1"},
+    )
     response.elapsed = timedelta(seconds=time.perf_counter() - started)
     response.default_encoding = client._default_encoding
     client.cookies.extract_cookies(response)
@@ -108,7 +111,8 @@ def _played(httpx: Any, client: Any, request: Any, exchange: Canned, head: Any, 
 def _heard(httpx: Any, response: Any, exchange: Live) -> Any:
     # A mock or a cache hands over a response that has been read already.
     read = hasattr(response, "_content")
-    exchange.received(response.status_code, response.headers.multi_items(), decoded=read)
+    headers = response.headers.multi_items()
+    exchange.received(Head(response.status_code, response.reason_phrase, headers), decoded=read)
     if read:
         exchange.chunk(response.content)
         exchange.done()
@@ -121,38 +125,38 @@ def install(httpx: ModuleType, patches: Patches) -> None:
     def sync(original: Any) -> Any:
         def send(client: Any, request: Any) -> Any:
             scope, started = seam.current(), time.perf_counter()
-            try:
-                exchange = scope and begin(scope, _outgoing(request, request.read()))
-                if exchange is None:
+            with untraced:
+                if scope is None or not isinstance(request.stream, httpx.SyncByteStream):
                     return original(client, request)
+                exchange = begin(scope, _outgoing(request, request.read()))
+                if exchange is None:
+                    with unheard():
+                        return original(client, request)
                 if isinstance(exchange, Canned):
                     with _raising_for(httpx, request):
                         return _played(httpx, client, request, exchange, exchange.head(), started)
                 with exchange.sending():
                     response = original(client, _to_send(httpx, request, exchange.edited))
                 return _heard(httpx, response, exchange)
-            except Exception as error:
-                raised.tidy(error)
-                raise
 
         return send
 
     def asynchronous(original: Any) -> Any:
         async def send(client: Any, request: Any) -> Any:
             scope, started = seam.current(), time.perf_counter()
-            try:
-                exchange = scope and await abegin(scope, _outgoing(request, await request.aread()))
-                if exchange is None:
+            with untraced:
+                if scope is None or not isinstance(request.stream, httpx.AsyncByteStream):
                     return await original(client, request)
+                exchange = await abegin(scope, _outgoing(request, await request.aread()))
+                if exchange is None:
+                    with unheard():
+                        return await original(client, request)
                 if isinstance(exchange, Canned):
                     with _raising_for(httpx, request):
                         return _played(httpx, client, request, exchange, await exchange.ahead(), started)
                 with exchange.sending():
                     response = await original(client, _to_send(httpx, request, exchange.edited))
                 return _heard(httpx, response, exchange)
-            except Exception as error:
-                raised.tidy(error)
-                raise
 
         return send
 

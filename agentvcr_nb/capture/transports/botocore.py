@@ -1,0 +1,42 @@
+"""botocore sends through urllib3. It adds a signature over the URL and the body, which an edit breaks.
+
+Anthropic's and OpenAI's clients for Bedrock sign with botocore too, so this serves them as well.
+"""
+
+import functools
+import importlib
+from types import ModuleType
+from typing import Any
+
+from ...engine import seam
+from ...engine.patches import Patches
+from ..http import signatures
+from ..http.wire import Outgoing
+
+_OF_THE_BODY = ("x-amz-checksum-", "x-amz-sdk-checksum-", "content-md5")
+
+
+def _sign(add_auth: Any, signer: Any, context: dict[str, Any], edited: Outgoing) -> Outgoing:
+    headers = {k: v for k, v in edited.headers if not k.lower().startswith(_OF_THE_BODY)}
+    request = importlib.import_module("botocore.awsrequest").AWSRequest(
+        edited.method, edited.url, headers, edited.body
+    )
+    request.context.update({k: v for k, v in context.items() if k != "checksum"})
+    add_auth(signer, request)
+    return Outgoing(edited.method, edited.url, list(request.headers.items()), edited.body)
+
+
+def install(module: ModuleType, patches: Patches) -> None:
+    def remembering(original: Any) -> Any:
+        def add_auth(signer: Any, request: Any) -> Any:
+            result = original(signer, request)
+            if seam.current() and (signature := request.headers.get("Authorization")):
+                signatures.remember(signature, functools.partial(_sign, original, signer, request.context))
+            return result
+
+        return add_auth
+
+    for name, signer in list(vars(module).items()):
+        if "SigV4" in name and "add_auth" in vars(signer) and signer.__module__ == module.__name__:
+            patches.wrap(signer, "add_auth", remembering)
+    patches.later(signatures.forget)

@@ -1,0 +1,159 @@
+"""Responses of `http.client`, on which urllib3 and `urllib.request` are built.
+
+urllib3 reads chunks straight from the socket's file, past the response's own methods. So that file is what
+is listened to, and what is stood in for. The library then parses, buffers and fails as it always does.
+"""
+
+import http.client
+import io
+from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from ..http.exchange import Canned, Head, Live, untraced
+from ..http.wire import Headers, header
+
+
+def _text(value: Any) -> str:
+    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+
+
+def pairs(headers: Mapping[Any, Any]) -> Headers:
+    return [(_text(name), _text(value)) for name, value in headers.items()]
+
+
+def read_body(body: Any) -> tuple[bytes, Any]:
+    """A request's body, and what to send for it now that a file or a generator has been used up."""
+    if body is None or isinstance(body, str):
+        return (body or "").encode("utf-8", "surrogatepass"), body
+    if isinstance(body, bytes | bytearray | memoryview):
+        return bytes(body), body
+    pieces = iter(lambda: body.read(1 << 16) or None, None) if hasattr(body, "read") else body
+    parts = [piece.encode() if isinstance(piece, str) else bytes(piece) for piece in pieces]
+    return b"".join(parts), parts
+
+
+class _Chunked:
+    """Takes the framing off a chunked body."""
+
+    def __init__(self) -> None:
+        self._line, self._left = b"", 0
+        self.ended = False
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        while data and not self.ended:
+            if self._left:
+                piece, data = data[: self._left], data[self._left :]
+                self._left -= len(piece)
+                yield piece
+                continue
+            line, newline, data = data.partition(b"\n")
+            self._line += line
+            if newline:
+                size, self._line = self._line.partition(b";")[0].strip(), b""
+                if size:
+                    self._left = max(int(size, 16), 0)
+                    self.ended = not self._left
+
+
+class _Tap:
+    """In place of the socket's file. It passes on what the library reads, and never reads ahead."""
+
+    def __init__(self, response: Any, exchange: Live) -> None:
+        self._file, self._exchange = response.fp, exchange
+        self._chunked = _Chunked() if response.chunked else None
+        self._missing: int | None = response.length
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
+
+    def _saw(self, data: bytes, *, at_end: bool) -> None:
+        exchange = self._exchange
+        if self._chunked:
+            try:
+                for piece in self._chunked.feed(data):
+                    exchange.chunk(piece)
+            except ValueError:  # not a chunk's size
+                at_end = True
+            whole = self._chunked.ended
+        else:
+            exchange.chunk(data)
+            self._missing = None if self._missing is None else self._missing - len(data)
+            whole = at_end if self._missing is None else self._missing <= 0
+        if whole or at_end:
+            exchange.done(None if whole else http.client.IncompleteRead(b"", self._missing))
+
+    def read(self, size: int | None = -1) -> bytes:
+        with untraced, self._exchange.sending():
+            data = self._file.read(size)
+        self._saw(data, at_end=size is None or size < 0 or len(data) < size)
+        return data
+
+    def read1(self, size: int = -1) -> bytes:
+        with untraced, self._exchange.sending():
+            data = self._file.read1(size)
+        self._saw(data, at_end=not data and size != 0)
+        return data
+
+    def readline(self, size: int = -1) -> bytes:
+        with untraced, self._exchange.sending():
+            data = self._file.readline(size)
+        self._saw(data, at_end=not data.endswith(b"\n") and len(data) != size)
+        return data
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        self._file.close()
+        self._exchange.done(left=self._missing != 0)
+
+
+def listen(response: Any, exchange: Live) -> None:
+    exchange.received(Head(response.status, response.reason, list(response.headers.items())))
+    if response.fp is None:
+        exchange.done()
+    else:
+        response.fp = _Tap(response, exchange)
+
+
+def _wire(exchange: Canned, head: Head) -> Iterator[bytes]:
+    lines = [f"HTTP/1.1 {head.status} {head.reason}", *(f"{k}: {v}" for k, v in head.headers), "", ""]
+    yield "\r\n".join(lines).encode("latin-1", "replace")
+    chunked = header(head.headers, "transfer-encoding").lower() == "chunked"
+    try:
+        for chunk in filter(None, exchange.chunks()):
+            yield b"%x\r\n%b\r\n" % (len(chunk), chunk) if chunked else chunk
+    except http.client.IncompleteRead:  # the connection ends here, and the library says so in its own words
+        return
+    if chunked:
+        yield b"0\r\n\r\n"
+
+
+class _Socket(io.RawIOBase):
+    def __init__(self, exchange: Canned, head: Head) -> None:
+        self._exchange, self._pieces, self._rest = exchange, _wire(exchange, head), memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with untraced:
+            rest = self._rest or memoryview(next(self._pieces, b""))
+        size = min(len(buffer), len(rest))
+        buffer[:size], self._rest = rest[:size], rest[size:]
+        return size
+
+    def close(self) -> None:
+        super().close()
+        self._exchange.close()
+
+
+def played(exchange: Canned, method: str) -> http.client.HTTPResponse:
+    file = io.BufferedReader(_Socket(exchange, exchange.head()))
+    socket: Any = SimpleNamespace(makefile=lambda mode: file)
+    response = http.client.HTTPResponse(socket, method=method)
+    response.begin()
+    return response
