@@ -1,21 +1,19 @@
 """Tells what a model call's request adds, since most of it repeats an earlier one."""
 
 from ..model.chat import Message
-from ..model.step import Step
 
 _REMEMBERED = 16
 """Conversations that may take turns in one run and still be told apart."""
 
 
 class Conversations:
-    """Give it a run's model calls in order."""
+    """Give it the messages of each model call, in order."""
 
     def __init__(self) -> None:
         self._recent: list[list[Message]] = []
 
-    def added(self, step: Step) -> list[tuple[int, Message]]:
+    def added(self, messages: list[Message]) -> list[tuple[int, Message]]:
         """The messages, with their positions, that the conversation did not hold at its last call."""
-        messages = step.messages
         shared = [_shared(earlier, messages) for earlier in self._recent]
         kept = max(shared, default=0)
         earlier = self._recent[len(shared) - 1 - shared[::-1].index(kept)] if shared else []

@@ -125,7 +125,8 @@ def _in_steps(run: RunLike, mentions: Mentions) -> Iterator[_Sighting]:
             places = {"output": None if step.kind == "llm_call" else step.output, "error": step.error}
         elif step.kind == "llm_call" and (added := _new_messages(conversations, step)) is not None:
             places = added
-            if not offered and isinstance(request := step.input, dict):
+            # The tools on offer change with the conversation, if at all, and a request is large.
+            if not offered and "messages[0]['content']" in added and isinstance(request := step.input, dict):
                 places["input['tools']"] = request.get("tools")
                 offered = mentions.within(request.get("tools"))
         else:
@@ -137,11 +138,10 @@ def _in_steps(run: RunLike, mentions: Mentions) -> Iterator[_Sighting]:
 
 
 def _new_messages(conversations: Conversations, step: Step) -> dict[str, Any] | None:
-    added = conversations.added(step)
-    if not added and not step.messages:
+    if not (messages := step.messages):
         return None
     places: dict[str, Any] = {}
-    for at, message in added:
+    for at, message in conversations.added(messages):
         places[f"messages[{at}]['content']"] = message["content"]
         for n, call in enumerate(message.get("tool_calls", [])):
             places[f"messages[{at}]['tool_calls'][{n}]['arguments']"] = call["arguments"]

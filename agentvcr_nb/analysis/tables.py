@@ -74,10 +74,10 @@ def _messages(run: RunLike) -> pd.DataFrame:
     conversations = Conversations()
     replies: list[tuple[str, list[Any]]] = []
     for step in run:
-        if step.kind != "llm_call" and not step.messages:
+        messages = step.messages
+        if step.kind != "llm_call" and not messages:
             continue
-        added = conversations.added(step)
-        for position, message in added:
+        for position, message in conversations.added(messages):
             calls = message.get("tool_calls", [])
             said = _gist(message["content"], calls)
             if message["role"] == "assistant" and said in replies:
@@ -89,7 +89,7 @@ def _messages(run: RunLike) -> pd.DataFrame:
             )
         if step.text or step.tool_calls:
             replies.append(_gist(step.text, step.tool_calls))
-            reply: Any = len(step.messages), "assistant", step.text or "", step.tool_calls, None, []
+            reply: Any = len(messages), "assistant", step.text or "", step.tool_calls, None, []
             rows.append((step.index, step.agent, "output", *reply))
     dtypes = {
         "step": "Int64",
