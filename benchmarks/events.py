@@ -70,24 +70,20 @@ def timed(work: Callable[[], Any]) -> float:
 def measure(reader: str, path: str) -> dict[str, float]:
     import pandas as pd
 
-    from agentvcr_nb import formats
-    from agentvcr_nb.analysis.query import Query
-    from agentvcr_nb.analysis.summary import summarize
-    from agentvcr_nb.analysis.tables import steps_frame
-    from agentvcr_nb.views.figures.flame import flame
+    import agentvcr_nb as vcr
 
     before, start = peak_mb(), time.process_time()
-    frame = pd.read_json(path, lines=True) if reader == "pandas" else steps_frame(run := formats.read(path))
+    frame = pd.read_json(path, lines=True) if reader == "pandas" else (trace := vcr.load(path)).df
     found = {"seconds": time.process_time() - start, "mb": peak_mb() - before, "rows": len(frame)}
     if reader == "pandas":
         return found
     queries: dict[str, Callable[[], Any]] = {
-        "where(kind=)": lambda: Query(run).where(kind="tool_call").df,
-        "where(user=), a field of data": lambda: Query(run).where(user="u7").df,
-        "summary()": lambda: repr(summarize(run)),
-        "search, a common word": lambda: Query(run).search("refund").df,
-        "search, a rare one": lambda: Query(run).search("u777").df,
-        "flame()": lambda: flame(run),
+        "where(kind=)": lambda: trace.where(kind="tool_call").df,
+        "where(user=), a field of data": lambda: trace.where(user="u7").df,
+        "summary()": lambda: repr(trace.summary()),
+        "search, a common word": lambda: trace.where().search("refund").df,
+        "search, a rare one": lambda: trace.where().search("u777").df,
+        "flame()": lambda: trace.flame(),
     }
     return found | {name: timed(query) for name, query in queries.items()}
 

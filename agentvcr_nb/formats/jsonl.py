@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any, cast, get_args
 
 from ..analysis.columns import TOKENS, columns
@@ -83,7 +82,9 @@ def step_record(step: Step, cost: float | None) -> dict[str, Any]:
     names = ("duration_s", "parent", "agent", "turn", "lane", "origin", "effect", "error", "model")
     record = {"index": step.index, "kind": step.kind, "name": step.name}
     record |= {"timestamp": step.timestamp and step.timestamp.isoformat(timespec="microseconds")}
-    record |= {name: getattr(step, name) for name in (*names, "first_token_s")} | asdict(step.usage)
+    record |= {name: getattr(step, name) for name in (*names, "first_token_s")} | {
+        name: getattr(step.usage, name) for name in TOKENS
+    }
     record |= {"cost_usd": cost, "input": step.input, "output": step.output, "data": step.data}
     if (messages := step.messages) or step.text is not None:
         record |= {"messages": messages, "text": step.text, "tool_calls": step.tool_calls}

@@ -27,7 +27,9 @@ _KINDS = ("llm_call", "tool_call", "memory_call", "http_call", "agent", "message
 class Masked:
     """A `RunLike` with the steps that `run` has now. Its tree of forks is itself alone."""
 
-    def __init__(self, run: RunLike, mask: Callable[[str], str] | None) -> None:
+    def __init__(self, run: RunLike, mask: Callable[[str], str] | None, *, previews: bool) -> None:
+        """Without `previews`, the table of steps has none: each would cost its whole payload."""
+        self._previews = previews
         self._run, self._mask = run, mask
         self._steps = list(run)
         # A secret that a later step names must be masked in the earlier ones too.
@@ -52,6 +54,8 @@ class Masked:
         self.divergence = run.divergence and self._with(run.divergence, "path", "recorded", "got", "hint")
 
     def value(self, value: Any) -> Any:
+        if type(value) is str:
+            return self._text(value)
         return map_text(_named(plain(value)), self._text)
 
     def __len__(self) -> int:
@@ -101,7 +105,7 @@ class Masked:
         found["timestamp"] = [step.timestamp for step in steps]
         for name in ("kind", "name", "agent", "lane", "error", "model"):
             found[name] = [getattr(step, name) for step in steps]
-        previews = [step.preview for step in steps]
+        previews = [step.preview if self._previews else ("", "") for step in steps]
         return found | {"input_preview": [a for a, _ in previews], "output_preview": [b for _, b in previews]}
 
     def _step_payloads(self, index: int) -> dict[str, Any]:
@@ -155,7 +159,8 @@ def _pairs(value: Any) -> Any:
         return [item if type(item) is str else _pairs(item) for item in value]
     if type(value) is not dict:
         return value
-    name = _last_name(Fields(value).text("key", "path", "name"))
+    paired = not _VALUES.isdisjoint(map(str.lower, value))
+    name = _last_name(Fields(value).text("key", "path", "name")) if paired else ""
     return {
         key: vault.named(name, held)
         if name and type(held) is str and key.lower() in _VALUES

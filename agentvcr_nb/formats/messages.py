@@ -48,11 +48,8 @@ def add_all(talk: Conversation, items: list[Any], model: str | None) -> None:
     for given in items:
         item = chat.unwrapped(given)
         at = moment(item.get("timestamp", "created_at") or item.sub("extra").get("timestamp"))
-        if (
-            chat.role_of(item) not in _EXPECTED
-            and item.has("role", "content")
-            and item.word("type") != "reasoning"
-        ):
+        spoken = item.has("role", "content") and item.word("type") != "reasoning"
+        if spoken and chat.role_of(item) not in _EXPECTED:
             doubt("messages of no known role", item.get("role", "type") or item.raw)
         for message in chat.read_message(item):
             # In the Responses API, one reply is its text and then an item for each call.

@@ -27,6 +27,7 @@ def _page(run: RunLike) -> list[str]:
     return [page(run)]
 
 
+_PAGE = (".html", ".htm")
 _WRITERS: dict[tuple[str, ...], Writer] = {
     (".chat.jsonl", ".messages.jsonl"): _text(messages.write),
     (".chrome.json", ".perfetto.json", ".speedscope.json", ".trace.json"): _text(chrome.write),
@@ -35,7 +36,7 @@ _WRITERS: dict[tuple[str, ...], Writer] = {
     (".parquet",): tabular.write_parquet,
     (".csv",): tabular.write_csv,
     (".folded",): _text(folded.write),
-    (".html", ".htm"): _text(_page),
+    _PAGE: _text(_page),
 }
 """The first ending that fits wins."""
 
@@ -53,11 +54,12 @@ def export(run: RunLike, path: str | os.PathLike[str], *, mask: Callable[[str], 
     if mask is not None and not callable(mask):
         raise VCRError(f"`mask` must be a function from a string to a string, not {mask!r:.80}.")
     with _replacing(path) as file:
+        masked = Masked(run, mask, previews=name.endswith(_PAGE))
         if path.suffix.lower() == ".gz":
             with gzip.GzipFile("", "wb", 6, file) as packed:
-                write(Masked(run, mask), cast(IO[bytes], packed))
+                write(masked, cast(IO[bytes], packed))
         else:
-            write(Masked(run, mask), file)
+            write(masked, file)
     return path
 
 

@@ -29,7 +29,7 @@ def run(tmp_path):
 def everything(run):
     steps = [(step.input, step.output, step.data, step.lane, step.first_token_s) for step in run]
     costs = steps_frame(run).cost_usd.fillna(-1).tolist()
-    return s.outline(run), steps, costs, run.id, run.name, run.status, run.result, run.error
+    return s.outline(run), steps, costs, run.id, run.status, run.result, run.error
 
 
 def text_of(path):
@@ -40,7 +40,8 @@ def text_of(path):
 @pytest.mark.parametrize("sample", s.ALL)
 def test_what_we_write_and_read_round_trips(tmp_path, sample, ending):
     run = formats.read(s.saved(tmp_path, sample))
-    assert everything(formats.read(formats.export(run, tmp_path / f"out.{ending}"))) == everything(run)
+    again = formats.read(formats.export(run, tmp_path / f"out.{ending}"))
+    assert (everything(again), again.name) == (everything(run), run.name)
 
 
 @pytest.mark.parametrize("ending", ["jsonl", "otlp.json"])

@@ -72,10 +72,11 @@ def test_real_files_have_the_counts_of_their_manifest(entry):
     assert all(step.text or step.tool_calls for step in of_kind(run, "llm_call"))
 
 
-def test_spans_of_the_real_sdk_are_read_from_its_console_output(tmp_path):
+def test_spans_of_the_real_sdk_are_read_from_its_console_output(tmp_path, monkeypatch):
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
 
+    monkeypatch.delenv("OTEL_SDK_DISABLED", raising=False)
     with (tmp_path / "spans.log").open("w") as file:
         provider = TracerProvider()
         provider.add_span_processor(SimpleSpanProcessor(ConsoleSpanExporter(out=file)))
@@ -88,8 +89,6 @@ def test_spans_of_the_real_sdk_are_read_from_its_console_output(tmp_path):
                 chat.add_event("gen_ai.choice", {"message": s.ANSWER})
             with span("execute_tool lookup", attributes={"gen_ai.operation.name": "execute_tool"}):
                 raise KeyError("992")
-    if not (tmp_path / "spans.log").stat().st_size:
-        pytest.skip("OTEL_SDK_DISABLED is set")
 
     run = formats.read(tmp_path / "spans.log")
 
@@ -255,6 +254,6 @@ def test_a_transcript_that_grows_is_followed(tmp_path):
 def test_a_time_or_role_that_cannot_be_read_is_named(read):
     turns = [{**s.USER, "timestamp": "03/04/2026"}, {"role": "critic", "content": "No."}, s.SAYS]
     with pytest.warns(
-        VCRWarning, match="times that are neither.*'03/04/2026'; and .*no known role.*'critic'"
+        VCRWarning, match=r"times that are neither.*'03/04/2026'; and .*no known role.*'critic'"
     ):
         assert [step.timestamp for step in read(turns)] == [None] * 3

@@ -60,7 +60,10 @@ class Fields:
         return None if found is None else int(found)
 
     def sub(self, *names: str) -> "Fields":
-        return next((found for name in names if (found := Fields(self.json(name)))), Fields(None))
+        for name in names:
+            if (value := self.get(name)) and (found := Fields(embedded(value))):
+                return found
+        return Fields(None)
 
     def items(self, *names: str) -> list[Any]:
         return next((found for name in names if isinstance(found := self.json(name), list) and found), [])

@@ -13,6 +13,8 @@ _ANTHROPIC = ("cache_read_input_tokens", "cache_creation_input_tokens", "cache_w
 
 def usage_of(counts: Fields, *, includes_cache: bool = False) -> Usage:
     """`includes_cache` is for formats that borrow Anthropic's names and not its way of counting."""
+    if not counts:
+        return Usage()
     sent = counts.sub("input_token_details", "input_tokens_details", "prompt_tokens_details")
     received = counts.sub("output_token_details", "output_tokens_details", "completion_tokens_details")
     inputs, outputs = counts.count(*INPUT), counts.count(*OUTPUT)
