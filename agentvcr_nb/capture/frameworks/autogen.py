@@ -1,0 +1,108 @@
+"""AutoGen's core: tools, and the messages that a runtime delivers to the user's own agents."""
+
+import asyncio
+import logging
+from types import ModuleType
+from typing import Any
+
+from ...engine import generators, seam
+from ...engine.call import AGENT, MESSAGE, Call
+from ...engine.patches import Patches
+from ...engine.scope import Scope, within
+from ...state.kinds import register_parts, type_name
+from ...state.usercode import is_user_class
+from ..tools import finder_of
+from .tool_calls import tool_call
+
+register_parts(
+    "autogen_core._single_threaded_agent_runtime:SingleThreadedAgentRuntime",
+    *("_agent_factories", "_instantiated_agents", "_subscription_manager", "_background_exception"),
+)
+register_parts(
+    "autogen_core._runtime_impl_helpers:SubscriptionManager",
+    *("_subscriptions", "_seen_topics", "_subscribed_recipients"),
+)
+register_parts(
+    "autogen_core.model_context._token_limited_chat_completion_context:TokenLimitedChatCompletionContext",
+    "_messages",
+)
+register_parts("autogen_core.tools._function_tool:FunctionTool", "_description")
+
+
+def install(module: ModuleType, patches: Patches) -> None:
+    from autogen_core.tools import BaseStreamTool, BaseTool
+
+    patches.wrap(BaseTool, "run_json", lambda original: _tool(original, seam.acall))
+    patches.wrap(BaseStreamTool, "run_json_stream", lambda original: _tool(original, generators.aiterate))
+    patches.wrap(module.BaseAgent, "on_message", _on_message)
+    _carry_over(module.SingleThreadedAgentRuntime, patches)
+    logger = logging.getLogger("autogen_core")
+    logger.addFilter(_is_news)
+    patches.later(lambda: logger.removeFilter(_is_news))
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """The runtime logs a traceback for each handler that a stop unwinds."""
+    scope = seam.current()
+    return not (scope and scope.run.latch)
+
+
+def _tool(original: Any, drive: Any) -> Any:
+    def run(tool: Any, args: Any, *more: Any, **options: Any) -> Any:
+        scope = seam.current()
+        described = scope and _describe(scope, tool, dict(args))
+        if described is None:
+            return original(tool, args, *more, **options)
+        return drive(scope, described, lambda given: original(tool, given, *more, **options))
+
+    return run
+
+
+def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call | None:
+    code = getattr(tool, "_func", None) or getattr(tool, "run_stream", tool.run)
+    # A hand-off, or an agent or a team as a tool.
+    origin = type_name(code if hasattr(code, "__qualname__") else type(code))
+    if origin.startswith(("autogen_agentchat.base._handoff:", "autogen_agentchat.tools.")):
+        finder_of(scope.run).covered(tool.name)
+        return Call(MESSAGE, tool.name, arguments, entered=True)
+    return tool_call(scope, tool.name, arguments, code)
+
+
+def _on_message(original: Any) -> Any:
+    async def on_message(agent: Any, message: Any, ctx: Any) -> Any:
+        scope = seam.current()
+        if scope is None or not is_user_class(type(agent)):
+            return await original(agent, message, ctx)
+        described = Call(AGENT, agent.id.type, {"message": message})
+        return await seam.acall(scope, described, lambda given: original(agent, given["message"], ctx))
+
+    return on_message
+
+
+def _carry_over(runtime: type, patches: Patches) -> None:
+    """A runtime that was started before the run works for it while it delivers one of the run's messages."""
+    senders: dict[int, Scope] = {}
+
+    def send(original: Any) -> Any:
+        async def sent(self: Any, message: Any, *args: Any, **kwargs: Any) -> Any:
+            if scope := seam.current():
+                senders[id(message)] = scope
+            return await original(self, message, *args, **kwargs)
+
+        return sent
+
+    def deliver(original: Any) -> Any:
+        async def delivered(self: Any, envelope: Any) -> Any:
+            sender = senders.get(id(envelope.message))
+            if sender is None or seam.current():
+                return await original(self, envelope)
+            with within(sender):
+                task = asyncio.ensure_future(original(self, envelope))
+            return await task
+
+        return delivered
+
+    for name in ("send_message", "publish_message"):
+        patches.wrap(runtime, name, send)
+    for name in ("_process_send", "_process_publish"):
+        patches.wrap(runtime, name, deliver)

@@ -1,0 +1,165 @@
+"""AutoGen's AgentChat: the turns of agents and teams, with the messages that they get and give."""
+
+import contextlib
+from collections.abc import AsyncGenerator, Iterator
+from types import ModuleType
+from typing import Any
+
+from autogen_agentchat.agents import BaseChatAgent, CodeExecutorAgent, UserProxyAgent
+from autogen_agentchat.base import Response, TaskResult
+from autogen_agentchat.messages import BaseChatMessage, TextMessage
+from autogen_agentchat.teams._group_chat._base_group_chat import BaseGroupChat
+from autogen_core.code_executor import CodeBlock
+
+from ...engine import seam
+from ...engine.call import AGENT, MESSAGE, TOOL, Call
+from ...engine.patches import Patches
+from ...state.kinds import register_parts
+from .turns import Ending, aturn
+
+_AGENTS, _TEAMS = "autogen_agentchat.agents.", "autogen_agentchat.teams._group_chat."
+for _name in ("_assistant_agent:AssistantAgent", "_code_executor_agent:CodeExecutorAgent"):
+    register_parts(_AGENTS + _name, "_model_context", "_system_messages", "_memory", "_tools")
+register_parts(_AGENTS + "_society_of_mind_agent:SocietyOfMindAgent", "_model_context", "_team")
+register_parts(_AGENTS + "_message_filter_agent:MessageFilterAgent", "_wrapped_agent")
+register_parts("autogen_agentchat.tools._task_runner_tool:TaskRunnerTool", "_task_runner")
+register_parts(
+    _TEAMS + "_base_group_chat:BaseGroupChat",
+    *("_participants", "_runtime", "_initialized", "_termination_condition", "_max_turns", "_model_context"),
+)
+register_parts(_TEAMS + "_chat_agent_container:ChatAgentContainer", "_message_buffer")
+register_parts(
+    _TEAMS + "_base_group_chat_manager:BaseGroupChatManager",
+    *("_message_thread", "_current_turn", "_active_speakers", "_model_context"),
+    *("_next_speaker_index", "_previous_speaker", "_current_speaker"),
+    *("_remaining", "_enqueued_any", "_ready", "_triggered_activation_groups"),
+    *("_task", "_facts", "_plan", "_n_rounds", "_n_stalls"),
+)
+for _name in ("AndTerminationCondition", "OrTerminationCondition"):
+    register_parts(f"autogen_agentchat.base._termination:{_name}", "_conditions", "_stop_messages")
+register_parts("autogen_agentchat.conditions._terminations:FunctionalTermination", "_terminated")
+
+
+def install(module: ModuleType, patches: Patches) -> None:
+    for cls in dict.fromkeys(_family(BaseChatAgent)):
+        if "on_messages_stream" in vars(cls):
+            patches.wrap(cls, "on_messages_stream", _streamed)
+        if "on_messages" in vars(cls) and cls is not BaseChatAgent:
+            patches.wrap(cls, "on_messages", _answered)
+    patches.wrap(BaseGroupChat, "run_stream", _team)
+    patches.wrap(CodeExecutorAgent, "execute_code_block", _execute)
+
+
+def _family(cls: type) -> Iterator[type]:
+    yield cls
+    for child in cls.__subclasses__():
+        yield from _family(child)
+
+
+def _plain(messages: Any) -> list[dict[str, str]]:
+    """Without the id and the time, which no two runs share."""
+    return [{"source": message.source, "content": message.to_model_text()} for message in messages]
+
+
+def _edited(messages: Any, given: list[dict[str, str]]) -> Any:
+    plain = _plain(messages)
+    if given == plain:
+        return messages
+    made = []
+    for at, fields in enumerate(given):
+        if fields in plain:
+            made.append(messages[at if plain[at : at + 1] == [fields] else plain.index(fields)])
+        elif len(given) == len(plain) and isinstance(getattr(messages[at], "content", None), str):
+            made.append(messages[at].model_copy(update=fields))
+        else:
+            made.append(TextMessage(**fields))
+    return made
+
+
+def _said(name: str, output: Any) -> Any:
+    return output if isinstance(output, BaseChatMessage) else TextMessage(source=name, content=str(output))
+
+
+def _streamed(original: Any) -> Any:
+    def stream(agent: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
+        scope, person = seam.current(), isinstance(agent, UserProxyAgent)
+        kind = MESSAGE if person else AGENT
+        if scope is None or scope.inside == (kind, agent.name):
+            return original(agent, messages, *args, **kwargs)
+        # A person's answer is served like a tool's, and asked for again where the question is new.
+        return aturn(
+            scope,
+            Call(kind, agent.name, {"messages": _plain(messages)}, safe=person, opaque=person),
+            lambda given: original(agent, _edited(messages, given["messages"]), *args, **kwargs),
+            Ending(Response, lambda r: r.chat_message, lambda o: Response(chat_message=_said(agent.name, o))),
+        )
+
+    return stream
+
+
+def _answered(original: Any) -> Any:
+    @_streamed
+    async def stream(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, None]:
+        yield await original(*args, **kwargs)
+
+    async def on_messages(*args: Any, **kwargs: Any) -> Any:
+        async with contextlib.aclosing(stream(*args, **kwargs)) as responses:
+            return await anext(responses)
+
+    return on_messages
+
+
+def _team(original: Any) -> Any:
+    def run_stream(team: Any, *, task: Any = None, **options: Any) -> Any:
+        scope = seam.current()
+        listed = task if isinstance(task, list) else [] if task is None else [task]
+        if scope is None or not (
+            isinstance(task, str) or all(isinstance(m, BaseChatMessage) for m in listed)
+        ):
+            return original(team, task=task, **options)
+        asked = {"task": task if isinstance(task, str) or task is None else _plain(listed)}
+
+        async def make(given: dict[str, Any]) -> AsyncGenerator[Any, None]:
+            new = _edited(listed, given["task"]) if isinstance(given["task"], list) else given["task"]
+            busy = team._is_running
+            try:
+                async with contextlib.aclosing(original(team, task=new, **options)) as events:
+                    async for event in events:
+                        yield event
+            finally:
+                if scope.run.latch and not busy:
+                    _release(team)
+
+        def result(output: Any) -> Any:
+            return (
+                output if isinstance(output, TaskResult) else TaskResult(messages=[_said(team.name, output)])
+            )
+
+        return aturn(scope, Call(AGENT, team.name, asked), make, Ending(TaskResult, lambda r: r, result))
+
+    return run_stream
+
+
+def _release(team: Any) -> None:
+    """A stop cancels a team's tasks wherever they are, which leaves locks held that its next run waits for."""
+    team._is_running = False
+    if team._embedded_runtime:
+        runtime = team._runtime
+        runtime._run_context, runtime._message_queue = None, type(runtime._message_queue)()
+        for agent in runtime._instantiated_agents.values():
+            agent._fifo_lock = type(agent._fifo_lock)()
+
+
+def _execute(original: Any) -> Any:
+    async def execute(agent: Any, code_blocks: Any, *args: Any, **kwargs: Any) -> Any:
+        scope = seam.current()
+        if scope is None:
+            return await original(agent, code_blocks, *args, **kwargs)
+        blocks = [{"code": block.code, "language": block.language} for block in code_blocks]
+        return await seam.acall(
+            scope,
+            Call(TOOL, "execute_code", {"blocks": blocks}, opaque=True),
+            lambda given: original(agent, [CodeBlock(**block) for block in given["blocks"]], *args, **kwargs),
+        )
+
+    return execute

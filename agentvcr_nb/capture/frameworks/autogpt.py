@@ -1,0 +1,91 @@
+"""AutoGPT's Forge, as the package `autogpt-forge` has it: steps, actions, the task database and the workspace."""
+
+import inspect
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from ...engine import seam
+from ...engine.call import AGENT, MEMORY, Call
+from ...engine.patches import Patches
+from ...state.kinds import register_parts
+from ...state.usercode import is_user_class
+from ..functions import Callee
+from .tool_calls import tool_call
+
+register_parts("forge.actions.registry:ActionRegister", "abilities")
+_READS = ("get_", "list", "read", "exists")
+
+
+def install(module: ModuleType, patches: Patches) -> None:
+    from forge.actions import Action
+
+    patches.wrap(Action, "__call__", _action)
+    for cls in dict.fromkeys(_family(module.Agent)):
+        if "execute_step" in vars(cls):
+            patches.wrap(cls, "execute_step", _step)
+    for store, base in (("db", module.AgentDB), ("workspace", module.Workspace)):
+        for cls in dict.fromkeys(_family(base)):
+            for name, method in list(vars(cls).items()) if not is_user_class(cls) else ():
+                if inspect.isfunction(method) and not name.startswith("_"):
+                    patches.wrap(cls, name, lambda original, store=store: _stored(store, original))  # type: ignore[misc]
+
+
+def _family(cls: type) -> Iterator[type]:
+    yield cls
+    for child in cls.__subclasses__():
+        yield from _family(child)
+
+
+def _action(original: Any) -> Any:
+    def call(action: Any, /, *args: Any, **kwargs: Any) -> Any:
+        scope, bound = seam.current(), None
+        if scope:
+            try:
+                bound = inspect.signature(action.method).bind(*args, **kwargs)
+            except TypeError:  # the action says so itself
+                bound = None
+        if scope is None or bound is None:
+            return original(action, *args, **kwargs)
+        given = dict(bound.arguments)
+        supplied = {name: given.pop(name) for name in ("agent", "task_id")}
+        described = tool_call(scope, action.name, given, action.method, target=str(supplied["task_id"]))
+        if described is None:
+            return original(action, *args, **kwargs)
+        described.receiver = supplied["agent"]
+        drive = seam.acall if inspect.iscoroutinefunction(action.method) else seam.call
+        return drive(scope, described, lambda edited: original(action, **supplied, **edited))
+
+    return call
+
+
+def _step(original: Any) -> Any:
+    async def execute_step(agent: Any, task_id: str, step_request: Any, *args: Any, **kwargs: Any) -> Any:
+        def make(given: dict[str, Any]) -> Any:
+            request = step_request if given is asked else step_request.model_copy(update=given)
+            return original(agent, task_id, request, *args, **kwargs)
+
+        scope, name = seam.current(), type(agent).__name__
+        if scope is None or scope.inside == (AGENT, name):
+            return await original(agent, task_id, step_request, *args, **kwargs)
+        asked = {"input": getattr(step_request, "input", None)}
+        return await seam.acall(scope, Call(AGENT, name, asked), make)
+
+    return execute_step
+
+
+def _stored(store: str, original: Any) -> Any:
+    def describe(*, function: Any, receiver: Any, **fields: Any) -> Call:
+        return Call(**fields, opaque=True, data={"store": store})
+
+    name = original.__name__
+    callee = Callee(original, describe, kind=MEMORY, name=f"{store}.{name}", safe=name.startswith(_READS))
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        scope = seam.current()
+        # What an action stores is part of the action.
+        if scope is None or scope.in_call:
+            return original(*args, **kwargs)
+        return callee(scope, original, args, kwargs)
+
+    return call

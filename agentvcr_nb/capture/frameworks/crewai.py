@@ -1,0 +1,151 @@
+"""CrewAI: each task that an agent works on, its tools, its delegations and its memory."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from crewai.memory.unified_memory import Memory
+from crewai.tools.agent_tools.base_agent_tools import BaseAgentTool
+from crewai.tools.base_tool import BaseTool, Tool
+from crewai.tools.structured_tool import CrewStructuredTool
+from crewai.utilities.string_utils import sanitize_tool_name
+
+from ...engine import seam
+from ...engine.call import AGENT, MEMORY, MESSAGE, Call
+from ...engine.guard import housekeeping
+from ...engine.patches import Patches
+from ...engine.scope import Scope
+from ...state.kinds import register_parts
+from ..functions import Callee
+from ..tools import finder_of
+from .tool_calls import tool_call
+
+_PRIVATE = "__pydantic_private__"
+register_parts(
+    "crewai.agent.core:Agent",
+    *("role", "goal", "backstory", "tools", "max_iter", "tools_results", "tools_handler", _PRIVATE),
+)
+register_parts("crewai.crew:Crew", "agents", "tasks", "usage_metrics", "token_usage")
+register_parts("crewai.memory.unified_memory:Memory", "read_only")
+housekeeping("crewai.memory.storage.kickoff_task_outputs_storage", "crewai_core", "crewai.telemetry")
+
+
+def install(module: ModuleType, patches: Patches) -> None:
+    for cls in (BaseTool, Tool):
+        patches.wrap(cls, "run", functools.partial(_tool, _by_keyword))
+        patches.wrap(cls, "arun", functools.partial(_async_tool, _by_keyword))
+    patches.wrap(CrewStructuredTool, "invoke", functools.partial(_tool, _by_input))
+    patches.wrap(CrewStructuredTool, "ainvoke", functools.partial(_async_tool, _by_input))
+    for name, drive in (("execute_task", seam.call), ("aexecute_task", seam.acall)):
+        patches.wrap(module.Agent, name, functools.partial(_task, drive))
+    patches.wrap(module.Agent, "kickoff", functools.partial(_kickoff, seam.call))
+    patches.wrap(module.Agent, "kickoff_async", functools.partial(_kickoff, seam.acall))
+    for name in ("recall", "remember", "remember_many", "update", "forget", "reset"):
+        patches.wrap(Memory, name, _memory)
+
+
+def _by_keyword(tool: Any, original: Any, /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+    """The arguments by name, and how to make the call with them or with edited ones."""
+    names = list(tool.args_schema.model_fields)[: len(args)]
+    names += [f"argument_{at}" for at in range(len(names), len(args))]
+
+    def make(given: dict[str, Any]) -> Any:
+        named = {name: value for name, value in given.items() if name not in names}
+        return original(tool, *(given[name] for name in names), **named)
+
+    return {**dict(zip(names, args, strict=True)), **kwargs}, make
+
+
+def _by_input(tool: Any, original: Any, /, input: Any, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+    if not isinstance(input, dict):
+        return {"input": input}, lambda given: original(tool, given["input"], *args, **kwargs)
+    return dict(input), lambda given: original(tool, given, *args, **kwargs)
+
+
+def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call | None:
+    name, own = sanitize_tool_name(tool.name), getattr(tool, "_original_tool", None) or tool
+    if isinstance(own, BaseAgentTool):
+        finder_of(scope.run).covered(name)
+        return Call(MESSAGE, name, arguments, entered=True)
+    return tool_call(scope, name, arguments, getattr(own, "func", None) or own._run)
+
+
+@contextlib.contextmanager
+def _counted(tool: Any) -> Iterator[None]:
+    """A call that is served counts towards `max_usage_count` too."""
+    before = tool.current_usage_count
+    yield
+    if tool.current_usage_count == before and before != tool.max_usage_count:
+        tool._claim_usage() if isinstance(tool, BaseTool) else tool._increment_usage_count()
+
+
+def _tool(bind: Any, original: Any) -> Any:
+    def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if scope := seam.current():
+            given, make = bind(tool, original, *args, **kwargs)
+            if described := _describe(scope, tool, given):
+                with _counted(tool):
+                    return seam.call(scope, described, make)
+        return original(tool, *args, **kwargs)
+
+    return run
+
+
+def _async_tool(bind: Any, original: Any) -> Any:
+    async def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if scope := seam.current():
+            given, make = bind(tool, original, *args, **kwargs)
+            if described := _describe(scope, tool, given):
+                with _counted(tool):
+                    return await seam.acall(scope, described, make)
+        return await original(tool, *args, **kwargs)
+
+    return run
+
+
+def _task(drive: Any, original: Any) -> Any:
+    def execute(agent: Any, task: Any, context: str | None = None, *args: Any, **kwargs: Any) -> Any:
+        def make(given: dict[str, Any]) -> Any:
+            task.description = given["task"]
+            return original(agent, task, given["context"], *args, **kwargs)
+
+        scope, name = seam.current(), agent.role.strip()
+        # After an error it calls itself to try again.
+        if scope is None or scope.inside == (AGENT, name):
+            return original(agent, task, context, *args, **kwargs)
+        return drive(scope, Call(AGENT, name, {"task": task.description, "context": context}), make)
+
+    return execute
+
+
+def _kickoff(drive: Any, original: Any) -> Any:
+    def kickoff(agent: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
+        from crewai.utilities.agent_utils import is_inside_event_loop
+
+        scope = seam.current()
+        # In an event loop the plain form hands over to the async one.
+        if scope is None or (drive is seam.call and is_inside_event_loop()):
+            return original(agent, messages, *args, **kwargs)
+        described = Call(AGENT, agent.role.strip(), {"messages": messages})
+        return drive(scope, described, lambda given: original(agent, given["messages"], *args, **kwargs))
+
+    return kickoff
+
+
+def _memory(original: Any) -> Any:
+    name, reads = f"Memory.{original.__name__}", original.__name__ == "recall"
+    callee = Callee(original, _memory_call, kind=MEMORY, name=name, safe=reads, data={"store": "crewai"})
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        scope = seam.current()
+        if scope is None or scope.in_call:
+            return original(*args, **kwargs)
+        return callee(scope, original, args, kwargs)
+
+    return call
+
+
+def _memory_call(*, function: Any, receiver: Any, **fields: Any) -> Call:
+    return Call(**fields, target=receiver.root_scope or "", opaque=True)

@@ -1,0 +1,75 @@
+"""smolagents: each run of an agent, managed ones too, and each call of a tool, also from a model's code."""
+
+import inspect
+from types import ModuleType
+from typing import Any
+
+from ...engine import seam
+from ...engine.call import AGENT, Call
+from ...engine.patches import Patches
+from ...state.kinds import register_parts
+from ..chance.drawing import tape_also
+from ..tools import finder_of
+from .tool_calls import tool_call
+from .turns import Ending, turn
+
+register_parts(
+    "smolagents.agents:MultiStepAgent",
+    *("memory", "state", "task", "step_number", "monitor", "python_executor"),
+    *("instructions", "max_steps", "tools", "managed_agents"),
+)
+register_parts("smolagents.memory:AgentMemory", "system_prompt", "steps")
+register_parts(
+    "smolagents.monitoring:Monitor", "step_durations", "total_input_token_count", "total_output_token_count"
+)
+register_parts("smolagents.local_python_executor:LocalPythonExecutor", "state", "custom_tools")
+register_parts("smolagents.tools:tool.<locals>.SimpleTool", "is_initialized")
+# The interpreter draws on behalf of the code that the model wrote.
+tape_also("smolagents.local_python_executor")
+
+
+def install(module: ModuleType, patches: Patches) -> None:
+    def call(original: Any) -> Any:
+        def called(tool: Any, /, *args: Any, sanitize_inputs_outputs: bool = False, **kwargs: Any) -> Any:
+            def make(arguments: dict[str, Any]) -> Any:
+                return original(tool, **arguments, sanitize_inputs_outputs=sanitize_inputs_outputs)
+
+            scope = seam.current()
+            if scope and type(tool) is not module.FinalAnswerTool:
+                given = _by_name(tool, args, kwargs)
+                if given is not None and (described := tool_call(scope, tool.name, given, tool.forward)):
+                    return seam.call(scope, described, make)
+            return original(tool, *args, sanitize_inputs_outputs=sanitize_inputs_outputs, **kwargs)
+
+        return called
+
+    def run(original: Any) -> Any:
+        def ran(agent: Any, task: str, stream: bool = False, *args: Any, **kwargs: Any) -> Any:
+            def make(given: dict[str, Any]) -> Any:
+                return original(agent, given["task"], stream, *args, **kwargs)
+
+            scope = seam.current()
+            if scope is None:
+                return make({"task": task})
+            finder_of(scope.run).covered("final_answer", *agent.tools, *agent.managed_agents)
+            described = Call(AGENT, agent.name or type(agent).__name__, {"task": task})
+            if not stream:
+                return seam.call(scope, described, make)
+            final = module.FinalAnswerStep
+            return turn(scope, described, make, Ending(final, lambda step: step.output, final))
+
+        return ran
+
+    patches.wrap(module.Tool, "__call__", call)
+    patches.wrap(module.MultiStepAgent, "run", run)
+
+
+def _by_name(tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | None:
+    """None where the arguments don't fit, so that the tool will refuse them."""
+    if len(args) == 1 and not kwargs and isinstance(args[0], dict) and args[0].keys() <= tool.inputs.keys():
+        return dict(args[0])
+    # `@tool` gives a plain function a signature with `self`.
+    declared = inspect.signature(tool.forward).parameters.values() if args else ()
+    names = [p.name for p in declared if p.name != "self" and p.kind is p.POSITIONAL_OR_KEYWORD]
+    named = dict(zip(names or tool.inputs, args, strict=False))
+    return {**named, **kwargs} if len(named) == len(args) and named.keys().isdisjoint(kwargs) else None

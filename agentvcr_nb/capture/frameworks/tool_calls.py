@@ -1,0 +1,33 @@
+"""Describes the call of a framework's tool, which is mostly a function of the user's."""
+
+import functools
+import inspect
+from typing import Any
+
+from ...engine.call import TOOL, Call
+from ...engine.scope import Scope
+from ...state import kinds
+from ...state.usercode import is_user_class, is_user_function
+from ..functions import innermost
+from ..tools import finder_of
+
+
+def tool_call(scope: Scope, name: str, arguments: dict[str, Any], body: Any, context: Any = None) -> Call:
+    """`body` is what the tool runs. `context` is an object that the framework hands it, and it may change."""
+    finder_of(scope.run).covered(name)
+    while isinstance(body, functools.partial):
+        body = body.func
+    if is_user_class(type(body)) and callable(body):
+        body = body.__call__
+    safe = getattr(body, "__agentvcr_fields__", {}).get("safe", False)
+    function = innermost(body)
+    if not is_user_function(function):
+        return Call(TOOL, name, arguments, safe=safe)
+    owner = body.__self__ if inspect.ismethod(body) else None
+    receiver, target = owner, ""
+    if kinds.kind_of(type(context)) not in (kinds.ATOM, kinds.SCALAR):
+        receiver = context if owner is None else (owner, context)
+        target = "" if owner is None else scope.run.recorder.snapshots.identity(owner)
+    elif context is not None:
+        target = repr(context)
+    return Call(TOOL, name, arguments, safe=safe, function=function, receiver=receiver, target=target)
