@@ -129,7 +129,7 @@ def typed(values: Any, dtype: str, count: int) -> Any:
     if dtype == "object":
         return np.fromiter(values, object, count)
     if dtype == TIME:
-        return pd.to_datetime(values, utc=True).array.as_unit("us")
+        return pd.DatetimeIndex(pd.to_datetime(values, utc=True)).as_unit("us").array
     if dtype == "bool":
         return np.asarray(values, bool)
     if dtype == "float64":

@@ -140,3 +140,8 @@ def test_a_followed_log_is_read_again_when_its_version_changes():
     assert steps_frame(run).duration_s.isna().all()
     run.columns["duration_s"], run._version = [3], 1
     assert steps_frame(run).duration_s[0] == 3
+
+
+def test_a_frames_own_series_serve_as_columns():
+    df = steps_frame(refund())
+    assert steps_frame(ColumnRun(**dict(df.items()))).equals(df)
