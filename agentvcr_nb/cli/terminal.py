@@ -29,8 +29,7 @@ def tell(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    # JSON has no NaN.
-    print(json.dumps(json.loads(json.dumps(plain(value)), parse_constant=str)))
+    print(json.dumps(plain(value)))
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
