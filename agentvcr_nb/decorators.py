@@ -76,8 +76,8 @@ def _marking(decorator: str, function: Any, mark: Callable[[Any], Any]) -> Any:
         function, functools.partial | functools._lru_cache_wrapper
     ):
         raise VCRError(
-            f"@vcr.{decorator} takes a function, not {type(function).__name__}. Put it directly above the def, "
-            "under any other decorator, and give its options by name."
+            f"@vcr.{decorator} takes a function, not {type(function).__name__}. "
+            "Put it directly above the def, under any other decorator, and give its options by name."
         )
     return mark(function)
 
@@ -97,7 +97,10 @@ def _step(function: Any, describe: Callable[..., Call], outside: Any = None, **f
             return callee(scope, function, args, kwargs)
         return outside(args, kwargs) if outside and not is_inside_a_call() else function(*args, **kwargs)
 
-    return _wrapped(function, call)
+    wrapper = _wrapped(function, call)
+    # For a framework's adapter, which sees the call first.
+    wrapper.__agentvcr_fields__ = fields
+    return wrapper
 
 
 def _name(function: Any, name: str | None) -> str:

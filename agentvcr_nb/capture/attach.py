@@ -11,7 +11,7 @@ from ..engine.patches import Patches
 from ..engine.run import Run
 from ..model.errors import VCRError
 from .adapters import ADAPTERS
-from .chance import clock, dice, keyboard, rebinding, sleep
+from .chance import clock, completion, dice, keyboard, rebinding, sleep
 from .imports import when_imported
 from .tools import Finder
 
@@ -48,7 +48,7 @@ def attach(run: Run, patches: Patches) -> None:
         if not _runs:
             _problems.clear()
             lanes.install(_shared)
-            for source in (clock, dice, keyboard, sleep):
+            for source in (clock, completion, dice, keyboard, sleep):
                 source.install(_shared)
             when_imported(ADAPTERS, _install, _shared)
             rebinding.apply(_shared)

@@ -1,4 +1,4 @@
-"""Finds the functions behind the tool names that a request offers, or that `--tools` gives, and hooks them."""
+"""Finds and hooks the functions behind the tool names that a request or `--tools` gives."""
 
 import functools
 import inspect
@@ -82,8 +82,8 @@ class Finder:
         missing, self._asked = self._asked.intersection(self._wanted) - self._found, set()
         for name in sorted(missing - {entry.name for entry in self._run.log.entries}) if missing else ():
             self._run.note(
-                f"The model called the tool {name}, and no function of that name was found, so the call is no step. "
-                "Name the function with --tools, or mark it with @vcr.tool."
+                f"The model called the tool {name}, and no function of that name was found, "
+                "so the call is no step. Name the function with --tools, or mark it with @vcr.tool."
             )
         self._found |= missing
 

@@ -11,7 +11,7 @@ from ..state.names import same_code
 from ..state.secrets import MissingSecret
 from . import memory
 from .boundary import Verdict
-from .call import AGENT, MODEL, Call
+from .call import MODEL, Call
 from .divergence import as_recorded
 from .log import Entry, Log
 from .outcomes import Served
@@ -132,13 +132,7 @@ class _Admission:
                 boundary.settle(self.described)
             return Verdict()
         self.run.editor.prove(self.described)
-        return (
-            boundary.decide(
-                self.described, asked=self.asked.key, guarded=self.scope.guarded or not self.scope.in_call
-            )
-            if boundary
-            else Verdict()
-        )
+        return boundary.decide(self.described, self.scope, self.asked.key) if boundary else Verdict()
 
     def _after_prefix(self, verdict: Verdict) -> Ticket:
         run, call = self.run, self.described.call
@@ -226,7 +220,7 @@ class _Admission:
         fields = {
             "parent": ticket.entry.index,
             "recorded": (recorded or ticket.entry).index,
-            "agent": call.name if call.kind == AGENT else self.scope.agent,
+            "agent": ticket.entry.head.get("agent"),
             "inside": (call.kind, call.name),
         }
         ticket.inner = dataclasses.replace(self.scope, spawned=0, **{**fields, **changes})

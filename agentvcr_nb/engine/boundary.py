@@ -11,6 +11,7 @@ from .call import HTTP, MEMORY, MODEL, Call
 from .log import Entry, Identity, Log
 from .plan import Plan, matches
 from .recorder import Described
+from .scope import Scope
 
 Twin = tuple[Log, Entry]
 LOST: Any = object()
@@ -65,7 +66,7 @@ class Boundary:
         return [(log, entry) for log, entry in twins if log.identity(entry) not in spent]
 
     def approves(self, call: Call, key: str) -> bool:
-        """Once only. A held call whose input the user has edited has no key, and is known by the one asked."""
+        """Once only. A held call whose input the user has edited is known by the key that was asked."""
         held = self._approval
         if held is None or (held["kind"], held["name"], held["key"] or held["asked"]) != (
             call.kind,
@@ -76,22 +77,23 @@ class Boundary:
         self._approval = None
         return True
 
-    def decide(self, described: Described, *, asked: str, guarded: bool) -> Verdict:
+    def decide(self, described: Described, scope: Scope, asked: str) -> Verdict:
         call, plan = described.call, self._plan
-        if call.entered or (call.kind == HTTP and not guarded):
+        # A request is part of the tool that makes it, and has that tool's leave.
+        if call.entered or (call.kind == HTTP and not scope.guarded and (scope.in_call or not plan.free)):
             return Verdict()
         approved = self.approves(call, described.key if plan.approve and plan.approve["key"] else asked)
         if call.kind == MODEL and call.safe:
-            twin = self._servable(described)
+            twin = self._servable(described, scope.lane)
             return Verdict(serve=twin) if twin or approved else self._capped()
         if matches(plan.rerun, call.name):
             return Verdict(leave="rerun")
-        if not call.safe and not self._servable(described):
+        if not call.safe and not self._servable(described, scope.lane):
             self._refresh()  # another kernel may have run it meanwhile
-        if twin := self._servable(described):
+        if twin := self._servable(described, scope.lane):
             stale = (
                 self.differed
-                and f"{call.name} was served from the recording after an effect differed from it. Its result may be stale."
+                and f"{call.name} was served after an effect differed from the recording, so it may be stale."
             )
             return Verdict(serve=twin, warning=stale or "")
         stub = next((stub for name, stub in plan.stubs.items() if matches((name,), call.name)), MISSING)
@@ -103,8 +105,8 @@ class Boundary:
             return Verdict(warning=self._overwritten(described))
         return self._unsafe(described, approved)
 
-    def _servable(self, described: Described) -> Twin | None:
-        twins = self._unused(described)
+    def _servable(self, described: Described, lane: str) -> Twin | None:
+        twins = sorted(self._unused(described), key=lambda twin: twin[1].lane != lane)
         return next(
             (t for t in twins if t[1].settled and same_code(t[1].head.get("code"), described.code)), None
         )

@@ -3,7 +3,6 @@
 import dataclasses
 import inspect
 from dataclasses import dataclass, field
-from types import FunctionType
 from typing import Any, Self
 
 from ..model.chat import Usage
@@ -49,7 +48,7 @@ class Call:
     """It may run freely in a fork."""
     entered: bool = False
     """It only holds other calls, so it is never served or blocked. True of every `agent` step."""
-    function: FunctionType | None = None
+    function: Any = None
     """The user's code behind it. What that changes in the agent's state is changed again when served."""
     receiver: Any = None
     """The `self` of a method."""
@@ -63,6 +62,8 @@ class Call:
     """The input is parsed JSON that mostly repeats earlier calls, and is stored as a difference."""
     opaque: bool = False
     """Calls inside it are its own plumbing, and no steps."""
+    agent: str | None = None
+    """The agent that it belongs to, where that is not the nearest `agent` step."""
     model: str | None = None
     data: dict[str, Any] = field(default_factory=dict)
 

@@ -69,7 +69,7 @@ def of_silence(log: Log, expected: Entry | None, what: str, root: dict[str, Any]
 
 def hint(log: Log, root: dict[str, Any], change: Change | None = None) -> str:
     causes = list(_causes(log, root, change)) or [
-        "The agent read something that is not recorded, such as a file, a live handle or an id that a library drew."
+        "The agent read something that is not recorded: a file, a live handle, or an id that a library drew."
     ]
     return " ".join([*causes, "To go on from here with what is different, fork at this step."])
 

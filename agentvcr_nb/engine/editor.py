@@ -114,9 +114,10 @@ class Editor:
                 )
                 if not (replaced and edit.kind != "state"):
                     self._run.note(f"{_named(edit)} did not land: {why}.")
-            elif edit.kind in OVERRIDES and not (edit.landed or edit.inherited or edit.kind == "seed"):
-                if self._run.latch is None:
-                    self._run.note(f"{_named(edit)} did not land: no model call followed.")
+            elif edit.kind in ("model", "system", "params") and not (
+                edit.landed or edit.inherited or self._run.latch
+            ):
+                self._run.note(f"{_named(edit)} did not land: no model call followed.")
 
 
 def _named(edit: Scheduled) -> str:

@@ -2,19 +2,23 @@
 
 import asyncio
 import dataclasses
+import re
 from typing import Any
 
 from ..model.run import Divergence, Status
-from ..model.state import Change
-from ..state.build import Builder
+from ..model.state import Change, Handle
 from ..state.compare import differences
-from ..state.heap import ROOT, entries
+from ..state.encode import document
 from ..state.names import assigned_first
+from ..state.opaque import TOO_LARGE
 from . import divergence, raised
 from .call import HTTP, MODEL
 from .log import Log
 from .program import Program
+from .recorder import now, without_empty
+from .rewind import variables
 from .run import Run
+from .stop import Latch
 
 
 def status_of(error: BaseException | None) -> Status:
@@ -71,28 +75,31 @@ def arrival(run: Run, program: Program, result: Any, error: BaseException | None
     assert run.player
     log, root = run.player.tape.log, run.recorder.snapshots.tracker.root
     step = len(log.entries)
-    now = raised.describe(error) if status_of(error) != "ok" and error else None
+    failure = raised.describe(error) if status_of(error) != "ok" and error else None
     then = log.finish.get("error")
     if log.row.status not in ("ok", "error"):
         return Divergence(step, "the status", log.row.status, status_of(error), divergence.hint(log, root))
-    if then != now and not divergence.is_fresh(change := Change("the error", "changed", then, now)):
-        return divergence.of_change(log, step, change, root)
+    other = Change("the error", "changed", then, failure)
+    if then != failure and not divergence.is_fresh(other):
+        return divergence.of_change(log, step, other, root)
     nodes = log.body(log.positions["finish"][-1]).get("result", [None])
     changes = differences(log.look(nodes, nodes[0]), divergence.as_recorded(result), "result")
-    assigned = assigned_first(program.codes)
-    for change in [*changes, *_variables(log, run.log, program.variables.get("__name__", "__main__"))]:
-        name = change.path.partition("[")[0].partition(".")[0]
-        # A float in a variable is as likely to be a reading of the monotonic clock, which is not taped.
-        measured = name != "result" and type(change.before) is type(change.after) is float
-        if divergence.is_fresh(change):
-            continue
-        if not measured and (name == "result" or name in assigned):
+    if change := next((change for change in changes if not divergence.is_fresh(change)), None):
+        return divergence.of_change(log, step, change, root)
+    # What the last statement assigns is a result too. Other variables may hold what is not taped,
+    # such as a reading of the monotonic clock or the name of a temporary file.
+    answers = assigned_first(program.codes[-1:]) if program.assigns_last else set()
+    module = program.variables.get("__name__", "__main__")
+    changed = [change for change in _variables(log, run.log, module) if not divergence.is_fresh(change)]
+    for change in changed:
+        measured = type(change.before) is type(change.after) is float
+        if re.split(r"[.\[]", change.path)[0] in answers and not measured:
             return divergence.of_change(log, step, change, root)
-        found = divergence.of_change(log, step, change, root)
+    if changed:
+        found = divergence.of_change(log, step, changed[0], root)
         run.note(
-            f"The replay made the same calls, but {change.path} ended as {found.got}, not {found.recorded}."
+            f"The replay made the same calls, but {found.path} ended as {found.got}, not {found.recorded}."
         )
-        break
     return None
 
 
@@ -100,14 +107,48 @@ def _variables(recorded: Log, replay: Log, module: str) -> list[Change]:
     ends = []
     for log in (recorded, replay):
         with log.lock:
-            nodes = log.nodes(len(log.events.heads) - 1)
-            builder = Builder(nodes, log.events.text, log.trusted)
-            names = entries(nodes, entries(nodes, entries(nodes, ROOT)["spaces"]).get(module))
-            ends.append({name: builder.build(value) for name, value in names.items()})
-    shared = ends[0].keys() & ends[1].keys()
-    found = differences(*({name: value for name, value in end.items() if name in shared} for end in ends))
-    return [change for change in found if type(change.before).__name__ != "Handle"]
+            ends.append(variables(log, log.nodes(len(log.events.heads) - 1), module))
+    then, later = ({name: end[name] for name in ends[0] if name in ends[1]} for end in ends)
+    return [change for change in differences(then, later) if not isinstance(change.before, Handle)]
 
 
-def stored(found: Divergence | None) -> dict[str, Any]:
+def _stored(found: Divergence | None) -> dict[str, Any]:
     return {"diverged": dataclasses.asdict(found)} if found else {}
+
+
+def finish(run: Run, program: Program, result: Any, error: BaseException | None) -> None:
+    """Writes the last event."""
+    player = run.player
+    for callback in list(run.on_finish.values()):
+        callback()
+    if not run.latch:
+        run.recorder.look([])
+        run.recorder.write({"e": "state"}, state=True)
+    for path in sorted(run.recorder.snapshots.too_large):
+        run.note(f"{path} is {TOO_LARGE}. vcr.configure sets the limit.")
+    run.editor.close(reached=len(run.log.entries) - bool(run.latch and run.latch.status != "blocked"))
+    if player and not run.latch and status_of(error) != "interrupted":
+        found = unfinished(run, error)
+        if found is None and not player.forks and not run.plan.lenient:
+            found = arrival(run, program, result, error)
+        if found and run.plan.lenient:
+            run.note(f"The run ended before step {found.step} of the recording, {found.recorded}.")
+        elif found:
+            run.latch_on(Latch("diverged", divergence=found, error=raised.describe(error) if error else None))
+    latch, row = run.latch, run.log.row
+    status = latch.status if latch else status_of(error)
+    failure = error if status in ("error", "interrupted") and not latch else None
+    body = {"result": document(result), **_stored(latch.divergence if latch else None)}
+    if failure:
+        body["traceback"] = raised.formatted(failure)
+    head = {
+        "status": status,
+        "error": latch.error if latch else failure and raised.describe(failure),
+        "failed": failed_steps(run, failure) or None,
+        "early": latch and latch.early,
+        "skip": sorted(run.plan.skip) or None,
+        "at": row.forked_at,
+        "d": round(now() - row.started, 6),
+    }
+    run.recorder.write({"e": "finish", **without_empty(head)}, body, state=True)
+    row.status, row.duration_s = status, head["d"]  # type: ignore[assignment]

@@ -201,12 +201,17 @@ def _guard_database(connection: sqlite3.Connection, patches: Patches) -> None:
 
 
 def _guard_file(file: Any, patches: Patches) -> None:
+    def guard(original: Any) -> Any:
+        def guarded(*args: Any) -> Any:
+            _check_file(file.name)
+            return original(*args)
+
+        return guarded
+
     with contextlib.suppress(OSError, ValueError, AttributeError):
         if file.writable() and isinstance(file.name, str | bytes) and file.fileno() > 2:
             for method in ("write", "writelines", "truncate"):
-                patches.wrap(
-                    file, method, lambda original: lambda *a: (_check_file(file.name), original(*a))[1]
-                )
+                patches.wrap(file, method, guard)
 
 
 def install(run: "Run", patches: Patches) -> None:

@@ -104,10 +104,12 @@ class Landing:
 
 class _Tracer:
     def __init__(self, landing: Landing) -> None:
-        self.landing, self._previous = landing, sys.gettrace()
+        self.landing = landing
+        self._previous: Any = sys.gettrace()
 
     def leave(self) -> None:
-        if sys.gettrace() is self:
+        current: Any = sys.gettrace()
+        if current is self:
             sys.settrace(self._previous)
 
     def __call__(self, frame: FrameType, event: str, argument: Any) -> Any:

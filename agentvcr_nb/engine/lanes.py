@@ -13,8 +13,7 @@ import queue
 import threading
 import weakref
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from concurrent.futures import _base as futures
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from ..state.usercode import is_user_class, is_user_function
@@ -24,12 +23,21 @@ from .patches import Patches
 from .scope import Scope, within
 from .snapshots import user_frames
 from .stop import Stop
+from .waiting import Waits
 
 if TYPE_CHECKING:
     from .run import Run
 
-_finished: "weakref.WeakKeyDictionary[Future[Any], list[int]]" = weakref.WeakKeyDictionary()
+_finished: "weakref.WeakKeyDictionary[Any, list[int]]" = weakref.WeakKeyDictionary()
 _order = itertools.count(1)
+
+
+def finished_at(future: Any) -> list[int]:
+    """Sorts the futures and tasks of runs by when they finished."""
+    try:
+        return _finished.get(future, [])
+    except TypeError:
+        return []
 
 
 class Lanes:
@@ -41,6 +49,7 @@ class Lanes:
         self.used: set[str] = set()
         """The lanes that have made a step."""
         self.any = False
+        self._leaving: str | None = None
         self.on_idle: Callable[[], None] | None = None
 
     def lingers(self, scope: Scope) -> bool:
@@ -72,16 +81,17 @@ class Lanes:
     def _task_done(self, task: "asyncio.Future[Any]") -> None:
         if self._run.latch and not task.cancelled():
             task.exception()  # so that asyncio does not log the stop
+        _finished[task] = [next(_order)]
         self.ended(self.tasks.pop(task))
 
     def ended(self, scope: Scope) -> None:
         run = self._run
         with within(None), run.monitor.lock:
             self.working.discard(scope.lane)
-            self.used.discard(scope.lane)
+            self._leaving = None if self._leaving == scope.lane else self._leaving
             if run.player:
                 run.player.tape.arrived(scope.lane)
-                run.monitor.changed()
+            run.monitor.changed()
             idle = self.on_idle if not self.busy else None
             self.on_idle = None if idle else self.on_idle
         if idle:
@@ -110,17 +120,26 @@ class Lanes:
         finally:
             scopes.carried.scope = None
             run.editor.landing.untrace_here()
-            if scope.lane in self.used and not run.ended:
+            if not run.ended:
                 with contextlib.suppress(Stop):
-                    run.monitor.drive(run.order.exit(scope))
+                    run.monitor.drive(self._exit(scope))
             stamp.append(next(_order))
+
+    def _exit(self, scope: Scope) -> Waits[None]:
+        """Another lane may not end between this one's exit and its future's result, or the order would be off."""
+        if not (yield from self._run.order.in_turn("exit", scope)) and scope.lane in self.used:
+            for _ in range(3):
+                if self._leaving is not None:
+                    yield
+            self._leaving = scope.lane
+            self._run.order.write("exit", scope)
 
 
 def install(patches: Patches) -> None:
     patches.wrap(threading.Thread, "start", _start)
     patches.wrap(ThreadPoolExecutor, "submit", _submit)
     patches.wrap(asyncio.BaseEventLoop, "create_task", _create_task)
-    patches.wrap(futures, "_yield_finished_futures", _in_order_of_completion)
+    patches.wrap(asyncio.BaseEventLoop, "run_in_executor", _run_in_executor)
     _carry_over_queues(patches)
 
 
@@ -174,15 +193,30 @@ def _submit(original: Any) -> Any:
     return submit
 
 
-def _in_order_of_completion(original: Any) -> Any:
-    """`as_completed` yields futures that are already done in the order of a set, which no replay repeats."""
+def _run_in_executor(original: Any) -> Any:
+    """A thread's result takes a while to reach the loop. When it arrives is part of the race."""
 
-    def finished(found: list[Any], *args: Any, **kwargs: Any) -> Any:
-        if scopes.current():
-            found.sort(key=lambda future: _finished.get(future, []), reverse=True)
-        return original(found, *args, **kwargs)
+    def run_in_executor(loop: Any, *args: Any) -> Any:
+        scope, inner = scopes.current(), original(loop, *args)
+        if scope is None or scope.in_call:
+            return inner
+        run, job = scope.run, dataclasses.replace(scope, lane=scope.last_spawned)
+        if run.player and run.player.tape.has_soft("back", job):
 
-    return finished
+            async def in_turn() -> None:
+                try:
+                    await asyncio.wait([inner])
+                    await run.monitor.adrive(run.order.in_turn("back", job, goes_on=scope.lane))
+                finally:
+                    inner.cancel()
+                return inner.result()
+
+            with within(None):
+                return loop.create_task(in_turn())
+        inner.add_done_callback(lambda _: job.lane in run.lanes.used and run.order.write("back", job))
+        return inner
+
+    return run_in_executor
 
 
 def _create_task(original: Any) -> Any:

@@ -64,7 +64,8 @@ class Moment(NamedTuple):
     """Something whose order a replay keeps."""
 
     what: str
-    """`start`, `open` or `end` of a step; `wake` from a sleep; `exit` of a thread."""
+    """`start`, `open` or `end` of a step; `wake` from a sleep; `exit` of a thread, and its result
+    coming `back` to an event loop."""
     position: int
     time: float
     entry: Entry | None
@@ -127,7 +128,7 @@ class Log:
             self.moments.append(
                 Moment(what, position, entry.head["t"] + head["d"], entry, entry.lane, entry.parent)
             )
-        elif what in ("wake", "exit"):
+        elif what in ("wake", "exit", "back"):
             self.moments.append(Moment(what, position, head["t"], None, head["lane"], head.get("parent")))
         elif what == "held":
             self.held = Entry(head, position)

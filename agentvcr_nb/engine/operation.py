@@ -3,25 +3,21 @@
 import asyncio
 import contextlib
 import contextvars
-import os
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from ..model.errors import VCRError
-from ..state.encode import document
-from ..state.names import assigned_first
-from ..state.restore import Restorer, drop_what_the_run_made
 from ..state.secrets import vault
 from ..state.undo import Undo
-from . import ending, guard, loop, memory, raised, stored_plan
-from .log import Log
+from . import ending, guard, loop, memory, stored_plan
 from .patches import Patches
 from .pauses import Pause
 from .plan import Plan
 from .program import Program
-from .recorder import now, without_empty
-from .run import Run, revealer
+from .recorder import without_empty
+from .rewind import rewind
+from .run import Run
 from .scope import within
 from .stop import Latch, Stop
 from .waiting import Waits
@@ -73,8 +69,7 @@ class Operation:
         plan, program = self.plan, self.program
         self._undo.note_variables(program.variables)
         vault.learn_source(program.spec.get("source", ""))
-        if plan.tape and plan.restore:
-            self._restore(plan.tape)
+        notes = rewind(program, plan, plan.tape, self._undo) if plan.tape and plan.restore else []
         self.run = run = Run(plan)
         snapshots = run.recorder.snapshots
         tracker = snapshots.tracker
@@ -94,28 +89,17 @@ class Operation:
             if not snapshots.is_own(shadow):
                 self._undo.note_shadow(shadow)
         row = run.log.row
-        head = {"name": row.name, "parent": row.parent, "tree": row.tree, "at": row.forked_at}
+        head: dict[str, Any] = {"name": row.name, "parent": row.parent, "tree": row.tree, "at": row.forked_at}
         head.update(
             module=program.variables.get("__name__"), foreign=plan.foreign, skip=sorted(plan.skip) or None
         )
         run.recorder.begin(without_empty(head), stored_plan.stored(plan, program), delta)
+        for note in notes:
+            run.note(note)
         run.pauses.way = self._way_to_pause
         attach(run, self._patches)
         if plan.tape:
             guard.install(run, self._patches)
-
-    def _restore(self, tape: Log) -> None:
-        program = self.program
-        vault.learn_environment(os.environ)
-        with tape.lock:
-            end = dict(tape.nodes(len(tape.events.heads) - 1))
-            start = tape.nodes(0)
-            restorer = Restorer(start, tape.events.text, revealer(self.plan), memory.of(tape.id), self._undo)
-            restorer.learn_secrets(program.variables)
-            restorer.variables(program.variables, assigned_first(program.codes))
-            if program.call:
-                program.call = restorer.call(program.call)
-            drop_what_the_run_made(start, end, program.variables, self._undo)
 
     def between(self) -> None:
         """After a top-level statement, which may have defined a tool."""
@@ -256,47 +240,13 @@ class Operation:
             with within(None), run.monitor.lock:
                 try:
                     with run.shield("end the run"):
-                        self._finish(result, error)
+                        ending.finish(run, self.program, result, error)
                 finally:
                     run.ended = True
                     run.monitor.changed()
                     run.writer.close()
         finally:
             self._clean_up()
-
-    def _finish(self, result: Any, error: BaseException | None) -> None:
-        run, player = self.run, self.run.player
-        for finish in list(run.on_finish.values()):
-            finish()
-        if not run.latch:
-            run.recorder.look([])
-            run.recorder.write({"e": "state"}, state=True)
-        run.editor.close(reached=len(run.log.entries) - bool(run.latch and run.latch.status != "blocked"))
-        if player and not run.latch and ending.status_of(error) != "interrupted":
-            found = ending.unfinished(run, error)
-            if found is None and not player.forks and not self.plan.lenient:
-                found = ending.arrival(run, self.program, result, error)
-            if found and self.plan.lenient:
-                run.note(f"The run ended before step {found.step} of the recording, {found.recorded}.")
-            elif found:
-                run.latch_on(Latch("diverged", divergence=found, error=error and raised.describe(error)))
-        latch, row = run.latch, run.log.row
-        status = latch.status if latch else ending.status_of(error)
-        failure = error if status in ("error", "interrupted") and not latch else None
-        body = {"result": document(result), **ending.stored(latch and latch.divergence)}
-        if failure:
-            body["traceback"] = raised.formatted(failure)
-        head = {
-            "status": status,
-            "error": latch.error if latch else failure and raised.describe(failure),
-            "failed": ending.failed_steps(run, failure) or None,
-            "early": latch and latch.early,
-            "skip": sorted(self.plan.skip) or None,
-            "at": row.forked_at,
-            "d": round(now() - row.started, 6),
-        }
-        run.recorder.write({"e": "finish", **without_empty(head)}, body, state=True)
-        row.status, row.duration_s = status, head["d"]  # type: ignore[assignment]
 
     def _clean_up(self) -> None:
         run = self.run

@@ -27,7 +27,8 @@ class Order:
                     }
                 )
 
-    def _in_turn(self, what: str, scope: Scope) -> Waits[bool]:
+    def in_turn(self, what: str, scope: Scope, goes_on: str | None = None) -> Waits[bool]:
+        """Waits for this moment's turn, if the tape has it."""
         player = self._run.player
         moment = player and player.tape.claim_soft(what, scope)
         if not player or not moment:
@@ -36,14 +37,10 @@ class Order:
         try:
             yield from player.turn(moment.position, scope)
         finally:
-            player.tape.take(moment.position, scope.lane)
+            player.tape.take(moment.position, scope.lane if goes_on is None else goes_on)
         self.write(what, scope)
         self._run.moved_on()
         return True
-
-    def exit(self, scope: Scope) -> Waits[None]:
-        if not (yield from self._in_turn("exit", scope)):
-            self.write("exit", scope)
 
     def sleep(self, scope: Scope) -> Waits[bool]:
         """Whether the sleep is over. If not, the caller really sleeps, and then calls `woke`."""
@@ -51,7 +48,7 @@ class Order:
         run.check()
         if run.player is None:
             return False
-        if (yield from self._in_turn("wake", scope)):
+        if (yield from self.in_turn("wake", scope)):
             return True
         run.player.tape.arrived(scope.lane)
         # With other lanes about, a sleep that the tape lacks is one that never ended, such as a timeout.

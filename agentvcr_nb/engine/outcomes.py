@@ -55,8 +55,9 @@ def _aliases(encoder: Encoder, watch: Watch, reach: mutations.Reach, snapshots: 
         known = snapshots.tracker.shadows.get(key)
         if shadow.via and id(shadow.via[0]) in covered:
             covered.add(id(shadow.via))
-        elif known and known.nid <= watch.born and not (known.frozen and known.nid in watch.journal):
-            if shadow.kind != kinds.TUPLE and (route := reach.route(shadow.value)) is not None:
+        elif known and known.nid <= watch.born and shadow.kind != kinds.TUPLE:
+            overwritten = known.frozen and known.nid in watch.journal
+            if not overwritten and (route := reach.route(shadow.value)) is not None:
                 covered.add(id(shadow.via))
                 yield shadow.nid, route
 

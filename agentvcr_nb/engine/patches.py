@@ -35,8 +35,8 @@ class Patches:
             owner = owner if hasattr(owner, "__name__") else type(owner)
             where = getattr(owner, "__module__", None) or owner.__name__
             raise VCRError(
-                f"This version of {where.partition('.')[0]} has no {owner.__name__}.{name}, which agentvcr_nb "
-                "needs to see its calls. Upgrade agentvcr_nb, or pin an older version of that library."
+                f"This version of {where.partition('.')[0]} has no {owner.__name__}.{name}, which "
+                "agentvcr_nb needs to see its calls. Upgrade agentvcr_nb, or pin an older version of it."
             )
         self.set(owner, name, functools.wraps(original)(make(original)))
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ..model.run import Divergence
+from ..model.run import Divergence, Status
 from . import divergence
 from .call import Call
 from .log import Entry, Log, Moment
@@ -94,7 +94,7 @@ class Player:
             and (held.name, held.head["key"]) == (described.call.name, described.key)
             and not run.plan.lenient
         ):
-            status = "blocked" if log.row.status == "blocked" else "interrupted"
+            status: Status = "blocked" if log.row.status == "blocked" else "interrupted"
             why = "The recording was held here too."
             run.hold(Latch(status, described.call, held.head["reason"], why), described, scope)
         if log.row.status not in ("ok", "error") and not scope.lane and not run.plan.lenient:

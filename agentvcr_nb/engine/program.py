@@ -20,4 +20,6 @@ class Program:
     """The `function`, `args` and `kwargs` of a tracked call."""
     roots: list[str] = field(default_factory=list)
     """More of its variables that are state."""
+    assigns_last: bool = False
+    """Its last statement is an assignment, whose value is as good as a result."""
     idle_loop: Callable[[], Any] | None = None

@@ -100,7 +100,7 @@ def _frame_at(file: str, name: str, line: int, last: int | None, column: int | N
         "col_offset": column or 0,
         "end_col_offset": end or 0,
     }
-    missing = ast.Name("_", ast.Load(), **place)  # type: ignore[arg-type]
+    missing = ast.Name("_", ast.Load(), **place)
     code = compile(ast.Expression(missing), file, "eval").replace(co_name=name, co_qualname=name)
     try:
         eval(code, {"__builtins__": {}})

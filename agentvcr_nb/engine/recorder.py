@@ -11,7 +11,6 @@ from ..state import kinds
 from ..state.encode import Document, document
 from ..state.fingerprint import digest, of_document
 from ..state.names import code_hash
-from ..state.secrets import vault
 from ..state.tracker import Delta
 from ..store.events import Head
 from ..store.writer import Writer
@@ -102,6 +101,7 @@ class Recorder:
         self.snapshots.tracker.root["calls"].pop(id(call), None)
 
     def describe(self, call: Call) -> Described:
+        """The key hashes text as it is. Masked text would change with what the process has learnt since."""
         stored = self.requests.prepare(call.input) if call.json else document(call.input)
         who = (
             [self.snapshots.identity(call.receiver), self.snapshots.identity(call.function)]
@@ -111,8 +111,8 @@ class Recorder:
         if isinstance(stored, Prepared):
             key = stored.key
         else:
-            key = of_document(stored if call.compared is None else document(call.compared))
-        key = digest(f"{key} {vault.mask(call.target)} {who}") if call.target or any(who) else key
+            key = of_document(stored if call.compared is None else document(call.compared), mask=str)
+        key = digest(f"{key} {call.target} {who}") if call.target or any(who) else key
         return Described(call, key, code_hash(call.function) if call.function else None, stored)
 
     def _body(self, described: Described, index: int, *, keep: bool = True) -> dict[str, Any]:
@@ -138,7 +138,7 @@ class Recorder:
 
     def start(self, described: Described, scope: Scope, **more: Any) -> Entry:
         call = described.call
-        agent = call.name if call.kind == AGENT else scope.agent
+        agent = call.agent or (call.name if call.kind == AGENT else scope.agent)
         self._turns[agent] += call.kind == MODEL
         turn = self._turns[agent] - 1 if self._turns[agent] and call.kind != AGENT else None
         head = self._head(described, scope, {"agent": agent, "turn": turn, **more})

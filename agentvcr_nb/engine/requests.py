@@ -8,7 +8,7 @@ from itertools import compress, count
 from operator import ne
 from typing import Any
 
-from ..state.secrets import map_text, vault
+from ..state.secrets import vault
 
 _RECENT = 16
 _dumps = json.JSONEncoder(sort_keys=True, ensure_ascii=True).encode
@@ -26,8 +26,8 @@ class Prepared:
     index: int = -1
 
 
-def _hash(previous: bytes, masked: Any) -> bytes:
-    return hashlib.blake2b(previous + _dumps(masked).encode(), digest_size=10).digest()
+def _hash(previous: bytes, value: Any) -> bytes:
+    return hashlib.blake2b(previous + _dumps(value).encode(), digest_size=10).digest()
 
 
 def _shared(old: Any, new: list[Any]) -> int:
@@ -52,7 +52,7 @@ class Requests:
         hashes = {}
         for name, value in body.items():
             if name not in lists:
-                value = map_text(_masked(name, value), vault.mask)
+                value = _masked(name, value)
                 prepared.fields.append([name, value])
                 hashes[name] = _hash(b"", value).hex()
                 continue
@@ -61,7 +61,7 @@ class Requests:
             if keep and base and marshal.dumps(base.body[name][:keep], 2) != marshal.dumps(value[:keep], 2):
                 keep = 0
             chain = base.chains[name][: keep + 1] if keep and base else [b"["]
-            added = map_text(value[keep:], vault.mask)
+            added = value[keep:]
             for item in added:
                 chain.append(_hash(chain[-1], item))
             prepared.chains[name], hashes[name] = chain, chain[-1].hex()

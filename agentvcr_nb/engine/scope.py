@@ -38,11 +38,14 @@ class Scope:
     def guarded(self) -> bool:
         return self.leave == "never" or (self.leave == "later" and not self.run.is_past_prefix())
 
+    @property
+    def last_spawned(self) -> str:
+        step = "" if self.recorded is None else f"{self.recorded}."
+        return f"{self.lane}/{step}{self.spawned}"
+
     def spawn(self, frames: list[FrameType]) -> "Scope":
         self.spawned += 1
-        step = "" if self.recorded is None else f"{self.recorded}."
-        lane = f"{self.lane}/{step}{self.spawned}"
-        return replace(self, lane=lane, frames=frames + self.frames, spawned=0, origin=self)
+        return replace(self, lane=self.last_spawned, frames=frames + self.frames, spawned=0, origin=self)
 
 
 _current: ContextVar[Scope | None] = ContextVar("agentvcr_scope", default=None)

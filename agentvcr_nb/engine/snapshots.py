@@ -11,9 +11,10 @@ from ..model.settings import settings
 from ..model.state import Handle
 from ..state import kinds
 from ..state.contents import parts
-from ..state.encode import Shadow, handle_type
-from ..state.fingerprint import fingerprint
+from ..state.encode import Shadow, document, handle_type
+from ..state.fingerprint import of_document
 from ..state.names import code_hash
+from ..state.opaque import TOO_LARGE
 from ..state.secrets import vault
 from ..state.tracker import Delta, Tracker
 from ..state.usercode import is_user_class, is_user_frame, is_user_module
@@ -46,6 +47,11 @@ def is_module_level(frame: FrameType) -> bool:
     return frame.f_code.co_name == "<module>" and frame.f_locals is frame.f_globals
 
 
+def _named(path: list[Any]) -> str:
+    keys = path[{"spaces": 2, "frames": 3}.get(path[0], len(path)) :] or ["A tool's argument"]
+    return f"{keys[0]}{''.join(f'[{key!r}]' for key in keys[1:])}"
+
+
 class Snapshots:
     def __init__(self) -> None:
         self.tracker = tracker = Tracker()
@@ -53,6 +59,7 @@ class Snapshots:
         """Called with each function of the user's that is met."""
         self.handles: list[Shadow] = []
         """Those that the run started with."""
+        self.too_large: set[str] = set()
         self._frames: dict[int, tuple[CodeType, dict[str, Any]]] = {}
         self._stand_ins: dict[str, Handle] = {}
         self._environment: dict[Any, Any] = {}
@@ -73,6 +80,8 @@ class Snapshots:
 
     def _met(self, shadow: Shadow) -> None:
         cls = type(shadow.value)
+        if shadow.note == TOO_LARGE and len(self.too_large) < 10:
+            self.too_large.add(_named(shadow.path))
         if cls is dict or cls is list:
             return
         if shadow.kind == kinds.HANDLE and not self._started:
@@ -83,12 +92,12 @@ class Snapshots:
                 atoms = [
                     x if kinds.kind_of(type(x)) in (kinds.ATOM, kinds.SCALAR) else None for x in shadow.attrs
                 ]
-                self._identities[shadow.nid] = fingerprint(atoms)
+                self._identities[shadow.nid] = of_document(document(atoms), mask=str)
             else:
                 self._identities[shadow.nid] = ".".join(map(str, path[2:]))
 
     def identity(self, value: Any) -> str:
-        """Tells `alice.pay` from `bob.pay`: by its path if it was there at the start, else by its first fields."""
+        """Tells `alice.pay` from `bob.pay`: by its path at the start, or else by its first fields."""
         shadow = self.tracker.shadows.get(id(value))
         return self._identities.get(shadow.nid, "") if shadow else ""
 

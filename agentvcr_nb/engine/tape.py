@@ -108,6 +108,9 @@ class Tape:
         """The next step that this lane made when recorded."""
         return next(iter(self._by_lane.get((scope.recorded, scope.lane), {}).values()), None)
 
+    def has_soft(self, what: str, scope: Scope) -> bool:
+        return bool(self._soft.get((what, scope.recorded, scope.lane)))
+
     def claim_soft(self, what: str, scope: Scope) -> Moment | None:
         waiting = self._soft.get((what, scope.recorded, scope.lane))
         return waiting.pop(0) if waiting else None

@@ -151,9 +151,7 @@ class Ticket:
         for path in (
             served.land(reused=not self._in_prefix) if land or served.entry.end.get("cancelled") else ()
         ):
-            run.note(
-                f"{self.call.name} was served, and changed {path} as when recorded, when that had another value."
-            )
+            run.note(f"{self.call.name} was served, and changed {path} as when recorded, from another value.")
         run.recorder.close(self.entry, self._pinned)
         run.recorder.end_as(self.entry, served.entry, served.body)
         if error := served.outcome.error:

@@ -29,7 +29,7 @@ def end_paused_run() -> None:
 
 
 class Output:
-    """The trace under a cell: a timeline that fills while it runs, and a static summary for the saved notebook."""
+    """The trace under a cell: a timeline that fills while it runs, and is saved as a static summary."""
 
     def __init__(self, shell: Any, started: Operation, given: argparse.Namespace) -> None:
         self._shell, self._name = shell, given.name

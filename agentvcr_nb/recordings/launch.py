@@ -26,7 +26,7 @@ def begin(program: Program, plan: Plan) -> Operation:
     started = Operation(program, plan, attach.attach)
     log = started.run.log
     log.trust = plan.foreign
-    log.home = plan.store or (plan.tape and plan.tape.home)
+    log.home = plan.store or (plan.tape.home if plan.tape else None)
     catalog.remember(log)
     if plan.store:
         newest[:] = [log]

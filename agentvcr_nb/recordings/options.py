@@ -74,7 +74,7 @@ def read(given: dict[str, Any]) -> Options:
 
 def _names(argument: str, given: Any) -> tuple[str, ...]:
     listed = given if isinstance(given, list | tuple | set | frozenset) else [] if given is None else [given]
-    names = [
+    names: list[Any] = [
         item.__fspath__() if hasattr(item, "__fspath__") else getattr(item, "__name__", item)
         for item in listed
     ]

@@ -29,8 +29,8 @@ def _check_ready(log: Log, trust: bool) -> None:
     if not log.trusted():
         code = textwrap.indent(programs.shown(log).rstrip(), "    ")
         raise VCRError(
-            f"Run {log.id} was recorded by someone else, or changed after it was signed. Running it again would "
-            f"rebuild its objects, which can run any code, and then run:\n\n{code}\n\n"
+            f"Run {log.id} was recorded by someone else, or changed after it was signed. Running it again "
+            f"would rebuild its objects, which can run any code, and then run:\n\n{code}\n\n"
             "If you trust where it came from, pass trust=True."
         )
 
@@ -161,7 +161,7 @@ def _redo(log: Log, options: Options) -> Prepared:
     tape, modes = catalog.parent_of(log), log.body(0)["modes"]
     tape.trust = tape.trust or log.trust
     at = log.begin.get("at", resume_point(tape))
-    program, plan = fork(tape, at, dataclasses.replace(options, approve=False))
+    _, plan = fork(tape, at, dataclasses.replace(options, approve=False))
     reveal = revealer(plan)
     plan.edits = [*stored_plan.edits(log, reveal), *(edit for edit in plan.edits if not edit.inherited)]
     plan.stubs = {**stored_plan.stubs(log, reveal), **(options.stubs or {})}

@@ -42,7 +42,7 @@ def _begin(tracked: Tracked, args: tuple[Any, ...], kwargs: dict[str, Any]) -> O
 @contextlib.contextmanager
 def _recorded(tracked: Tracked, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[_Call]:
     started = _begin(tracked, args, kwargs)
-    call, failure = _Call(started and started.run.scope), None
+    call, failure = _Call(started.run.scope if started else None), None
     try:
         yield call
     except BaseException as error:

@@ -178,7 +178,7 @@ class Builder:
         waiting = len(self._unfilled)
         items = [self._value(item, *inside("[", at), nid) for at, item in enumerate(node[1])]
         if node[0] == TUPLE:
-            same = type(live) is cls and contents.identical(items, list(live))
+            same = type(live) is cls and contents.identical(items, contents.read(live, TUPLE)[0])
             return live if same else tuple.__new__(cls, items)
         self._fill_all(waiting)
         return frozenset.__new__(cls, items) if node[0] == FROZENSET else _allocate(cls, *items)

@@ -124,7 +124,8 @@ def parts(value: Any) -> dict[str, Any]:
     if issubclass(cls, type):
         return _class_parts(value)
     if cls is types.MethodType:
-        return {"__self__": value.__self__}
+        # A copy of an opaque object would not be the one that the method is bound to.
+        return {} if kinds.kind_of(type(value.__self__)) == kinds.OPAQUE else {"__self__": value.__self__}
     if cls is types.BuiltinMethodType:
         return {"__self__": value.__self__} if type(value.__self__) in kinds.CONTAINERS else {}
     if cls is functools.partial:

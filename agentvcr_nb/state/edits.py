@@ -30,7 +30,8 @@ def check(values: dict[str, Any], text: str, new: Any, where: str, *, force: boo
         raise _live(text, holder)
     if not force and not _same_type(holder, new):
         raise EditError(
-            f"{text} is {_a(holder)} {where}, and {brief(new)} is {_a(new)}. Pass force=True to change its type."
+            f"{text} is {_a(holder)} {where}, and {brief(new)} is {_a(new)}. "
+            "Pass force=True to change its type."
         )
     return holder
 
@@ -62,7 +63,7 @@ def _unknown(holder: Any, path: Path, depth: int, where: str) -> str:
     if depth == 0:
         keys = [Attr(k.key) if isinstance(k, Item) and str(k.key).isidentifier() else k for k in keys]
     by_word = {_word(key): key for key in keys}
-    near = difflib.get_close_matches(_word(path[depth]), by_word, n=3, cutoff=0.6)
+    near = difflib.get_close_matches(_word(path[depth]), by_word, n=3, cutoff=0.7)
     options = [f'"{paths.render((*path[:depth], by_word[word], *path[depth + 1 :]))}"' for word in near]
     if isinstance(holder, list | tuple | deque) and isinstance(path[depth], Item):
         hint = f"{paths.render(path[:depth])} has {len(holder)} items."

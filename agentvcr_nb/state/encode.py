@@ -179,7 +179,7 @@ class Encoder:
         elif kind == SCALAR:
             extra = ENCODERS[cls](value)
         elif kind == kinds.DEQUE:
-            extra = deque.maxlen.__get__(value)  # type: ignore[attr-defined]
+            extra = deque.maxlen.__get__(value)
         return [kind, items, attrs, value._type if cls is Inert else kinds.type_name(cls), extra]
 
     def children(self, shadow: Shadow, start: int, stop: int) -> list[Any]:
@@ -189,7 +189,7 @@ class Encoder:
         return [self.encode(item, (via, at)) for at, item in enumerate(items, start)]
 
     def named(self, flat: list[Any], via: Via) -> list[Any]:
-        encoded = []
+        encoded: list[Any] = []
         for at in range(0, len(flat), 2):
             key, held = flat[at], flat[at + 1]
             if type(key) is str:

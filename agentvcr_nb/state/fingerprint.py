@@ -5,6 +5,7 @@ The order of keys and of set members does not count, and 120 is 120.0. True is n
 
 import hashlib
 import json
+from collections.abc import Callable
 from typing import Any
 
 from . import kinds
@@ -22,17 +23,17 @@ def fingerprint(value: Any) -> str:
     return of_document(document(value))
 
 
-def of_document(doc: Document) -> str:
+def of_document(doc: Document, mask: Callable[[str], str] = vault.mask) -> str:
     done: dict[int, str] = {}
 
     def canonical(value: Any, depth: int) -> str:
         cls = type(value)
         if cls is str:
-            return json.dumps(vault.mask(value))
+            return json.dumps(mask(value))
         if cls is not list:
             return repr(int(value) if cls is float and value.is_integer() else value)
         if type(value[0]) is str:
-            return json.dumps(map_text(value, vault.mask))
+            return json.dumps(map_text(value, mask))
         nid = value[0]
         if nid not in done:
             done[nid] = "cycle"
@@ -51,6 +52,6 @@ def of_document(doc: Document) -> str:
         elif kind in (kinds.SET, kinds.FROZENSET):
             texts.sort()
         named = sorted(map(":".join, zip(named[::2], named[1::2], strict=True)))
-        return f"{kind} {type_name} {texts} {named} {map_text(extra, vault.mask)}"
+        return f"{kind} {type_name} {texts} {named} {map_text(extra, mask)}"
 
     return digest(canonical(doc[0], 0))

@@ -56,7 +56,7 @@ _LIVE_SUFFIXES = (
     "Cursor",
     "Request",
 )
-_COPYABLE_ITERATORS = {itertools.count, type(iter([])), type(iter(())), type(iter(range(0)))}
+_COPYABLE_ITERATORS: set[type] = {itertools.count, type(iter([])), type(iter(())), type(iter(range(0)))}
 _POINTER = struct.calcsize("P")
 
 _BUILT_IN: dict[type, str] = {

@@ -25,12 +25,13 @@ Change = tuple[Route, str, Any, Any]
 
 
 class Reach:
-    """The routes to the values that a tool could reach when it was called. It searches only as far as asked."""
+    """The routes to what a tool could reach when it was called. It searches only as far as asked."""
 
     def __init__(self, tracker: Tracker, anchors: dict[str, Any], journal: Journal) -> None:
         self._tracker, self._journal = tracker, journal
         self._routes: dict[int, Route] = {}
         self._todo: deque[tuple[Any, Route]] = deque((v, ("[", k)) for k, v in anchors.items())
+        self._todo += ((v, ("[", "arguments", "[", k)) for k, v in anchors["arguments"].items())
         self._codes: set[int] = set()
         self._attributes: set[str] = set()
         self._modules: list[Namespace] = []
@@ -211,6 +212,8 @@ def _splice(target: Any, start: int, stop: int, length: int, *, added: list[Any]
 
 def _render(route: Route) -> str:
     steps = list(pairs(list(route)))
-    first = steps[0][1] if steps[0] == ("[", "self") else ""
+    if steps[0] == ("[", "arguments"):
+        steps = steps[1:]
+    first = steps[0][1] if steps[0][0] == "[" and steps[0][1] != "function" else ""
     text = "".join(f".{key}" if how == "." else f"[{key!r}]" for how, key in steps[1:])
     return f"{first}{text}".removeprefix(".")

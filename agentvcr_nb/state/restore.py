@@ -48,7 +48,7 @@ class Restorer(Reviver):
         self._root = entries(nodes, ROOT)
 
     def learn_secrets(self, main: dict[str, Any]) -> None:
-        """A new process meets the secrets that are in the live variables, so that their masks can be undone."""
+        """A new process meets the secrets in the live variables, so that their masks can be undone."""
         spaces = entries(self.nodes, self._root["spaces"])
         names = entries(self.nodes, spaces.get(main.get("__name__", "__main__")))
         document({name: held for name, held in list(main.items()) if name in names or type(held) is str})

@@ -38,7 +38,7 @@ def _uuid(real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> uuid.UUID
 
 def install(patches: Patches) -> None:
     # Every function of the module is a method of one generator, and draws through these two.
-    shared: Any = random._inst  # type: ignore[attr-defined]
+    shared: Any = random._inst
     shared.gauss_next = None
     for name in ("random", "getrandbits"):
         patches.wrap(shared, name, _primitive(name))

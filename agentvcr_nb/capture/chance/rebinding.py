@@ -1,4 +1,4 @@
-"""`from time import time` copies a built-in function, whose code cannot be swapped. So the copy is rebound."""
+"""`from time import time` copies a built-in, whose code cannot be swapped. So the copy is rebound."""
 
 import sys
 from collections.abc import Callable

@@ -36,7 +36,7 @@ async def _asleep(real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
     if scope is None:
         return await real(*args, **kwargs)
     run = scope.run
-    if run.player and await run.monitor.adrive(run.order.sleep(scope)):
+    if run.player is not None and await run.monitor.adrive(run.order.sleep(scope)):
         return await real(0, *args[1:], **kwargs)
     result = await real(*args, **kwargs)
     run.order.woke(scope)
