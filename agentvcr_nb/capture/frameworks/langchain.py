@@ -1,0 +1,128 @@
+"""LangChain: each tool's `_run` and `_arun`, which have the validated arguments and the plain result."""
+
+import copy
+import inspect
+from types import ModuleType
+from typing import Any
+
+from ...engine import seam
+from ...engine.call import Call
+from ...engine.patches import Patches
+from ...engine.scope import Scope
+from ...state import kinds
+from ..chance.drawing import tape_also
+from ..tools import finder_of
+from .subclasses import wrap_everywhere
+from .describing import describing
+from .tool_calls import tool_call
+
+for _name in ("structured:StructuredTool", "simple:Tool"):
+    kinds.register_parts(f"langchain_core.tools.{_name}", "func", "coroutine")
+tape_also("langchain_core.utils.utils")
+
+_HANDOFF = "__handoff_destination"
+"""How langgraph-supervisor and langgraph-swarm mark a tool that only routes."""
+
+
+def _is_data(value: Any) -> bool:
+    if type(value) in (dict, list, tuple):
+        return all(map(_is_data, value.values() if type(value) is dict else value))
+    return kinds.kind_of(type(value)) in (kinds.ATOM, kinds.SCALAR, kinds.ENUM)
+
+
+class _Invocation:
+    def __init__(self, original: Any, tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        from langchain_core.tools import base
+
+        self._original, self._tool, self._kwargs, self._ran = original, tool, kwargs, False
+        self._positional = dict(zip([*(tool.args if args else ()), "tool_input"], args, strict=False))
+        plumbing = {"run_manager", "callbacks", base._get_runnable_config_param(original)}
+        given = {name: value for name, value in kwargs.items() if name not in plumbing}
+        asked = tool._filter_injected_args(given)
+        injected = {name: value for name, value in given.items() if name not in asked}
+        self._runtime = next((v for v in injected.values() if hasattr(v, "tool_call_id")), None)
+        self._id = getattr(self._runtime, "tool_call_id", None)
+        for name, annotation in self._annotations().items() if injected else ():
+            if base._is_injected_arg_type(annotation, injected_type=base.InjectedToolCallId):
+                self._id = injected.pop(name, self._id)
+        # An amount that comes from the graph's state decides the effect as much as one from the model.
+        self._arguments = {**self._positional, **asked, **{k: v for k, v in injected.items() if _is_data(v)}}
+
+    def _annotations(self) -> dict[str, Any]:
+        from langchain_core.tools.base import get_all_basemodel_annotations
+
+        schema = self._tool.args_schema
+        declared = get_all_basemodel_annotations(schema) if isinstance(schema, type) else {}
+        return {**getattr(self._body(), "__annotations__", {}), **declared}
+
+    def _body(self) -> Any:
+        tool, asynchronous = self._tool, inspect.iscoroutinefunction(self._original)
+        if not self._original.__module__.startswith("langchain_core."):
+            return self._original.__get__(tool)
+        held = (asynchronous and getattr(tool, "coroutine", None)) or getattr(tool, "func", None)
+        return held or tool._run
+
+    def described(self, scope: Scope) -> Call:
+        context = getattr(self._runtime, "context", None)
+        call = tool_call(scope, self._tool.name, self._arguments, self._body(), context)
+        call.entered = _HANDOFF in (self._tool.metadata or {})
+        return call
+
+    def make(self, arguments: dict[str, Any]) -> Any:
+        self._ran = True
+        named = {name: value for name, value in arguments.items() if name not in self._positional}
+        args = (arguments[name] for name in self._positional)
+        return self._original(self._tool, *args, **{**self._kwargs, **named})
+
+    def answering(self, result: Any) -> Any:
+        """A served message answers the recorded request, and a fork's request has another id."""
+        if self._ran or self._id is None:
+            return result
+        if isinstance(result, list):
+            return [self.answering(item) for item in result]
+        update = getattr(result, "update", None)
+        if isinstance(update, dict) and isinstance(messages := update.get("messages"), list) and messages:
+            update["messages"] = [*messages[:-1], self.answering(messages[-1])]
+        elif getattr(result, "tool_call_id", self._id) != self._id:
+            result = copy.copy(result)
+            result.tool_call_id = self._id
+        return result
+
+
+def _run(original: Any) -> Any:
+    def prepared(tool: Any, args: Any, kwargs: Any) -> tuple[Scope, _Invocation, Call] | None:
+        if scope := seam.current():
+            with describing(scope, tool.name):
+                invocation = _Invocation(original, tool, args, kwargs)
+                return scope, invocation, invocation.described(scope)
+        return None
+
+    def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not (found := prepared(tool, args, kwargs)):
+            return original(tool, *args, **kwargs)
+        scope, invocation, call = found
+        return invocation.answering(seam.call(scope, call, invocation.make))
+
+    async def arun(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not (found := prepared(tool, args, kwargs)):
+            return await original(tool, *args, **kwargs)
+        scope, invocation, call = found
+        return invocation.answering(await seam.acall(scope, call, invocation.make))
+
+    return arun if inspect.iscoroutinefunction(original) else run
+
+
+def _parse(original: Any) -> Any:
+    """A call whose arguments don't validate never runs, so it is no step, and no tool is missing."""
+
+    def parse(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if scope := seam.current():
+            finder_of(scope.run).covered(tool.name)
+        return original(tool, *args, **kwargs)
+
+    return parse
+
+
+def install(module: ModuleType, patches: Patches) -> None:
+    patches.wrap(module.BaseTool, "_parse_input", _parse)
+    wrap_everywhere(module.BaseTool, ("_run", "_arun"), _run, patches)

@@ -1,0 +1,153 @@
+"""LangGraph: each run of a node is an `agent` step, and the node's state is the variable `state`."""
+
+import dataclasses
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from ...engine import seam
+from ...engine.call import AGENT, Call
+from ...engine.patches import Patches
+from ...engine.scope import Scope, current
+from ...state import kinds, paths
+from ...state.compare import same
+from ...state.contents import MISSING
+from ..chance.drawing import tape_also
+from .describing import describing
+from .variables import Variables, land_edits
+
+kinds.register_parts("langgraph.pregel.main:Pregel", "checkpointer", "store", "cache")
+kinds.register_parts("langgraph.cache.memory:InMemoryCache", "_cache")
+tape_also("langgraph.graph.message", "langgraph.pregel._messages")
+
+_HOLDER = "graph node"
+_READ, _SAVER, _RETURN = "__pregel_read", "__pregel_checkpointer", "__return__"
+
+
+def _places(path: Any) -> Iterator[int]:
+    """Tells the tasks of one `Send` fan-out apart. The rest of a task's path may hold fresh ids."""
+    for part in path:
+        if isinstance(part, tuple):
+            yield from _places(part)
+        elif type(part) is int:
+            yield part
+
+
+class _Node:
+    def __init__(self, scope: Scope, task: Any) -> None:
+        self._task, self._run = task, scope.run
+        self._variables = Variables("LangGraph", _HOLDER, state=task.input)
+        self._landed = {id(edit) for edit in self._run.editor.edits if edit.landed}
+        self._edited: dict[str, Any] = {}
+        self.scope = self._variables.added_to(scope)
+        self.call = Call(AGENT, task.name, {}, target=" ".join(map(str, _places(task.path))))
+        self.call.agent = task.config.get("metadata", {}).get("lc_agent_name")
+        self.ran = False
+
+    def task(self) -> Any:
+        self.ran = True
+        if not self._run.editor.edits:
+            return self._task
+        land_edits()
+        self._keep_edits()
+        config, read = self._task.config, self._task.config["configurable"][_READ]
+
+        def read_edited(*args: Any, **kwargs: Any) -> Any:
+            self._keep_edits()
+            return read(*args, **kwargs)
+
+        config = {**config, "configurable": {**config["configurable"], _READ: read_edited}}
+        return dataclasses.replace(self._task, input=self._variables["state"], config=config)
+
+    def _keep_edits(self) -> None:
+        """A node has a copy of the state. An edit goes into the graph's channels too, for the nodes to come."""
+        if self._task.path[0] != "__pregel_pull":
+            return
+        state, channels = self._variables["state"], self._task.config["configurable"][_READ].args[1]
+        for edit in self._run.editor.edits:
+            if edit.kind != "state" or not edit.landed or id(edit) in self._landed:
+                continue
+            name, *rest = paths.parse(edit.path)
+            if name != paths.Attr("state"):
+                continue
+            for key, value in paths.children(state):
+                channel = key.name if isinstance(key, paths.Attr) else key.key
+                if channel in channels and rest[:1] in ([], [key]) and self._holds(edit, rest):
+                    channels[channel] = channels[channel].from_checkpoint(value)
+                    self._edited[channel] = value
+
+    def _holds(self, edit: Any, rest: list[paths.Key]) -> bool:
+        """Whether the edit landed here, and not in another node that runs meanwhile."""
+        now = paths.follow(self._variables["state"], tuple(rest))
+        return now is not MISSING and same(now, edit.after)
+
+    def update(self) -> Any:
+        """What the node wrote, which is its step's output."""
+        writes = self._task.writes
+        wrote = {name: value for name, value in writes if not name.startswith(("__", "branch:", "join:"))}
+        if self._run.editor.edits:
+            self._keep_edits()
+            self._save_edits(wrote)
+        return next((value for name, value in writes if name == _RETURN), wrote)
+
+    def _save_edits(self, wrote: dict[str, Any]) -> None:
+        """A checkpointer saves only the channels that were written to."""
+        from langgraph.types import Overwrite
+
+        configurable = self._task.config["configurable"]
+        for name, value in self._edited.items() if configurable.get(_SAVER) else ():
+            if name not in wrote:
+                reduces = hasattr(configurable[_READ].args[1][name], "operator")
+                self._task.writes.append((name, Overwrite(value) if reduces else value))
+
+    def standing_in(self, output: Any) -> Any:
+        """The task with `output` in the place of the node's function. Its edges are followed as usual."""
+        from langgraph._internal._runnable import RunnableCallable, RunnableSeq
+
+        given = RunnableCallable(lambda state: output, name=self._task.name, trace=False)
+        return dataclasses.replace(self._task, proc=RunnableSeq(given, *self._task.proc.steps[1:]))
+
+
+def _node(task: Any) -> _Node | None:
+    scope = current()
+    if scope and task.name != "__start__":
+        with describing(scope, task.name):
+            return _Node(scope, task)
+    return None
+
+
+def _run(original: Any) -> Any:
+    def run(task: Any, *args: Any, **kwargs: Any) -> Any:
+        if (node := _node(task)) is None:
+            return original(task, *args, **kwargs)
+        results = []
+
+        def make(_: dict[str, Any]) -> Any:
+            results.append(original(node.task(), *args, **kwargs))
+            return node.update()
+
+        output = seam.call(node.scope, node.call, make)
+        return results[0] if node.ran else original(node.standing_in(output), *args, **kwargs)
+
+    return run
+
+
+def _arun(original: Any) -> Any:
+    async def arun(task: Any, *args: Any, **kwargs: Any) -> Any:
+        if (node := _node(task)) is None:
+            return await original(task, *args, **kwargs)
+        results = []
+
+        async def make(_: dict[str, Any]) -> Any:
+            results.append(await original(node.task(), *args, **kwargs))
+            return node.update()
+
+        output = await seam.acall(node.scope, node.call, make)
+        return results[0] if node.ran else await original(node.standing_in(output), *args, **kwargs)
+
+    return arun
+
+
+def install(module: ModuleType, patches: Patches) -> None:
+    patches.wrap(module, "run_with_retry", _run)
+    patches.wrap(module, "arun_with_retry", _arun)

@@ -1,0 +1,86 @@
+"""PydanticAI: an agent's run is an `agent` step, and its dependencies are the variable `deps`."""
+
+import contextlib
+import inspect
+import sys
+from collections.abc import AsyncIterator
+from types import ModuleType
+from typing import Any
+
+from ...engine import seam
+from ...engine.call import AGENT, Call
+from ...engine.patches import Patches
+from ...engine.scope import Scope
+from ...state import kinds
+from ..chance.drawing import tape_also
+from ..tools import finder_of
+from .describing import describing
+from .entering import entering
+from .tool_calls import tool_call
+from .variables import Variables, land_edits
+
+kinds.register_parts("pydantic_ai.agent:Agent", "model_settings")
+kinds.register_parts("pydantic_ai.run:AgentRunResult", "output")
+tape_also("pydantic_ai._utils")
+
+
+def _described(scope: Scope, name: str, arguments: dict[str, Any], context: Any, tool: Any) -> Call | None:
+    with describing(scope, name):
+        schema = getattr(tool.call_func, "__self__", None)
+        body, deps = getattr(schema, "function", None), getattr(schema, "takes_ctx", False) and context.deps
+        return tool_call(scope, name, dict(arguments), body, None if deps is False else deps)
+    return None
+
+
+def _call_tool(original: Any) -> Any:
+    async def call_tool(self: Any, name: str, tool_args: dict[str, Any], ctx: Any, tool: Any) -> Any:
+        scope = seam.current()
+        call = scope and _described(scope, name, tool_args, ctx, tool)
+        if not (scope and call):
+            return await original(self, name, tool_args, ctx, tool)
+        result = await seam.acall(scope, call, lambda arguments: original(self, name, arguments, ctx, tool))
+        land_edits()
+        return result
+
+    return call_tool
+
+
+def _output_tools(original: Any) -> Any:
+    """A structured answer is asked for as a tool call, which calls nothing."""
+
+    async def get_tools(self: Any, ctx: Any) -> Any:
+        found = await original(self, ctx)
+        if scope := seam.current():
+            finder_of(scope.run).covered(*found)
+        return found
+
+    return get_tools
+
+
+def _iter(original: Any) -> Any:
+    # PydanticAI names an agent after the caller's variable, and skips the frames whose `self` is the agent.
+    @contextlib.asynccontextmanager
+    async def iterate(self: Any, user_prompt: Any = None, **options: Any) -> AsyncIterator[Any]:
+        if options.get("infer_name", True) and self.name is None:
+            self._infer_name_from_generator(inspect.currentframe())
+        options["infer_name"] = False
+        if (scope := seam.current()) is None:
+            async with original(self, user_prompt, **options) as run:
+                yield run
+            return
+        deps = {} if options.get("deps") is None else {"deps": options["deps"]}
+        variables = Variables("PydanticAI", "agent run", **deps)
+        call = Call(AGENT, self.name or "agent", {"user_prompt": user_prompt})
+        async with entering(variables.added_to(scope), call) as step:
+            options.update({name: variables[name] for name in deps})
+            async with original(self, step.input["user_prompt"], **options) as run:
+                yield run
+            step.output = run.result and run.result.output
+
+    return iterate
+
+
+def install(module: ModuleType, patches: Patches) -> None:
+    patches.wrap(sys.modules["pydantic_ai.toolsets.function"].FunctionToolset, "call_tool", _call_tool)
+    patches.wrap(sys.modules["pydantic_ai._output"].OutputToolset, "get_tools", _output_tools)
+    patches.wrap(module.Agent, "iter", _iter)

@@ -1,0 +1,34 @@
+"""Chroma. It writes from native code, which the guard cannot see, so each way to write is a step."""
+
+import sys
+from types import ModuleType
+from typing import Any
+
+from ...engine import seam
+from ...engine.patches import Patches
+from .stores import Methods
+
+_READS = ("count", "get", "peek", "query", "search")
+_WRITES = ("add", "update", "upsert", "delete", "modify")
+
+
+def _create(original: Any) -> Any:
+    """The recording made the collection already. To open it, or to make it empty, loses nothing."""
+
+    def create_collection(*args: Any, **kwargs: Any) -> Any:
+        scope = seam.current()
+        return original(*args, **({**kwargs, "get_or_create": True} if scope and scope.guarded else kwargs))
+
+    return create_collection
+
+
+def install(module: ModuleType, patches: Patches) -> None:
+    collections = Methods(lambda name, _: name in _READS, lambda collection: collection.name)
+    for kind in ("Collection", "AsyncCollection"):
+        for name in (*_READS, *_WRITES):
+            patches.wrap(getattr(sys.modules[f"chromadb.api.models.{kind}"], kind), name, collections.wrap)
+    clients = Methods(lambda name, _: False, lambda client: client.database)
+    for client in (module.api.client.Client, module.api.async_client.AsyncClient):
+        patches.wrap(client, "create_collection", _create)
+        for name in ("delete_collection", "reset"):
+            patches.wrap(client, name, clients.wrap)

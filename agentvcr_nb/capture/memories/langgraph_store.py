@@ -1,0 +1,25 @@
+"""LangGraph's long-term store."""
+
+from types import ModuleType
+from typing import Any
+
+from ...engine.patches import Patches
+from ...state import kinds
+from ..frameworks.subclasses import wrap_everywhere
+from .stores import Methods
+
+kinds.register_parts("langgraph.store.memory:InMemoryStore", "_data", "_vectors")
+
+_METHODS = ("get", "search", "list_namespaces", "put", "delete", "batch")
+
+
+def _reads(name: str, arguments: dict[str, Any]) -> bool:
+    if name.endswith("batch"):
+        ops = arguments["ops"]
+        return isinstance(ops, list | tuple) and all(type(op).__name__ != "PutOp" for op in ops)
+    return not name.endswith(("put", "delete"))
+
+
+def install(module: ModuleType, patches: Patches) -> None:
+    names = [prefix + name for name in _METHODS for prefix in ("", "a")]
+    wrap_everywhere(module.BaseStore, names, Methods(_reads).wrap, patches)

@@ -1,0 +1,136 @@
+"""Makes the methods of a library's store `memory_call` steps."""
+
+import contextlib
+import inspect
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from ...engine import seam
+from ...engine.call import MEMORY, Call
+from ...engine.scope import Scope, within
+from ...engine.stop import Latch
+from ...state import kinds
+from ...state.usercode import is_user_class
+from ..frameworks.describing import describing
+from ..functions import as_arguments, by_name
+
+_inside: ContextVar[Call | None] = ContextVar("agentvcr_store_call", default=None)
+
+
+def _changes_the_store() -> None:
+    """Stands for a library's code, whose changes of state are made again. An upgrade must not unmatch a write."""
+
+
+def variable_of(scope: Scope, store: Any) -> str | None:
+    """The path of a store that was there when the run started, which tells it from others of its class."""
+    snapshots = scope.run.recorder.snapshots
+    shadow = next((shadow for shadow in snapshots.handles if shadow.value is store), None)
+    return shadow and ".".join(map(str, shadow.path[2:]))
+
+
+@dataclass
+class Methods:
+    """`wrap` is for `Patches.wrap`."""
+
+    reads: Callable[[str, dict[str, Any]], bool]
+    """Whether the method of this name, with these arguments, only reads."""
+    label: Callable[[Any], str | None] = lambda store: None
+    """The store's own name, such as a collection's."""
+
+    def wrap(self, original: Any) -> Any:
+        def method(*args: Any, **kwargs: Any) -> Any:
+            access = self._access(original, args, kwargs)
+            if access is None:
+                return original(*args, **kwargs)
+
+            def make(arguments: dict[str, Any]) -> Any:
+                with access.running():
+                    return access.make(arguments)
+
+            return access.ended(seam.call(access.scope, access.call, make))
+
+        async def amethod(*args: Any, **kwargs: Any) -> Any:
+            access = self._access(original, args, kwargs)
+            if access is None:
+                return await original(*args, **kwargs)
+
+            async def make(arguments: dict[str, Any]) -> Any:
+                with access.running():
+                    return await access.make(arguments)
+
+            return access.ended(await seam.acall(access.scope, access.call, make))
+
+        return amethod if inspect.iscoroutinefunction(original) else method
+
+    def _access(self, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "_Access | None":
+        scope, outer = seam.current(), _inside.get()
+        # A store's methods call each other. Only a write under a read is more than the step says.
+        if scope is None or (outer and not outer.safe):
+            return None
+        try:
+            bound = inspect.signature(original).bind(*args, **kwargs)
+        except TypeError:
+            return None
+        if outer and self.reads(original.__name__, bound.arguments):
+            return None
+        with describing(scope, original.__qualname__):
+            return _Access(self, scope, original, bound)
+        return None
+
+
+class _Access:
+    def __init__(self, methods: Methods, scope: Scope, original: Any, bound: inspect.BoundArguments) -> None:
+        self.scope, self._original, self._bound, self._ran = scope, original, bound, False
+        first, *self._parameters = (
+            p for p in bound.signature.parameters.values() if p.name in bound.arguments
+        )
+        self._store = store = bound.arguments[first.name]
+        for name, value in bound.arguments.items():
+            if isinstance(value, Iterator):  # its items are the call, and could be read only once
+                bound.arguments[name] = list(value)
+        arguments, cls = by_name(self._parameters, bound.arguments), type(store)
+        variable = variable_of(scope, store)
+        label = f"{cls.__name__} {methods.label(store) or variable or ''}".strip()
+        safe = methods.reads(original.__name__, arguments)
+        self.call = Call(MEMORY, f"{cls.__name__}.{original.__name__}", arguments, safe=safe, target=label)
+        self.call.data["store"] = label
+        self._is_state = bool(kinds.parts_of(cls)) or is_user_class(cls)
+        self._is_new = variable is None
+        if self._is_state and not safe:
+            self.call.function, self.call.receiver = _changes_the_store, store  # type: ignore[assignment]
+
+    def make(self, arguments: dict[str, Any]) -> Any:
+        if arguments is not self.call.input:
+            self._bound.arguments.update(as_arguments(self._parameters, arguments))
+        return self._original(*self._bound.args, **self._bound.kwargs)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        self._ran = True
+        scope, call = seam.current(), self.call
+        # Forked at its embedding call, a write is entered again. The guard cannot see native code.
+        if scope and not call.safe and scope.leave == "never" and not self._is_state:
+            with within(None), scope.run.monitor.lock:
+                latch = Latch(
+                    "blocked", call, "handle", "The fork point is inside this write to the real store."
+                )
+                scope.run.hold(latch, scope.run.recorder.describe(call), scope)
+        token = _inside.set(call)
+        try:
+            yield
+        finally:
+            _inside.reset(token)
+
+    def ended(self, result: Any) -> Any:
+        run, call = self.scope.run, self.call
+        unwritten = run.attached.setdefault("unwritten stores", {})
+        if not call.safe and not self._ran and self._is_new and not self._is_state:
+            unwritten[call.target] = call.name
+        elif call.safe and self._ran and call.target in unwritten:
+            run.note(
+                f"{call.name} reads a store that this run opened, and {unwritten[call.target]} was not run on "
+                f"it. If the store started empty, pass rerun=[{unwritten[call.target]!r}], or fill it in a set-up cell."
+            )
+        return result
