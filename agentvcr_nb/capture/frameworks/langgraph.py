@@ -40,8 +40,9 @@ class _Node:
         self._landed = {id(edit) for edit in self._run.editor.edits if edit.landed}
         self._edited: dict[str, Any] = {}
         self.scope = self._variables.added_to(scope)
-        self.call = Call(AGENT, task.name, {}, target=" ".join(map(str, _places(task.path))))
-        self.call.agent = task.config.get("metadata", {}).get("lc_agent_name")
+        # The nodes of a named agent, or of a graph inside another's node, work for that agent.
+        agent = task.config.get("metadata", {}).get("lc_agent_name") or scope.agent
+        self.call = Call(AGENT, task.name, {}, target=" ".join(map(str, _places(task.path))), agent=agent)
         self.ran = False
 
     def task(self) -> Any:
