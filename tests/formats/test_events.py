@@ -217,3 +217,23 @@ def test_a_rotated_log_keeps_what_was_read(tmp_path):
 def test_from_list_refuses_what_is_no_list_of_events(given):
     with pytest.raises(VCRError, match=r"list of events|no event that can be read: item 1"):
         from_list(given)
+
+
+@pytest.mark.parametrize(
+    ("times", "seconds"),
+    [
+        (["2026-01-01T12:00:00.123456789Z", "2026-01-01T12:00:01.000000999Z"], [0.123456, 1]),
+        (["2026-01-01T12:00:00+00:00", "2026-01-01T13:00:01+01:00"], [0, 1]),
+        (["2026-01-01T12:00:00.50", "2026-01-01T12:00:01.5Z"], [0.5, 1.5]),
+    ],
+)
+def test_dates_of_one_length_may_still_differ_in_zone(times, seconds):
+    run = from_list({"kind": "a", "ts": time} for time in times)
+    assert [(step.timestamp - NOON).total_seconds() for step in run] == seconds
+
+
+@pytest.mark.parametrize("bad", ["02-30T12", "13-01T12", "00-10T12", "03-00T12", "03-01T25"])
+def test_an_impossible_date_among_many_good_ones_is_skipped(bad):
+    dates = ["02-28T12"] * 1000 + [bad]
+    with pytest.warns(VCRWarning, match="item 1001 .*ISO date"):
+        assert len(from_list({"kind": "a", "ts": f"2026-{date}:00:00Z"} for date in dates)) == 1000

@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta
 from itertools import compress, repeat
-from operator import attrgetter, contains, sub
+from operator import attrgetter, contains
 from typing import Any
 
 import msgspec
@@ -12,8 +11,8 @@ import numpy as np
 
 from ..files import limits
 from ..files.documents import CUT_OFF, NOT_JSON, parse
-from ..values import times, tokens
-from ..values.fields import error_text, label, number
+from ..values import tokens
+from . import arrays
 from . import spellings as f
 from .previews import previews
 from .rows import Events, decode
@@ -31,7 +30,7 @@ class Chunk:
         breaks = np.flatnonzero(data == ord("\n"))
         self.newlines = len(breaks)
         self._starts = np.concatenate([[0], breaks + 1, [len(data) + 1]]).astype(np.int32)
-        for at in np.flatnonzero(np.diff(self._starts) > limits.DEPTH * 2):
+        for at in np.flatnonzero(np.diff(self._starts) > limits.DEPTH * 2).tolist():
             limits.check_depth(self._line(at), f"{name}: line {first_line + at}")
         # Then as many values as there are lines can only be one on each.
         last = data[breaks - 1 - (data[breaks - 1] == ord("\r"))] if len(data) > 2 else data
@@ -98,8 +97,8 @@ class Chunk:
         return rows
 
     def _read(self, events: Events) -> dict[str, np.ndarray]:
-        kinds = _texts(kinds_of(events))
-        moments = _moments(events.column(f.TIME, nested=False) or [None] * len(kinds))
+        kinds = arrays.as_texts(named := kinds_of(events))
+        moments = arrays.as_moments(events.column(f.TIME, nested=False) or [None] * len(kinds))
         found = {"time": moments, "kind": kinds, **previews(events)}
         for name, (names, convert) in _COLUMNS.items():
             if values := events.column(names, nested=name not in ("id", "parent")):
@@ -107,9 +106,9 @@ class Chunk:
         if words := events.column(("status", "level"), nested=False, only=str):
             failures = {word for word in set(words) if word and f.is_failure(word)}
             found["failed"] = np.fromiter(map(failures.__contains__, words), bool, len(words))
-        good = (moments >= 0) & kinds.astype(bool)
-        if good.all():
+        if all(named) and moments.min() >= 0:
             return found
+        good = (moments >= 0) & kinds.astype(bool)
         for at in np.flatnonzero(~good):
             self.skipped.append((_NO_TIME if kinds[at] else "no kind", self._first_line + self._kept[at]))
         self._kept = self._kept[good]
@@ -124,80 +123,22 @@ def kinds_of(events: Events) -> list[Any]:
     return kinds
 
 
-def _moments(values: list[Any]) -> np.ndarray:
-    """Microseconds, or -1. The first two ways are `times.moment` for a whole column of one sort."""
-    found, sorts = None, set(map(type, values))
-    try:
-        if sorts == {str} and values[0][4:5] == "-":
-            dates = list(map(datetime.fromisoformat, values))
-            since = map(sub, dates, repeat(datetime(1970, 1, 1, tzinfo=dates[0].tzinfo and UTC)))
-            found = np.fromiter(map(timedelta.total_seconds, since), float, len(values)) * 1e6
-        elif sorts <= {int, float} and (given := np.fromiter(values, float, len(values))).max() < 1e17:
-            found = given * np.select(
-                [given < below for below, _ in times.UNITS], [s for _, s in times.UNITS]
-            )
-    except (ValueError, TypeError, OverflowError):
-        pass
-    if found is not None and ((found >= 0) & (found < times.LATEST)).all():
-        return found.round().astype(np.int64)
-    return np.array([-1 if at is None else at for at in map(times.moment, values)], np.int64)
-
-
-def _texts(values: list[Any]) -> np.ndarray:
-    """Equal texts share one object."""
-    shared: dict[Any, Any] = {"": None}
-    try:
-        found = np.fromiter(map(shared.setdefault, values, values), object, len(values))
-        if set(map(type, shared)) <= {str, type(None)}:
-            return found
-    except TypeError:  # a list or a dict
-        pass
-    return _texts([label(value) for value in values])
-
-
-def _numbers(values: list[Any]) -> np.ndarray:
-    try:
-        if set(map(type, values)) <= {int, float, type(None)}:
-            found = np.array(values, float)
-            return np.where((found >= 0) & (found < 1e14), found, np.nan)
-    except OverflowError:
-        pass
-    return np.array(list(map(number, values)), float)
-
-
-def _ids(values: list[Any]) -> np.ndarray:
-    """Hashes, and 0 for none: a million ids as text would outweigh all else."""
-    if set(map(type, values)) != {str}:
-        values = [value if type(value) is str else "" if value is None else label(value) for value in values]
-    return np.fromiter(map(hash, values), np.int64, len(values))
-
-
-def _phases(values: list[Any]) -> np.ndarray:
-    texts = _texts(values)
-    phases = {text: f.phase_of(text) for text in set(texts)}
-    return np.fromiter(map(phases.__getitem__, texts), np.int8, len(texts))
-
-
-def _errors(values: list[Any]) -> np.ndarray:
-    return _texts([error_text(value) if value else None for value in values])
-
-
 _COLUMNS: dict[str, tuple[tuple[str, ...], Callable[[list[Any]], np.ndarray]]] = {
-    "name": (f.NAME, _texts),
-    "agent": (f.AGENT, _texts),
-    "lane": (f.LANE, _texts),
-    "model": (f.MODEL, _texts),
-    "error": (f.ERROR, _errors),
-    "pair": (f.PAIR, _ids),
-    "id": (f.OWN_ID, _ids),
-    "parent": (f.PARENT, _ids),
-    "phase": (f.PHASE, _phases),
-    "milliseconds": (f.MILLISECONDS, _numbers),
-    "seconds": (f.SECONDS, _numbers),
-    "cost_usd": (f.COST, _numbers),
-    "input_tokens": (tokens.INPUT, _numbers),
-    "output_tokens": (tokens.OUTPUT, _numbers),
-    "cached_tokens": (tokens.CACHED, _numbers),
-    "cache_read_apart": (("cache_read_input_tokens",), _numbers),
-    "cache_write_tokens": (("cache_creation_input_tokens",), _numbers),
+    "name": (f.NAME, arrays.as_texts),
+    "agent": (f.AGENT, arrays.as_texts),
+    "lane": (f.LANE, arrays.as_texts),
+    "model": (f.MODEL, arrays.as_texts),
+    "error": (f.ERROR, arrays.as_errors),
+    "pair": (f.PAIR, arrays.as_ids),
+    "id": (f.OWN_ID, arrays.as_ids),
+    "parent": (f.PARENT, arrays.as_ids),
+    "phase": (f.PHASE, arrays.as_phases),
+    "milliseconds": (f.MILLISECONDS, arrays.as_numbers),
+    "seconds": (f.SECONDS, arrays.as_numbers),
+    "cost_usd": (f.COST, arrays.as_numbers),
+    "input_tokens": (tokens.INPUT, arrays.as_numbers),
+    "output_tokens": (tokens.OUTPUT, arrays.as_numbers),
+    "cached_tokens": (tokens.CACHED, arrays.as_numbers),
+    "cache_read_apart": (("cache_read_input_tokens",), arrays.as_numbers),
+    "cache_write_tokens": (("cache_creation_input_tokens",), arrays.as_numbers),
 }

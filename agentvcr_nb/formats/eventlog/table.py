@@ -37,6 +37,7 @@ class EventTable(Contents):
         self._start, self._end = self._pair(np.argsort(times, kind="stable"), phases, codes)
         """For each step, its event, and the one that ends it or -1."""
         self._ended = self._end >= 0
+        self._as_logged = np.array_equal(self._start, np.arange(len(times)))
         self._codes = codes[self._start]
         self._table: dict[str, Any] = {"timestamp": times[self._start]}
         self._add_names(phases[self._start], codes)
@@ -139,6 +140,8 @@ class EventTable(Contents):
 
     def _merged(self, values: np.ndarray, *, end_first: bool = False) -> np.ndarray:
         """One value for each step, from whichever of its events has one."""
+        if self._as_logged:
+            return values
         found = values[self._start]
         ended = np.flatnonzero(self._ended)
         later = values[self._end[ended]]
@@ -174,12 +177,13 @@ class EventTable(Contents):
             table[name] = self._merged(self._joined(name, None))
         for name, default in (("name", kinds), ("lane", "main")):
             if name in table:
-                table[name] = np.where(pd.isna(table[name]), default, table[name])
+                np.copyto(table[name], default, where=np.equal(table[name], None))  # type: ignore[call-overload]
         table["kind"] = kinds
         table.setdefault("name", kinds)
         asked, last = self._joined("asked", ""), np.where(self._ended, self._end, self._start)
-        table["input_preview"] = asked[self._start]
-        table["output_preview"] = answered = self._joined("answered", "")[last]
+        table["input_preview"] = asked if self._as_logged else asked[self._start]
+        answered = self._joined("answered", "")
+        table["output_preview"] = answered = answered if self._as_logged else answered[last]
         bare = np.flatnonzero(self._ended)
         bare = bare[~answered[bare].astype(bool)]
         answered[bare] = asked[last[bare]]
