@@ -1,4 +1,4 @@
-"""Follows a run that is growing. The kernel cannot answer while a cell runs, so the news is pushed."""
+"""Follows a run that is growing. A kernel may not answer while a cell runs, so the news is pushed."""
 
 import _thread
 import contextvars
@@ -10,6 +10,11 @@ _PAUSE_S = 0.1
 _POLL_S = 0.5
 _SHARE = 20
 """At most one part in this many of the time is spent pushing, since the agent needs the interpreter too."""
+
+
+def aside(work: Callable[..., None], *args: object) -> None:
+    """Not a `Thread`: a run takes every one that starts during it for the agent's."""
+    _thread.start_new_thread(contextvars.Context().run, (work, *args))
 
 
 class Follower:
@@ -30,8 +35,7 @@ class Follower:
             self._wanted = True
             if not self._running:
                 self._running = True
-                # Not a Thread: a run takes every Thread that starts during it for one of the agent's.
-                _thread.start_new_thread(contextvars.Context().run, (self._follow,))
+                aside(self._follow)
 
     def _follow(self) -> None:
         while True:

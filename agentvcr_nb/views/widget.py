@@ -19,6 +19,7 @@ from .assets import bundle
 from .editing import actions, kernel
 from .editing.actions import Action, Recipe
 from .editing.plan import Draft
+from .listening import listen
 from .live import Follower
 from .questions import QUESTIONS, opening, sendable
 
@@ -49,7 +50,7 @@ class RunWidget(anywidget.AnyWidget):
         self._follower = Follower(self._push)
         self._unwatch: Callable[[], None] | None = None
         super().__init__()
-        self.on_msg(self._hear)
+        listen(self, self._hear, self._is_urgent)
         self._show(self._home, step)
 
     @property
@@ -74,7 +75,12 @@ class RunWidget(anywidget.AnyWidget):
             unwatch()
         super().close()
 
-    def _hear(self, _widget: Any, message: dict[str, Any], _buffers: Any) -> None:
+    def _is_urgent(self, message: dict[str, Any]) -> bool:
+        """Whether the main thread may be busy with the agent, and the question only reads."""
+        busy = self._acting is not None or (self._shown is not None and self._shown.status == "running")
+        return busy and (message.get("question") in QUESTIONS or message.get("question") == "editor")
+
+    def _hear(self, message: dict[str, Any]) -> None:
         try:
             with self._lock:
                 reply = {"answer": self._answer(message["run"], message["question"], message["args"])}
@@ -190,7 +196,7 @@ class RunWidget(anywidget.AnyWidget):
         try:
             async with kernel.between_cells():
                 self._follower.wake()
-                with printed.capturing(), kernel.interruptible(), kernel.answering(self.comm):
+                with printed.capturing(), kernel.interruptible():
                     made = await action.start()
         except (KeyboardInterrupt, asyncio.CancelledError):
             problem = "Interrupted."

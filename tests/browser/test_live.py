@@ -61,9 +61,11 @@ def test_a_running_fork_can_be_looked_at_and_interrupted(jupyter, gate, call):
     widget.type("Input", {"name": "gate"})
     widget.button("Fork").click()
     expect(widget.rows).to_contain_text(["replayed", "running"])
-    widget.tab("Stack")
-    expect(widget.inspector).to_contain_text(f"{call}('')")
-    jupyter.command("notebook:interrupt-kernel")
+    try:
+        widget.tab("Stack")
+        expect(widget.inspector).to_contain_text(f"{call}('')")
+    finally:
+        jupyter.command("notebook:interrupt-kernel")
     expect(widget.status).to_have_text("interrupted")
     expect(widget.button("Fork")).to_be_enabled()
     assert jupyter.value("trace.status") == "ok"

@@ -35,7 +35,7 @@ def test_python_reads_and_sets_the_step_of_every_view(jupyter, widget):
 def test_keys_move_through_the_run_and_never_reach_the_notebook(jupyter, widget):
     cells = jupyter.page.locator(".jp-Cell").count()
     widget.rows.first.click()
-    for key, step in [("ArrowDown", 1), ("ArrowRight", 2), ("End", 120), ("a", 120), ("e", 19), ("Home", 0)]:
+    for key, step in [("ArrowDown", 1), ("ArrowRight", 2), ("End", 120), ("a", 120), ("e", 27), ("Home", 0)]:
         jupyter.page.keyboard.press(key)
         widget.shows(step)
     assert jupyter.page.locator(".jp-Cell").count() == cells
@@ -78,7 +78,7 @@ def test_a_model_call_shows_what_is_new_and_the_rest_on_request(widget):
     widget.scrub(60)
     messages = widget.inspector.locator(".message")
     expect(widget.inspector.locator(".message.new")).to_have_count(2)
-    for hidden in (58, 29, 9):
+    for hidden in (58, 28, 8):
         widget.button(f"{hidden} earlier messages").click()
     expect(messages).to_have_count(62)
 

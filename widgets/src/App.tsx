@@ -19,6 +19,11 @@ interface Props {
 
 const NO_RUN = { id: "", version: 0, count: 0 } as Head;
 
+/** To the notebook, a letter is a command such as "cut this cell", and Ctrl+Enter runs the agent again. */
+function keepKeys(event: KeyboardEvent) {
+  if (!((event.ctrlKey || event.metaKey) && event.key === "s")) event.stopPropagation();
+}
+
 export function App({ client, scene, mode, step, select }: Props) {
   const head = scene.head ?? NO_RUN;
   const [pinnedIn, pin] = useState("");
@@ -42,8 +47,8 @@ export function App({ client, scene, mode, step, select }: Props) {
     },
   };
   return (
-    // The attribute and the classes keep the notebook's shortcuts and MathJax out of the widget.
-    <div class="avcr tex2jax_ignore mathjax_ignore" data-lm-suppress-shortcuts="true">
+    // biome-ignore lint/a11y/noStaticElementInteractions: it only keeps keys in
+    <div class="avcr tex2jax_ignore mathjax_ignore" onKeyDown={keepKeys}>
       <ViewContext.Provider value={view}>
         <DraftsProvider>
           {mode === "runs" && <Runs />}

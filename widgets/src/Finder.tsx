@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Filter, Head } from "./link/answers";
 import { useAnswer, useView } from "./link/context";
-import { kindName } from "./parts/format";
+import { counted, kindName } from "./parts/format";
 import { useSettled } from "./parts/settled";
 
 export function useFilter() {
@@ -98,7 +98,7 @@ export function Finder({ typed, setTyped, only, setOnly, move }: Props) {
           title="Next error (e)"
           onClick={nextError}
         >
-          {head.errors.toLocaleString("en")} ✕
+          {counted(head.errors, "error")}
         </button>
       )}
       {problem && (

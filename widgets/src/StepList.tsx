@@ -26,7 +26,9 @@ export function StepList({ filter, searching }: { filter: Filter; searching: boo
     if (!list || position == null) return;
     const reveal = () => {
       const y = position * HEIGHT;
-      list.scrollTop = Math.max(Math.min(list.scrollTop, y), y + HEIGHT - list.clientHeight);
+      const nearest = Math.max(Math.min(list.scrollTop, y), y + HEIGHT - list.clientHeight);
+      const jumps = Math.abs(nearest - list.scrollTop) > 2 * HEIGHT;
+      list.scrollTop = jumps ? y - Math.floor(list.clientHeight / HEIGHT / 2) * HEIGHT : nearest;
       if (list.clientHeight) setTop(Math.floor(list.scrollTop / HEIGHT));
     };
     reveal();

@@ -51,7 +51,6 @@ export function Timeline() {
     else if (by && (sideways || !target.closest(".inspector, .branches, [type=range]"))) move(by);
     else return;
     event.preventDefault();
-    event.stopPropagation();
   }
 
   return (

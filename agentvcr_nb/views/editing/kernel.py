@@ -70,20 +70,6 @@ def interruptible() -> Iterator[None]:
         signal.signal(signal.SIGINT, before)
 
 
-@contextlib.contextmanager
-def answering(comm: Any) -> Iterator[None]:
-    """Lets the view be answered while a synchronous agent has the main thread.
-
-    JupyterLab sends a widget's messages to a subshell, which has its own thread, and ipykernel 7.4 turns
-    them back to the main one. Where there is no subshell, they wait.
-    """
-    comm._reply_subshell_for = lambda _data, addressed_to: addressed_to
-    try:
-        yield
-    finally:
-        del comm._reply_subshell_for
-
-
 class Printed(io.TextIOBase):
     """Keeps the end of what is printed. A logger that holds on to it later reaches the real stream."""
 

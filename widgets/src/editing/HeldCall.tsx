@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Action, Held } from "../link/answers";
 import { useAnswer, useView } from "../link/context";
-import { counted, shortId } from "../parts/format";
+import { counted, nameIn } from "../parts/format";
 import { useDrafts } from "./drafts";
 import { JsonEditor } from "./JsonEditor";
 
@@ -21,7 +21,7 @@ function AlreadyRun() {
               {call} → {outcome}
             </code>{" "}
             <span class="dim">
-              {shortId(run)}, step {step}
+              in {nameIn(scene, run)}, step {step}
             </span>
           </li>
         ))}

@@ -1,7 +1,7 @@
 import { useView } from "../link/context";
 import { Changes } from "../parts/Changes";
 import { Code } from "../parts/Code";
-import { shortId } from "../parts/format";
+import { counted, nameIn } from "../parts/format";
 import { useDrafts } from "./drafts";
 import { HeldCall } from "./HeldCall";
 
@@ -29,7 +29,7 @@ export function Outcome({ onCompare }: { onCompare?(): void }) {
           <div class="split">
             {head.parent && (
               <span>
-                Forked from {shortId(head.parent)}
+                Forked from {nameIn(scene, head.parent)}
                 {head.forkedAt != null && ` at step ${head.forkedAt}`}
               </span>
             )}
@@ -62,8 +62,8 @@ export function Outcome({ onCompare }: { onCompare?(): void }) {
         </p>
       )}
       {scene.printed && (
-        <details class="notice" open={scene.printed.split("\n").length < 5}>
-          <summary>Printed</summary>
+        <details class="notice">
+          <summary>Printed {counted(scene.printed.trimEnd().split("\n").length, "line")}</summary>
           <pre>{scene.printed}</pre>
         </details>
       )}

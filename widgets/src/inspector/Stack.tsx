@@ -2,6 +2,9 @@ import { useAnswer, useView } from "../link/context";
 import { Await } from "../parts/Await";
 import { FoldedTree } from "./Tree";
 
+const fileName = (path: string) =>
+  /ipykernel_\d+|^<ipython-input/.test(path) ? "in a cell" : path.split(/[\\/]/).at(-1);
+
 export function Stack() {
   const { client, step } = useView();
   return (
@@ -13,7 +16,7 @@ export function Stack() {
               <li key={at}>
                 <b>{frame.function}</b>{" "}
                 <span class="dim" title={frame.file}>
-                  {frame.file.split(/[\\/]/).at(-1)}, line {frame.line}
+                  {fileName(frame.file)}, line {frame.line}
                 </span>
                 {frame.source && <pre>{frame.source}</pre>}
                 {!client.readOnly && <FoldedTree index={step} root={`frame:${at}`} title="Variables" />}

@@ -6,7 +6,7 @@ import { kindClass, kindName } from "../parts/format";
 import { IconButton } from "../parts/Icon";
 
 const ROW = 22;
-const MOST_ROWS = 4;
+const MOST_ROWS = 16;
 
 interface Props {
   marks: Marks;

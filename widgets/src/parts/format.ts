@@ -1,3 +1,5 @@
+import type { Scene } from "../link/answers";
+
 const KINDS = new Map([
   ["llm_call", "model"],
   ["tool_call", "tool"],
@@ -12,7 +14,7 @@ export const kindName = (kind: string) => KINDS.get(kind) ?? kind;
 /** A log may have kinds of its own, and recorded text must not choose a class. */
 export const kindClass = (kind: string) => `k-${KINDS.get(kind) ?? "other"}`;
 
-export const shortId = (id: string) => (id.length > 12 ? id.slice(0, 8) : id);
+export const shortId = (id: string) => id.slice(0, 8);
 
 export const whole = (count: number) => Math.round(count).toLocaleString("en");
 
@@ -35,3 +37,5 @@ export function dollars(cost: number | null): string {
 export const clock = (epoch: number) => new Date(epoch * 1000).toLocaleTimeString("en-GB");
 
 export const runName = (run: { id: string; name: string | null }) => run.name ?? shortId(run.id);
+
+export const nameIn = ({ home }: Scene, id: string) => (home?.id === id ? runName(home) : shortId(id));

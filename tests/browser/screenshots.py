@@ -1,0 +1,105 @@
+"""Takes the pictures in docs/images, and with --all every view in both themes and at two widths.
+
+python -m tests.browser.screenshots FOLDER [--all]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.browser.agents import REFUND, RESEARCH
+from tests.browser.lab import chromium, jupyterlab
+from tests.browser.widget import Widget
+
+IN_DOCS = {"timeline": "light", "blocked": "dark", "compare": "light", "usage": "dark"}
+TEAM = """%%record team
+@vcr.track
+async def researcher(topic):
+    await asyncio.sleep(0.02)
+    return await asyncio.gather(*(fetch(f"{topic} {n}", 0.05 * (n + 1)) for n in range(3)))
+
+@vcr.track
+async def writer(notes):
+    return client.chat.completions.create(model="gpt-4.1", messages=[{"role": "user", "content": str(notes)}]).id
+
+await writer(await asyncio.gather(researcher("cost"), researcher("safety")))
+{}["missing"]"""
+
+
+def scenes(notebook):
+    """Yields each picture's name with the widget that shows it."""
+    notebook.run(REFUND)
+    record = '%%record trace {}\nrun_agent("Refund order 992")'
+    notebook.run('run_agent("Refund order 992");')
+    widget = Widget(notebook.run(record.format("")))
+    widget.scrub(2)
+    yield "timeline", widget
+    widget.tab("State")
+    yield "state", widget
+    widget.edit_variable("policy", '{\n  "limit": 50\n}')
+    expect(widget.inspector).to_contain_text("state={")
+    yield "edit", widget
+    widget.button("Fork").click()
+    expect(widget.held).to_contain_text("amount=120")
+    yield "blocked", widget
+    widget.button("Give a result").click()
+    widget.type("Result", {"refunded": 50})
+    widget.tab("Graph")
+    yield "give", widget
+    widget.button("Go on with this result").click()
+    expect(widget.status).to_have_text("ok")
+    widget.tab("Branches")
+    widget.button("Compare with trace").click()
+    expect(widget.root).to_contain_text("They part")
+    yield "compare", widget
+    widget = Widget(notebook.run(record.format("--break issue_refund")))
+    widget.tab("Stack")
+    yield "paused", widget
+    widget.button("Abort").click()
+    yield "editor", Widget(notebook.run("trace.editor(2)"))
+
+    notebook.run(RESEARCH)
+    widget = Widget(notebook.run("%%record report\nresearch(301)"))
+    widget.button("Next error").click()
+    yield "error", widget
+    widget.tab("Usage")
+    widget.scrub(208)
+    yield "usage", widget
+    notebook.run(
+        "import asyncio\n@vcr.tool\nasync def fetch(page, wait):\n    await asyncio.sleep(wait)\n    return page"
+    )
+    widget = Widget(notebook.run(TEAM, fails=True))
+    widget.tab("Time")
+    yield "agents", widget
+    widget.tab("Flame")
+    yield "flame", widget
+    yield "runs", Widget(notebook.run("vcr.runs()"))
+
+
+def take(widget, file, theme, width):
+    page = widget.root.page
+    page.emulate_media(color_scheme=theme)
+    page.set_viewport_size({"width": width, "height": 1300})
+    expect(page.locator("body")).to_have_attribute("data-jp-theme-light", str(theme == "light").lower())
+    expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+    expect(widget.root.locator("[aria-busy=true]")).to_have_count(0)
+    page.mouse.move(0, 0)
+    widget.root.screenshot(path=file, animations="disabled")
+
+
+if __name__ == "__main__":
+    folder, everything = Path(sys.argv[1]), "--all" in sys.argv
+    with (
+        tempfile.TemporaryDirectory() as home,
+        chromium() as browser,
+        jupyterlab(Path(home)) as lab,
+        lab.notebook(browser, device_scale_factor=1 if everything else 1.5) as notebook,
+    ):
+        for name, widget in scenes(notebook):
+            if everything:
+                for theme, width in [("dark", 560), ("dark", 1100), ("light", 560), ("light", 1100)]:
+                    take(widget, folder / f"{name}-{theme}-{width}.png", theme, width)
+            elif name in IN_DOCS:
+                take(widget, folder / f"{name}.png", IN_DOCS[name], 1100)
