@@ -7,9 +7,9 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from ..capture import providers
-from ..capture.http.calls import reply_for
+from ..capture.http.calls import check_address, reply_for
 from ..engine import stored_plan
-from ..engine.call import MODEL
+from ..engine.call import HTTP, MODEL
 from ..engine.log import Entry, Log
 from ..engine.plan import Scheduled
 from ..model.errors import EditError
@@ -159,6 +159,8 @@ def _of_call(log: Log, at: int, options: Options) -> list[Scheduled]:
         before = edits.check(
             given, text, new, f"in the input of step {at} ({step.name})", force=options.force
         )
+        if step.kind == HTTP and name == "url":
+            check_address(given["url"], new)
         made.append(edit(at, "input", text, before, new, **where))
     if options.output is not MISSING:
         if provider:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 import re
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,7 +15,7 @@ from ...state.fingerprint import digest
 from ...state.secrets import vault
 from .. import providers
 from ..providers import Provider, Request
-from . import encodings, wire
+from . import bodies, encodings, wire
 from .headers import stored
 from .wire import Headers, Outgoing
 
@@ -44,25 +43,29 @@ class WebCall(Call):
 
     def chunks(self, outcome: Outcome) -> tuple[str, list[bytes]]:
         """The content type for a reply that has none, and its body."""
-        data = outcome.data
-        if "_raw" in data:
-            raw = data["_raw"].encode("latin-1" if data.get("_latin") else "utf-8")
-            ends = list(itertools.accumulate(data["_sizes"][:-1]))
-            return "", [raw[a:b] for a, b in zip([0, *ends], [*ends, len(raw)], strict=True)]
-        kind = {str: "text/plain; charset=utf-8", bytes: "application/octet-stream"}.get(type(outcome.value))
-        return kind or "application/json", [wire.as_bytes(outcome.value)]
+        if (recorded := bodies.recorded(outcome.data)) is not None:
+            return "", recorded
+        kinds: dict[type, str] = {str: "text/plain; charset=utf-8", bytes: "application/octet-stream"}
+        kind = kinds.get(type(outcome.value))
+        return kind or "application/json", bodies.split(wire.as_bytes(outcome.value), outcome.data)
 
     def _failure(self, outcome: Outcome) -> str | None:
         status = outcome.data.get("status", 200)
         return f"HTTP {status}: {brief(outcome.value, 300)}" if status >= 400 else None
 
 
-def _raw(chunks: list[bytes]) -> dict[str, Any]:
-    """In one piece, so that a secret is found across chunks."""
-    raw = b"".join(chunks)
-    text = wire.text_or_bytes(raw)
-    fields = {"_raw": text} if isinstance(text, str) else {"_raw": raw.decode("latin-1"), "_latin": True}
-    return {**fields, "_sizes": [len(chunk) for chunk in chunks] or [0]}
+def check_address(asked: str, edited: Any) -> None:
+    """The port does not count: a local server has a new one each time, and the request keeps its own."""
+    try:
+        then, now = urlsplit(asked), urlsplit(str(edited))
+        same = (then.scheme, then.hostname) == (now.scheme, now.hostname)
+    except ValueError:
+        same = False
+    if not same:
+        raise EditError(
+            f"{brief(edited)} is on another server, which would get this request's credentials. "
+            "Edit only the URL's path or query, or change the agent's own address with state=."
+        )
 
 
 @dataclass
@@ -77,16 +80,19 @@ class PlainCall(WebCall):
 
     def edited(self, path: str, value: Any) -> Self:
         call = super().edited(path, value)
-        return dataclasses.replace(call, compared=_compared(call.input, self.sent.headers))
+        check_address(self.sent.url, call.input["url"])
+        url = urlsplit(call.input["url"])._replace(netloc=urlsplit(self.sent.url).netloc)
+        given = {**call.input, "url": url.geturl()}
+        return dataclasses.replace(call, input=given, compared=_compared(given, self.sent.headers))
 
     def outcome(self, status: int, chunks: list[bytes]) -> Outcome:
         raw = b"".join(chunks)
         is_json, value = wire.parse_json(raw)
         if is_json:
-            # The exact text is kept for the agent, unless a secret in it is too short to be found there.
-            return Outcome(value, data=_raw(chunks) if vault.learn_json(value) == value else {})
-        value = wire.text_or_bytes(raw)
-        return Outcome(value, data=_raw(chunks) if len(chunks) > 1 and isinstance(value, str) else {})
+            # A secret that only its key gives away may be too short to be found in the text.
+            keep = bodies.exact if vault.learn_json(value) == value else bodies.held
+            return Outcome(value, data=keep(chunks))
+        return Outcome(wire.text_or_bytes(raw), data=bodies.sized(chunks))
 
     def preview(self) -> str:
         body = self.input["body"]
@@ -131,10 +137,10 @@ class ModelCall(WebCall):
         said = [reply.text, vault.learn_json([call["arguments"] for call in reply.tool_calls])]
         # A secret that the model spelt out token by token is whole only in the assembled reply.
         spelt = "[secret:" in vault.mask(wire.dump_json([said, value]).decode())
-        return Outcome(value, data={} if spelt else _raw(chunks))
+        return Outcome(value, data=bodies.held(chunks) if spelt else bodies.exact(chunks))
 
     def chunks(self, outcome: Outcome) -> tuple[str, list[bytes]]:
-        if self.streams and "_raw" not in outcome.data and outcome.data.get("status", 200) < 300:
+        if self.streams and bodies.recorded(outcome.data) is None and outcome.data.get("status", 200) < 300:
             return self.provider.stream(self.request, outcome.value)
         return super().chunks(outcome)
 
@@ -212,7 +218,11 @@ def _body(sent: Outgoing) -> Any:
         data = data.replace(_boundary(kind), _BOUNDARY)
     value = wire.text_or_bytes(data)
     if "urlencoded" in kind and isinstance(value, str):
+        # Also as they are spelt in the form, which the agent's variables may hold.
+        for name, _, spelt in (field.partition("=") for field in value.split("&")):
+            vault.named(name, spelt)
         fields = parse_qsl(value, keep_blank_values=True)
+        vault.learn_json(dict(fields))
         if len(dict(fields)) == len(fields) and "=" in value:
             return dict(fields)
     return value or None
@@ -230,6 +240,11 @@ def _compared(given: dict[str, Any], headers: Headers) -> dict[str, Any]:
     }
 
 
+def _name(given: dict[str, Any]) -> str:
+    url = urlsplit(given["url"])
+    return vault.mask(f"{given['method']} {url.hostname}{url.path or '/'}")
+
+
 def describe(sent: Outgoing) -> WebCall:
     vault.learn_url(sent.url)
     headers = {name.lower(): value for name, value in stored(sent.headers)}
@@ -243,13 +258,11 @@ def describe(sent: Outgoing) -> WebCall:
     if provider:
         own = {"provider": provider, "streams": provider.streams(request), **_model_fields(provider, request)}
         return ModelCall(MODEL, provider.name, json=True, opaque=True, sent=sent, **own)
-    url = urlsplit(sent.url)
     given = {"method": sent.method, "url": sent.url, "body": body if is_json else _body(sent)}
-    name = f"{sent.method} {url.hostname}{url.path}"
     compared = _compared(given, sent.headers)
     return PlainCall(
         HTTP,
-        vault.mask(name),
+        _name(given),
         given,
         compared=compared,
         opaque=True,

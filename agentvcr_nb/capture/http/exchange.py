@@ -16,12 +16,12 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from ...engine import raised, seam
-from ...engine.call import Outcome
+from ...engine.call import HTTP, Call, Outcome
 from ...engine.generators import read_too_far
 from ...engine.scope import Scope, within
 from ...engine.ticket import Ticket
 from ..tools import finder_of
-from . import calls, encodings, headers, signatures, wire
+from . import bodies, calls, encodings, headers, signatures, wire
 from .calls import ModelCall, WebCall
 from .housekeeping import is_housekeeping
 from .wire import Head, Outgoing
@@ -48,21 +48,26 @@ def unheard() -> within:
     return within(None)
 
 
-def _described(scope: Scope, sent: Outgoing) -> WebCall:
-    with within(None):
-        call = calls.describe(sent)
-        if isinstance(call, ModelCall):
-            finder = finder_of(scope.run)
-            finder.check_asked()
-            finder.offered(call.provider.tool_names(call.input))
-        return call
+def _described(scope: Scope, sent: Outgoing) -> WebCall | None:
+    if is_housekeeping():
+        return None
+    try:
+        with within(None):
+            call = calls.describe(sent)
+            if isinstance(call, ModelCall):
+                finder = finder_of(scope.run)
+                finder.check_asked()
+                finder.offered(call.provider.tool_names(call.input))
+            return call
+    except Exception as error:
+        seam._failed(scope, Call(HTTP, f"HTTP {sent.method}", {}), error)
+        return None
 
 
 def begin(scope: Scope, sent: Outgoing) -> "Live | Canned | None":
     """None if the request is no step: send it within `unheard()`."""
-    if is_housekeeping():
+    if (call := _described(scope, sent)) is None:
         return None
-    call = _described(scope, sent)
     ticket = seam.begin(scope, call)
     if ticket and ticket.given:
         with seam.reporting(ticket):
@@ -71,9 +76,8 @@ def begin(scope: Scope, sent: Outgoing) -> "Live | Canned | None":
 
 
 async def abegin(scope: Scope, sent: Outgoing) -> "Live | Canned | None":
-    if is_housekeeping():
+    if (call := _described(scope, sent)) is None:
         return None
-    call = _described(scope, sent)
     ticket = await seam.abegin(scope, call)
     if ticket and ticket.given:
         with seam.reporting(ticket):
@@ -199,7 +203,11 @@ class Canned:
             raise outcome.error
         found, lost = headers.revealed(data.get("headers", []), run.reveal)
         if lost:
-            run.note(f"{call.name} was served without its {', '.join(lost)}: secrets are kept off the disk.")
+            run.note(f"{call.name} was served without its {lost[0]} header, which was kept off the disk.")
+        if bodies.is_lost(data) and isinstance(call, ModelCall):
+            run.note(
+                f"A stream of {call.name} held a secret, so it is served in other chunks than it came in."
+            )
         if self._kind and "headers" not in data:
             found.append(("content-type", self._kind))
             streamed = isinstance(call, ModelCall) and call.streams
@@ -248,9 +256,7 @@ class Canned:
 
     def _check_not_left(self) -> None:
         # A stream that was rebuilt has other chunks, so the agent may need more of them to get as far.
-        if self._outcome.left and not (
-            isinstance(self._ticket.call, ModelCall) and "_raw" not in self._outcome.data
-        ):
+        if self._outcome.left and not bodies.is_lost(self._outcome.data):
             read_too_far(self._ticket)
 
     def _leave(self) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from ...state.secret_names import is_secret
 from ...state.secrets import MissingSecret, vault
 from .wire import Headers, header, without
 
@@ -11,14 +12,19 @@ _OF_MODELS = (
     *("x-request-id", "request-id", "x-amzn-", "x-ratelimit-", "anthropic-ratelimit-"),
 )
 """The reply headers that SDKs and agents act on. The others would outweigh a short reply on disk."""
-_COOKIE = re.compile(r"(^|;)([^=;]*=)([^;]+)")
+_COOKIE = re.compile(r"(^|; *)([^=;]*=)([^;]+)")
+
+
+def _masked_cookie(found: re.Match[str]) -> str:
+    """A token is also sought alone, where it may be repeated. An ordinary word only with its name."""
+    start, name, value = found.groups()
+    alone = is_secret("token", value.replace("%", ""))
+    return start + (name + vault.add("cookie", value) if alone else vault.add("cookie", name + value))
 
 
 def _masked(name: str, value: str) -> str:
     if name.lower() in ("cookie", "set-cookie"):
-        # Value by value, so that each is also found where the agent or the server repeats it.
-        count = name.lower() == "set-cookie"
-        return _COOKIE.sub(lambda found: found[1] + found[2] + vault.add("cookie", found[3]), value, count)
+        return _COOKIE.sub(_masked_cookie, value, count=name.lower() == "set-cookie")
     if value.startswith("AWS4-"):  # new with each request, and not worth searching all later text for
         return value.partition(" ")[0]
     if name.lower() == "location":
@@ -32,13 +38,13 @@ def stored(headers: Headers, *, of_a_model: bool = False) -> Headers:
 
 
 def revealed(headers: Headers, reveal: Callable[[str], str]) -> tuple[Headers, list[str]]:
-    """And the names of the cookies that are left out, because this process never had their values."""
+    """And the names of those that are left out, because this process never had their values."""
     found, lost = [], []
     for name, value in headers:
         try:
             found.append((name, reveal(value)))
         except MissingSecret:
-            lost.append(f"cookie {value.partition('=')[0]}" if name.lower() == "set-cookie" else name)
+            lost.append(name)
     return found, lost
 
 

@@ -62,7 +62,7 @@ def _heard(aiohttp: Any, response: Any, exchange: Live, decoded: bool) -> Any:
 
     async def pull() -> tuple[bytes, bool]:
         with exchange.sending():
-            data, ends_a_chunk = await real.readchunk()
+            data, ends_a_chunk = (b"", False) if real.at_eof() else await real.readchunk()
         exchange.chunk(data)
         if not data and not ends_a_chunk:
             exchange.done()

@@ -101,6 +101,10 @@ class _Tap:
         self._saw(data, at_end=not data.endswith(b"\n") and len(data) != size)
         return data
 
+    def peek(self, size: int = 0) -> bytes:
+        with untraced, self._exchange.sending():
+            return self._file.peek(size)
+
     def readinto(self, buffer: Any) -> int:
         data = self.read(len(buffer))
         buffer[: len(data)] = data

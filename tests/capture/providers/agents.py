@@ -211,6 +211,11 @@ def _ollama(ask, client="Client"):
     return _agent("ollama", "ollama.chat", "llama3.2", f"ollama.{client}(host=URL)", _OLLAMA, ask)
 
 
+def _litellm(ask, provider="openai", api="openai.chat", model="gpt-4o-mini", path="/v1"):
+    client = f"dict(api_base=URL + {path!r}, api_key=KEY, custom_llm_provider={provider!r})"
+    return _agent("litellm", api, model, client, _CHAT, ask)
+
+
 def _streamed(opening, final, is_async=False):
     prefix, wait = ("async ", "await ") if is_async else ("", "")
     return f"{prefix}with client.{opening} as stream:\n    reply = {wait}stream.get_final_{final}()"
@@ -258,4 +263,11 @@ AGENTS = {
     "ollama": _ollama("reply = [client.chat(**request)]"),
     "ollama-stream": _ollama("reply = list(client.chat(**request, stream=True))"),
     "ollama-async": _ollama("reply = [await client.chat(**request)]", "AsyncClient"),
+    "litellm": _litellm("reply = litellm.completion(**request, **client)"),
+    "litellm-async": _litellm("reply = await litellm.acompletion(**request, **client)"),
+    "litellm-anthropic-async-stream": _litellm(
+        "chunks = [chunk async for chunk in await litellm.acompletion(**request, **client, stream=True)]\n"
+        "reply = litellm.stream_chunk_builder(chunks)",
+        *("anthropic", "anthropic.messages", "claude-haiku-4-5", ""),
+    ),
 }

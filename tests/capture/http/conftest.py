@@ -1,0 +1,3 @@
+from tests.capture.transports.conftest import site
+
+__all__ = ["site"]
