@@ -9,8 +9,9 @@
 from typing import Any
 
 from .analysis.debugger import Debugger
+from .configuration import configure
 from .decorators import llm, memory, tool, track
-from .library import TraceLoader, configure, last, load, runs
+from .library import TraceLoader, last, load, pin, prune, runs, unpin
 from .model.errors import EditError, VCRError, VCRWarning
 from .model.step import Step
 from .trace import Trace
@@ -28,9 +29,12 @@ __all__ = [
     "llm",
     "load",
     "memory",
+    "pin",
+    "prune",
     "runs",
     "tool",
     "track",
+    "unpin",
 ]
 
 

@@ -1,18 +1,22 @@
-"""Finding runs, and settings."""
+"""Finding, pinning and pruning runs."""
 
 from __future__ import annotations
 
 import difflib
 import os
 from collections.abc import Iterable
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .configuration import configure as configure
 from .model.errors import StoreError, VCRError
-from .model.settings import settings
 from .recordings import catalog, launch
+from .recordings.guarded import Guarded
 from .recordings.recording import Recording
-from .store import archive, locate
+from .state.secrets import vault
+from .store import archive, locate, pruning, spool
+from .store.rows import Row
 from .store.store import Store
 from .trace import Trace
 
@@ -20,7 +24,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Location = str | os.PathLike[str]
-_UNSET: Any = object()
 
 
 def last() -> Trace:
@@ -42,9 +45,9 @@ def runs(store: Location | None = None) -> pd.DataFrame:
 
     from .views.runs import browsable
 
-    rows = sorted((row for source in _stores(store) for row in source.rows()), key=lambda row: row.started)
+    rows = [row for row, _ in catalog.listed(_stores(store))]
     types = {"id": "string", "name": "string", "status": "string", "parent": "string", "forked_at": "Int64"}
-    types |= {"started": "float64", "duration_s": "float64", "steps": "int64"}
+    types |= {"started": "float64", "duration_s": "float64", "steps": "int64", "pinned": "bool"}
     frame = pd.DataFrame(
         {name: pd.Series([getattr(row, name) for row in rows], dtype=t) for name, t in types.items()}
     )
@@ -59,32 +62,100 @@ def load(ref: Location, trust: bool = False, *, store: Location | None = None) -
     """
     if not isinstance(ref, str | os.PathLike):
         raise VCRError(f"load takes an id, a name or a path, not {type(ref).__name__}.")
-    sources = _stores(store) if isinstance(ref, str) and not Path(ref).is_file() else []
-    log = catalog.newest(sources, id=str(ref)) or catalog.newest(sources, name=str(ref))
-    path = Path(ref).expanduser()
+    text = os.fspath(ref)
+    path = Path(os.path.expanduser(text))
+    named = (
+        isinstance(ref, str) and text.isprintable() and not os.path.isfile(path) and not locate.is_server(ref)
+    )
+    sources = _stores(store) if named else []
+    log = catalog.newest(sources, id=text) or catalog.newest(sources, name=text)
     if log is None:
-        if not path.exists():
-            raise _unknown(str(ref), sources)
-        if locate.is_store(path):
-            log = catalog.newest([locate.open_store(path)])
+        if not locate.is_server(ref) and not os.path.exists(path):
+            raise _unknown(text, sources)
+        if locate.is_server(ref) or locate.is_store(path):
+            whole = locate.open_store(text)
+            log = catalog.newest([whole])
             if log is None:
-                raise StoreError(f"The store at {path} has no runs.")
+                raise StoreError(f"The store at {whole.location} has no runs.")
         elif path.is_file() and archive.is_archive(path):
             log = catalog.open_file(path)
         else:
             from . import formats
 
             return Trace(formats.read(path))
-    log.trust = log.trust or trust
-    return Trace(Recording(log))
+    if catalog.is_own(log):
+        return Trace(Recording(log))
+    log.trust = trust
+    return Trace(Guarded(log))
 
 
 def _unknown(ref: str, sources: list[Store]) -> VCRError:
-    names = {row.name for source in sources for row in source.rows() if row.name}
+    names = {row.name for row, _ in catalog.listed(sources) if row.name}
     near = difflib.get_close_matches(ref, sorted(names), n=1)
     where = sources[0].location if sources else locate.open_store().location
     advice = f"Did you mean {near[0]!r}?" if near else "vcr.runs() lists the runs."
-    return VCRError(f"{ref!r} is no file, and no run in {where} has that id or name. {advice}")
+    return VCRError(
+        f"{vault.mask(ref)!r:.200} is no file, and no run in {where} has that id or name. {advice}"
+    )
+
+
+def _stored(run: Trace | str, sources: list[Store]) -> tuple[Row, Store]:
+    ref = run.id if isinstance(run, Trace) else run
+    if not isinstance(ref, str):
+        raise VCRError(f"A run is given as a Trace, an id or a name, not as {type(run).__name__}.")
+    found = catalog.listed(sources, id=ref) or catalog.listed(sources, name=ref)
+    if not found:
+        raise _unknown(ref, sources)
+    return found[-1]
+
+
+def pin(run: Trace | str, *, store: Location | None = None) -> None:
+    """Keeps a run, given as a Trace, an id or a name, from being pruned."""
+    row, source = _stored(run, _stores(store))
+    source.set_pinned(row.id, True)
+
+
+def unpin(run: Trace | str, *, store: Location | None = None) -> None:
+    """Lets a pinned run be pruned again."""
+    row, source = _stored(run, _stores(store))
+    source.set_pinned(row.id, False)
+
+
+def prune(
+    *,
+    older_than: timedelta | float | str | None = None,
+    keep: int | None = None,
+    max_bytes: int | str | None = None,
+    ids: Iterable[Trace | str] = (),
+    dry_run: bool = False,
+    store: Location | None = None,
+) -> pruning.Pruned:
+    """Removes each run that any of the limits names. Pinned and running ones stay.
+
+    >>> vcr.prune(older_than="30d", max_bytes="500MB", dry_run=True)
+
+    older_than: "30d", "12h", a timedelta or seconds
+    keep: how many of the newest runs stay, besides the pinned ones
+    max_bytes: "500MB" or a number; the oldest runs go until the data of the rest fits
+    ids: these runs, whatever their age
+    """
+    limits = pruning.limits(older_than, keep, max_bytes)
+    source = locate.open_store(store)
+    sources = [source] if locate.exists(source) else []
+    chosen = [_stored(run, sources)[0] for run in ([ids] if isinstance(ids, str | Trace) else ids)]
+    if limits == pruning.Limits() and not chosen:
+        raise VCRError('Say what to prune: older_than="30d", keep=100, max_bytes="500MB" or ids=[...].')
+    for row in chosen:
+        if row.pinned or row.is_live:
+            advice = "pinned. Call vcr.unpin first" if row.pinned else f"{row.status}. Let it end first"
+            raise VCRError(f"Nothing was pruned: run {row.id} is {advice}.")
+    if not sources:
+        return pruning.Pruned([], [], 0, dry_run)
+    spool.deliver(source)
+    pruned = pruning.prune(source, limits, {row.id for row in chosen}, dry_run=dry_run)
+    if not dry_run:
+        catalog.forget(pruned.removed)
+    return pruned
 
 
 class TraceLoader:
@@ -110,31 +181,3 @@ class TraceLoader:
         from .formats import events
 
         return Trace(events.from_directory(path))
-
-
-def configure(
-    *,
-    store: Location | None = _UNSET,
-    exclude: Iterable[str] = _UNSET,
-    max_value_bytes: int = _UNSET,
-    max_items: int = _UNSET,
-    patience_s: float = _UNSET,
-) -> None:
-    """Sets what is given, for this process.
-
-    store: a folder or a SQLite file. None is `AGENTVCR_STORE`, or else `.agentvcr/` in the working directory.
-    exclude: names of variables that are never recorded
-    max_value_bytes, max_items: a larger value or container is a live handle, and is not copied
-    patience_s: how long a replay waits for a call that is due, before it is `diverged`
-    """
-    limits = {"max_value_bytes": max_value_bytes, "max_items": max_items, "patience_s": patience_s}
-    changes: dict[str, Any] = {name: value for name, value in limits.items() if value is not _UNSET}
-    for name, value in changes.items():
-        if not isinstance(value, int | float) or not value > 0:
-            raise VCRError(f"{name} must be a positive number, not {value!r}.")
-    if store is not _UNSET:
-        locate.open_store(store)
-        changes["store"] = store and os.fspath(store)
-    if exclude is not _UNSET:
-        changes["exclude"] = frozenset([exclude] if isinstance(exclude, str) else exclude)
-    vars(settings).update(changes)

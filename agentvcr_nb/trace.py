@@ -240,9 +240,18 @@ class Trace:
         """Writes the format that the extension names. `mask` changes each text on the way."""
         from . import formats
 
-        if Path(file).suffix.lower() == ".avcr" and mask is None:
+        if Path(file).suffix.lower() != ".avcr":
+            return formats.export(self, file, mask=mask)
+        if mask is None or not isinstance(self._run, Recording):
             return self.save(file)
-        return formats.export(self, file, mask=mask)
+        catalog.save_file(self._run.log, path := Path(file).expanduser(), mask)
+        return path
+
+    def masked(self) -> pd.DataFrame:
+        """What was kept off the disk: each secret's `name` and `mask`, its `steps`, and if it is `in_state`."""
+        from .recordings.masks import masked
+
+        return masked(self._recording().log)
 
     # Change.
 

@@ -1,11 +1,23 @@
 """What `vcr.configure` sets."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass
 class Settings:
-    store: str | None = None
+    store: str | None = field(default=None, repr=False)
+    key: str | None = field(default=None, repr=False)
+    """Encrypts what is stored."""
+    patterns: tuple[tuple[str, re.Pattern[str]], ...] = ()
+    """More to mask, each with the name that its matches are listed under."""
+    secret_paths: tuple[tuple[Any, ...], ...] = ()
+    """The keys of each path under which all text is masked."""
+    prune: dict[str, Any] | None = None
+    """The limits that the store is pruned to after each recording."""
+    max_file_bytes: int = 2**30
+    """An `.avcr` file that unpacks to more is refused."""
     max_value_bytes: int = 8 * 2**20
     """An array, a table or a text that is larger is a live handle."""
     max_items: int = 1_000_000

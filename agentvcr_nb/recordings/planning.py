@@ -23,6 +23,7 @@ Prepared = tuple[Program, Plan]
 
 def _check_ready(log: Log, trust: bool) -> None:
     catalog.refresh(log)
+    catalog.check_runnable(log)
     if log.row.status == "running":
         raise VCRError(f"Run {log.id} is still running. Wait for it to end, or interrupt it.")
     log.trust = log.trust or trust

@@ -106,7 +106,7 @@ class Encoder:
         cls = type(value)
         if cls is str:
             if len(value) <= settings.max_value_bytes:
-                return value
+                return vault.at(via, value) if settings.secret_paths else value
         elif value is None or cls is bool or cls is float:
             return value
         elif cls is int:

@@ -4,14 +4,28 @@ import re
 from functools import lru_cache
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_ALWAYS = {"secret", "password", "passwd", "passphrase", "apikey", "authorization", "cookie"}
-_BEFORE_KEY = {"api", "secret", "access", "private", "auth", "signing", "encryption", "subscription"}
+_ALWAYS = {"secret", "password", "passwd", "passphrase", "apikey", "authorization", "cookie", "pgpassword"}
+_BEFORE_KEY = {
+    "api",
+    "secret",
+    "access",
+    "private",
+    "auth",
+    "signing",
+    "encryption",
+    "subscription",
+    "agentvcr",
+}
 _BEFORE_TOKEN = {"api", "access", "refresh", "auth", "bearer", "session", "security", "bot", "id", "oauth"}
 _ORDINARY = {
     *("idempotency", "cache", "sort", "primary", "foreign", "partition", "row", "object", "public", "lookup"),
     *("page", "next", "continuation", "cursor", "sync", "eos", "bos", "pad", "stop", "issue", "project"),
 }
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.+/=~:-]{16,}")
+_PLACEHOLDER = re.compile(
+    r"(?i:password|changeme|postgres|postgresql|redacted|required|optional|not[-_]?(needed|set|used|required)|placeholder"
+    r"|undefined|string|[*xX.]+|(your|my|insert)[-_][a-z_-]+|\[secret:.*)|[A-Z_]*(KEY|TOKEN|SECRET|PASSWORD)|\$\w+"
+)
 
 
 @lru_cache(maxsize=8192)
@@ -32,6 +46,11 @@ def _rank(name: str) -> int:
     if last == "token":
         return 2 if before in _BEFORE_TOKEN else 1
     return int(last in ("credential", "credentials", "pat", "pass", "auth"))
+
+
+def is_placeholder(value: str) -> bool:
+    """Such a value is an ordinary word wherever else it stands."""
+    return _PLACEHOLDER.fullmatch(value) is not None
 
 
 def is_secret(name: str, value: str) -> bool:

@@ -8,46 +8,22 @@ import hmac
 import json
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote
 
 from ..model.errors import VCRError
+from ..model.settings import settings
+from . import secret_shapes as shapes
 from .identity import user_key
-from .secret_names import is_secret, is_secret_in_transit
+from .secret_names import is_placeholder, is_secret, is_secret_in_transit
 
 MASK = re.compile(r"\[secret:[0-9a-f]{12}\]")
+_AROUND_MASKS = re.compile(f"({MASK.pattern})")
 _SHORTEST_SOUGHT = 8
 """A shorter secret is masked where it stands, but not sought in other text: it could be any word."""
-
-# Each starts with a literal, which lets `in` rule it out far faster than the pattern could.
-_SHAPES = {
-    "sk-": r"sk-(?=[\w-]*\d|proj-|ant-)[\w-]{20,}",
-    "k_live_": r"[sr]k_live_\w{16,}",
-    "k_test_": r"[sr]k_test_\w{16,}",
-    "AIza": r"AIza[\w-]{35}",
-    "hf_": r"hf_[A-Za-z0-9]{30,}",
-    "gsk_": r"gsk_[A-Za-z0-9]{30,}",
-    "xai-": r"xai-[A-Za-z0-9]{30,}",
-    "ghp_": r"ghp_[A-Za-z0-9]{30,}",
-    "gho_": r"gho_[A-Za-z0-9]{30,}",
-    "ghs_": r"ghs_[A-Za-z0-9]{30,}",
-    "github_pat_": r"github_pat_\w{30,}",
-    "glpat-": r"glpat-[\w-]{20,}",
-    "xox": r"xox[abeprs]-[\w-]{20,}",
-    "AKIA": r"AKIA[A-Z0-9]{16}(?![\w+/])",
-    "ASIA": r"ASIA[A-Z0-9]{16}(?![\w+/])",
-    "eyJ": r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
-    "PRIVATE KEY-": r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*PRIVATE KEY-----",
-}
-# Not in the middle of a word or of base64 text, but also right after an escape such as "\n".
-_EDGE = r"(?:(?<![A-Za-z0-9+_-])|(?<=\\[nrt]))"
-_PATTERNS = [(hint, re.compile(f"{_EDGE}({shape})")) for hint, shape in _SHAPES.items()]
-_PATTERNS += [
-    ("Bearer ", re.compile(r"Bearer ((?=[\w.~+/-]*\d)[\w.~+/-]{16,}=*)")),
-    ("://", re.compile(r"://[^\s:/@\[]*:(?!\[secret:)([^\s@/{$]+)@")),
-]
-_QUERY = re.compile(r"[?&]([\w-]{3,40})=([^\s&#'\"\\\[{]{8,})")
-_ASSIGNED = re.compile(r"""([\w-]+)["']?\]?\s*[:=,]\s*["']([^"'\n]+)["']""")
+_UNIQUE = "\0"
+"""In a name, it stands for the start of the value's hash."""
 
 
 class MissingSecret(VCRError):
@@ -65,29 +41,76 @@ class Vault:
     def __init__(self) -> None:
         self._values: dict[str, str] = {}
         self._masks: dict[str, str] = {}
-        self._sought: tuple[str, ...] = ()
+        self._sought: set[str] = set()
+        self.learned: list[str] = []
+        """The values that are sought in all text, in the order met."""
+        self._longest_first: list[str] = []
         self.names: dict[str, str] = {}
         """Mask -> the name under which its value was first met."""
 
-    def add(self, name: str, value: str, *, escapes: bool = True) -> str:
+    def version(self) -> tuple[int, Any]:
+        """Changes when `mask` may give another result for the same text."""
+        return len(self.learned), settings.patterns
+
+    def shortest(self) -> int:
+        """`mask` leaves a shorter text as it is."""
+        return 2 if settings.patterns else _SHORTEST_SOUGHT
+
+    def add(self, name: str, value: str) -> str:
+        """The value's mask. From now on the value is masked wherever it turns up."""
+        if value in self._sought:
+            return self._masks[value]
+        mask = self._mask_of(name, value)
+        if mask != value and len(value) >= _SHORTEST_SOUGHT and not is_placeholder(value):
+            data = value.encode("utf-8", "surrogatepass")
+            # Also as it looks inside JSON, a repr, a URL, and bytes that are stored as Latin-1.
+            spellings = (
+                json.dumps(value)[1:-1],
+                repr(value)[1:-1],
+                quote(data, safe=""),
+                data.decode("latin-1"),
+            )
+            for spelling in dict.fromkeys((value, *spellings)):
+                if spelling not in self._sought:
+                    self._mask_of(name if spelling == value else f"{name} (escaped)", spelling)
+                    self._sought.add(spelling)
+                    self.learned.append(spelling)
+        return mask
+
+    def _mask_of(self, name: str, value: str) -> str:
         mask = self._masks.get(value)
         if mask is None:
             if MASK.search(value):
                 return value
-            digest = hmac.digest(user_key(), value.encode("utf-8", "surrogatepass"), "sha256")
-            mask = f"[secret:{digest[:6].hex()}]"
-            self._values[mask], self.names[mask], self._masks[value] = value, name, mask
-            if len(value) >= _SHORTEST_SOUGHT:
-                self._sought = tuple(sorted((*self._sought, value), key=len, reverse=True))
-                # As it looks inside JSON text, and inside bytes that are stored as Latin-1.
-                if escapes:
-                    self.add(name, json.dumps(value)[1:-1], escapes=False)
-                    self.add(name, value.encode("utf-8", "surrogatepass").decode("latin-1"), escapes=False)
+            digest = hmac.digest(user_key(), value.encode("utf-8", "surrogatepass"), "sha256")[:6].hex()
+            mask = f"[secret:{digest}]"
+            # `secrets=` goes by name, so values that have none of their own must not share one.
+            self._values[mask], self.names[mask] = value, name.replace(_UNIQUE, f" {digest[:6]}")
+            self._masks[value] = mask
         return mask
+
+    def name_of(self, mask: str) -> str:
+        """Fit to be stored."""
+        return self.mask(self.names.get(mask, mask))
 
     def named(self, name: str, value: str) -> str:
         """The value, or its mask if `name` says that it is a secret."""
+        if settings.secret_paths and value and (name,) in settings.secret_paths:
+            return self.add(name, value)
         return self._credential(name, value) if is_secret(name, value) else value
+
+    def at(self, via: tuple[Any, ...], value: str) -> str:
+        """The value, or its mask if it lies under one of the user's paths. `via` is the encoder's."""
+        keys: list[Any] = []
+        while via:
+            via, key = via
+            keys.append(key)
+        keys.reverse()
+        for path in settings.secret_paths if value else ():
+            for start in range(len(keys) - len(path) + 1):
+                if tuple(keys[start : start + len(path)]) == path:
+                    return self.add(".".join(map(str, keys[start:])), value)
+        return value
 
     def in_transit(self, name: str, value: str) -> str:
         """The same for a header, a URL parameter or an environment entry."""
@@ -100,48 +123,80 @@ class Vault:
         return self.add(name, value)
 
     def learn_url(self, url: str) -> None:
-        if "?" in url:
-            for name, value in parse_qsl(urlsplit(url).query):
-                if self.in_transit(name, value) != value:
-                    self.add(name, quote(value, safe=""))
+        for name, value in parse_qsl(url.partition("#")[0].partition("?")[2]):
+            self.in_transit(name, value)
 
     def learn_source(self, source: str) -> None:
         """Finds literals such as `api_key="..."` in code."""
-        for name, value in _ASSIGNED.findall(source):
-            if len(value) >= _SHORTEST_SOUGHT and not re.search(r"[\s{]", value):
+        for name, between, value in shapes.IN_CODE.findall(source):
+            # After a comma it is a default, as in `getenv("API_KEY", "...")`, or just the next word of a list.
+            listed = between == "," and not any(map(str.isdigit, value))
+            if len(value) >= _SHORTEST_SOUGHT and not listed and not re.search(r"[\s{]", value):
                 self.named(name, value)
 
     def learn_environment(self, environment: Mapping[str, str]) -> dict[str, str]:
-        return {name: self.mask(self.in_transit(name, value)) for name, value in environment.items()}
+        named = {name: self.in_transit(name, value) for name, value in environment.items()}
+        return {name: self.mask(value) for name, value in named.items()}
 
     def mask(self, text: str) -> str:
-        if len(text) < _SHORTEST_SOUGHT:
-            return text
-        for value in self._sought:
-            if value in text:
-                text = text.replace(value, self._masks[value])
-        if len(text) < 16:
-            return text
-        for hint, pattern in _PATTERNS:
-            if hint in text:
-                text = pattern.sub(self._mask_match, text)
-        if "=" in text and "://" in text:
-            text = _QUERY.sub(self._mask_parameter, text)
+        if len(text) >= _SHORTEST_SOUGHT:
+            known = len(self.learned)
+            text = self._mask_known(text)
+            if len(text) >= 16:
+                text = self._mask_shapes(text)
+                # A secret that this text names may stand in it once more, without its name.
+                text = text if known == len(self.learned) else self._mask_known(text)
+        for name, pattern in settings.patterns:
+            text = self._mask_pattern(text, name, pattern)
         return text
 
-    def _mask_match(self, match: re.Match[str]) -> str:
+    def _mask_known(self, text: str) -> str:
+        if len(self._longest_first) != len(self.learned):
+            self._longest_first = sorted(self.learned, key=len, reverse=True)
+        for value in self._longest_first:
+            if value in text:
+                text = text.replace(value, self._masks[value])
+        return text
+
+    def _mask_shapes(self, text: str) -> str:
+        for gate, group in shapes.SHAPES:
+            if gate in text:
+                for hint, name, pattern in group:
+                    if hint in text:
+                        text = pattern.sub(partial(self._mask_match, name), text)
+        if "=" in text and "://" in text:
+            text = shapes.QUERY.sub(self._mask_parameter, text)
+        if "=" in text or ":" in text:
+            end = len(text)
+            for name, value, start in sorted(shapes.assignments(text), key=lambda found: -found[2]):
+                if start + len(value) <= end and not is_placeholder(value) and is_secret(name, value):
+                    text, end = text[:start] + self.add(name, value) + text[start + len(value) :], start
+        return text
+
+    def _mask_match(self, name: str, match: re.Match[str]) -> str:
         start, end = (at - match.start() for at in match.span(1))
-        name = "password in a URL" if match[0].startswith("://") else "token"
-        return match[0][:start] + self.add(name, match[1]) + match[0][end:]
+        return match[0][:start] + self.add(name + _UNIQUE, match[1]) + match[0][end:]
 
     def _mask_parameter(self, match: re.Match[str]) -> str:
         name, value = match.groups()
-        return match[0][: -len(value)] + self.named(
-            "api_key" if name == "key" and len(value) > 24 else name, value
-        )
+        strict = len(value) > 24 and is_secret_in_transit(name, value)
+        return match[0][: -len(value)] + (self.add(name, value) if strict else self.named(name, value))
+
+    def _mask_pattern(self, text: str, name: str, pattern: re.Pattern[str]) -> str:
+        def masked(match: re.Match[str]) -> str:
+            if not match[0] or (name == "card" and not shapes.is_card_number(match[0])):
+                return match[0]
+            # Not sought: the pattern finds it again, and there may be thousands.
+            return self._mask_of(name + _UNIQUE, match[0])
+
+        if name == "email" and "@" not in text:
+            return text
+        pieces = _AROUND_MASKS.split(text) if "[secret:" in text else [text]
+        pieces[::2] = [pattern.sub(masked, piece) for piece in pieces[::2]]
+        return "".join(pieces)
 
     def found_in(self, data: bytes) -> bool:
-        text = data.decode("utf-8", "replace")
+        text = data.decode("latin-1")
         return self.mask(text) != text
 
     def reveal(self, text: str, given: Mapping[str, str] | None = None) -> str:

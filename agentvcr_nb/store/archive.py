@@ -4,25 +4,31 @@ Those come along so that a fork of the file repeats none of their effects either
 """
 
 import dataclasses
+import io
 import json
 import os
 import tempfile
 import zipfile
 import zlib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from ..model.errors import StoreError
-from . import blobs
+from ..model.settings import settings
+from . import blobs, cipher
 from .blobs import to_bytes, to_text
 from .database import FORMAT
 from .events import Events
-from .rows import Row
+from .rows import Row, checked_row
+from .signing import sign
 from .store import check_version
 
-_MANIFEST = "agentvcr.json"
-_LARGEST_UNPACKED = 2**31
+_MANIFEST, _INDEX = "agentvcr.json", "index.json"
 _PACK = 2**20
+_LARGEST_MANIFEST, _LARGEST_LISTING, _LARGEST_INDEX = 2**16, 2**23, 2**25
+_SLACK = 64
+"""What compression and encryption can add to a member."""
 
 
 def write(path: Path, runs: list[tuple[Row, Events]]) -> None:
@@ -31,77 +37,153 @@ def write(path: Path, runs: list[tuple[Row, Events]]) -> None:
     for row, events in runs:
         rows, needed = events.whole()
         texts.update(needed)
-        fields = {**dataclasses.asdict(row), "owner": "", "pinned": 0}
+        fields = {**dataclasses.asdict(row), "owner": "", "pinned": 0, "pruned": 0}
         listed.append({"row": fields, "events": [[seq, to_text(data)] for seq, data in rows]})
-    packs: list[dict[str, bytes]] = [{}]
+    packs: list[list[bytes]] = [[]]
     size = 0
-    for ref, data in texts.items():
-        if size > _PACK:
-            packs.append({})
+    for data in texts.values():
+        if size + len(data) > _PACK and packs[-1]:
+            packs.append([])
             size = 0
-        packs[-1][ref] = data
+        packs[-1].append(data)
         size += len(data)
-    index = [{ref: len(data) for ref, data in pack.items()} for pack in packs]
+    sizes = [list(map(len, pack)) for pack in packs]
+    # The signature covers which runs there are, and their blobs, which the events name by hash.
+    signature = "" if runs[0][1].discredited else _signature(listed, sizes, list(texts))
+    members = {_INDEX: json.dumps({"runs": listed, "packs": sizes, "signature": signature}).encode()}
+    members.update((f"packs/{number}", b"".join(pack)) for number, pack in enumerate(packs))
+    _write_zip(path, members)
+
+
+def _signature(runs: list[Any], sizes: list[Any], refs: list[str]) -> str:
+    return sign("file", json.dumps([runs, sizes, refs]))
+
+
+def _write_zip(path: Path, members: dict[str, bytes]) -> None:
+    lock = cipher.fresh(key) if (key := cipher.chosen_key()) else None
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".avcr") as folder:
             draft = Path(folder, "draft")
             draft.touch(mode=0o600)
-            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as file:
-                file.writestr(_MANIFEST, json.dumps({"format": FORMAT, "runs": listed, "packs": index}))
-                for number, pack in enumerate(packs):
-                    file.writestr(f"packs/{number}", b"".join(pack.values()))
+            with draft.open("wb") as stream:
+                with zipfile.ZipFile(
+                    stream, "w", zipfile.ZIP_STORED if lock else zipfile.ZIP_DEFLATED
+                ) as file:
+                    file.writestr(_MANIFEST, json.dumps({"format": FORMAT, "lock": lock and lock.lock}))
+                    for name, data in members.items():
+                        file.writestr(name, lock.seal(blobs.compress(data), name.encode()) if lock else data)
+                stream.flush()
+                os.fsync(stream.fileno())
             os.replace(draft, path)
     except OSError as error:
-        raise StoreError(f"{path} cannot be written: {error.strerror}.") from error
+        raise StoreError(f"{path} cannot be written: {error.strerror}. Nothing was changed.") from error
+
+
+class _Bytes(io.BytesIO):
+    """`zipfile` reads the list of members in one piece, and makes an object of each."""
+
+    largest_read: float = _LARGEST_LISTING
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size is not None and size > self.largest_read:
+            raise zipfile.BadZipFile("it has too many members")
+        return super().read(size)
 
 
 def is_archive(path: Path) -> bool:
     if path.suffix.lower() == ".avcr":
         return True
     try:
-        with zipfile.ZipFile(path) as file:
-            return _MANIFEST in file.namelist()
-    except (zipfile.BadZipFile, OSError, NotImplementedError):
+        with path.open("rb") as file:
+            start = file.read(64)
+    except OSError:
         return False
+    return start.startswith(b"PK\3\4") and _MANIFEST.encode() in start
 
 
 class Archive:
-    """Read whole when opened, so that the file may go away."""
+    """Held in memory as it is on the disk, so that the file may go away. Values are unpacked on demand."""
 
     def __init__(self, path: Path) -> None:
         self.location = str(path)
-        self._texts: dict[str, bytes] = {}
+        self._lock: cipher.Cipher | None = None
+        self._places: dict[str, tuple[int, int, int]] = {}
+        self._pack = lru_cache(maxsize=2)(self._read_pack)
         try:
-            with zipfile.ZipFile(path) as file:
-                self._read(file)
+            self._check_size(path.stat().st_size)
+            data = _Bytes(path.read_bytes())
+            self._zip = zipfile.ZipFile(data)
+            data.largest_read = float("inf")
+            self._read()
         except (
             *(zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, NotImplementedError),
-            *(ValueError, LookupError, TypeError, AttributeError),
+            *(ValueError, LookupError, TypeError, AttributeError, OverflowError),
         ) as error:
-            raise StoreError(f"{path} is not a readable .avcr file: {error}.") from None
+            raise StoreError(f"{path} is not a readable .avcr file: {error!s:.200}.") from None
 
-    def _read(self, file: zipfile.ZipFile) -> None:
-        sizes = [entry.file_size for entry in file.infolist()]
-        if sum(sizes) > _LARGEST_UNPACKED or max(sizes, default=0) > blobs.LARGEST + _PACK:
+    def _check_size(self, size: int) -> None:
+        if size > settings.max_file_bytes:
             raise StoreError(
-                f"{self.location} unpacks to more than the limit of {_LARGEST_UNPACKED >> 30} GB."
+                f"{self.location} holds more than the limit of {settings.max_file_bytes:,} bytes. "
+                "If you expect that, raise it with vcr.configure(max_file_bytes=...)."
             )
-        manifest = json.loads(file.read(_MANIFEST))
+
+    def _member(self, name: str, largest: int) -> bytes:
+        entry = self._zip.getinfo(name)
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError(f"{name} is packed in an unknown way")
+        if entry.file_size > largest + _SLACK:
+            raise ValueError(f"{name} is over its limit of {largest:,} bytes")
+        with self._zip.open(entry) as member:
+            # With a size, no more than that is ever unpacked.
+            data = member.read(entry.file_size + 1)
+        if self._lock:
+            return blobs.decompress(self._lock.open(data, name.encode(), self.location), largest)
+        return data
+
+    def _read(self) -> None:
+        manifest = json.loads(self._member(_MANIFEST, _LARGEST_MANIFEST))
         check_version(manifest["format"], self.location)
-        self._rows = [Row(**run["row"]) for run in manifest["runs"]]
+        if manifest["lock"] is not None:
+            self._lock = cipher.unlock(manifest["lock"], f"The file {self.location}")
+        index = json.loads(self._member(_INDEX, _LARGEST_INDEX))
+        runs, self._sizes = index["runs"], index["packs"]
+        if not all(type(size) is int and size >= 0 for sizes in self._sizes for size in sizes):
+            raise ValueError("a size is not a number")
+        self._check_size(sum(map(sum, self._sizes)))
+        if max(map(sum, self._sizes)) > blobs.LARGEST:
+            raise ValueError(f"a value is over the limit of {blobs.LARGEST:,} bytes")
+        self._rows = [checked_row(run["row"]) for run in runs]
         self.main = self._rows[0]
         self._events = {
             row.id: [(int(seq), to_bytes(data)) for seq, data in run["events"]]
-            for row, run in zip(self._rows, manifest["runs"], strict=True)
+            for row, run in zip(self._rows, runs, strict=True)
         }
+        if len(self._events) != len(runs) or any(row.tree != self.main.tree for row in self._rows):
+            raise ValueError("its runs are not those of one tree")
         for row in self._rows:
-            if row.status in ("running", "paused"):
-                row.status = "interrupted"
-        for number, pack in enumerate(manifest["packs"]):
-            data, at = file.read(f"packs/{number}"), 0
-            for ref, size in pack.items():
-                self._texts[ref] = data[at : at + size]
+            row.status = "interrupted" if row.status in ("running", "paused") else row.status
+        self._find_blobs()
+        self.signed_by_user = index["signature"] == _signature(runs, self._sizes, list(self._places))
+
+    def _find_blobs(self) -> None:
+        for number, sizes in enumerate(self._sizes):
+            data, at = memoryview(self._read_pack(number)), 0
+            for size in sizes:
+                self._places[blobs.reference(data[at : at + size])] = (number, at, at + size)
                 at += size
+        # Many events could name one large segment, which would then be held many times over.
+        named = (
+            ref for rows in self._events.values() for _, data in rows for ref in to_text(data).split("\n")
+        )
+        self._check_size(sum(place[2] - place[1] for ref in named if (place := self._places.get(ref))))
+
+    def _read_pack(self, number: int) -> bytes:
+        size = sum(self._sizes[number])
+        data = self._member(f"packs/{number}", size)
+        if len(data) != size:
+            raise ValueError(f"packs/{number} has the wrong size")
+        return data
 
     def rows(self, **equal: Any) -> list[Row]:
         return [row for row in self._rows if all(getattr(row, k) == v for k, v in equal.items())]
@@ -110,6 +192,7 @@ class Archive:
         return [event for event in self._events.get(run, []) if event[0] >= since]
 
     def blob(self, ref: str) -> bytes:
-        if ref not in self._texts:
-            raise StoreError(f"{self.location} is damaged: a value is missing.")
-        return self._texts[ref]
+        if ref not in self._places:
+            raise StoreError(f"{self.location} is damaged: a value is missing, or was changed.")
+        number, start, stop = self._places[ref]
+        return self._pack(number)[start:stop]

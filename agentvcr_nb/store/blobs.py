@@ -23,12 +23,16 @@ def to_text(data: bytes) -> str:
     return data.decode("utf-8", "surrogatepass")
 
 
-def reference(data: bytes) -> str:
-    return MARK + base64.urlsafe_b64encode(hashlib.blake2b(data, digest_size=16).digest())[:22].decode()
+def reference(data: bytes | memoryview) -> str:
+    return from_hash(hashlib.blake2b(data, digest_size=16).digest())
 
 
 def hash_of(ref: str) -> bytes:
     return base64.urlsafe_b64decode(ref[1:] + "==")
+
+
+def from_hash(content_hash: bytes) -> str:
+    return MARK + base64.urlsafe_b64encode(content_hash)[:22].decode()
 
 
 def compress(data: bytes) -> bytes:
@@ -40,14 +44,14 @@ def compress(data: bytes) -> bytes:
     return _ZLIB + packed if len(packed) < len(data) else _RAW + data
 
 
-def decompress(stored: bytes) -> bytes:
+def decompress(stored: bytes, largest: int = LARGEST) -> bytes:
     if stored[:1] == _RAW:
         return stored[1:]
     unpacker = zlib.decompressobj(-15)
     try:
-        data = unpacker.decompress(stored[1:], LARGEST)
+        data = unpacker.decompress(stored[1:], largest + 1)
     except zlib.error as error:
         raise StoreError(f"A stored value is damaged: {error}.") from None
-    if stored[:1] != _ZLIB or not unpacker.eof:
-        raise StoreError(f"A stored value is damaged, or unpacks to more than {LARGEST >> 20} MB.")
+    if stored[:1] != _ZLIB or not unpacker.eof or len(data) > largest:
+        raise StoreError(f"A stored value is damaged, or unpacks to more than {largest:,} bytes.")
     return data

@@ -13,13 +13,17 @@ TABLES = (
         id TEXT PRIMARY KEY, name TEXT, status TEXT NOT NULL, parent TEXT, tree TEXT NOT NULL,
         forked_at INTEGER, started DOUBLE PRECISION NOT NULL, duration_s DOUBLE PRECISION,
         steps INTEGER NOT NULL, effects INTEGER NOT NULL, made_by TEXT NOT NULL, owner TEXT NOT NULL,
-        pinned INTEGER NOT NULL
+        pinned INTEGER NOT NULL, pruned INTEGER NOT NULL
     )""",
-    "CREATE INDEX IF NOT EXISTS runs_by_tree ON runs (tree)",
-    "CREATE INDEX IF NOT EXISTS runs_by_name ON runs (name, started)",
+    "CREATE INDEX IF NOT EXISTS by_tree ON runs (tree)",
+    "CREATE INDEX IF NOT EXISTS by_name ON runs (name, started)",
     "CREATE TABLE IF NOT EXISTS events (run TEXT, seq INTEGER, data {bytes} NOT NULL, PRIMARY KEY (run, seq))",
     "CREATE TABLE IF NOT EXISTS blobs (hash {bytes} PRIMARY KEY, data {bytes} NOT NULL)",
+    f"INSERT INTO meta VALUES ('format', '{FORMAT}') ON CONFLICT DO NOTHING",
 )
+
+Batch = Sequence[tuple[str, Sequence[Sequence[Any]]]]
+"""Statements, each with the rows of values that it is run for."""
 
 
 class Database(Protocol):
@@ -27,9 +31,15 @@ class Database(Protocol):
 
     location: str
     """For messages: it holds no password."""
+    remote: bool
 
     def query(self, statement: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]: ...
-    def many(self, statement: str, rows: Sequence[Sequence[Any]]) -> None: ...
-    def transaction(self) -> AbstractContextManager[None]: ...
-    def tidy(self) -> None:
+
+    def change(self, batch: Batch) -> None:
+        """All or nothing. Running a batch twice must do no harm."""
+
+    def alone(self) -> AbstractContextManager[None]:
+        """A transaction during which nobody else adds a blob."""
+
+    def tidy(self, *, thorough: bool = False) -> None:
         """Gives free space back."""

@@ -6,23 +6,25 @@ bodies and deltas are three blobs: a listing of the steps reads no state, and a 
 segments that it has in common with its parent.
 """
 
-import hmac
 import json
 import threading
 from collections.abc import Iterator
 from typing import Any, Protocol
 
 from ..model.errors import StoreError
-from ..state.identity import user_key
 from ..state.secrets import map_text
-from . import blobs
+from . import blobs, heads
 from .blobs import MARK, to_bytes, to_text
+from .heads import Head as Head
 from .rows import Row
+from .signing import sign
 
-Head = dict[str, Any]
 HEAD, BODY, DELTA = range(3)
 SEGMENT = 256
+_SEGMENT_BYTES = 2**22
 _CACHED_BYTES = 2**26
+_HEAD_BYTES = 2**24
+"""Of one segment. Heads are parsed when a run is opened, which takes many times their size in memory."""
 
 
 class Source(Protocol):
@@ -33,20 +35,21 @@ class Source(Protocol):
     def blob(self, ref: str) -> bytes: ...
 
 
-def sign(previous: str, lines: str) -> str:
-    """A chain, so that a run which was killed is signed as far as it came."""
-    return hmac.digest(user_key(), to_bytes(previous + lines), "sha256")[:16].hex()
-
-
 class Events:
-    def __init__(self, run: str, source: Source | None) -> None:
+    def __init__(self, run: str, source: Source | None, *, own: bool = False) -> None:
         self.run, self.source = run, source
         self.heads: list[Head] = []
         self.unsaved: dict[str, bytes] = {}
         """Blobs that the store does not have yet."""
-        self.signatures: dict[int, str] = {}
+        self.signature = ""
+        """Of all the events so far."""
+        self.discredited = False
+        """What came with the events was changed, so their signature does not count."""
+        self.in_store = not own
+        """Whether any of it has reached its source."""
+        self._own = own
         self._lines: tuple[list[Any], ...] = ([], [], [])
-        """A line, or the segment that holds it as `(reference, first event)`."""
+        """A line, or the segment that holds it as `(reference, first event, last event)`."""
         self._texts: dict[str, str] = {}
         self._cached = 0
         self._verified, self._chain = 0, ""
@@ -57,42 +60,57 @@ class Events:
             part.append(line)
         self.heads.append(head)
 
+    def become(self, other: "Events") -> None:
+        """Takes on a rewritten copy of itself, in which each event has kept its position."""
+        with self._lock:
+            for mine, theirs in zip(self.heads, other.heads, strict=False):
+                mine.update(theirs)
+            self._lines, self.signature = other._lines, other.signature
+            self.heads += other.heads[len(self.heads) :]
+
     def pull(self) -> None:
         """Reads what the source has gained."""
         with self._lock:
             for last, data in self.source.events(self.run, len(self.heads)) if self.source else ():
                 try:
                     self._take(last, to_text(data))
-                except (ValueError, TypeError) as error:
+                except (ValueError, TypeError, LookupError, RecursionError) as error:
                     raise self.damaged(error) from None
 
     def _take(self, last: int, row: str) -> None:
-        signature, *lines = row.split("\n")
-        if lines[0].startswith(MARK):
-            raw = self._blob(lines[0]).split("\n")
-            first = last + 1 - len(raw)
-            rest: Any = [(ref, first) for ref in lines[1:]]
-        else:
-            raw, first, rest = lines[:1], last, lines[1:]
-        if not 0 <= first <= len(self.heads):
+        signature, head, body, delta = row.split("\n", 3)
+        rest: tuple[Any, Any] = body, delta
+        packed = head.startswith(MARK)
+        text = self._blob(head) if packed else head
+        if len(text) > _HEAD_BYTES:
+            raise ValueError(f"the descriptions of its steps are over the limit of {_HEAD_BYTES >> 20} MB")
+        raw = text.split("\n", SEGMENT - 1)
+        first = last + 1 - len(raw)
+        if packed:
+            rest = (body, first, last), (delta, first, last)
+        if not 0 <= first <= len(self.heads) <= last:
             raise ValueError("some of its events are missing")
         raw = raw[len(self.heads) - first :]
-        for line, head in zip(raw, json.loads(f"[{','.join(raw)}]"), strict=True):
-            self.add(head, (line, *rest))
-        self.signatures[last] = signature
+        for line, parsed in zip(raw, json.loads(f"[{','.join(raw)}]"), strict=True):
+            self.add(heads.read(parsed), (line, *rest))
+        self.signature = signature
 
     def damaged(self, cause: object) -> StoreError:
         where = f" in {self.source.location}" if self.source else ""
-        return StoreError(f"Run {self.run}{where} is damaged: {cause}.")
+        return StoreError(f"Run {self.run}{where} is damaged: {cause!s:.200}.")
 
     def line(self, position: int, part: int) -> str:
         lines = self._lines[part]
         if type(lines[position]) is tuple:
             with self._lock:
-                if type(lines[position]) is tuple:
-                    ref, first = lines[position]
-                    for at, line in enumerate(self._blob(ref).split("\n")[: len(lines) - first], first):
-                        lines[at] = line
+                if type(segment := lines[position]) is tuple:
+                    ref, first, last = segment
+                    found = self._blob(ref).split("\n", SEGMENT)
+                    if len(found) != last + 1 - first:
+                        raise self.damaged("some of its events are missing")
+                    for at, line in enumerate(found, first):
+                        if lines[at] is segment:
+                            lines[at] = line
         return lines[position]
 
     def parsed(self, position: int, part: int) -> Any:
@@ -112,11 +130,15 @@ class Events:
             return stored
         found = self._texts.get(stored)
         if found is None:
-            if self._cached > _CACHED_BYTES:
-                self._texts, self._cached = {}, 0
-            found = self._texts[stored] = self._blob(stored)
-            self._cached += len(found)
+            found = self._blob(stored)
+            self.remember(stored, found)
         return found
+
+    def remember(self, ref: str, text: str) -> None:
+        if self._cached > _CACHED_BYTES:
+            self._texts, self._cached = {}, 0
+        self._texts[ref] = text
+        self._cached += len(text)
 
     def _blob(self, ref: str) -> str:
         data = self.unsaved.get(ref)
@@ -132,38 +154,49 @@ class Events:
             raise self.damaged(error) from None
 
     def signed_by_user(self) -> bool:
+        if self._own or self.discredited:
+            return not self.discredited
         with self._lock:
             while self._verified < len(self.heads):
-                at = self._verified
-                chain = sign(self._chain, "\n".join(self.line(at, part) for part in (HEAD, BODY, DELTA)))
-                expected = self.signatures.get(at, chain if at + 1 < len(self.heads) else "")
-                if chain != expected:
-                    return False
-                self._verified, self._chain = at + 1, chain
-            return True
+                lines = "\n".join(self.line(self._verified, part) for part in (HEAD, BODY, DELTA))
+                self._verified, self._chain = self._verified + 1, sign(self._chain, lines)
+            return bool(self.signature) and self._chain == self.signature
 
     def segments(self) -> tuple[list[tuple[int, bytes]], dict[str, bytes]]:
-        """The packed rows, and the blobs that they consist of."""
-        rows, texts, first = [], {}, 0
-        for last in sorted(self.signatures):
-            if last + 1 - first >= SEGMENT or last + 1 == len(self.heads):
-                parts = [
-                    to_bytes("\n".join(self.line(at, p) for at in range(first, last + 1))) for p in range(3)
-                ]
+        """The packed rows, and the blobs that they consist of.
+
+        Only the last row is signed, so that a run which is cut short is not.
+        """
+        signature, count = self._end()
+        rows, texts, first, size = [], {}, 0, 0
+        for last in range(count):
+            size += sum(len(self.line(last, part)) for part in (HEAD, BODY, DELTA))
+            if last + 1 - first == SEGMENT or size > _SEGMENT_BYTES or last + 1 == count:
+                parts = [to_bytes("\n".join(lines[first : last + 1])) for lines in self._lines]
                 refs = [blobs.reference(part) for part in parts]
                 texts.update(zip(refs, parts, strict=True))
-                rows.append((last, to_bytes("\n".join([self.signatures[last], *refs]))))
-                first = last + 1
+                rows.append((last, to_bytes("\n".join([signature if last + 1 == count else "", *refs]))))
+                first, size = last + 1, 0
         return rows, texts
 
-    def references(self) -> Iterator[str]:
+    def _end(self) -> tuple[str, int]:
+        with self._lock:
+            return "" if self.discredited else self.signature, len(self.heads)
+
+    def add_signed(self, head: Head, lines: tuple[str, ...], signature: str) -> None:
+        with self._lock:
+            self.add(head, lines)
+            self.signature = signature
+
+    def references(self, stop: int | None = None) -> Iterator[str]:
         """The long texts that the events refer to. Some come more than once."""
-        for position in range(len(self.heads)):
+        for position in range(len(self.heads) if stop is None else stop):
             for part in (BODY, DELTA):
-                yield from blobs.REFERENCE.findall(self.line(position, part))
+                if MARK in (line := self.line(position, part)):
+                    yield from blobs.REFERENCE.findall(line)
 
     def whole(self) -> tuple[list[tuple[int, bytes]], dict[str, bytes]]:
         """The packed rows, and every blob that they need."""
         rows, texts = self.segments()
-        texts.update((ref, to_bytes(self.text(ref))) for ref in set(self.references()))
+        texts.update((ref, to_bytes(self.text(ref))) for ref in dict.fromkeys(self.references()))
         return rows, texts

@@ -5,24 +5,36 @@ from pathlib import Path
 
 from ..model.errors import StoreError
 from ..model.settings import settings
-from .sqlite import FILE, SQLite
+from .postgres import Postgres
+from .sqlite import DEFAULT_FOLDER, FILE, SQLite
 from .store import Store
 
-_DEFAULT = ".agentvcr"
-_open: dict[Path, Store] = {}
+_open: dict[Path | str, Store] = {}
 
 
 def _file(location: str) -> Path:
-    path = Path(location.removeprefix("sqlite:///")).expanduser().resolve()
-    return path if path.is_file() or path.suffix in (".sqlite", ".sqlite3", ".db") else path / FILE
+    try:
+        path = Path(location.removeprefix("sqlite:///")).expanduser().resolve()
+        return path if os.path.isfile(path) or path.suffix in (".sqlite", ".sqlite3", ".db") else path / FILE
+    except (OSError, ValueError, RuntimeError) as error:
+        raise StoreError(f"{location!r:.200} cannot be the path of a store: {error}.") from None
+
+
+def is_server(location: object) -> bool:
+    return isinstance(location, str) and location.startswith(("postgresql://", "postgres://"))
 
 
 def open_store(location: str | os.PathLike[str] | None = None) -> Store:
     """Touches nothing yet: the store is made when it is first used."""
-    text = os.fspath(location or settings.store or os.environ.get("AGENTVCR_STORE") or _DEFAULT)
+    if not isinstance(location, str | os.PathLike | None):
+        raise StoreError(f"A store is given by a path or a URL, not by {type(location).__name__}.")
+    text = os.fspath(location or settings.store or os.environ.get("AGENTVCR_STORE") or DEFAULT_FOLDER)
+    if is_server(text):
+        return _open.get(text) or _open.setdefault(text, Store(Postgres(text)))
     if "://" in text and not text.startswith("sqlite:///"):
         raise StoreError(
-            f"A store is a folder or a SQLite file. {text.partition('://')[0]}:// is not supported."
+            "A store is a folder, a SQLite file or a postgresql:// URL. "
+            f"{text.partition('://')[0]}:// is not supported."
         )
     file = _file(text)
     known = _open.get(file)
@@ -33,11 +45,17 @@ def open_store(location: str | os.PathLike[str] | None = None) -> Store:
 
 def exists(store: Store) -> bool:
     """Lets a reader look without leaving an empty store behind."""
-    return not isinstance(store.database, SQLite) or store.database.file.exists()
+    return not isinstance(store.database, SQLite) or os.path.exists(store.database.file)
 
 
 def is_store(path: Path) -> bool:
     if path.is_dir():
         return (path / FILE).exists()
-    with path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
+    # Closing any descriptor of a file drops all of this process's locks on it.
+    if path.resolve() in _open:
+        return True
+    try:
+        with path.open("rb") as file:
+            return file.read(16) == b"SQLite format 3\0"
+    except OSError as error:
+        raise StoreError(f"{path} cannot be read: {error.strerror}.") from None

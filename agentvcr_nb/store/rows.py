@@ -3,6 +3,7 @@
 import os
 import socket
 from dataclasses import dataclass, fields
+from typing import Any
 
 import psutil
 
@@ -24,13 +25,37 @@ class Row:
     effects: int = 0
     """How many unsafe calls really started in it."""
     made_by: str = "record"
-    """`record`, `track`, `fork` or `script`."""
+    """`record`, `track`, `fork` or `script`; or `file`, for a run that came from one."""
     owner: str = ""
     """The process that writes it."""
     pinned: int = 0
+    pruned: int = 0
+    """It is not listed any more, and is only kept because a fork of another run needs it."""
+
+    @property
+    def is_live(self) -> bool:
+        """Whether more of it may be written."""
+        return self.status in ("running", "paused") and self.duration_s is None
 
 
+LATEST = 2**32
+"""A time, in seconds, that every table of times can hold."""
 COLUMNS = tuple(field.name for field in fields(Row))
+
+
+def checked_row(given: Any) -> Row:
+    """From a file. Raises `ValueError`."""
+    import msgspec
+
+    try:
+        row = msgspec.convert(given, Row)
+    except msgspec.ValidationError as error:
+        raise ValueError(error) from None
+    if not 0 <= row.started < LATEST or not 0 <= (row.duration_s or 0) < LATEST:
+        raise ValueError("a time is out of range")
+    if not all(0 <= (count or 0) < 2**31 for count in (row.forked_at, row.steps, row.effects)):
+        raise ValueError("a count is out of range")
+    return row
 
 
 def this_process() -> str:

@@ -5,26 +5,34 @@ import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..model.errors import StoreError
-from .database import TABLES
+from .database import TABLES, Batch
 
 FILE = "runs.sqlite"
+DEFAULT_FOLDER = ".agentvcr"
 _BUSY_S = 5.0
-_inherited: list[sqlite3.Connection] = []
-"""A forked process must not close its parent's connection: that would drop the parent's locks."""
+_ADVICE = {
+    "locked": "Another process holds it",
+    "full": "Make room, for example with vcr.prune",
+    "not a database": "Move it away, or choose another store",
+    "malformed": "Runs that it has not hit still open; record new ones in another store",
+}
 
 
 class SQLite:
+    remote = False
+
     def __init__(self, file: Path) -> None:
         self.file, self.location = file, str(file)
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._opened: tuple[int, int] | None = None
-        self._pid = os.getpid()
+        _all.add(self)
 
     def replaced(self) -> bool:
         """Whether the file that is open has been deleted, so that what is written to it would be lost."""
@@ -37,67 +45,94 @@ class SQLite:
         found = self.file.stat()
         return found.st_dev, found.st_ino
 
+    def _make_file(self) -> None:
+        folder = self.file.parent
+        if not folder.exists() or folder.name == DEFAULT_FOLDER:
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            (folder / ".gitignore").write_text("*\n")
+        with contextlib.suppress(FileExistsError):
+            self.file.touch(mode=0o600, exist_ok=False)
+
     def _connect(self) -> sqlite3.Connection:
-        if not self.file.parent.exists():
-            self.file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            (self.file.parent / ".gitignore").write_text("*\n")
         if not self.file.exists():
-            self.file.touch(mode=0o600)
+            self._make_file()
+        # To read in WAL mode SQLite makes two files, which a read-only folder does not let it.
+        frozen = not os.access(self.file.parent, os.W_OK) and not Path(f"{self.file}-wal").exists()
+        address = self.file.absolute().as_uri() + "?immutable=1" * frozen
         connection = sqlite3.connect(
-            self.file, timeout=_BUSY_S, isolation_level=None, check_same_thread=False
+            address, uri=True, timeout=_BUSY_S, isolation_level=None, check_same_thread=False
         )
-        tables = {
-            name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-        }
-        if tables and "meta" not in tables:
-            raise StoreError(f"{self.file} is a SQLite file, but not a store of runs. Choose another path.")
-        if not tables:
-            _create(connection)
-        connection.execute("PRAGMA synchronous = NORMAL")
-        connection.execute("PRAGMA secure_delete = ON")
-        self._opened = self._identity()
+        try:
+            names = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            if not names:
+                _create(connection)
+            elif ("meta",) not in names:
+                raise StoreError(
+                    f"{self.file} is a SQLite file, but not a store of runs. Choose another path."
+                )
+            connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("PRAGMA secure_delete = ON")
+        except BaseException:
+            connection.close()
+            raise
+        self._opened, self._connection = self._identity(), connection
         return connection
 
-    @contextlib.contextmanager
-    def _using(self) -> Iterator[sqlite3.Connection]:
-        if self._pid != os.getpid():
-            _inherited.extend(filter(None, [self._connection]))
-            self._pid, self._connection, self._lock = os.getpid(), None, threading.RLock()
-        with self._lock:
-            try:
-                self._connection = self._connection or self._connect()
-                yield self._connection
-            except (sqlite3.Error, OSError) as error:
-                raise StoreError(f"The store at {self.file} cannot be used: {error}.") from error
+    def _failed(self, error: Exception) -> StoreError:
+        advice = next((f" {text}." for sign, text in _ADVICE.items() if sign in str(error)), "")
+        return StoreError(f"The store at {self.file} cannot be used: {error}.{advice}")
 
     def query(self, statement: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
-        with self._using() as connection:
-            return connection.execute(statement, values).fetchall()
+        with self._lock:
+            try:
+                return (self._connection or self._connect()).execute(statement, values).fetchall()
+            except (sqlite3.Error, OSError, UnicodeError) as error:
+                raise self._failed(error) from error
 
-    def many(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
-        with self._using() as connection:
-            connection.executemany(statement, rows)
+    def change(self, batch: Batch) -> None:
+        with self.alone():
+            assert self._connection
+            for statement, rows in batch:
+                self._connection.executemany(statement, rows)
 
     @contextlib.contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._using() as connection:
+    def alone(self) -> Iterator[None]:
+        with self._lock:
             try:
-                connection.execute("BEGIN IMMEDIATE")
-                yield
-                connection.execute("COMMIT")
-            finally:
+                connection = self._connection or self._connect()
                 if connection.in_transaction:
-                    connection.execute("ROLLBACK")
+                    yield
+                    return
+                try:
+                    connection.execute("BEGIN IMMEDIATE")
+                    yield
+                    connection.execute("COMMIT")
+                finally:
+                    if connection.in_transaction:
+                        connection.execute("ROLLBACK")
+            except (sqlite3.Error, OSError, UnicodeError) as error:
+                raise self._failed(error) from error
 
-    def tidy(self) -> None:
-        with self._using() as connection:
-            connection.executescript("PRAGMA incremental_vacuum")
-            # Another kernel may be reading. Then the journal is emptied when a later run ends.
-            connection.execute("PRAGMA busy_timeout = 0")
+    def tidy(self, *, thorough: bool = False) -> None:
+        with self._lock:
             try:
-                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            finally:
-                connection.execute(f"PRAGMA busy_timeout = {int(_BUSY_S * 1000)}")
+                connection = self._connection or self._connect()
+                connection.executescript("VACUUM" if thorough else "PRAGMA incremental_vacuum")
+                # Another kernel may be reading. Then the journal is emptied when a later run ends.
+                connection.execute("PRAGMA busy_timeout = 0")
+                try:
+                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                finally:
+                    connection.execute(f"PRAGMA busy_timeout = {int(_BUSY_S * 1000)}")
+            except (sqlite3.Error, OSError) as error:
+                raise self._failed(error) from error
+
+    def close(self) -> None:
+        """It opens again when it is next used."""
+        with self._lock:
+            if self._connection and not self.replaced():
+                self._connection.close()
+                self._connection = None
 
 
 def _create(connection: sqlite3.Connection) -> None:
@@ -114,3 +149,28 @@ def _create(connection: sqlite3.Connection) -> None:
             if "locked" not in str(error) or time.monotonic() > give_up:
                 raise
             time.sleep(0.01)
+
+
+# A forked child would believe that it holds its parent's file locks, even on a connection of its own,
+# and lose its writes when the parent exits. So no connection is open across a fork.
+_all: "weakref.WeakSet[SQLite]" = weakref.WeakSet()
+_forking = threading.RLock()
+_held: list[SQLite] = []
+
+
+def _before_fork() -> None:
+    _forking.acquire()
+    for database in list(_all):
+        database._lock.acquire()
+        _held.append(database)
+        database.close()
+
+
+def _after_fork() -> None:
+    while _held:
+        _held.pop()._lock.release()
+    _forking.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

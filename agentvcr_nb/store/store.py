@@ -1,47 +1,75 @@
 """Runs, their events and their blobs, in any database."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..model.errors import StoreError
-from . import blobs
+from . import blobs, cipher
+from .cipher import SEALED, Cipher, KeyProblem
 from .database import FORMAT, Database
 from .rows import COLUMNS, Row, is_gone
 
 _SAVE_ROW = (
     f"INSERT INTO runs ({', '.join(COLUMNS)}) VALUES ({', '.join('?' * len(COLUMNS))}) ON CONFLICT (id) DO UPDATE "
     "SET status = excluded.status, duration_s = excluded.duration_s, steps = excluded.steps, "
-    "effects = excluded.effects"
+    "effects = excluded.effects, forked_at = excluded.forked_at"
 )
+_USES = -1
+"""The `seq` of the row in which a packed run lists its blobs, so that pruning need not read the run."""
 
 
 def check_version(version: Any, where: str) -> None:
-    if not str(version).isdecimal():
+    text = str(version)
+    if not (text.isascii() and text.isdecimal() and len(text) < 10 and int(text) > 0):
         raise StoreError(f"{where} is damaged: it has no format version.")
-    if int(version) > FORMAT:
+    if int(text) > FORMAT:
         raise StoreError(
             f"{where} has format version {version}, and this agentvcr_nb reads up to {FORMAT}. "
             "It was left untouched. Upgrade agentvcr_nb to open it."
         )
 
 
+def _place(run: str, seq: int) -> bytes:
+    return f"{run} {seq}".encode()
+
+
 class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.location = database.location
-        self._checked = False
+        self._what = f"The store at {self.location}"
+        self._meta: dict[str, str] = {}
+        self._unlocked: tuple[str | None, Cipher] | None = None
+
+    def _read_meta(self) -> None:
+        meta = dict(self.database.query("SELECT name, value FROM meta"))
+        check_version(meta.get("format"), self._what)
+        self._meta = meta
 
     @property
-    def _db(self) -> Database:
-        if not self._checked:
-            found = self.database.query("SELECT value FROM meta WHERE name = 'format'")
-            if not found:
-                self.database.query(
-                    "INSERT INTO meta VALUES ('format', ?) ON CONFLICT DO NOTHING", [str(FORMAT)]
-                )
-            check_version(found[0][0] if found else FORMAT, f"The store at {self.location}")
-            self._checked = True
+    def checked(self) -> Database:
+        """The database, once it is known to have a format that this version reads."""
+        if not self._meta:
+            self._read_meta()
         return self.database
+
+    def _cipher(self) -> Cipher:
+        key = cipher.chosen_key()
+        if self._unlocked is None or self._unlocked[0] != key:
+            if "lock" not in self._meta:
+                self._read_meta()
+            self._unlocked = key, cipher.unlock(self._meta.get("lock", ""), self._what)
+        return self._unlocked[1]
+
+    def _cipher_to_write(self) -> Cipher | None:
+        """The first key that is used becomes the store's. From then on nothing is written without it."""
+        if "lock" not in self._meta:
+            if (key := cipher.chosen_key()) is None:
+                return None
+            lock = cipher.fresh(key).lock
+            self.checked.change([("INSERT INTO meta VALUES ('lock', ?) ON CONFLICT DO NOTHING", [[lock]])])
+        return self._cipher()
 
     def write(
         self,
@@ -50,47 +78,111 @@ class Store:
         texts: Mapping[str, bytes],
         row: Row | None = None,
         *,
-        replace: bool = False,
+        uses: Iterable[str] | None = None,
     ) -> None:
-        """All or nothing. With `replace`, these events take the place of the run's others."""
-        db = self._db
+        """All or nothing. With `uses`, which is every blob that they need, these are all the run's events."""
+        # Another process may have encrypted or upgraded the store since the last run.
+        if not self._meta or (events and events[0][0] == 0):
+            self._read_meta()
+        batch: list[tuple[str, Any]] = []
+        if row:
+            batch.append((_SAVE_ROW, [[getattr(row, column) for column in COLUMNS]]))
+        if uses is not None:
+            batch.append(("DELETE FROM events WHERE run = ?", [[run]]))
+            events = [(_USES, b"\0" + b"".join(map(blobs.hash_of, uses))), *events]
         packed = [(blobs.hash_of(ref), blobs.compress(data)) for ref, data in texts.items()]
-        with db.transaction():
-            if row:
-                db.query(_SAVE_ROW, [getattr(row, column) for column in COLUMNS])
-            if replace:
-                db.query("DELETE FROM events WHERE run = ?", [run])
-            if packed:
-                db.many("INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING", packed)
-            db.many(
-                "INSERT INTO events VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
-                [(run, seq, data) for seq, data in events],
-            )
+        if lock := self._cipher_to_write():
+            packed = [(lock.blind(name), lock.seal(data, name)) for name, data in packed]
+            events = [(seq, lock.seal(data, _place(run, seq))) for seq, data in events]
+        if packed:
+            # In one order, or two writers of the same blobs could deadlock.
+            batch.append(("INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING", sorted(packed)))
+        rows = [(run, seq, data) for seq, data in events]
+        self.database.change([*batch, ("INSERT INTO events VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)])
 
-    def tidy(self) -> None:
-        self._db.tidy()
+    def _opened(self, data: Any, place: bytes, what: str) -> bytes:
+        if not isinstance(data, bytes):
+            raise StoreError(f"{what} is damaged: a value is not binary.")
+        return self._cipher().open(data, place, what) if data[:1] == SEALED else data
 
     def events(self, run: str, since: int = 0) -> list[tuple[int, bytes]]:
-        found = self._db.query(
+        found = self.checked.query(
             "SELECT seq, data FROM events WHERE run = ? AND seq >= ? ORDER BY seq", [run, since]
         )
-        return [(seq, bytes(data)) for seq, data in found]
+        what = f"Run {run} in {self.location}"
+        return [(seq, self._opened(data, _place(run, seq), what)) for seq, data in found]
+
+    def names_of(self, content_hash: bytes) -> list[bytes]:
+        """Where a blob may be in the table. Runs from before the store had a key stay in the clear."""
+        if "lock" in self._meta:
+            with contextlib.suppress(KeyProblem):
+                return [self._cipher().blind(content_hash), content_hash]
+        return [content_hash]
+
+    def find_blob(self, ref: str) -> bytes | None:
+        database, content_hash = self.checked, blobs.hash_of(ref)
+        for name in self.names_of(content_hash):
+            for (data,) in database.query("SELECT data FROM blobs WHERE hash = ?", [name]):
+                return blobs.decompress(self._opened(data, content_hash, self._what))
+        return None
 
     def blob(self, ref: str) -> bytes:
-        found = self._db.query("SELECT data FROM blobs WHERE hash = ?", [blobs.hash_of(ref)])
-        if not found:
-            raise StoreError(f"The store at {self.location} is damaged: a value of this run is missing.")
-        return blobs.decompress(bytes(found[0][0]))
+        data = self.find_blob(ref)
+        if data is None:
+            self.check_key()
+            raise StoreError(f"{self._what} lacks a value of this run: the run was pruned, or it is damaged.")
+        return data
+
+    def check_key(self) -> None:
+        self._read_meta()
+        if "lock" in self._meta:
+            self._cipher()
+
+    def uses(self, run: str) -> set[bytes]:
+        """The content hashes of the blobs that a run needs."""
+        found: set[bytes] = set()
+        for seq, data in self.events(run, _USES):
+            if seq == _USES:
+                return {data[at : at + 16] for at in range(1, len(data), 16)}
+            found.update(map(blobs.hash_of, blobs.REFERENCE.findall(data.decode("utf-8", "replace"))))
+        return found
 
     def rows(self, **equal: Any) -> list[Row]:
         """Oldest first. A run whose process died without ending it is `interrupted`."""
         where = " AND ".join(f"{column} = ?" for column in COLUMNS if column in equal) or "1 = 1"
         values = [equal[column] for column in COLUMNS if column in equal]
-        found = self._db.query(
-            f"SELECT {', '.join(COLUMNS)} FROM runs WHERE {where} ORDER BY started", values
-        )
-        rows = [Row(*columns) for columns in found]
-        for row in rows:
+        statement = f"SELECT {', '.join(COLUMNS)} FROM runs WHERE {where} ORDER BY started"
+        rows = [Row(*columns) for columns in self.checked.query(statement, values)]
+        for at, row in enumerate(rows):
             if row.status in ("running", "paused") and is_gone(row.owner):
-                row.status = "interrupted"
+                # It may have ended in good order since its row was read.
+                again = self.checked.query(f"SELECT {', '.join(COLUMNS)} FROM runs WHERE id = ?", [row.id])
+                row = rows[at] = Row(*again[0]) if again else row
+                row.status = "interrupted" if row.status in ("running", "paused") else row.status
         return rows
+
+    def set_pinned(self, run: str, pinned: bool) -> None:
+        self.checked.change([("UPDATE runs SET pinned = ? WHERE id = ?", [[int(pinned), run]])])
+
+    def delete(self, runs: Iterable[str]) -> None:
+        """Their blobs stay until they are swept."""
+        rows = [[run] for run in runs]
+        self.checked.change(
+            [("DELETE FROM runs WHERE id = ?", rows), ("DELETE FROM events WHERE run = ?", rows)]
+        )
+
+    def sweep(self, among: Iterable[str] | None = None) -> None:
+        """Deletes the blobs that no run needs: all of them, or those among some references."""
+        database = self.checked
+        with database.alone():
+            self.check_key()
+            if among is None:
+                names = {name for (name,) in database.query("SELECT hash FROM blobs")}
+            else:
+                names = {name for ref in among for name in self.names_of(blobs.hash_of(ref))}
+            needed = set[bytes]().union(*(self.uses(run) for (run,) in database.query("SELECT id FROM runs")))
+            if among is None:
+                kept = {next((n for n in self.names_of(used) if n in names), b"") for used in needed}
+            else:
+                kept = {name for used in needed for name in self.names_of(used)}
+            database.change([("DELETE FROM blobs WHERE hash = ?", [[name] for name in names - kept])])

@@ -1,0 +1,129 @@
+"""`vcr.configure`: checks settings, and sets all of them or none."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from .model.errors import VCRError
+from .model.settings import settings
+from .state import paths
+from .state.secret_shapes import PERSONAL
+from .state.secrets import vault
+from .store import locate, pruning
+
+_UNSET: Any = object()
+_PATTERN = "pattern"
+
+
+def configure(
+    *,
+    store: str | os.PathLike[str] | None = _UNSET,
+    key: str | None = _UNSET,
+    mask: Iterable[str] = _UNSET,
+    secret_patterns: Iterable[str | re.Pattern[str]] = _UNSET,
+    secret_paths: Iterable[str] = _UNSET,
+    exclude: Iterable[str] = _UNSET,
+    prune: Mapping[str, Any] | None = _UNSET,
+    max_value_bytes: int = _UNSET,
+    max_items: int = _UNSET,
+    max_file_bytes: int = _UNSET,
+    patience_s: float = _UNSET,
+) -> None:
+    """Sets what is given, for this process. Each setting replaces its earlier value.
+
+    >>> vcr.configure(mask=["email", "card"], secret_paths=["customer['ssn']"], prune={"older_than": "30d"})
+
+    store: a folder, a SQLite file or a postgresql:// URL. None is `AGENTVCR_STORE`, or else `.agentvcr/`.
+    key: encrypts the store and `.avcr` files. None is `AGENTVCR_KEY`.
+    mask: personal data to mask besides secrets: "email", "phone", "card"
+    secret_patterns: regular expressions whose matches are masked
+    secret_paths: state or argument paths under which all text is masked
+    exclude: names of variables that are never recorded
+    prune: `older_than`, `keep` or `max_bytes`, as for `vcr.prune`, applied after each recording
+    max_value_bytes, max_items: a larger value or container is a live handle, and is not copied
+    max_file_bytes: an `.avcr` file that unpacks to more is refused
+    patience_s: how long a replay waits for a call that is due, before it is `diverged`
+    """
+    given = {name: value for name, value in locals().items() if value is not _UNSET}
+    own = [(name, pattern) for name, pattern in settings.patterns if name == _PATTERN]
+    personal = [(name, pattern) for name, pattern in settings.patterns if name != _PATTERN]
+    changes: dict[str, Any] = {}
+    for name, value in given.items():
+        if name == "secret_patterns":
+            own = [(_PATTERN, _compiled(item)) for item in _items(name, value, (str, re.Pattern))]
+        elif name == "mask":
+            personal = _personal(_items(name, value))
+        else:
+            changes[name] = _CHECKS.get(name, _positive)(name, value)
+    vars(settings).update(changes, patterns=(*own, *personal))
+
+
+def _positive(name: str, value: Any) -> Any:
+    if type(value) not in (int, float) or not value > 0:
+        raise VCRError(f"{name} must be a positive number, not {value!r:.80}.")
+    return value
+
+
+def _items(name: str, value: Any, types: tuple[type, ...] = (str,)) -> list[Any]:
+    items = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if value is not None and not all(isinstance(item, types) for item in items):
+        raise VCRError(f"{name} takes a list of strings, not {value!r:.80}.")
+    return [] if value is None else items
+
+
+def _compiled(pattern: Any) -> re.Pattern[str]:
+    try:
+        compiled = re.compile(pattern)
+        if not compiled.fullmatch(""):
+            return compiled
+    except (re.error, TypeError, OverflowError, RecursionError) as error:
+        raise VCRError(f"{pattern!r:.80} is not a regular expression for text: {error}.") from None
+    raise VCRError(f"{pattern!r:.80} matches the empty text. Use + where it has *.")
+
+
+def _personal(kinds: list[str]) -> list[tuple[str, re.Pattern[str]]]:
+    for kind in kinds:
+        if kind not in PERSONAL:
+            raise VCRError(
+                f"mask takes {', '.join(map(repr, PERSONAL))}, not {kind!r:.80}. "
+                "A pattern of your own goes in secret_patterns."
+            )
+    return [(kind, re.compile(pattern)) for kind, pattern in PERSONAL.items() if kind in kinds]
+
+
+def _store(name: str, value: Any) -> str | None:
+    locate.open_store(value)
+    return os.fspath(value) if value else None
+
+
+def _key(name: str, value: Any) -> str | None:
+    if value is not None:
+        if not isinstance(value, str) or not value:
+            raise VCRError("key must be a text that is not empty. None switches encryption off.")
+        vault.add("AGENTVCR_KEY", value)
+    return value
+
+
+def _paths(name: str, value: Any) -> tuple[tuple[Any, ...], ...]:
+    parsed = map(paths.parse, _items(name, value))
+    return tuple(tuple(k.name if isinstance(k, paths.Attr) else k.key for k in path) for path in parsed)
+
+
+def _excluded(name: str, value: Any) -> frozenset[str]:
+    for variable in (variables := _items(name, value)):
+        if not variable.isidentifier():
+            raise VCRError(f"exclude takes names of variables. For {variable!r:.80}, use secret_paths.")
+    return frozenset(variables)
+
+
+def _policy(name: str, value: Any) -> dict[str, Any] | None:
+    if not value:
+        return None
+    if not isinstance(value, Mapping) or not set(value) <= {"older_than", "keep", "max_bytes"}:
+        raise VCRError(f"prune takes a dict with older_than, keep or max_bytes, not {value!r:.80}.")
+    pruning.limits(**value)
+    return dict(value)
+
+
+_CHECKS = {"store": _store, "key": _key, "secret_paths": _paths, "exclude": _excluded, "prune": _policy}

@@ -1,0 +1,54 @@
+"""A recording from a file, whose payloads and states are only read, and found wrong, when asked for."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from ..engine.log import Entry, Log
+from ..model.state import Change, State
+from ..model.step import Step
+from .payloads import Payloads
+from .recording import Recording
+from .untrusted import as_damage
+
+
+class _Payloads(Payloads):
+    def step(self, entry: Entry) -> Step:
+        with as_damage(self._log.events):
+            return super().step(entry)
+
+    def payload(self, index: int, part: str) -> Any:
+        with as_damage(self._log.events):
+            return super().payload(index, part)
+
+
+def _guarded(name: str) -> Any:
+    def read(self: Recording) -> Any:
+        with as_damage(self.log.events):
+            return getattr(Recording, name).fget(self)
+
+    return property(read)
+
+
+class Guarded(Recording):
+    result, edits, blocked, divergence = map(_guarded, ("result", "edits", "blocked", "divergence"))
+
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self._payloads = _Payloads(log)
+
+    def state_at(self, at: int | datetime) -> State:
+        with as_damage(self.log.events):
+            return super().state_at(at)
+
+    def _changes(self, start: int, stop: int) -> list[Change]:
+        with as_damage(self.log.events):
+            return super()._changes(start, stop)
+
+    def _all_changes(self) -> Iterator[tuple[int, Change]]:
+        with as_damage(self.log.events):
+            yield from super()._all_changes()
+
+    def _history(self, path: str) -> list[tuple[int, Any]]:
+        with as_damage(self.log.events):
+            return super()._history(path)

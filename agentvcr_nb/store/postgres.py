@@ -1,0 +1,142 @@
+"""A PostgreSQL server as the database, through psycopg 3."""
+
+import contextlib
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from ..model.errors import StoreError
+from ..state.secrets import vault
+from .database import TABLES, Batch
+
+T = TypeVar("T")
+_NAMES = re.compile(r"\b(meta|runs|events|blobs|by_tree|by_name)\b")
+_CREATION_LOCK = 0x61766372
+_PATIENCE = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "2",
+    "tcp_user_timeout": "10000",
+    "application_name": "agentvcr",
+}
+"""So that a server which vanishes without a word holds the agent up for seconds, not for minutes."""
+
+
+@lru_cache(maxsize=256)
+def _translated(statement: str) -> str:
+    """The tables have a prefix here, since the database may hold the user's own."""
+    return _NAMES.sub(r"agentvcr_\1", statement).replace("?", "%s")
+
+
+def _driver() -> Any:
+    try:
+        import psycopg
+    except ImportError:
+        raise StoreError('A PostgreSQL store needs psycopg: pip install "agentvcr-nb[postgres]".') from None
+    return psycopg
+
+
+class Postgres:
+    remote = True
+
+    def __init__(self, url: str) -> None:
+        self._psycopg = _driver()
+        vault.mask(url)
+        try:
+            given = self._psycopg.conninfo.conninfo_to_dict(url)
+        except (self._psycopg.Error, UnicodeError):
+            # The driver's own message may quote the password.
+            raise StoreError(
+                "The store's URL cannot be read. Write postgresql://USER@HOST:PORT/DATABASE."
+            ) from None
+        if given.get("password"):
+            vault.add("password of the store", given["password"])
+        self._parameters = {**_PATIENCE, **given}
+        user, port = given.get("user"), given.get("port")
+        host = f"{user + '@' if user else ''}{given.get('host', '')}{':' + port if port else ''}"
+        self.location = f"postgresql://{host}/{given.get('dbname', '')}"
+        self._lock, self._pid = threading.RLock(), os.getpid()
+        self._connection: Any = None
+        self._in_transaction = False
+
+    def _connect(self) -> Any:
+        connection = self._psycopg.connect(**self._parameters, autocommit=True)
+        try:
+            connection.execute("SET lock_timeout = '5s'")
+            if connection.execute("SELECT to_regclass('agentvcr_meta')").fetchone()[0] is None:
+                with connection.transaction():
+                    # IF NOT EXISTS alone fails when two processes start together.
+                    connection.execute("SELECT pg_advisory_xact_lock(%s)", [_CREATION_LOCK])
+                    for table in TABLES:
+                        connection.execute(_translated(table.format(bytes="BYTEA")))
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _own_lock(self) -> Any:
+        if self._pid != os.getpid():
+            # The socket is the parent's. psycopg says no goodbye on it from another process.
+            self._pid, self._lock = os.getpid(), threading.RLock()
+            self._connection, self._in_transaction = None, False
+        return self._lock
+
+    def _with_connection(self, act: Callable[[Any], T]) -> T:
+        with self._own_lock():
+            try:
+                if self._connection is not None:
+                    try:
+                        return act(self._connection)
+                    except self._psycopg.OperationalError:
+                        # The server may have restarted while the connection was idle.
+                        if self._in_transaction or not self._connection.closed:
+                            raise
+                self._connection = None
+                self._connection = self._connect()
+                return act(self._connection)
+            except (self._psycopg.Error, UnicodeError) as error:
+                raise self._failed(error) from None
+
+    def _failed(self, error: Exception) -> StoreError:
+        cause = vault.mask(str(error).partition("\n")[0]).rstrip(".")
+        return StoreError(f"The store at {self.location} cannot be used: {cause}.")
+
+    def query(self, statement: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+        def ask(connection: Any) -> list[tuple[Any, ...]]:
+            cursor = connection.execute(_translated(statement), values, binary=True)
+            return cursor.fetchall() if cursor.description else []
+
+        return self._with_connection(ask)
+
+    def change(self, batch: Batch) -> None:
+        def send(connection: Any) -> None:
+            with connection.transaction(), connection.cursor() as cursor:
+                for statement, rows in batch:
+                    if len(rows) == 1:
+                        cursor.execute(_translated(statement), rows[0])
+                    elif rows:
+                        cursor.executemany(_translated(statement), rows)
+
+        self._with_connection(send)
+
+    @contextlib.contextmanager
+    def alone(self) -> Iterator[None]:
+        with self._own_lock():
+            self.query("SELECT 1")
+            try:
+                self._in_transaction = True
+                with self._connection.transaction():
+                    self.query("LOCK TABLE blobs IN EXCLUSIVE MODE")
+                    yield
+            except self._psycopg.Error as error:
+                raise self._failed(error) from None
+            finally:
+                self._in_transaction = False
+
+    def tidy(self, *, thorough: bool = False) -> None:
+        """Autovacuum makes the room of a few rows usable again. Only a rewrite gives it back."""
+        if thorough:
+            self.query("VACUUM (FULL, SKIP_LOCKED) blobs, events")

@@ -1,0 +1,202 @@
+"""Chooses the runs to remove, and removes them without taking from a fork what it needs."""
+
+import math
+import re
+import time
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from ..model.errors import StoreError, VCRError
+from ..model.settings import settings
+from .events import Events
+from .rows import Row
+from .store import Store
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_BYTES = {
+    "": 1,
+    "b": 1,
+    "kb": 1e3,
+    "mb": 1e6,
+    "gb": 1e9,
+    "tb": 1e12,
+    "kib": 2**10,
+    "mib": 2**20,
+    "gib": 2**30,
+}
+_FEW_RUNS, _POLICY_EVERY_S = 200, 60.0
+_next_by_policy: dict[str, float] = {}
+
+
+@dataclass(frozen=True, repr=False)
+class Pruned:
+    """What `vcr.prune` did, or would do."""
+
+    removed: list[str]
+    """The ids of the runs that are gone from the list, oldest first."""
+    retained: list[str]
+    """Those of them whose data stays, because a fork of another run needs it."""
+    freed_bytes: int
+    dry_run: bool
+
+    def __repr__(self) -> str:
+        count, size = len(self.removed), self.freed_bytes
+        amount = f"{size / 1e6:,.1f} MB" if size >= 1e5 else f"{size / 1e3:.1f} kB"
+        verbs = ("Would remove", "free") if self.dry_run else ("Removed", "freed")
+        text = f"{verbs[0]} {count} run{'s' * (count != 1)} and {verbs[1]} {amount}."
+        if self.retained:
+            text += f" The data of {len(self.retained)} stays while other runs of the same tree need it."
+        return text
+
+
+@dataclass(frozen=True)
+class Limits:
+    older_than: float | None = None
+    keep: int | None = None
+    max_bytes: float | None = None
+
+
+def _amount(name: str, given: Any, units: Mapping[str, float], example: str) -> float | None:
+    if isinstance(given, timedelta) and units is _SECONDS:
+        given = given.total_seconds()
+    match = (
+        re.fullmatch(r"(\d{1,20}(?:\.\d+)?) ?([a-z]*)", given.strip().lower()) if type(given) is str else None
+    )
+    if match and match[2] in units:
+        return float(match[1]) * units[match[2]]
+    if given is None or (type(given) in (int, float) and 0 <= given < math.inf):
+        return given
+    raise VCRError(f"{name} is written like {example}, not {given!r:.80}.")
+
+
+def limits(older_than: Any = None, keep: Any = None, max_bytes: Any = None) -> Limits:
+    if keep is not None and (type(keep) is not int or keep < 0):
+        raise VCRError(f"keep is a number of runs, not {keep!r:.80}.")
+    return Limits(
+        _amount("older_than", older_than, _SECONDS, '"30d", "12h", a timedelta or a number of seconds'),
+        keep,
+        _amount("max_bytes", max_bytes, _BYTES, '"500MB" or a number of bytes'),
+    )
+
+
+class _Sizes:
+    """What the runs take up together, as some of them go. A blob counts once."""
+
+    def __init__(self, store: Store, rows: list[Row]) -> None:
+        query = store.checked.query
+        stored = dict(query("SELECT hash, length(data) FROM blobs"))
+        self._own = {
+            run: int(n) for run, n in query("SELECT run, sum(length(data)) FROM events GROUP BY run")
+        }
+        self._uses = {row.id: _uses(store, row) for row in rows}
+        self._users = Counter(used for uses in self._uses.values() for used in uses)
+        self._blobs = {
+            used: next((stored[name] for name in store.names_of(used) if name in stored), 0)
+            for used in self._users
+        }
+        self.total = sum(self._own.values()) + sum(self._blobs.values())
+
+    def drop(self, run: str) -> None:
+        self.total -= self._own.pop(run, 0)
+        for used in self._uses.pop(run, ()):
+            self._users[used] -= 1
+            self.total -= 0 if self._users[used] else self._blobs[used]
+
+
+def _uses(store: Store, row: Row) -> set[bytes]:
+    try:
+        return store.uses(row.id)
+    except StoreError:  # a damaged run can still be removed
+        return set()
+
+
+class _Choice:
+    def __init__(self, store: Store, rows: list[Row]) -> None:
+        self._store = store
+        self.removed: list[str] = []
+        self._listed = {row.id for row in rows if not row.pruned}
+        self._trees: dict[str, list[Row]] = {}
+        self._early: dict[str, bool] = {}
+        for row in rows:
+            self._trees.setdefault(row.tree, []).append(row)
+
+    def remove(self, row: Row) -> None:
+        if row.id in self._listed:
+            self._listed.remove(row.id)
+            self.removed.append(row.id)
+
+    def unneeded(self, tree: str | None = None) -> list[str]:
+        """The runs that are off the list, and that can really go."""
+        if tree is None:
+            return [run for tree in self._trees for run in self.unneeded(tree)]
+        rows = self._trees[tree]
+        staying = [row for row in rows if row.id in self._listed]
+        return [row.id for row in rows if row.id not in self._listed and not self._is_needed(row, staying)]
+
+    def _is_needed(self, row: Row, staying: list[Row]) -> bool:
+        # Without the record of a payment, a later fork would make it again.
+        if staying and row.effects:
+            return True
+        return any(other.parent == row.id and self._stopped_early(other) for other in staying)
+
+    def _stopped_early(self, row: Row) -> bool:
+        """Such a branch has only a part of the tape, and goes on from its parent's."""
+        if row.status == "ok":
+            return False
+        if row.id not in self._early:
+            events = Events(row.id, self._store)
+            try:
+                events.pull()
+                ends = [head for head in events.heads if head.get("e") == "finish"]
+                self._early[row.id] = not ends or bool(ends[-1].get("early"))
+            except StoreError:
+                self._early[row.id] = True
+        return self._early[row.id]
+
+
+def prune(
+    store: Store, to: Limits, ids: Collection[str] = (), *, dry_run: bool = False, spare: str | None = None
+) -> Pruned:
+    """`spare` is a tree that stays. With it, the store is not rewritten, as the next run will fill it."""
+    database = store.checked
+    store.check_key()
+    with database.alone():
+        rows = store.rows()
+        listed = [row for row in rows if not row.pruned and not row.pinned]
+        free = {row.id: row for row in listed if not row.is_live and row.tree != spare}
+        beyond = {row.id for row in listed[: max(0, len(listed) - to.keep)]} if to.keep is not None else set()
+        oldest = -math.inf if to.older_than is None else time.time() - to.older_than
+        choice, sizes = _Choice(store, rows), _Sizes(store, rows)
+        before = sizes.total
+        for row in free.values():
+            if row.id in ids or row.id in beyond or row.started < oldest:
+                choice.remove(row)
+        for run in choice.unneeded():
+            sizes.drop(run)
+        for row in free.values():
+            if to.max_bytes is not None and sizes.total > to.max_bytes:
+                choice.remove(row)
+                for run in choice.unneeded(row.tree):
+                    sizes.drop(run)
+        gone, chosen = set(choice.unneeded()), set(choice.removed)
+        removed = [run for run in free if run in chosen]
+        retained = [run for run in removed if run not in gone]
+        if not dry_run:
+            database.change([("UPDATE runs SET pruned = 1 WHERE id = ?", [[run] for run in retained])])
+            store.delete(gone)
+            if gone:
+                store.sweep()
+    if gone and not dry_run:
+        database.tidy(thorough=spare is None)
+    return Pruned(removed, retained, before - sizes.total, dry_run)
+
+
+def by_policy(store: Store, spare: str) -> None:
+    """Pruning reads a line of every run, so a large store is pruned only now and then."""
+    if settings.prune and time.monotonic() >= _next_by_policy.get(store.location, 0):
+        prune(store, limits(**settings.prune), spare=spare)
+        if store.checked.query("SELECT count(*) FROM runs")[0][0] > _FEW_RUNS:
+            _next_by_policy[store.location] = time.monotonic() + _POLICY_EVERY_S
