@@ -16,7 +16,7 @@ from .tool_calls import tool_call
 
 register_parts(
     "autogen_core._single_threaded_agent_runtime:SingleThreadedAgentRuntime",
-    *("_agent_factories", "_instantiated_agents", "_subscription_manager", "_background_exception"),
+    *("_agent_factories", "_instantiated_agents", "_subscription_manager"),
 )
 register_parts(
     "autogen_core._runtime_impl_helpers:SubscriptionManager",
@@ -92,13 +92,16 @@ def _carry_over(runtime: type, patches: Patches) -> None:
         return sent
 
     def deliver(original: Any) -> Any:
-        async def delivered(self: Any, envelope: Any) -> Any:
+        async def delivered(self: Any, envelope: Any) -> None:
             sender = senders.get(id(envelope.message))
             if sender is None or seam.current():
-                return await original(self, envelope)
-            with within(sender):
-                task = asyncio.ensure_future(original(self, envelope))
-            return await task
+                await original(self, envelope)
+            else:
+                with within(sender):
+                    task = asyncio.ensure_future(original(self, envelope))
+                await task
+            if sender and sender.run.latch:
+                self._background_exception = None  # else its next run ends with our stop
 
         return delivered
 

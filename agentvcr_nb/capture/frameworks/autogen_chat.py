@@ -1,7 +1,7 @@
 """AutoGen's AgentChat: the turns of agents and teams, with the messages that they get and give."""
 
 import contextlib
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator
 from types import ModuleType
 from typing import Any
 
@@ -15,6 +15,7 @@ from ...engine import seam
 from ...engine.call import AGENT, MESSAGE, TOOL, Call
 from ...engine.patches import Patches
 from ...state.kinds import register_parts
+from .subclasses import wrap_everywhere
 from .turns import Ending, aturn
 
 _AGENTS, _TEAMS = "autogen_agentchat.agents.", "autogen_agentchat.teams._group_chat."
@@ -41,19 +42,10 @@ register_parts("autogen_agentchat.conditions._terminations:FunctionalTermination
 
 
 def install(module: ModuleType, patches: Patches) -> None:
-    for cls in dict.fromkeys(_family(BaseChatAgent)):
-        if "on_messages_stream" in vars(cls):
-            patches.wrap(cls, "on_messages_stream", _streamed)
-        if "on_messages" in vars(cls) and cls is not BaseChatAgent:
-            patches.wrap(cls, "on_messages", _answered)
+    wrap_everywhere(BaseChatAgent, ["on_messages_stream"], _streamed, patches)
+    wrap_everywhere(BaseChatAgent, ["on_messages"], _answered, patches)
     patches.wrap(BaseGroupChat, "run_stream", _team)
     patches.wrap(CodeExecutorAgent, "execute_code_block", _execute)
-
-
-def _family(cls: type) -> Iterator[type]:
-    yield cls
-    for child in cls.__subclasses__():
-        yield from _family(child)
 
 
 def _plain(messages: Any) -> list[dict[str, str]]:

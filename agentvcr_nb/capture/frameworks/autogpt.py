@@ -1,7 +1,7 @@
 """AutoGPT's Forge, as the package `autogpt-forge` has it: steps, actions, the task database and the workspace."""
 
+import functools
 import inspect
-from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
@@ -9,8 +9,8 @@ from ...engine import seam
 from ...engine.call import AGENT, MEMORY, Call
 from ...engine.patches import Patches
 from ...state.kinds import register_parts
-from ...state.usercode import is_user_class
 from ..functions import Callee
+from .subclasses import wrap_everywhere
 from .tool_calls import tool_call
 
 register_parts("forge.actions.registry:ActionRegister", "abilities")
@@ -19,22 +19,13 @@ _READS = ("get_", "list", "read", "exists")
 
 def install(module: ModuleType, patches: Patches) -> None:
     from forge.actions import Action
+    from forge.db import ForgeDatabase
 
     patches.wrap(Action, "__call__", _action)
-    for cls in dict.fromkeys(_family(module.Agent)):
-        if "execute_step" in vars(cls):
-            patches.wrap(cls, "execute_step", _step)
-    for store, base in (("db", module.AgentDB), ("workspace", module.Workspace)):
-        for cls in dict.fromkeys(_family(base)):
-            for name, method in list(vars(cls).items()) if not is_user_class(cls) else ():
-                if inspect.isfunction(method) and not name.startswith("_"):
-                    patches.wrap(cls, name, lambda original, store=store: _stored(store, original))  # type: ignore[misc]
-
-
-def _family(cls: type) -> Iterator[type]:
-    yield cls
-    for child in cls.__subclasses__():
-        yield from _family(child)
+    wrap_everywhere(module.Agent, ["execute_step"], _step, patches)
+    for store, base in (("db", module.AgentDB), ("db", ForgeDatabase), ("workspace", module.Workspace)):
+        public = [name for name in vars(base) if not name.startswith("_")]
+        wrap_everywhere(base, public, functools.partial(_stored, store), patches)
 
 
 def _action(original: Any) -> Any:

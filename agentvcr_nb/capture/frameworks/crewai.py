@@ -6,21 +6,25 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
+from crewai.llms.base_llm import BaseLLM
 from crewai.memory.unified_memory import Memory
 from crewai.tools.agent_tools.base_agent_tools import BaseAgentTool
 from crewai.tools.base_tool import BaseTool, Tool
 from crewai.tools.structured_tool import CrewStructuredTool
+from crewai.utilities.agent_utils import is_inside_event_loop
 from crewai.utilities.string_utils import sanitize_tool_name
 
 from ...engine import seam
 from ...engine.call import AGENT, MEMORY, MESSAGE, Call
 from ...engine.guard import housekeeping
 from ...engine.patches import Patches
-from ...engine.scope import Scope
+from ...engine.scope import Scope, within
 from ...state.kinds import register_parts
 from ..functions import Callee
 from ..tools import finder_of
+from .subclasses import wrap_everywhere
 from .tool_calls import tool_call
+from .variables import Variables, land_edits
 
 _PRIVATE = "__pydantic_private__"
 register_parts(
@@ -44,6 +48,37 @@ def install(module: ModuleType, patches: Patches) -> None:
     patches.wrap(module.Agent, "kickoff_async", functools.partial(_kickoff, seam.acall))
     for name in ("recall", "remember", "remember_many", "update", "forget", "reset"):
         patches.wrap(Memory, name, _memory)
+    wrap_everywhere(BaseLLM, ["call"], _ask, patches)
+    wrap_everywhere(BaseLLM, ["acall"], _async_ask, patches)
+
+
+@contextlib.contextmanager
+def _showing(messages: Any) -> Iterator[Any]:
+    """An agent's conversation is in no variable of the user's. It shows as `messages` at each model call."""
+    scope = seam.current()
+    if scope is None:
+        yield messages
+        return
+    shown = Variables("crewai", scope.agent or "LLM", messages=messages)
+    with within(shown.added_to(scope)):
+        land_edits()
+        yield shown["messages"]
+
+
+def _ask(original: Any) -> Any:
+    def call(llm: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
+        with _showing(messages) as edited:
+            return original(llm, edited, *args, **kwargs)
+
+    return call
+
+
+def _async_ask(original: Any) -> Any:
+    async def acall(llm: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
+        with _showing(messages) as edited:
+            return await original(llm, edited, *args, **kwargs)
+
+    return acall
 
 
 def _by_keyword(tool: Any, original: Any, /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
@@ -122,8 +157,6 @@ def _task(drive: Any, original: Any) -> Any:
 
 def _kickoff(drive: Any, original: Any) -> Any:
     def kickoff(agent: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
-        from crewai.utilities.agent_utils import is_inside_event_loop
-
         scope = seam.current()
         # In an event loop the plain form hands over to the async one.
         if scope is None or (drive is seam.call and is_inside_event_loop()):

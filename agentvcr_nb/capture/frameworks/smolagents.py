@@ -12,6 +12,7 @@ from ..chance.drawing import tape_also
 from ..tools import finder_of
 from .tool_calls import tool_call
 from .turns import Ending, turn
+from .variables import land_edits
 
 register_parts(
     "smolagents.agents:MultiStepAgent",
@@ -60,6 +61,14 @@ def install(module: ModuleType, patches: Patches) -> None:
 
         return ran
 
+    def prompt(original: Any) -> Any:
+        def written(*args: Any, **kwargs: Any) -> Any:
+            land_edits()
+            return original(*args, **kwargs)
+
+        return written
+
+    patches.wrap(module.MultiStepAgent, "write_memory_to_messages", prompt)
     patches.wrap(module.Tool, "__call__", call)
     patches.wrap(module.MultiStepAgent, "run", run)
 
