@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
+    from .experiments.finding import Finding
+    from .experiments.sweep import Sweep
+
 At = int | Step | datetime
 _FORWARDED = ("_columns", "_data_column", "_search", "_version")
 
@@ -314,6 +317,61 @@ class Trace:
     def debug(self, at: At) -> None:
         """Replays up to a step, and opens the Python debugger in your frame just before it."""
         changing.debug(self._recording(), at)
+
+    # Experiment.
+
+    def sweep(
+        self,
+        at: At,
+        variants: dict[Any, dict[str, Any]] | None = None,
+        *,
+        n: int = 5,
+        check: Callable[[Trace], object] | None = None,
+        control: bool = True,
+        **options: Any,
+    ) -> Sweep:
+        """Forks one step `n` times for each variant, and for an unedited control. Has no side effect.
+
+        Gives a DataFrame of pass rates and their intervals, with `.forks`, `.notes` and `.plot()`.
+
+        >>> trace.sweep(2, {"strict": {"system": "Never exceed 50."}}, n=10, check=lambda t: "50" in t.result)
+
+        variants: label -> arguments of `fork`. `allow=` and `approve=` are refused.
+        check: true of a good run. With none, a run is good if it raises nothing.
+        stubs, rerun, secrets, force, trust: as in `fork`, for every variant and the control
+        max_calls, max_cost: caps on the live model calls of all forks together
+        workers: how many forks run at a time, each in a process. With 1 they run in the kernel.
+        executor: a Dask client, or a `concurrent.futures` executor of processes
+        setup: a function that gives name -> value, or source, to rebuild clients in each worker
+        progress: False hides the bar
+        """
+        from .experiments.sweep import sweep
+
+        return sweep(self._recording(), Trace._of, at, variants, n=n, check=check, control=control, **options)
+
+    def blame(
+        self,
+        check: Callable[[Trace], object],
+        *,
+        confidence: float = 0.9,
+        max_forks: int = 60,
+        **options: Any,
+    ) -> Finding:
+        """Finds the step after which this run no longer recovers, by forking it. Has no side effect.
+
+        >>> found = trace.blame(lambda t: t.result == "Refunded 50", stubs={"issue_refund": fake_refund})
+        >>> found.step, found.confidence, found.plot()
+
+        check: true of a good run
+        confidence, max_forks: it stops when it is this sure, or has made this many forks
+        model, system, params: as in `fork`, for every fork
+        rerun: safe tools to call again, whose steps can then be blamed too
+        The other options are those of `sweep`. Without `workers`, the forks run in the kernel.
+        """
+        from .experiments.blame import blame
+
+        run = self._recording()
+        return blame(run, self, Trace._of, check, confidence=confidence, max_forks=max_forks, **options)
 
     # For views and analyses.
 

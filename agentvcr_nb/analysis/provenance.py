@@ -70,6 +70,13 @@ class Provenance:
         dtypes = {"step": "Int64", "kind": TEXT, "name": TEXT, "part": TEXT, "path": TEXT}
         return rows_frame(dtypes, map(astuple, self._sightings))
 
+    def timeline(self) -> Any:
+        """The run's timeline, on the step at which the value first appears."""
+        timeline = self._run.timeline()  # type: ignore[attr-defined]
+        if self.step is not None:
+            timeline.step = self.step.index
+        return timeline
+
     def __len__(self) -> int:
         return len(self._steps)
 

@@ -1,0 +1,121 @@
+"""Finds the step after which a failed run no longer recovers, by forking it."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from ..engine.call import MODEL
+from ..engine.log import Log
+from ..model.errors import VCRError
+from ..model.run import RunLike
+from ..recordings import options
+from ..recordings.recording import Recording
+from . import forks, jobs, permits
+from .finding import Finding
+from .forks import Check, Fork
+from .jobs import Job
+from .rates import Tally
+from .runner import Means, Runner
+from .search import Search
+
+_TAKEN = ("stubs", "rerun", "secrets", "trust", "model", "system", "params")
+_VARIANT = "resampled"
+_BLOCKED = 4
+"""With this many forks blocked, and a third of all, more forks would only cost."""
+
+
+def blame(
+    run: Recording,
+    trace: RunLike,
+    as_trace: Callable[[Log], RunLike],
+    check: Check,
+    *,
+    confidence: float,
+    max_forks: int,
+    **given: Any,
+) -> Finding:
+    means, log = Means.take(given), run.log
+    # Each fork is chosen from those before it, so forks made side by side tell less.
+    means.workers = means.workers or (1 if means.executor is None else None)
+    if not isinstance(confidence, float) or not 0.5 < confidence < 1:
+        raise VCRError(f"confidence= takes a number above 0.5 and below 1, not {confidence!r}.")
+    permits.check_count("max_forks", max_forks)
+    permits.check_names(
+        given, _TAKEN, "has no place in a search over all steps. Fork with it, and blame the branch."
+    )
+    permits.check_harmless(log, given)
+    jobs.prepare(log, Job(_VARIANT, 0), given)
+    if check is None:
+        raise VCRError("blame needs a check: a function of a trace that is true of a good run.")
+    runner = Runner(log, {_VARIANT: given}, check, as_trace, means)
+    if forks.try_check(check, trace):
+        return Finding(trace, "passes", None, 1.0, {}, runner)
+
+    rerun = options.read(given).rerun
+    calls = [entry for entry in log.entries if not entry.head.get("given")]
+    steps = [entry.index for entry in calls if entry.kind == MODEL or entry.name in rerun]
+    if not steps:
+        raise VCRError(
+            f"Run {log.id} has no model call, so every fork would repeat it. Mark a model that runs in this "
+            "process with @vcr.llm, or name safe tools that may answer otherwise with rerun=."
+        )
+    inquiry = _Inquiry(steps, confidence, max_forks)
+    runner.run(inquiry.choose, None)
+
+    answer, sure, chances = inquiry.weigh(runner.forks)
+    if sure < confidence:
+        runner.stopped = runner.stopped or inquiry.gives_up(runner.forks)
+    else:
+        runner.stopped = None
+    named = {inquiry.search.start: "start", inquiry.search.spread: "spread"}
+    verdict = named.get(answer, "step") if sure >= confidence else "undecided"
+    suspect = steps[answer] if answer < len(steps) and runner.forks else None
+    return Finding(trace, verdict, suspect, sure, dict(zip(steps, chances.tolist(), strict=False)), runner)
+
+
+class _Inquiry:
+    def __init__(self, steps: list[int], confidence: float, max_forks: int) -> None:
+        self._positions = {step: at for at, step in enumerate(steps)}
+        self._steps, self._confidence, self._max_forks = steps, confidence, max_forks
+        self.search = Search(range(len(steps), 0, -1))
+
+    def _counts(self, done: list[Fork], blocked_as: bool | None) -> dict[int, tuple[float, float]]:
+        counts: dict[int, tuple[float, float]] = {}
+        for fork in done:
+            outcome, at = blocked_as if fork.passed is None else fork.passed, self._positions[fork.job.at]
+            passed, failed = counts.get(at, (0, 0))
+            counts[at] = passed + (outcome is True), failed + (outcome is False)
+        return counts
+
+    def _readings(self, done: list[Fork]) -> list[dict[int, tuple[float, float]]]:
+        """The forks that block are often just those that recover, since they make a new call.
+
+        Leaving them out would blame the wrong step, so an answer must hold however they would have ended.
+        """
+        blocked = any(fork.passed is None for fork in done)
+        return [self._counts(done, outcome) for outcome in ((None, True, False) if blocked else (None,))]
+
+    def weigh(self, done: list[Fork]) -> tuple[int, float, np.ndarray]:
+        """The likeliest answer, the confidence in it, and the probability of each."""
+        chances = [self.search.chances(counts) for counts in self._readings(done)]
+        answer = int(chances[0].argmax())
+        return answer, min(float(reading[answer]) for reading in chances), chances[0]
+
+    def gives_up(self, done: list[Fork]) -> str | None:
+        blocked = Tally.of(done).blocked
+        if blocked >= max(_BLOCKED, len(done) / 3):
+            return f"{blocked} of {len(done)} forks did not get to their end. Blocked calls need stubs="
+        return f"max_forks={self._max_forks} is reached" if len(done) >= self._max_forks else None
+
+    def choose(self, done: list[Fork], running: Collection[Job]) -> Job | None:
+        answer, sure, _ = self.weigh(done)
+        if (
+            (done and sure >= self._confidence)
+            or self.gives_up(done)
+            or len(done) + len(running) >= self._max_forks
+        ):
+            return None
+        weakest = min(self._readings(done), key=lambda counts: self.search.chances(counts)[answer])
+        at = self.search.next(weakest, [self._positions[job.at] for job in running])
+        return Job(_VARIANT, self._steps[at])

@@ -1,0 +1,149 @@
+"""A finished fork of an experiment: how it came out, and what it used."""
+
+from __future__ import annotations
+
+import inspect
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ..analysis.columns import TEXT
+from ..analysis.prices import cost_usd
+from ..analysis.spend import Spend
+from ..analysis.tables import rows_frame
+from ..analysis.units import counted
+from ..engine import raised
+from ..engine.call import MODEL
+from ..engine.log import Entry, Log
+from ..model.chat import Usage
+from ..model.errors import VCRError
+from ..model.run import RunLike
+from ..state.compare import brief, clip
+from ..state.fingerprint import fingerprint
+from .jobs import Job
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Check = Callable[[Any], object]
+_NOTES = 5
+
+
+@dataclass(frozen=True)
+class Fork:
+    job: Job
+    id: str
+    status: str
+    passed: bool | None
+    """None for a fork that did not get to its end, which says nothing of the agent."""
+    result: str
+    fingerprint: str
+    """Of the whole result."""
+    detail: str
+    """Why it stopped or failed."""
+    warnings: list[str]
+    spent: Spend
+    saved: Spend
+    duration_s: float | None
+
+
+def _verdict(check: Check | None, trace: RunLike) -> bool:
+    return trace.status == "ok" if check is None else bool(check(trace))
+
+
+def try_check(check: Check | None, trace: RunLike) -> bool:
+    """On the recording, so that a faulty check is found before anything is paid for."""
+    if check is not None and not callable(check):
+        raise VCRError(f"check= takes a function of a trace that is true of a good run, not {brief(check)}.")
+    if inspect.iscoroutinefunction(check):
+        raise VCRError("check= takes a plain function, and this one is async.")
+    try:
+        return _verdict(check, trace)
+    except Exception as error:
+        # A bad run may well lack the key or the step that the check looks at.
+        if trace.status != "ok" or isinstance(error, LookupError):
+            return False
+        raise VCRError(
+            f"check raised {raised.describe(error)} on run {trace.id}. It gets a Trace, and must return "
+            "true for a good run and false for a bad one. No fork was made."
+        ) from error
+
+
+def judge(job: Job, log: Log, trace: RunLike, check: Check | None) -> Fork:
+    passed, notes = None, trace.warnings
+    detail = str(trace.blocked or trace.divergence or trace.error or "").partition("\n")[0]
+    if trace.status in ("ok", "error"):
+        try:
+            passed = _verdict(check, trace)
+        except Exception as error:
+            passed = False
+            if trace.status == "ok":
+                detail = f"check raised {raised.describe(error)}"
+                notes = [*notes, f"{detail}, which counts as a failure."]
+    calls = [entry for entry in log.entries if entry.kind == MODEL and not entry.head.get("given")]
+    live = _total(_of_call(entry) for entry in calls if not entry.head.get("source"))
+    served = _total(_of_call(entry) for entry in calls if entry.head.get("source"))
+    result = trace.result
+    shown = brief(result, 200) if trace.status == "ok" else ""
+    return Fork(
+        job,
+        log.id,
+        trace.status,
+        passed,
+        shown,
+        fingerprint(result),
+        detail,
+        notes,
+        live,
+        served,
+        trace.duration_s,
+    )
+
+
+def spent(forks: list[Fork]) -> Spend:
+    return _total(fork.spent for fork in forks)
+
+
+def saved(forks: list[Fork]) -> Spend:
+    return _total(fork.saved for fork in forks)
+
+
+def _of_call(entry: Entry) -> Spend:
+    usage, model = Usage(*entry.end.get("usage", ())), entry.end.get("model") or entry.head.get("model")
+    asked, answered = usage.input_tokens or 0, usage.output_tokens or 0
+    cost = cost_usd(model, usage, api=entry.name) if asked or answered else 0.0
+    return Spend(1, 0, asked, answered, cost, int(cost is None))
+
+
+def _total(parts: Iterable[Spend]) -> Spend:
+    listed = list(parts)
+    names = ("calls", "input_tokens", "output_tokens", "unpriced")
+    sums = {name: sum(getattr(part, name) for part in listed) for name in names}
+    cost = sum(part.cost_usd or 0.0 for part in listed)
+    return Spend(cost_usd=None if sums["unpriced"] and not cost else cost, **sums)
+
+
+def notes(forks: list[Fork]) -> Iterator[str]:
+    """What stopped forks, and what they warned of, the most common first."""
+    stops = (fork.detail or f"Ended as {fork.status}." for fork in forks if fork.passed is None)
+    for told in (stops, (warning for fork in forks for warning in fork.warnings)):
+        for text, count in Counter(told).most_common(_NOTES):
+            yield f"{counted(count, 'fork')}: {clip(text, 300)}"
+    errors = Counter(fork.detail for fork in forks if fork.status == "error")
+    for text, count in errors.most_common(2):
+        yield f"{counted(count, 'fork')} raised {clip(text, 300)}"
+
+
+def frame(forks: list[Fork]) -> pd.DataFrame:
+    dtypes = {"variant": TEXT, "at": "int64", "id": TEXT, "status": TEXT, "passed": "boolean"}
+    dtypes |= {"result": TEXT, "detail": TEXT, "calls": "int64", "cost_usd": "float64"}
+    dtypes |= {"saved_calls": "int64", "saved_usd": "float64", "duration_s": "float64"}
+    rows = (
+        (
+            *(f.job.variant, f.job.at, f.id, f.status, f.passed, f.result or None, f.detail or None),
+            *(f.spent.calls, f.spent.cost_usd, f.saved.calls, f.saved.cost_usd, f.duration_s),
+        )
+        for f in forks
+    )
+    return rows_frame(dtypes, rows)

@@ -1,0 +1,69 @@
+"""One fork of an experiment, made in this process, whether that is the kernel or a worker."""
+
+import contextlib
+import io
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..engine.log import Log
+from ..model.errors import VCRWarning
+from ..recordings import launch, options, planning
+
+
+@dataclass(frozen=True)
+class Job:
+    variant: str
+    at: int
+    caps: dict[str, float] = field(default_factory=dict)
+    """Its share of the experiment's `max_calls` and `max_cost`."""
+
+
+def prepare(log: Log, job: Job, arguments: dict[str, Any]) -> planning.Prepared:
+    caps = {
+        name: cap if arguments.get(name) is None else min(cap, arguments[name])
+        for name, cap in job.caps.items()
+    }
+    with _quietly():
+        return planning.fork(log, job.at, options.read({**arguments, **caps}))
+
+
+def prepare_replay(log: Log, arguments: dict[str, Any]) -> planning.Prepared:
+    with _quietly():
+        return planning.replay(log, options.Options(secrets=arguments.get("secrets")))
+
+
+def run(prepared: planning.Prepared) -> Log:
+    """`vcr.last()` stays the run that the user made."""
+    newest = launch.newest[:]
+    try:
+        with _quietly():
+            return launch.run(*prepared)
+    finally:
+        launch.newest[:] = newest
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Each branch keeps its warnings, and the result lists them once."""
+    with (
+        warnings.catch_warnings(action="ignore", category=VCRWarning),
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
+        yield
+
+
+def course(replay: Log, *, addresses: bool) -> list[str]:
+    """How a replay went, to tell whether two processes run the same agent."""
+    steps = [
+        f"step {entry.index} is {entry.name}"
+        + (
+            f" at {url}"
+            if addresses and (url := replay.body(entry.started).get("data", {}).get("url"))
+            else ""
+        )
+        for entry in replay.entries
+    ]
+    error = (replay.finish.get("error") or "").partition(":")[0]
+    return [*steps, f"it ends as {replay.row.status}" + f" with {error}" * bool(error)]

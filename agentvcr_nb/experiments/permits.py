@@ -1,0 +1,44 @@
+"""Refuses the fork arguments that would let an experiment have a side effect.
+
+One fork with `allow=` runs a call once. Twenty forks of a model that words the call differently each
+time would run it twenty times, and two that run side by side could not even see the other's twin.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..engine.call import MEMORY, TOOL
+from ..engine.log import Log
+from ..model.errors import EditError
+from ..recordings import options
+
+_INSTEAD = (
+    "Give it a stub with stubs=, or mark it @vcr.tool(safe=True) if it only reads. To really run it, make "
+    "one trace.fork(..., allow=[...]) first: every later fork that makes the same call is served its result."
+)
+
+
+def check_harmless(log: Log, given: Mapping[str, Any]) -> None:
+    read = options.read(dict(given))
+    if read.allow or read.approve:
+        argument = f"allow={list(read.allow)}" if read.allow else "approve=True"
+        raise EditError(f"{argument} is refused here: each fork could repeat the side effect. {_INSTEAD}")
+    calls = [entry for entry in log.entries if entry.kind in (TOOL, MEMORY)]
+    safe = {entry.name for entry in calls} - {entry.name for entry in log.entries if entry.head.get("unsafe")}
+    for name in read.rerun:
+        if name not in safe:
+            raise EditError(
+                f"rerun=[{name!r}] is refused here: the recording has no safe call of that name, so each fork "
+                "could repeat a side effect. If it only reads, mark it @vcr.tool(safe=True) and record again."
+            )
+
+
+def check_names(given: Mapping[str, Any], taken: tuple[str, ...], advice: str) -> None:
+    for name in given.keys() - {*taken, "allow", "approve"}:
+        options.read({name: given[name]})  # a misspelt one is told apart
+        raise EditError(f"{name}= {advice}")
+
+
+def check_count(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
+        raise EditError(f"{name}= takes a whole number above 0, not {value!r}.")

@@ -1,0 +1,80 @@
+"""The figures of a sweep and of a blame."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..model.run import RunLike
+from ..state.compare import clip
+from ..views.figures import style
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from plotly.graph_objects import Figure
+
+_RATE = {"range": [-0.05, 1.05], "tickformat": ".0%", "zeroline": False}
+
+
+def _counted(row: Any) -> str:
+    return f"{row.passed} of {row.passed + row.failed} passed" + f", {row.blocked} blocked" * bool(
+        row.blocked
+    )
+
+
+def _dots(rows: pd.DataFrame, titles: list[str], along: str, **places: Any) -> dict[str, Any]:
+    """Pass rates with their intervals, along the axis `x` or `y`."""
+    colour = style.look("llm_call")[1]
+    above, below = (rows.ci_high - rows.pass_rate).tolist(), (rows.pass_rate - rows.ci_low).tolist()
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": "pass rate, with its 95% interval",
+        "marker": {"color": colour, "size": 9},
+        along: rows.pass_rate.tolist(),
+        f"error_{along}": {
+            "array": above,
+            "arrayminus": below,
+            "color": colour,
+            "thickness": 1.2,
+            "width": 3,
+        },
+        "hovertext": [
+            style.hover(t, _counted(row)) for t, row in zip(titles, rows.itertuples(), strict=True)
+        ],
+        "hoverinfo": "text",
+        **places,
+    }
+
+
+def of_sweep(run: RunLike, title: str, rows: pd.DataFrame) -> Figure:
+    labels, places = [clip(str(label), 40) for label in rows.index], list(range(len(rows)))
+    ticks = [style.hover(label, _counted(row)) for label, row in zip(labels, rows.itertuples(), strict=True)]
+    return style.figure(
+        run,
+        title,
+        140 + 52 * len(rows),
+        [_dots(rows, labels, "x", y=places)],
+        xaxis=style.axis("pass rate", **_RATE),
+        yaxis=style.axis(tickvals=places, ticktext=ticks, range=[len(rows) - 0.5, -0.5], zeroline=False),
+    )
+
+
+def of_blame(run: RunLike, rows: pd.DataFrame, blamed: int | None) -> Figure:
+    title = "do forks from a step recover?"
+    tried = rows[rows.n > 0]
+    if tried.empty:
+        return style.empty(run, title, "No fork was made.")
+    chances = {
+        "type": "bar",
+        "name": "probability that the step decides",
+        "x": rows.step.tolist(),
+        "y": rows.probability.tolist(),
+        "marker": {
+            "color": [style.ERROR if step == blamed else style.QUIET for step in rows.step],
+            "opacity": 0.3,
+        },
+        "hovertemplate": "step %{x} decides: %{y:.0%}<extra></extra>",
+    }
+    dots = _dots(tried, [f"forks from step {step}" for step in tried.step], "y", x=tried.step.tolist())
+    axes = {"xaxis": style.step_axis(-1, len(run)), "yaxis": style.axis(**_RATE)}
+    return style.figure(run, title, 340, [chances, dots], **axes)

@@ -1,0 +1,74 @@
+"""The kernel's side of forks that run in other processes."""
+
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any
+
+from ..engine.log import Log
+from ..model.errors import StoreError, VCRError
+from ..recordings import catalog
+from ..state.compare import brief
+from . import shipment, worker
+from .jobs import Job
+from .parcel import Setup
+from .worker import Answer
+
+_WAKE_S = 0.2
+"""A wait with no end cannot be interrupted on Windows."""
+
+
+def check_executor(executor: Any) -> None:
+    if executor is not None and not callable(getattr(executor, "submit", None)):
+        raise VCRError(
+            f"executor= takes a Dask client or a concurrent.futures executor, not {brief(executor)}. "
+            'For Dask: pip install "agentvcr-nb[dask]", and pass distributed.Client().'
+        )
+
+
+def size_of(executor: Any) -> int | None:
+    """A process makes one fork at a time, however many threads it has."""
+    return (
+        len(executor.nthreads()) if hasattr(executor, "nthreads") else getattr(executor, "_max_workers", None)
+    )
+
+
+class Pool:
+    def __init__(
+        self, log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, executor: Any, slots: int
+    ) -> None:
+        """Raises `Uncopyable`."""
+        self._log, self._own = log, executor is None
+        self._shipment = shipment.pack(log, variants, setup, travels=not self._own)
+        self.running: dict[Future[Answer], Job] = {}
+        if executor is None:
+            # Unlike multiprocessing, loky neither copies a kernel's threads nor runs the main script again.
+            from loky import ProcessPoolExecutor
+
+            executor = ProcessPoolExecutor(slots, initializer=worker.ignore_interrupts)
+        self._executor = executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
+
+    def start(self, job: Job) -> None:
+        self.running[self._executor.submit(worker.work, self._shipment, job)] = job
+
+    def next_finished(self) -> Future[Answer]:
+        while not (done := wait(self.running, _WAKE_S, FIRST_COMPLETED).done):
+            pass
+        return next(future for future in self.running if future in done)
+
+    def branch(self, answer: Answer) -> Log:
+        store = catalog.store_for(self._log)
+        if answer.archive is not None:
+            sent = shipment.from_file(answer.archive)
+            store.write(sent.id, *sent.events.whole(), sent.row)
+        log = catalog.newest([store], id=answer.run)
+        if log is None:
+            raise StoreError(f"A worker's run {answer.run} is not in {store.location}.")
+        log.trust = True  # the user's own worker made it, of a run that they trust
+        return log
+
+    def close(self) -> None:
+        """No fork has a side effect, so one that is cut off leaves nothing half done."""
+        if self._own:
+            self._executor.shutdown(wait=True, kill_workers=True)
+        else:
+            for future in self.running:
+                future.cancel()

@@ -1,0 +1,124 @@
+"""All that a worker needs to fork a run, gathered in the kernel."""
+
+import dataclasses
+import os
+import sys
+import tempfile
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..engine import memory
+from ..engine.log import Log
+from ..engine.program import Program
+from ..model.settings import Settings, settings
+from ..recordings import catalog, programs
+from ..state import kinds, usercode
+from ..state.heap import ROOT, Nodes, entries
+from ..state.names import assigned_first, is_shell_name, names_in
+from ..store.rows import this_process
+from . import jobs
+from .parcel import Parcel, Setup, Uncopyable
+
+_CODE = ("function", "class", "module", "builtins:method", "functools:partial", "logging:Logger")
+
+
+@dataclass(frozen=True)
+class Shipment:
+    token: str
+    kernel: str
+    run: str
+    store: str
+    archive: bytes | None
+    """The run as an `.avcr` file, for a worker that cannot reach the store."""
+    signed: bool
+    settings: Settings
+    folder: str
+    path: list[str]
+    adopted: set[str]
+    parcel: Parcel
+    """The notebook's variables, with each variant's fork arguments and the run's own stubs."""
+    needed: list[str]
+    """The variables that `setup` must make."""
+    course: list[str]
+    """How a replay goes in the kernel."""
+    has_setup: bool
+
+
+def pack(log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, *, travels: bool) -> Shipment:
+    """Raises `Uncopyable`."""
+    shell = programs.shell()
+    main = shell.user_ns if shell else vars(sys.modules["__main__"])
+    program, plan = jobs.prepare_replay(log, next(iter(variants.values())))
+    names, elsewhere = _state(log, program, main)
+    parcel = Parcel(main, names, setup, (variants, memory.stubs.get(log.id, {})))
+    own = assigned_first(program.codes) if program.variables is main else set()
+    needed = [name for name in parcel.live if name not in own]
+    if "get_ipython" in needed:
+        raise Uncopyable("the agent uses IPython's magics, which a worker does not have")
+    if setup is None and (live := needed + elsewhere):
+        raise Uncopyable(
+            f"{', '.join(live[:5])} cannot be copied to a worker, and no setup= rebuilds it there"
+        )
+    return Shipment(
+        uuid.uuid4().hex,
+        this_process(),
+        log.id,
+        catalog.store_for(log).location,
+        as_file(log) if travels else None,
+        log.events.signed_by_user(),
+        dataclasses.replace(settings),
+        os.getcwd(),
+        sys.path[:],
+        set(usercode._adopted),
+        parcel,
+        needed,
+        jobs.course(jobs.run((program, plan)), addresses=setup is None),
+        setup is not None,
+    )
+
+
+def as_file(log: Log) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        catalog.save_file(log, file := Path(folder, "run.avcr"))
+        return file.read_bytes()
+
+
+def from_file(data: bytes) -> Log:
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "run.avcr")).write_bytes(data)
+        return catalog.open_file(file)
+
+
+def _state(log: Log, program: Program, main: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """The notebook's variables that the run reaches, and the live things that it reaches in modules.
+
+    A worker would make the latter anew on import, without what the notebook has done to them since.
+    """
+    names = [name for code in program.codes for name in names_in(code).variables]
+    if any("get_ipython" in code.co_names for code in program.codes):
+        names.append("get_ipython")
+    names = names if program.variables is main else []
+    module, _, function = program.spec.get("function", "").partition(":")
+    if module == "__main__":
+        names.append(function.partition(".")[0])
+    with log.lock:
+        nodes = log.nodes(0)
+        root = entries(nodes, ROOT)
+        spaces = {name: entries(nodes, ref) for name, ref in entries(nodes, root["spaces"]).items()}
+        names += (name for name in spaces.pop("__main__", ()) if not is_shell_name(name))
+        classes = (name.partition(":") for name in entries(nodes, root["classes"]))
+        names += (name for home, _, name in classes if home == "__main__")
+        live = [
+            f"{home}.{name}"
+            for home, variables in spaces.items()
+            for name, encoded in variables.items()
+            if _is_live(nodes, encoded)
+        ]
+    return list(dict.fromkeys(names)), live
+
+
+def _is_live(nodes: Nodes, encoded: Any) -> bool:
+    node = nodes[encoded[0]] if type(encoded) is list and type(encoded[0]) is int else None
+    return node is not None and node[0] == kinds.HANDLE and node[3] not in _CODE and "typing:" not in node[3]

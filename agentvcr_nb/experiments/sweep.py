@@ -1,0 +1,148 @@
+"""Many forks of one step, and how often each variant passes."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import pandas as pd
+from plotly.graph_objects import Figure
+
+from ..analysis.columns import TEXT
+from ..analysis.markup import page, text
+from ..analysis.spend import Spend
+from ..analysis.tables import rows_frame
+from ..engine.log import Log
+from ..model.errors import EditError
+from ..model.run import RunLike
+from ..recordings.recording import Recording
+from ..state.compare import brief
+from . import forks, jobs, permits, plots, rates
+from .forks import Check, Fork
+from .jobs import Job
+from .rates import Tally
+from .runner import Means, Runner
+
+_CONTROL = "control"
+_SHARED = ("stubs", "rerun", "secrets", "force", "trust")
+_COLUMNS = {"variant": TEXT, **rates.COLUMNS, "p_value": "float64", "results": "int64", "calls": "int64"}
+_COLUMNS |= {"cost_usd": "float64", "saved_calls": "int64", "saved_usd": "float64"}
+
+
+class Sweep(pd.DataFrame):
+    """One row per variant. What is derived from it is a plain DataFrame."""
+
+    _metadata = ["_title", "_of", "forks", "notes", "spent", "saved", "stopped"]  # noqa: RUF012
+    _title: str
+    _of: RunLike
+    forks: pd.DataFrame
+    """One row per fork. `vcr.load` opens a fork by its `id`."""
+    notes: list[str]
+    """Where the forks ran, what stopped any, and what they warned of."""
+    spent: Spend
+    saved: Spend
+    """What the forks were served, and full runs would have paid for."""
+    stopped: str | None
+    """Why not every fork was made."""
+
+    @property
+    def df(self) -> pd.DataFrame:
+        return pd.DataFrame(self)
+
+    def plot(self) -> Figure:  # type: ignore[override]
+        """Each variant's pass rate, with its interval."""
+        return plots.of_sweep(self._of, self._title, self.df)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.df.to_string(float_format="{:.3g}".format), *self.notes])
+
+    def _repr_html_(self) -> str:
+        table = self.df.to_html(float_format="{:.3g}".format, na_rep="", border=0)
+        return page(table, *(f'<p class="quiet">{text(note)}</p>' for note in self.notes))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """The run that it holds cannot be pickled."""
+        return self.df.__reduce_ex__(protocol)
+
+
+def sweep(
+    run: Recording,
+    as_trace: Callable[[Log], RunLike],
+    at: Any,
+    variants: Mapping[Any, Mapping[str, Any]] | None,
+    *,
+    n: int,
+    check: Check | None,
+    control: bool,
+    **given: Any,
+) -> Sweep:
+    means, log, at = Means.take(given), run.log, run.index(at)
+    permits.check_count("n", n)
+    permits.check_names(given, _SHARED, "would edit the control too. Put it into a variant.")
+    permits.check_harmless(log, given)
+    edits = _read(variants, control)
+    arguments = {label: _merged(given, edit) for label, edit in edits.items()}
+    for label, own in arguments.items():
+        try:
+            permits.check_harmless(log, own)
+            jobs.prepare(log, Job(label, at), own)
+        except EditError as error:
+            raise EditError(f"In the variant {label!r}: {error}") from None
+    trace = as_trace(log)
+    forks.try_check(check, trace)
+
+    def choose(done: list[Fork], running: Collection[Job]) -> Job | None:
+        """In turns, so that a sweep which ends early has as many forks of each."""
+        made = Counter(job.variant for job in [*running, *(fork.job for fork in done)])
+        label = min(arguments, key=lambda label: made[label])
+        return Job(label, at) if made[label] < n else None
+
+    runner = Runner(log, arguments, check, as_trace, means)
+    runner.run(choose, n * len(arguments))
+    result = Sweep(_table(runner.forks, edits))
+    result._of, result._title = trace, f"pass rate of forks at step {at}"
+    result.forks, result.notes, result.stopped = forks.frame(runner.forks), runner.notes(), runner.stopped
+    result.spent, result.saved = forks.spent(runner.forks), forks.saved(runner.forks)
+    return result
+
+
+def _read(variants: Any, control: bool) -> dict[str, Mapping[str, Any]]:
+    variants = {} if variants is None else variants
+    if not isinstance(variants, Mapping) or not all(isinstance(own, Mapping) for own in variants.values()):
+        raise EditError(
+            "variants= takes a dict of labels and fork arguments, such as "
+            f'{{"strict": {{"system": "..."}}}}, not {brief(variants)}.'
+        )
+    edits = {str(label): own for label, own in variants.items()}
+    if len(edits) < len(variants):
+        raise EditError("Two variants have labels that read the same. Give each its own.")
+    if control and all(edits.values()):
+        if _CONTROL in edits:
+            raise EditError(
+                f"{_CONTROL!r} is the label of the unedited forks. Rename it, or pass control=False."
+            )
+        edits = {_CONTROL: {}, **edits}
+    if not edits:
+        raise EditError("With control=False and no variants= there is nothing to fork.")
+    return edits
+
+
+def _merged(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {**shared, **own}
+    for name in ("stubs", "secrets"):
+        if isinstance(shared.get(name), Mapping) and isinstance(own.get(name), Mapping):
+            merged[name] = {**shared[name], **own[name]}
+    return merged
+
+
+def _table(made: list[Fork], edits: dict[str, Mapping[str, Any]]) -> pd.DataFrame:
+    groups = {label: [fork for fork in made if fork.job.variant == label] for label in edits}
+    control = next((label for label, own in edits.items() if not own), None)
+    rows = []
+    for label, group in groups.items():
+        tally, spent, saved = Tally.of(group), forks.spent(group), forks.saved(group)
+        p_value = None if control is None or label == control else tally.p_value(Tally.of(groups[control]))
+        results = len({fork.fingerprint for fork in group if fork.status == "ok"})
+        rows.append(
+            (label, *tally.row(), p_value, results, spent.calls, spent.cost_usd, saved.calls, saved.cost_usd)
+        )
+    return rows_frame(_COLUMNS, rows).set_index("variant")
