@@ -35,7 +35,7 @@ def is_fresh(change: Change) -> bool:
         return _FRESH.sub("", a) == _FRESH.sub("", b)
     if type(a) is type(b) and (isinstance(a, dt.datetime) or type(a).__name__ == "UUID"):
         return True
-    return {type(a), type(b)} <= {int, float} and _TIMED.search(change.path) is not None
+    return {type(a), type(b)} <= {int, float, dt.timedelta} and _TIMED.search(change.path) is not None
 
 
 def of_call(log: Log, expected: Entry | None, call: Call, root: dict[str, Any]) -> Divergence:

@@ -109,7 +109,9 @@ def _variables(recorded: Log, replay: Log, module: str) -> list[Change]:
         with log.lock:
             ends.append(variables(log, log.nodes(len(log.events.heads) - 1), module))
     then, later = ({name: end[name] for name in ends[0] if name in ends[1]} for end in ends)
-    return [change for change in differences(then, later) if not isinstance(change.before, Handle)]
+    # What a handle holds is a library's own, such as a checkpointer's bytes under fresh ids.
+    found = differences(then, later, into=lambda value: not isinstance(value, Handle))
+    return [change for change in found if not isinstance(change.before, Handle)]
 
 
 def _stored(found: Divergence | None) -> dict[str, Any]:

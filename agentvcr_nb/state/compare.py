@@ -2,7 +2,7 @@
 
 import pickle
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..model.state import Change, Handle, Inert
@@ -14,7 +14,9 @@ from .secrets import vault
 _LEAVES = (kinds.ATOM, kinds.SCALAR, kinds.ENUM, kinds.OPAQUE, kinds.SET, kinds.FROZENSET)
 
 
-def differences(before: Any, after: Any, path: str = "") -> Iterator[Change]:
+def differences(
+    before: Any, after: Any, path: str = "", *, into: Callable[[Any], bool] = lambda value: True
+) -> Iterator[Change]:
     """The smallest parts that differ, in order. The order of keys is no difference."""
     seen: dict[tuple[int, int], Any] = {}
     todo = [(path, before, after)]
@@ -31,7 +33,7 @@ def differences(before: Any, after: Any, path: str = "") -> Iterator[Change]:
         elif kinds.kind_of(type(a)) in _LEAVES:
             if not _equal_leaves(a, b):
                 yield Change(path, "changed", a, b)
-        else:
+        elif into(a):
             seen[id(a), id(b)] = (a, b)  # held, so that the ids stay theirs
             todo += reversed([(join(path, key), x, y) for key, x, y in _paired(a, b) if x is not y])
 
