@@ -6,7 +6,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import get_args
 
 from ..model.run import Status
-from . import export, ls, run, show
+from . import export, ls, prune, run, show
 
 _CODES = """\
 exit codes: 0 done, 1 failed, 2 wrong usage, 130 interrupted. `run` exits as the script does.
@@ -47,7 +47,7 @@ def parser() -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        added.set_defaults(command=does)
+        added.set_defaults(command=does, refuse=added.error)
         added.add_argument("--store", help="where the runs are (default: $AGENTVCR_STORE, or .agentvcr/)")
         added.add_argument("--json", action="store_true", help="print the result as one line of JSON")
         return added.add_argument
@@ -92,6 +92,19 @@ def parser() -> argparse.ArgumentParser:
     add("run", metavar="RUN", help=_RUN)
     add("file", metavar="FILE", help="the file to write")
     add("--force", "-f", action="store_true", help="replace FILE if it exists")
+
+    add = command(
+        prune.prune,
+        "remove runs from the store, to make room",
+        "agentvcr prune --older-than 30d --dry-run",
+        "agentvcr prune --keep 100 --max-bytes 500MB",
+        more="A run goes if any limit names it. Pinned and running ones stay.\n\n",
+    )
+    add("ids", nargs="*", metavar="RUN", help="runs to remove whatever their age, by id or name")
+    add("--older-than", metavar="AGE", help="such as 90m, 12h, 30d or 2w")
+    add("--keep", type=int, metavar="N", help="keep the newest N runs")
+    add("--max-bytes", metavar="SIZE", help="remove the oldest runs until the rest fit, such as in 500MB")
+    add("--dry-run", action="store_true", help="list what would go, and remove nothing")
     return root
 
 

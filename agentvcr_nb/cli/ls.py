@@ -6,6 +6,7 @@ from typing import Any
 
 from ..analysis.units import seconds
 from ..model.errors import StoreError
+from ..recordings import catalog
 from ..state.compare import clip
 from ..store import locate
 from ..store.rows import Row
@@ -15,7 +16,7 @@ from . import terminal
 def stored_rows(location: str | None) -> list[Row]:
     store = locate.open_store(location)
     if locate.exists(store):
-        return store.rows()
+        return [row for row, _ in catalog.listed([store])]
     if location:
         raise StoreError(f"There is no store at {store.location}. Check the path after --store.")
     return []
@@ -25,7 +26,7 @@ def described(row: Row) -> dict[str, Any]:
     """With the columns of `vcr.runs()`."""
     names = ("id", "name", "status", "parent", "forked_at", "duration_s", "steps")
     started = datetime.fromtimestamp(row.started, UTC).isoformat()
-    return {**{name: getattr(row, name) for name in names}, "started": started}
+    return {**{name: getattr(row, name) for name in names}, "started": started, "pinned": bool(row.pinned)}
 
 
 def ls(given: argparse.Namespace) -> int:
@@ -58,7 +59,7 @@ def _cells(row: Row) -> tuple[str, ...]:
     return (
         row.id,
         clip(row.name or "-", 40),
-        row.status,
+        row.status + ", pinned" * bool(row.pinned),
         str(row.steps),
         f"{datetime.fromtimestamp(row.started):%Y-%m-%d %H:%M:%S}",
         "-" if row.duration_s is None else seconds(row.duration_s),

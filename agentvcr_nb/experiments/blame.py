@@ -35,15 +35,13 @@ def blame(
     max_forks: int,
     **given: Any,
 ) -> Finding:
-    means, log = Means.take(given), run.log
+    log = run.log
+    means = Means.take(given, _TAKEN, "belongs to one step, and blame forks many. Leave it out.")
     # Each fork is chosen from those before it, so forks made side by side tell less.
     means.workers = means.workers or (1 if means.executor is None else None)
     if not isinstance(confidence, float) or not 0.5 < confidence < 1:
         raise VCRError(f"confidence= takes a number above 0.5 and below 1, not {confidence!r}.")
     permits.check_count("max_forks", max_forks)
-    permits.check_names(
-        given, _TAKEN, "has no place in a search over all steps. Fork with it, and blame the branch."
-    )
     permits.check_harmless(log, given)
     jobs.prepare(log, Job(_VARIANT, 0), given)
     if check is None:

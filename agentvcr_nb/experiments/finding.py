@@ -98,6 +98,8 @@ class Finding:
             lines.append(f"Forks that passed: {upto} from this step or before it, {after} from after it.")
         elif self._forks:
             lines.append(f"Forks that passed: {Tally.of(self._forks)}.")
+        if self.verdict == "start" and (edited := [e.at for e in self._run.edits if e.kind != "stubs"]):
+            lines.append(f"Each fork also applies this branch's edits again, from step {min(edited)} on.")
         return lines
 
     def __repr__(self) -> str:

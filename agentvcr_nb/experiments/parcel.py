@@ -82,6 +82,9 @@ class Parcel:
             raise Uncopyable(f"the agent or the arguments cannot be copied ({error})") from None
         self._data = packer.sink.getvalue()
 
+    def holds(self, text: str) -> bool:
+        return text.encode("utf-8", "surrogatepass") in self._data
+
     def unpack(self, main: dict[str, Any]) -> Any:
         """Fills `main`, and gives `more`. What `setup` makes wins over the copies."""
         unpickler = _Unpacker(self._data, main)

@@ -4,7 +4,9 @@ One fork with `allow=` runs a call once. Twenty forks of a model that words the 
 time would run it twenty times, and two that run side by side could not even see the other's twin.
 """
 
+import difflib
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 from ..engine.call import MEMORY, TOOL
@@ -34,9 +36,13 @@ def check_harmless(log: Log, given: Mapping[str, Any]) -> None:
 
 
 def check_names(given: Mapping[str, Any], taken: tuple[str, ...], advice: str) -> None:
+    """`advice` is for an argument that `fork` has, and that is not `taken`."""
     for name in given.keys() - {*taken, "allow", "approve"}:
-        options.read({name: given[name]})  # a misspelt one is told apart
-        raise EditError(f"{name}= {advice}")
+        if name in (field.name for field in fields(options.Options)):
+            raise EditError(f"{name}= {advice}")
+        near = difflib.get_close_matches(name, taken, n=1)
+        hint = f"Did you mean {near[0]}=?" if near else f"The options are: {', '.join(taken)}."
+        raise EditError(f"There is no argument {name}=. {hint}")
 
 
 def check_count(name: str, value: Any) -> None:

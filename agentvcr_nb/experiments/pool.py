@@ -58,7 +58,8 @@ class Pool:
         store = catalog.store_for(self._log)
         if answer.archive is not None:
             sent = shipment.from_file(answer.archive)
-            store.write(sent.id, *sent.events.whole(), sent.row)
+            rows, texts = sent.events.whole()
+            store.write(sent.id, rows, texts, sent.row, uses=texts)
         log = catalog.newest([store], id=answer.run)
         if log is None:
             raise StoreError(f"A worker's run {answer.run} is not in {store.location}.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..analysis.units import counted
-from ..engine import memory, raised
+from ..engine import memory, raised, stored_plan
 from ..engine.log import Log
 from ..model.errors import VCRError
 from ..model.run import RunLike
@@ -22,6 +22,7 @@ from .pool import Pool
 Choose = Callable[[list[Fork], Collection[Job]], Job | None]
 """The next fork to make, from those that are done and those that are running. None: no more for now."""
 _WORKERS = 4
+_SEEDED = "The run has a seed, which its forks inherit: they may be one sample, repeated."
 
 
 @dataclass
@@ -43,11 +44,11 @@ class Means:
             raise VCRError(f"setup= takes a function or Python source, not {brief(self.setup)}.")
 
     @classmethod
-    def take(cls, given: dict[str, Any]) -> "Means":
-        """Takes its arguments out of `given`."""
-        return cls(
-            **{field.name: given.pop(field.name) for field in dataclasses.fields(cls) if field.name in given}
-        )
+    def take(cls, given: dict[str, Any], others: tuple[str, ...], advice: str) -> "Means":
+        """Takes its arguments out of `given`. The `others` stay, and any more are refused."""
+        own = [field.name for field in dataclasses.fields(cls)]
+        permits.check_names(given, (*others, *own), advice)
+        return cls(**{name: given.pop(name) for name in own if name in given})
 
 
 class Runner:
@@ -169,6 +170,7 @@ class Runner:
         return [
             *([f"Stopped early: {self.stopped}."] if self.stopped else []),
             *forks.notes(self.forks),
+            *([_SEEDED] if any(edit.kind == "seed" for edit in stored_plan.edits(self._log)) else []),
             f"{counted(len(self.forks), 'fork')} ran {self.ran}.",
             f"Spent: {forks.spent(self.forks)}. Saved over full runs: {forks.saved(self.forks)}.",
         ]

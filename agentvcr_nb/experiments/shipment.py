@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,8 @@ from ..recordings import catalog, programs
 from ..state import kinds, usercode
 from ..state.heap import ROOT, Nodes, entries
 from ..state.names import assigned_first, is_shell_name, names_in
+from ..state.secrets import vault
+from ..store.cipher import chosen_key
 from ..store.rows import this_process
 from . import jobs
 from .parcel import Parcel, Setup, Uncopyable
@@ -29,11 +31,14 @@ class Shipment:
     token: str
     kernel: str
     run: str
-    store: str
+    store: str | None
+    """None for a server, whose password stays in the kernel."""
     archive: bytes | None
     """The run as an `.avcr` file, for a worker that cannot reach the store."""
     signed: bool
     settings: Settings
+    secrets: list[tuple[str, str]] = field(repr=False)
+    """Names and values. A worker that did not know them for secrets would store them."""
     folder: str
     path: list[str]
     adopted: set[str]
@@ -61,14 +66,18 @@ def pack(log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, *, 
         raise Uncopyable(
             f"{', '.join(live[:5])} cannot be copied to a worker, and no setup= rebuilds it there"
         )
+    store = catalog.store_for(log)
+    # Other people's machines learn only of the secrets that the variables take there anyway.
+    secrets = [(name, value) for name, value in _secrets() if not travels or parcel.holds(value)]
     return Shipment(
         uuid.uuid4().hex,
         this_process(),
         log.id,
-        catalog.store_for(log).location,
-        as_file(log) if travels else None,
+        None if store.database.remote else store.location,
+        as_file(log) if travels or store.database.remote else None,
         log.events.signed_by_user(),
-        dataclasses.replace(settings),
+        dataclasses.replace(settings, store=None, key=chosen_key(), prune=None),
+        secrets,
         os.getcwd(),
         sys.path[:],
         set(usercode._adopted),
@@ -77,6 +86,10 @@ def pack(log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, *, 
         jobs.course(jobs.run((program, plan)), addresses=setup is None),
         setup is not None,
     )
+
+
+def _secrets() -> list[tuple[str, str]]:
+    return [(vault.names[vault.add("", value)], value) for value in vault.learned[:]]
 
 
 def as_file(log: Log) -> bytes:

@@ -61,7 +61,7 @@ class Sweep(pd.DataFrame):
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """The run that it holds cannot be pickled."""
-        return self.df.__reduce_ex__(protocol)
+        return pd.DataFrame, (self.df,)
 
 
 def sweep(
@@ -75,9 +75,9 @@ def sweep(
     control: bool,
     **given: Any,
 ) -> Sweep:
-    means, log, at = Means.take(given), run.log, run.index(at)
+    log, at = run.log, run.index(at)
+    means = Means.take(given, _SHARED, "would edit the control too. Put it into a variant.")
     permits.check_count("n", n)
-    permits.check_names(given, _SHARED, "would edit the control too. Put it into a variant.")
     permits.check_harmless(log, given)
     edits = _read(variants, control)
     arguments = {label: _merged(given, edit) for label, edit in edits.items()}

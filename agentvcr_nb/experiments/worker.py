@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..model.errors import StoreError, VCRError
 from ..model.settings import settings
 from ..recordings import catalog, planning
 from ..state import usercode
+from ..state.secrets import vault
 from ..store import locate
 from ..store.rows import this_process
 from . import jobs
@@ -77,6 +79,8 @@ class _Bench:
     def _furnish(self) -> None:
         shipment, main = self.shipment, vars(self._main)
         main["display"] = lambda *shown, **options: None
+        for name, value in shipment.secrets:
+            vault.add(name, value)
         for module in shipment.adopted:
             usercode.adopt(module)
         self._variants, memory.stubs[shipment.run] = shipment.parcel.unpack(main)
@@ -96,10 +100,12 @@ class _Bench:
                 raise Uncopyable(f"a replay differs in a worker, where {here}{error}; in the kernel {there}")
 
     def _in_the_store(self) -> Log | None:
+        if self.shipment.store is None:
+            return None
         with contextlib.suppress(StoreError):
             store = locate.open_store(self.shipment.store)
             log = catalog.newest([store], id=self.shipment.run) if locate.exists(store) else None
-            # Under another user's key, the branches would spoil nothing, but the kernel could not trust them.
+            # Under another user's key, the store is not this worker's to write to.
             if log and log.events.signed_by_user() == self.shipment.signed:
                 return log
         return None
@@ -117,7 +123,13 @@ class _Bench:
             settings.store = folder
             log = from_file(self.shipment.archive)
             log.trust = True
-            yield log
+            try:
+                yield log
+            finally:
+                # Or the process would keep a deleted store open for each fork.
+                location = locate.open_store().location
+                locate._open.pop(Path(location), None)
+                catalog._stores.pop(location, None)
 
     def _run(self, prepared: planning.Prepared) -> Log:
         prepared[0].idle_loop = lambda: self.loop

@@ -138,7 +138,18 @@ def test_export_writes_what_load_reads_and_replaces_only_when_told(cli, greeting
     assert "Cannot tell a format" in cli("export", file, "run.xyz", code=1)
 
 
-@pytest.mark.parametrize("words", ["", "rnu", "run", "ls --last 0", "export trace"])
+def test_prune_removes_what_its_dry_run_lists(cli, greeting, shell):
+    pinned, newest = shell.record("greet('Bo')"), shell.record("greet('Cy')")
+    vcr.pin(pinned)
+    assert greeting.id in cli("prune", "--keep", "1", "--dry-run") and len(cli("ls", "--json")) == 3
+    assert cli("prune", "--keep", "1", "--json")["removed"] == [greeting.id]
+    assert "Removed 0 runs" in cli("prune", "--older-than", "30d", "--max-bytes", "500000000")
+    assert "Removed 1 run " in cli("prune", newest.id)
+    assert [(row["id"], row["pinned"]) for row in cli("ls", "--json")] == [(pinned.id, True)]
+    assert "30d" in cli("prune", "--older-than", "soon", code=1)
+
+
+@pytest.mark.parametrize("words", ["", "rnu", "run", "ls --last 0", "export trace", "prune"])
 def test_wrong_usage_exits_with_2(words, capsys):
     with pytest.raises(SystemExit) as stopped:
         main(words.split())
