@@ -84,7 +84,7 @@ def measure(lab, browser, steps):
         assert notebook.value("len(trace)") == steps
 
         notebook.command("notebook:clear-all-cell-outputs")
-        expect(notebook.run(ECHO)).to_have_text("ready")
+        expect(notebook.run(ECHO)).to_contain_text("ready")
         received.clear()
         widget = Widget(
             notebook.run("from agentvcr_nb.views.timeline import Timeline\nTimeline(vcr.load('trace'))")

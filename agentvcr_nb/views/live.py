@@ -7,14 +7,15 @@ import time
 from collections.abc import Callable
 
 _PAUSE_S = 0.1
+_LONGEST_PAUSE_S = 5
 _POLL_S = 0.5
 _SHARE = 20
-"""At most one part in this many of the time is spent pushing, since the agent needs the interpreter too."""
+"""About one part in this many of the time is spent pushing, since the agent needs the interpreter too."""
 
 
 def aside(work: Callable[..., None], *args: object) -> None:
     """Not a `Thread`: a run takes every one that starts during it for the agent's."""
-    _thread.start_new_thread(contextvars.Context().run, (work, *args))
+    _thread.start_new_thread(lambda: contextvars.Context().run(work, *args), ())
 
 
 class Follower:
@@ -38,13 +39,17 @@ class Follower:
                 aside(self._follow)
 
     def _follow(self) -> None:
+        last = 0.0
         while True:
             self._woken.wait(_POLL_S)
             self._woken.clear()
             self._wanted = False
             began = time.thread_time()
             going = self._push()
-            time.sleep(min(max(_PAUSE_S, (time.thread_time() - began) * _SHARE), 2))
+            took = time.thread_time() - began
+            # One slow push is no trend.
+            time.sleep(min(max(_PAUSE_S, min(took, last) * _SHARE), _LONGEST_PAUSE_S))
+            last = took
             with self._lock:
                 if not (going or self._wanted):
                     self._running = False

@@ -13,8 +13,15 @@ from tests.browser.agents import REFUND, RESEARCH
 from tests.browser.lab import chromium, jupyterlab
 from tests.browser.widget import Widget
 
-IN_DOCS = {"timeline": "light", "blocked": "dark", "compare": "light", "usage": "dark"}
+IN_DOCS = {"timeline": "light", "edit": "dark", "compare": "light", "usage": "dark"}
 TEAM = """%%record team
+import asyncio
+
+@vcr.tool
+async def fetch(page, wait):
+    await asyncio.sleep(wait)
+    return page
+
 @vcr.track
 async def researcher(topic):
     await asyncio.sleep(0.02)
@@ -22,7 +29,8 @@ async def researcher(topic):
 
 @vcr.track
 async def writer(notes):
-    return client.chat.completions.create(model="gpt-4.1", messages=[{"role": "user", "content": str(notes)}]).id
+    messages = [{"role": "user", "content": str(notes)}]
+    return client.chat.completions.create(model="gpt-4.1", messages=messages).id
 
 await writer(await asyncio.gather(researcher("cost"), researcher("safety")))
 {}["missing"]"""
@@ -35,7 +43,7 @@ def scenes(notebook):
     notebook.run('run_agent("Refund order 992");')
     widget = Widget(notebook.run(record.format("")))
     widget.scrub(2)
-    yield "timeline", widget
+    yield "call", widget
     widget.tab("State")
     yield "state", widget
     widget.edit_variable("policy", '{\n  "limit": 50\n}')
@@ -43,7 +51,9 @@ def scenes(notebook):
     yield "edit", widget
     widget.button("Fork").click()
     expect(widget.held).to_contain_text("amount=120")
-    yield "blocked", widget
+    widget.scrub(2)
+    widget.slider.blur()
+    yield "timeline", widget
     widget.button("Give a result").click()
     widget.type("Result", {"refunded": 50})
     widget.tab("Graph")
@@ -67,9 +77,6 @@ def scenes(notebook):
     widget.tab("Usage")
     widget.scrub(208)
     yield "usage", widget
-    notebook.run(
-        "import asyncio\n@vcr.tool\nasync def fetch(page, wait):\n    await asyncio.sleep(wait)\n    return page"
-    )
     widget = Widget(notebook.run(TEAM, fails=True))
     widget.tab("Time")
     yield "agents", widget

@@ -1,4 +1,5 @@
 import { useEffect } from "preact/hooks";
+import { useDrafts } from "./editing/drafts";
 import { ForkButton } from "./editing/ForkButton";
 import { useView } from "./link/context";
 import { IconButton } from "./parts/Icon";
@@ -14,6 +15,7 @@ interface Props {
 
 export function Scrubber({ playing, setPlaying, move }: Props) {
   const { forkable, head, step, select } = useView();
+  const { tab } = useDrafts();
   const last = head.count - 1;
   useEffect(() => {
     if (!playing) return;
@@ -43,7 +45,7 @@ export function Scrubber({ playing, setPlaying, move }: Props) {
       <span class="counter" style={{ minWidth: `${String(last).length * 2 + 2}ch` }}>
         {step} <span class="dim">/ {last}</span>
       </span>
-      {forkable && <ForkButton />}
+      {forkable && tab !== "Edit" && <ForkButton />}
     </div>
   );
 }

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...analysis.diff import Diff
-from ...state.compare import brief, clip
+from ...state.compare import brief, clip, differences
 from .header import call_line, edit_lines
 from .inspector import change
 from .reader import Reader
@@ -66,9 +66,6 @@ def compare(reader: Reader, other: Reader, start: int | None) -> dict[str, Any]:
     if start is None:
         start = next((at for at, pair in enumerate(diff.rows) if pair.change != "same"), 0)
 
-    def side(of: Reader, index: int | None) -> dict[str, Any] | None:
-        return row(of, index) if index is not None and index < len(of.steps) else None
-
     saved = diff.saved
     return {
         "left": a.run.id,
@@ -76,13 +73,20 @@ def compare(reader: Reader, other: Reader, start: int | None) -> dict[str, Any]:
         "start": start,
         "total": len(diff.rows),
         "saved": {"calls": saved.calls, "tokens": saved.tokens, "cost": saved.cost_usd},
-        "pairs": [
-            {
-                "a": side(a, pair.a),
-                "b": side(b, pair.b),
-                "change": pair.change,
-                "changes": [change(found) for found in diff.changes(pair)[:_MOST_CHANGES]],
-            }
-            for pair in diff.rows[start : start + _PAGE]
-        ],
+        "pairs": [_pair(diff, at, a, b) for at in range(start, min(start + _PAGE, len(diff.rows)))],
+    }
+
+
+def _pair(diff: Diff, at: int, a: Reader, b: Reader) -> dict[str, Any]:
+    pair = diff.rows[at]
+    i, j, changes = pair.a, pair.b, diff.changes(pair)
+    # A held call is no step, so the diff lacks it. It belongs beside the call that the other run made next.
+    follows_last = (diff.rows[at - 1].b if at else -1) == len(b.run) - 1
+    if b.held and i is not None and j is None and follows_last and b.held.name == pair.name:
+        j, changes = len(b.steps) - 1, list(differences(a.run[i].input, b.held.input, "input"))
+    return {
+        "a": None if i is None or i >= len(a.steps) else row(a, i),
+        "b": None if j is None or j >= len(b.steps) else row(b, j),
+        "change": pair.change,
+        "changes": [change(found) for found in changes[:_MOST_CHANGES]],
     }

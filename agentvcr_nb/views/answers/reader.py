@@ -1,6 +1,7 @@
 """What the views keep of a run between two questions, so that a scrub does not read the run again."""
 
 import math
+import sys
 from functools import lru_cache
 from typing import Any
 
@@ -36,6 +37,8 @@ class Reader:
         """The last result of each slow question, with its arguments. Emptied when the run grows."""
         self.state_at = lru_cache(maxsize=2)(self._state_at)
         self._edition: int | None = None
+        self._priced = run.status != "running" or len(run) > 0 or "genai_prices" in sys.modules
+        """The price table takes a second to import, which a cell that has just started must not share."""
         self._recorded = 0
         self._open: list[int] = []
         self.refresh()
@@ -65,7 +68,7 @@ class Reader:
             del column[self._recorded :]
         for index in self._open:
             self.steps[index] = step = self.run[index]
-            self.costs[index], self.tokens[index] = _cost(step), _tokens(step)
+            self.costs[index], self.tokens[index] = self._cost(step), _tokens(step)
             self.texts.pop(index, None)
         self.texts.pop(self._recorded, None)
         for index in range(self._recorded, count):
@@ -75,6 +78,9 @@ class Reader:
         ]
         if held and held.step >= count:
             self._append(Step(count, held.kind, held.name, None, None, "live", _HeldPayloads(held)))
+        if not self._priced and status != "running":
+            self._priced = True
+            self.costs = list(map(self._cost, self.steps))
         if self.is_log:
             self._count_as_stated()
         self.status, self.held, self._edition, self._recorded = status, held, edition, count
@@ -91,8 +97,13 @@ class Reader:
             start = max(0.0, moment - self.epoch)
         self.steps.append(step)
         self.starts.append(start)
-        self.costs.append(_cost(step))
+        self.costs.append(self._cost(step))
         self.tokens.append(_tokens(step))
+
+    def _cost(self, step: Step) -> float | None:
+        if not self._priced or step.origin == "imported":
+            return None
+        return cost_usd(step.model, step.usage, api=step.name, when=step.timestamp)
 
     def _count_as_stated(self) -> None:
         """A log may state its own costs, and repeat a call's tokens in the spans around it."""
@@ -129,12 +140,6 @@ class Reader:
         if self.status in ("error", "interrupted"):
             return next((step.index for step in reversed(self.steps) if step.error), last)
         return min(run.forked_at or 0, last)
-
-
-def _cost(step: Step) -> float | None:
-    if step.origin == "imported":
-        return None
-    return cost_usd(step.model, step.usage, api=step.name, when=step.timestamp)
 
 
 def _tokens(step: Step) -> int:

@@ -44,12 +44,11 @@ export function Branches({ onOpen }: { onOpen(): void }) {
               <ul class="family" aria-label="Tree of forks">
                 {inOrder(runs).map(([run, depth]) => (
                   <li key={run.id} aria-current={run.id === head.id}>
-                    <span
-                      class="dim"
-                      style={{ paddingLeft: `${Math.min(Math.max(depth - 1, 0), 10) * 16}px` }}
-                    >
-                      {depth > 0 && "└"}
-                    </span>
+                    {depth > 0 && (
+                      <span class="dim" style={{ paddingLeft: `${Math.min(depth - 1, 10) * 16 + 4}px` }}>
+                        └
+                      </span>
+                    )}
                     <button type="button" class="link" title="Open" onClick={() => open(run.id)}>
                       {runName(run)}
                     </button>

@@ -1,4 +1,3 @@
-import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { useAnswer, useView } from "../link/context";
 import { Await } from "../parts/Await";
@@ -7,12 +6,13 @@ import { Code } from "../parts/Code";
 import { useSettled } from "../parts/settled";
 import { Tabs } from "../parts/Tabs";
 import { useDrafts } from "./drafts";
+import { ForkButton } from "./ForkButton";
 import { JsonEditor } from "./JsonEditor";
 
 const TARGETS = ["State", "Input", "Output", "Options"];
 const title = (target: string) => TARGETS.find((name) => name.toLowerCase() === target) ?? target;
 
-export function EditPanel({ children }: { children?: ComponentChildren }) {
+export function EditPanel() {
   const { head, step, scene } = useView();
   const { drafts, subject, setSubject, type, discard, force, setForce, busy, act } = useDrafts();
   const { target, path } = subject;
@@ -108,7 +108,7 @@ export function EditPanel({ children }: { children?: ComponentChildren }) {
             Resume
           </button>
         )}
-        {children}
+        <ForkButton />
       </div>
     </div>
   );

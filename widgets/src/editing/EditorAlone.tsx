@@ -2,7 +2,6 @@ import { Header } from "../Header";
 import { useView, ViewContext } from "../link/context";
 import { useDrafts } from "./drafts";
 import { EditPanel } from "./EditPanel";
-import { ForkButton } from "./ForkButton";
 import { Outcome } from "./Outcome";
 
 function Refusal() {
@@ -22,9 +21,7 @@ export function EditorAlone({ at }: { at: number }) {
       <Outcome />
       <ViewContext.Provider value={{ ...view, head: home ?? view.head, step: at }}>
         {home && <Refusal />}
-        <EditPanel>
-          <ForkButton />
-        </EditPanel>
+        <EditPanel />
       </ViewContext.Provider>
     </section>
   );

@@ -4,14 +4,14 @@ import { Icon } from "../parts/Icon";
 import { useDrafts } from "./drafts";
 
 export function ForkButton() {
-  const { step } = useView();
+  const { head, step } = useView();
   const { drafts, busy, act } = useDrafts();
   const edits = drafts.length ? counted(drafts.length, "edit") : "no edit";
   return (
     <button
       type="button"
       class="primary"
-      disabled={busy}
+      disabled={busy || head.status === "paused"}
       title={`Run again from step ${step}, with ${edits}. Model calls from there on are live.`}
       onClick={() => act("fork")}
     >
