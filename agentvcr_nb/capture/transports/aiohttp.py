@@ -24,7 +24,7 @@ def _reader(aiohttp: Any) -> type:
         """aiohttp fills its reader as bytes arrive. This one fills as the agent reads, as a replay must."""
 
         def __init__(self, pull: Any, leave: Callable[[Any], None], limit: int, chunked: bool) -> None:
-            flow = SimpleNamespace(connected=True, pause_reading=_nothing, resume_reading=_nothing)
+            flow = SimpleNamespace(_reading_paused=False, pause_reading=_nothing, resume_reading=_nothing)
             super().__init__(flow, limit)
             self._pull, self._leave, self._chunked = pull, leave, chunked
             if chunked:

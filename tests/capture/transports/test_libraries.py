@@ -147,3 +147,58 @@ def test_a_token_refresh_is_no_step_and_is_never_blocked(shell, site):
     shell.run(setup)
     assert changed(shell, "replay()").status == "ok"
     assert [seen.path for seen in site.seen] == ["/token", "/orders", "/token"]
+
+
+def test_requests_from_a_pool_of_threads_each_get_their_own_reply(shell, site):
+    shell.run(
+        "import requests\nfrom concurrent.futures import ThreadPoolExecutor\nclient = requests.Session()"
+    )
+    trace = shell.record("""
+        with ThreadPoolExecutor(4) as pool:
+            paths = list(pool.map(lambda n: client.get(f"{URL}/echo/{n}").json()["path"], range(8)))
+        paths
+    """)
+    assert (len(trace), trace.result) == (8, [f"/echo/{n}" for n in range(8)])
+    replays(shell, site)
+
+
+def test_a_post_whose_reply_is_never_read_is_not_sent_again(shell, site):
+    shell.run("import aiohttp, httpx, requests, urllib.request")
+    trace = shell.record("""
+        urllib.request.urlopen(URL + "/a", b"1")
+        kept = requests.post(URL + "/b", b"1", stream=True)
+        with httpx.stream("POST", URL + "/c"):
+            pass
+        async with aiohttp.ClientSession() as client:
+            await client.post(URL + "/d")
+        requests.post(URL + "/e").status_code
+    """)
+    replays(shell, site)
+    for at in range(len(trace) + 1):
+        assert (changed(shell, f"fork({at}, allow=['POST *'])").result, len(site.seen)) == (200, 5)
+
+
+def test_a_websocket_is_no_step_and_blocks_a_replay(shell, site):
+    shell.run("import aiohttp, contextlib")
+    trace = shell.record("""
+        async with aiohttp.ClientSession() as client:
+            with contextlib.suppress(aiohttp.WSServerHandshakeError):
+                await client.ws_connect(URL)
+    """)
+    assert (len(trace), changed(shell, "replay()").status, len(site.seen)) == (0, "blocked", 1)
+
+
+def test_bare_http_client_is_no_step_and_blocks_a_replay(shell, site):
+    shell.run("import http.client")
+    trace = shell.record("http.client.HTTPConnection(URL.removeprefix('http://')).request('POST', '/pay')")
+    assert (len(trace), trace.replay().status) == (0, "blocked")
+
+
+def test_a_breakpoint_holds_a_request_before_it_is_sent(shell, site):
+    shell.run("import requests")
+    trace = shell.record(
+        "requests.post(URL + '/pay', json={'amount': 120}).json()['size']", "--break http_call"
+    )
+    assert (trace.status, site.seen) == ("paused", [])
+    assert changed(shell, """resume(input={"body['amount']": 5})""").status == "ok"
+    assert [json.loads(seen.body) for seen in site.seen] == [{"amount": 5}]
