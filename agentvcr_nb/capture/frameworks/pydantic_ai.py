@@ -20,7 +20,8 @@ from .tool_calls import tool_call
 from .variables import Variables, land_edits
 
 kinds.register_parts("pydantic_ai.agent:Agent", "model_settings")
-kinds.register_parts("pydantic_ai.run:AgentRunResult", "output")
+kinds.register_parts("pydantic_ai.result:StreamedRunResult", "_all_messages")
+kinds.register_parts("pydantic_ai.run:AgentRun", "_result_override")
 tape_also("pydantic_ai._utils")
 
 
@@ -38,11 +39,17 @@ def _call_tool(original: Any) -> Any:
         call = scope and _described(scope, name, tool_args, ctx, tool)
         if not (scope and call):
             return await original(self, name, tool_args, ctx, tool)
-        result = await seam.acall(scope, call, lambda arguments: original(self, name, arguments, ctx, tool))
-        land_edits()
-        return result
+        return await seam.acall(scope, call, lambda arguments: original(self, name, arguments, ctx, tool))
 
     return call_tool
+
+
+def _prepare_request(original: Any) -> Any:
+    async def prepare(*args: Any, **kwargs: Any) -> Any:
+        land_edits()
+        return await original(*args, **kwargs)
+
+    return prepare
 
 
 def _output_tools(original: Any) -> Any:
@@ -83,4 +90,7 @@ def _iter(original: Any) -> Any:
 def install(module: ModuleType, patches: Patches) -> None:
     patches.wrap(sys.modules["pydantic_ai.toolsets.function"].FunctionToolset, "call_tool", _call_tool)
     patches.wrap(sys.modules["pydantic_ai._output"].OutputToolset, "get_tools", _output_tools)
+    patches.wrap(
+        sys.modules["pydantic_ai._agent_graph"].ModelRequestNode, "_prepare_request", _prepare_request
+    )
     patches.wrap(module.Agent, "iter", _iter)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
 
+from ...engine.landing import land, leads_to
 from ...engine.scope import Scope, current, within
 from ...engine.snapshots import user_frames
 
@@ -35,8 +36,20 @@ class Variables:
 
 
 def land_edits() -> None:
-    """Lands the state edits that are due, before a framework builds the next request from the state."""
+    """Lands the state edits of the next step, before a framework builds its request from the state."""
     scope = current()
-    if scope and scope.run.editor.landing.armed:
-        with within(None), scope.run.monitor.lock:
-            scope.run.editor.landing.try_now(user_frames() + scope.frames, scope.lane)
+    if scope is None or not scope.run.editor.landing.armed:
+        return
+    run = scope.run
+    with within(None), run.monitor.lock, run.shield("land an edit"):
+        for edit in run.editor.landing.armed:
+            if leads_to(scope.lane, edit.where.get("lane", scope.lane)) and _is_next(scope, edit.at):
+                land(edit, user_frames() + scope.frames)
+
+
+def _is_next(scope: Scope, at: int) -> bool:
+    """Frameworks give each call a task of its own, so an edit is armed before the calls that precede it."""
+    player = scope.run.player
+    recorded = player.tape.log.entries[:at] if player else []
+    made = sum(entry.parent == scope.parent for entry in scope.run.log.entries)
+    return made >= sum(entry.parent == scope.recorded for entry in recorded)

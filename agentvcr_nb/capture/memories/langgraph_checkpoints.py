@@ -34,13 +34,17 @@ def _scope(saver: Any) -> Scope | None:
     return None if kinds.parts_of(type(saver)) else seam.current()
 
 
+def _identity(saver: Any) -> int:
+    """A graph may use a shallow copy of its checkpointer, with another serializer."""
+    return id(getattr(saver, "conn", saver))
+
+
 class _Scratch:
     def __init__(self, scope: Scope, saver: Any) -> None:
         from langgraph.checkpoint.memory import InMemorySaver
 
         self._run, self._name = scope.run, f"{type(saver).__name__}.put"
-        # A graph may use a shallow copy of its checkpointer, with another serializer.
-        key = f"checkpoints of {id(getattr(saver, 'conn', saver))}"
+        key = f"checkpoints of {_identity(saver)}"
         self._saver = self._run.attached.setdefault(key, InMemorySaver(serde=saver.serde))
 
     def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any = None) -> Any:
@@ -89,26 +93,48 @@ def _reading(saver: Any, config: Any) -> Call:
     return Call(MEMORY, f"{name}.get_tuple", place, safe=True, opaque=True, data={"store": name})
 
 
+def _is_new(scope: Scope, saver: Any, config: Any) -> bool:
+    """Only a thread's first read is a step. Later ones give what the run itself has written."""
+    given = config["configurable"]
+    if scope.in_call or given.get("checkpoint_id"):
+        return True
+    read = scope.run.attached.setdefault(f"threads of {_identity(saver)}", set())
+    thread = (given.get("thread_id"), given.get("checkpoint_ns", ""))
+    new = thread not in read
+    read.add(thread)
+    return new
+
+
+def _newest(scope: Scope, saver: Any, config: Any, read: Any) -> Any:
+    with within(None):
+        return _Scratch(scope, saver).latest(config, read) if scope.run.player else read
+
+
 def _read(original: Any) -> Any:
     def place(config: Any, asked: dict[str, Any]) -> Any:
         return {**config, "configurable": {**config["configurable"], "thread_id": asked["thread_id"]}}
 
-    def newest(scope: Scope, saver: Any, config: Any, read: Any) -> Any:
-        with within(None):
-            return _Scratch(scope, saver).latest(config, read) if scope.run.player else read
-
     def get_tuple(saver: Any, config: Any) -> Any:
         if (scope := _scope(saver)) is None:
             return original(saver, config)
-        read = seam.call(scope, _reading(saver, config), lambda asked: original(saver, place(config, asked)))
-        return newest(scope, saver, config, read)
+        if _is_new(scope, saver, config):
+            call = _reading(saver, config)
+            read = seam.call(scope, call, lambda asked: original(saver, place(config, asked)))
+        else:
+            with within(None):
+                read = None if scope.run.player else original(saver, config)
+        return _newest(scope, saver, config, read)
 
     async def aget_tuple(saver: Any, config: Any) -> Any:
         if (scope := _scope(saver)) is None:
             return await original(saver, config)
-        call = _reading(saver, config)
-        read = await seam.acall(scope, call, lambda asked: original(saver, place(config, asked)))
-        return newest(scope, saver, config, read)
+        if _is_new(scope, saver, config):
+            call = _reading(saver, config)
+            read = await seam.acall(scope, call, lambda asked: original(saver, place(config, asked)))
+        else:
+            with within(None):
+                read = None if scope.run.player else await original(saver, config)
+        return _newest(scope, saver, config, read)
 
     return aget_tuple if inspect.iscoroutinefunction(original) else get_tuple
 

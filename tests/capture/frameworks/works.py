@@ -62,7 +62,7 @@ def works(
     # Recorded with the right steps and names.
     paid = ledger.lines
     notebook.run(f"%%record trace --quiet\n{cell}")
-    assert told("trace") == (("ok", []), [])
+    assert (found := told("trace")) == (("ok", []), []), found
     assert "Refunded 120" in notebook.value("str(trace.result)")
     assert ledger.lines == [*paid, "992 120"]
     recorded, calls, done = outline(notebook), server.calls, effects()
@@ -76,7 +76,7 @@ def works(
 
     # Replayed to the same result, with no call and no side effect.
     notebook.run("again = trace.replay()")
-    assert told("again") == (("ok", []), [])
+    assert (found := told("again")) == (("ok", []), []), found
     assert notebook.value("str(again.result)") == notebook.value("str(trace.result)")
     assert outline(notebook, "again") == recorded
     assert (server.calls, effects()) == (calls, done)
@@ -93,6 +93,6 @@ def works(
 
     # Forked with an edited tool result, to the end.
     notebook.run("branch = trace.fork(refunded.index, output={'refunded': 7})")
-    assert told("branch") == (("ok", []), [])
+    assert (found := told("branch")) == (("ok", []), []), found
     assert "Refunded 7" in notebook.value("str(branch.result)")
     assert effects() == done
