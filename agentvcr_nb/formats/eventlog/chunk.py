@@ -1,9 +1,10 @@
 """A stretch of a JSONL log as a few arrays. Payloads stay in the text until they are asked for."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from itertools import compress, repeat
-from operator import attrgetter, contains
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -17,6 +18,8 @@ from . import spellings as f
 from .previews import previews
 from .rows import Events, decode
 
+_NEVER_ESCAPED = re.compile(r"[ !#-%(-.0-;=?-\[\]-~]+")
+"""ASCII that no JSON writer spells with a backslash."""
 _LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 _NO_TIME = "no time, or one that is neither an ISO date nor an epoch number"
 
@@ -57,12 +60,16 @@ class Chunk:
 
     def holding(self, text: str) -> np.ndarray:
         """Which events have the text, in any case."""
-        needle = json.dumps(text, ensure_ascii=False)[1:-1].casefold()
-        escaped = "/" in text and b"\\/" in bytes(self._text)
-        if not text or not text.isascii() or needle != text.lower() or escaped:
-            rows = (msgspec.json.encode(self.row(at)).decode().casefold() for at in range(len(self)))
-            return np.fromiter(map(contains, rows, repeat(needle)), bool, len(self))
-        data, sought = np.frombuffer(self._text, np.uint8), needle.encode()
+        longest = max(_NEVER_ESCAPED.findall(text), key=len, default="")
+        found = self._with_bytes(longest.lower().encode()) if longest else np.ones(len(self), bool)
+        if longest != text:
+            needle = json.dumps(text, ensure_ascii=False)[1:-1].casefold()
+            for at in np.flatnonzero(found).tolist():
+                found[at] = needle in msgspec.json.encode(self.row(at)).decode().casefold()
+        return found
+
+    def _with_bytes(self, sought: bytes) -> np.ndarray:
+        data = np.frombuffer(self._text, np.uint8)
         rough, room = data | 0x20, max(0, len(data) - len(sought) + 1)
         hits = np.flatnonzero(
             (rough[:room] == sought[0] | 0x20) & (rough[len(sought) - 1 :] == sought[-1] | 0x20)
