@@ -33,7 +33,7 @@ def show(given: argparse.Namespace) -> int:
     with terminal.progress("Summarising"):
         if given.step is not None:
             # Another tool's trace may hold secrets, and this output often ends up in a CI log.
-            found = _step(Masked(trace, None)[trace[given.step].index])
+            found = _step(Masked(trace, None, previews=False)[trace[given.step].index])
             text = json.dumps(plain(found), indent=2, ensure_ascii=False)
         else:
             found = _run(trace) if given.json else {}

@@ -40,7 +40,7 @@ class Budget:
         return next((f"{name}={self._caps[name]} is reached" for name in spent), None)
 
     def share(self, running: Collection[Job], slots: int) -> dict[str, float] | None:
-        """The caps for one more fork, or None if it must wait. The first runs alone, to show what one needs."""
+        """The caps for one more fork, or None if it must wait. The first runs alone, to show its needs."""
         shares = {}
         for name, left in self._left.items():
             free = left - sum(job.caps[name] for job in running)

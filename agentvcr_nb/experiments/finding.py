@@ -73,7 +73,7 @@ class Finding:
 
     def plot(self) -> Figure:
         """The pass rate of forks from each step, over the probability that the step decides."""
-        return plots.of_blame(self._run, self.df, self.step and self.step.index)
+        return plots.of_blame(self._run, self.df, self.step.index if self.step else None)
 
     def timeline(self) -> Any:
         """The run's timeline, on the step to blame."""

@@ -7,6 +7,7 @@ worker's own `__main__`, and a variable that cannot be copied travels as its nam
 
 import io
 import linecache
+import marshal
 import pickle
 from collections.abc import Callable, Iterable, Mapping
 from types import CodeType, FunctionType
@@ -56,8 +57,10 @@ class _Packer(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         cls = type(value)
         if cls is CodeType:
+            # cloudpickle drops the file's name, which frames and tracebacks need.
             self.files.add(value.co_filename)
-        elif cls is FunctionType and functions.MARK in vars(value):
+            return marshal.loads, (marshal.dumps(value),)
+        if cls is FunctionType and functions.MARK in vars(value):
             self.marked.append(vars(value)[functions.MARK])
         # A copy's finaliser would close or delete what the original still uses.
         elif kinds.kind_of(cls) == kinds.HANDLE and hasattr(cls, "__del__"):

@@ -30,8 +30,9 @@ def check_harmless(log: Log, given: Mapping[str, Any]) -> None:
     for name in read.rerun:
         if name not in safe:
             raise EditError(
-                f"rerun=[{name!r}] is refused here: the recording has no safe call of that name, so each fork "
-                "could repeat a side effect. If it only reads, mark it @vcr.tool(safe=True) and record again."
+                f"rerun=[{name!r}] is refused here: the recording has no safe call of that name, so "
+                "each fork could repeat a side effect. If it only reads, mark it @vcr.tool(safe=True), and "
+                "record again."
             )
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
-_RATE = {"range": [-0.05, 1.05], "tickformat": ".0%", "zeroline": False}
+_RATE: dict[str, Any] = {"range": [-0.05, 1.05], "tickformat": ".0%", "zeroline": False}
 
 
 def _counted(row: Any) -> str:

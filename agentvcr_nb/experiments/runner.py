@@ -162,9 +162,10 @@ class Runner:
     def trace_of(self, fork: Fork) -> RunLike | None:
         """Branches are not held on to: a hundred long runs would fill the kernel."""
         log = catalog.newest([catalog.store_for(self._log)], id=fork.id)
-        if log:
-            log.trust = True
-        return log and self._as_trace(log)
+        if log is None:
+            return None
+        log.trust = True
+        return self._as_trace(log)
 
     def notes(self) -> list[str]:
         return [
