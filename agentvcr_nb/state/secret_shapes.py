@@ -13,7 +13,8 @@ _TOKENS = {
     "nvapi-": r"nvapi-[\w-]{30,}",
     "pypi-": r"pypi-AgE[\w-]{50,}",
     "xox": r"xox[abeprs]-[\w-]{20,}",
-    "PRIVATE KEY-": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[^-]|-(?!-))++(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
+    "PRIVATE KEY-": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[^-]|-(?!-))++"
+    r"(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
     "k_live_": r"[sr]k_live_\w{16,}",
     "k_test_": r"[sr]k_test_\w{16,}",
     "whsec_": r"whsec_[\w+/]{24,}=*",
@@ -58,7 +59,8 @@ IN_CODE = re.compile(r"""(?<![\w-])([\w-]++)["']?\]?\s*+(:\s*str\s*=|[:=,])\s*+[
 _ENDINGS = ("key", "token", "secret", "password", "passwd", "passphrase")
 _NAME = re.compile(r"[\w-]+\Z")
 _VALUE = re.compile(
-    r"""\\?["']?\]? ?[:=] ?(?:\\?["']([^\s"'\\{}<>]{6,500})\\?["']|([\w+/!@#%^*~-][\w+/!@#%^*~.=$-]{7,500}+)(?<!\.)(?![(\[]))"""
+    r"""\\?["']?\]? ?[:=] ?(?:\\?["']([^\s"'\\{}<>]{6,500})\\?["']"""
+    r"""|([\w+/!@#%^*~-][\w+/!@#%^*~.=$-]{7,500}+)(?<!\.)(?![(\[]))"""
 )
 
 
@@ -71,7 +73,8 @@ def assignments(text: str) -> Iterator[tuple[str, str, int]]:
         at = lower.find(ending)
         while at >= 0:
             at += len(ending)
-            if (match := _VALUE.match(text, at)) and (name := _NAME.search(text, max(0, at - 60), at)):
+            match = not text.endswith("[secret", 0, at) and _VALUE.match(text, at)
+            if match and (name := _NAME.search(text, max(0, at - 60), at)):
                 value = match[1] or match[2]
                 # Unquoted, it may be prose or code: `password: required`, `api_key=settings.api_key`.
                 if match[1] or (name[0].isupper() and text[at] == "=") or any(map(str.isdigit, value)):
