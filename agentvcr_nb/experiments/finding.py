@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 _SAID = {
     "passes": "The run passes the check, so no step is to blame.",
     "start": "The run fails from the start ({sure}): forks do not recover wherever they begin. Look at the "
-    "prompt, the code, and the tool results, which forks are served as recorded.",
+    "prompt, the code, and the tool results, which forks are served as recorded. A model at temperature 0 "
+    "repeats its mistake: try params={{'temperature': 1}}.",
     "spread": "No single step decides ({sure}): the chance to recover sinks over several steps.",
     "step": "Step {step} decides the outcome ({sure}).",
     "undecided": "Undecided.",

@@ -9,8 +9,9 @@ import io
 import linecache
 import marshal
 import pickle
+import sys
 from collections.abc import Callable, Iterable, Mapping
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -19,6 +20,7 @@ from ..capture import functions
 from ..model.errors import VCRError
 from ..state import kinds
 from ..state.names import is_shell_name
+from ..state.usercode import is_user_module
 
 Setup = Callable[[], Mapping[str, Any] | None] | str
 _LARGEST = 64 * 2**20
@@ -48,6 +50,7 @@ class _Packer(cloudpickle.Pickler):
         self.named: set[str] = set()
         self.files: set[str] = set()
         self.marked: list[Any] = []
+        self.modules: set[str] = set()
 
     def persistent_id(self, value: Any) -> str | None:
         if name := self._by_name.get(id(value)):
@@ -56,6 +59,10 @@ class _Packer(cloudpickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         cls = type(value)
+        if cls in (FunctionType, ModuleType) or issubclass(cls, type):
+            home = value.__name__ if cls is ModuleType else value.__module__
+            if home != "__main__" and is_user_module(sys.modules.get(home)):
+                self.modules.add(home)
         if cls is CodeType:
             # cloudpickle drops the file's name, which frames and tracebacks need.
             self.files.add(value.co_filename)
@@ -83,6 +90,8 @@ class Parcel:
             packer.dump((sources, list(packer.marked)))
         except Exception as error:
             raise Uncopyable(f"the agent or the arguments cannot be copied ({error})") from None
+        self.modules = packer.modules
+        """The user's own modules that unpacking may import."""
         self._data = packer.sink.getvalue()
 
     def holds(self, text: str) -> bool:

@@ -14,16 +14,14 @@ from ..engine.log import Log
 from ..engine.program import Program
 from ..model.settings import Settings, settings
 from ..recordings import catalog, programs
-from ..state import kinds, usercode
-from ..state.heap import ROOT, Nodes, entries
+from ..state import usercode
+from ..state.heap import ROOT, entries
 from ..state.names import assigned_first, is_shell_name, names_in
 from ..state.secrets import vault
 from ..store.cipher import chosen_key
 from ..store.rows import this_process
 from . import jobs
 from .parcel import Parcel, Setup, Uncopyable
-
-_CODE = ("function", "class", "module", "builtins:method", "functools:partial", "logging:Logger")
 
 
 @dataclass(frozen=True)
@@ -56,16 +54,17 @@ def pack(log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, *, 
     shell = programs.shell()
     main = shell.user_ns if shell else vars(sys.modules["__main__"])
     program, plan = jobs.prepare_replay(log, next(iter(variants.values())))
-    names, elsewhere = _state(log, program, main)
+    names, modules = _state(log, program, main)
     parcel = Parcel(main, names, setup, (variants, memory.stubs.get(log.id, {})))
     own = assigned_first(program.codes) if program.variables is main else set()
     needed = [name for name in parcel.live if name not in own]
     if "get_ipython" in needed:
         raise Uncopyable("the agent uses IPython's magics, which a worker does not have")
-    if setup is None and (live := needed + elsewhere):
-        raise Uncopyable(
-            f"{', '.join(live[:5])} cannot be copied to a worker, and no setup= rebuilds it there"
-        )
+    if setup is None and needed:
+        raise Uncopyable(f"{', '.join(needed[:5])} cannot be copied to a worker, and no setup= rebuilds it")
+    # An import runs the module's code again, effects and all, and loses what the notebook has set in it.
+    if setup is None and (own_modules := ", ".join(sorted(modules | parcel.modules))):
+        raise Uncopyable(f'each worker would import {own_modules} anew. setup="import {own_modules}" lets it')
     store = catalog.store_for(log)
     # Other people's machines learn only of the secrets that the variables take there anyway.
     secrets = [(name, value) for name, value in _secrets() if not travels or parcel.holds(value)]
@@ -104,11 +103,8 @@ def from_file(data: bytes) -> Log:
         return catalog.open_file(file)
 
 
-def _state(log: Log, program: Program, main: dict[str, Any]) -> tuple[list[str], list[str]]:
-    """The notebook's variables that the run reaches, and the live things that it reaches in modules.
-
-    A worker would make the latter anew on import, without what the notebook has done to them since.
-    """
+def _state(log: Log, program: Program, main: dict[str, Any]) -> tuple[list[str], set[str]]:
+    """The notebook's variables that the run reaches, and the user's modules that it does."""
     names = [name for code in program.codes for name in names_in(code).variables]
     if any("get_ipython" in code.co_names for code in program.codes):
         names.append("get_ipython")
@@ -123,15 +119,4 @@ def _state(log: Log, program: Program, main: dict[str, Any]) -> tuple[list[str],
         names += (name for name in spaces.pop("__main__", ()) if not is_shell_name(name))
         classes = (name.partition(":") for name in entries(nodes, root["classes"]))
         names += (name for home, _, name in classes if home == "__main__")
-        live = [
-            f"{home}.{name}"
-            for home, variables in spaces.items()
-            for name, encoded in variables.items()
-            if _is_live(nodes, encoded)
-        ]
-    return list(dict.fromkeys(names)), live
-
-
-def _is_live(nodes: Nodes, encoded: Any) -> bool:
-    node = nodes[encoded[0]] if type(encoded) is list and type(encoded[0]) is int else None
-    return node is not None and node[0] == kinds.HANDLE and node[3] not in _CODE and "typing:" not in node[3]
+    return list(dict.fromkeys(names)), set(spaces)

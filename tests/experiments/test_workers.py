@@ -113,14 +113,13 @@ def test_a_setup_that_does_not_do_its_job_sends_the_forks_to_the_kernel(refund, 
     assert f"ran one after another in the kernel, because {why}" in repr(sweep)
 
 
-def test_a_client_that_the_notebook_set_in_a_module_is_not_made_anew_unasked(
-    shell, server, folder, monkeypatch
-):
-    (folder / "asking.py").write_text(f"URL = {server.url!r}{ASKS}")
+def test_the_users_module_is_not_imported_again_unasked(shell, server, folder, monkeypatch):
+    (folder / "asking.py").write_text(f"URL = {server.url!r}{ASKS}print('once', file=open('log', 'a'))")
     monkeypatch.syspath_prepend(folder)
     shell.run("import asking")
     trace = shell.record("asking.ask()")
-    assert "because asking.client cannot be copied" in repr(trace.sweep(0, n=2, progress=False))
+    assert 'setup="import asking" lets it' in repr(trace.sweep(0, n=2, progress=False))
+    assert (folder / "log").read_text() == "once\n"
     assert "worker processes" in repr(trace.sweep(0, n=2, setup="import asking", progress=False))
     del sys.modules["asking"]
 
@@ -172,6 +171,20 @@ def test_an_interrupt_in_a_real_kernel_ends_the_workers_and_keeps_what_is_done(k
     assert "interrupted" in kernel.value("sweep.stopped")
     children = psutil.Process(kernel.value("__import__('os').getpid()")).children()
     assert not [child for child in children if "popen_loky" in " ".join(child.cmdline())]
+
+
+def test_a_tracked_call_is_swept_in_workers(shell):
+    shell.run(ECHO)
+    shell.run("@vcr.track\ndef run(prompts): return [ask(prompt) for prompt in prompts]\nrun(['a', 'b'])")
+    sweep = vcr.last().sweep(1, n=2, progress=False)
+    first, second = vcr.load(sweep.forks.id[0]).result
+    assert first == str(os.getpid()) != second, sweep.notes
+
+
+def test_a_cell_with_magics_stays_in_the_kernel(shell):
+    shell.run(ECHO)
+    sweep = shell.record("%pwd\nask('?')").sweep(0, n=2, progress=False)
+    assert sweep.passed.tolist() == [2] and "IPython's magics" in repr(sweep)
 
 
 def test_threads_are_no_workers(shell):
