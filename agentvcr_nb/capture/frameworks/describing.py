@@ -10,7 +10,7 @@ from ...engine.stop import Latch
 
 @contextlib.contextmanager
 def describing(scope: Scope, name: str) -> Iterator[None]:
-    """On a fault, a recording goes on after the block with a warning. A fork stops: it could repeat an effect."""
+    """On a fault, a recording warns and goes on after the block. A fork stops: it could repeat an effect."""
     run = scope.run
     with within(None):
         try:

@@ -10,10 +10,12 @@ from ...engine.call import Call
 from ...engine.patches import Patches
 from ...engine.scope import Scope
 from ...state import kinds
+from ...state.fingerprint import fingerprint
+from ...state.usercode import code_of
 from ..chance.drawing import tape_also
 from ..tools import finder_of
-from .subclasses import wrap_everywhere
 from .describing import describing
+from .subclasses import wrap_everywhere
 from .tool_calls import tool_call
 
 for _name in ("structured:StructuredTool", "simple:Tool"):
@@ -30,11 +32,20 @@ def _is_data(value: Any) -> bool:
     return kinds.kind_of(type(value)) in (kinds.ATOM, kinds.SCALAR, kinds.ENUM)
 
 
+def _answers() -> str:
+    """What a tool's `interrupt()` is going to return. With another answer it is another call."""
+    from langchain_core.runnables import ensure_config
+
+    pad = ensure_config().get("configurable", {}).get("__pregel_scratchpad")
+    return fingerprint([pad.resume, pad.get_null_resume(False)]) if pad else ""
+
+
 class _Invocation:
     def __init__(self, original: Any, tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         from langchain_core.tools import base
 
-        self._original, self._tool, self._kwargs, self._ran = original, tool, kwargs, False
+        self._original, self._tool, self._args, self._kwargs = original, tool, args, kwargs
+        self._ran = False
         self._positional = dict(zip([*(tool.args if args else ()), "tool_input"], args, strict=False))
         plumbing = {"run_manager", "callbacks", base._get_runnable_config_param(original)}
         given = {name: value for name, value in kwargs.items() if name not in plumbing}
@@ -66,10 +77,14 @@ class _Invocation:
         context = getattr(self._runtime, "context", None)
         call = tool_call(scope, self._tool.name, self._arguments, self._body(), context)
         call.entered = _HANDOFF in (self._tool.metadata or {})
+        if call.function and "interrupt" in code_of(call.function).co_names:
+            call.target += _answers()
         return call
 
     def make(self, arguments: dict[str, Any]) -> Any:
         self._ran = True
+        if arguments is self._arguments:
+            return self._original(self._tool, *self._args, **self._kwargs)
         named = {name: value for name, value in arguments.items() if name not in self._positional}
         args = (arguments[name] for name in self._positional)
         return self._original(self._tool, *args, **{**self._kwargs, **named})

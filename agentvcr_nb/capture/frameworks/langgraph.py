@@ -61,7 +61,7 @@ class _Node:
         return dataclasses.replace(self._task, input=self._variables["state"], config=config)
 
     def _keep_edits(self) -> None:
-        """A node has a copy of the state. An edit goes into the graph's channels too, for the nodes to come."""
+        """A node has a copy of the state. An edit goes into the graph's channels too, for later nodes."""
         if self._task.path[0] != "__pregel_pull":
             return
         state, channels = self._variables["state"], self._task.config["configurable"][_READ].args[1]

@@ -2,13 +2,14 @@
 
 import copy
 import dataclasses
+import functools
 import inspect
 import json
 import sys
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
+from ...engine import guard, seam
 from ...engine.call import AGENT, MESSAGE, Call
 from ...engine.patches import Patches
 from ...engine.scope import Scope
@@ -132,6 +133,16 @@ def _hand_off(original: Any) -> Any:
     return hand_off
 
 
+def _guarded(name: str, original: Any) -> Any:
+    """These tools are no steps, and may act through what is open already, such as a browser."""
+
+    async def execute(*args: Any, **kwargs: Any) -> Any:
+        guard._check(name, name)
+        return await original(*args, **kwargs)
+
+    return execute
+
+
 def install(module: ModuleType, patches: Patches) -> None:
     if not hasattr(module, "AgentRunner"):  # the user's own package of that name
         return
@@ -145,3 +156,6 @@ def install(module: ModuleType, patches: Patches) -> None:
     patches.wrap(module, "run_single_turn", _turn)
     patches.wrap(sys.modules[f"{inner}.run_loop"], "run_single_turn_streamed", _turn)
     patches.wrap(sys.modules[f"{inner}.turn_resolution"], "execute_handoffs", _hand_off)
+    for kind in ("Computer", "LocalShell", "Shell", "ApplyPatch", "CustomTool"):
+        action = getattr(sys.modules[f"{inner}.tool_actions"], f"{kind}Action")
+        patches.wrap(action, "execute", functools.partial(_guarded, f"{kind.removesuffix('Tool')}Tool"))

@@ -18,7 +18,8 @@ def wrap_everywhere(base: type, names: Iterable[str], make: Callable[[Any], Any]
             if owner and (owner, name) not in seen and type(vars(owner)[name]) is FunctionType:
                 seen.add((owner, name))
                 patches.wrap(owner, name, make)
-        for subclass in type.__subclasses__(cls):
+        subclasses: list[type] = type.__subclasses__(cls)
+        for subclass in subclasses:
             patch(subclass)
 
     before = vars(base).get("__init_subclass__")

@@ -189,7 +189,7 @@ def _remove(original: Any) -> Any:
 
 
 def _history(original: Any) -> Any:
-    """A `DeltaChannel` is rebuilt from a checkpoint's ancestors, which the database lacks for a scratch one."""
+    """A `DeltaChannel` is rebuilt from a checkpoint's ancestors. The database lacks those of a fork."""
 
     def check(saver: Any, config: Any, channels: Any) -> None:
         scope = _scope(saver)

@@ -20,14 +20,14 @@ _inside: ContextVar[Call | None] = ContextVar("agentvcr_store_call", default=Non
 
 
 def _changes_the_store() -> None:
-    """Stands for a library's code, whose changes of state are made again. An upgrade must not unmatch a write."""
+    """Stands for the library's code, so that a write still matches its recording after an upgrade."""
 
 
 def variable_of(scope: Scope, store: Any) -> str | None:
     """The path of a store that was there when the run started, which tells it from others of its class."""
     snapshots = scope.run.recorder.snapshots
     shadow = next((shadow for shadow in snapshots.handles if shadow.value is store), None)
-    return shadow and ".".join(map(str, shadow.path[2:]))
+    return ".".join(map(str, shadow.path[2:])) if shadow else None
 
 
 @dataclass
@@ -99,7 +99,7 @@ class _Access:
         self._is_state = bool(kinds.parts_of(cls)) or is_user_class(cls)
         self._is_new = variable is None
         if self._is_state and not safe:
-            self.call.function, self.call.receiver = _changes_the_store, store  # type: ignore[assignment]
+            self.call.function, self.call.receiver = _changes_the_store, store
 
     def make(self, arguments: dict[str, Any]) -> Any:
         if arguments is not self.call.input:
@@ -128,9 +128,9 @@ class _Access:
         unwritten = run.attached.setdefault("unwritten stores", {})
         if not call.safe and not self._ran and self._is_new and not self._is_state:
             unwritten[call.target] = call.name
-        elif call.safe and self._ran and call.target in unwritten:
+        elif call.safe and self._ran and (write := unwritten.get(call.target)):
             run.note(
-                f"{call.name} reads a store that this run opened, and {unwritten[call.target]} was not run on "
-                f"it. If the store started empty, pass rerun=[{unwritten[call.target]!r}], or fill it in a set-up cell."
+                f"{call.name} reads a store that this run opened, and {write} was not run on it. "
+                f"If the store started empty, pass rerun=[{write!r}], or fill it in a set-up cell."
             )
         return result

@@ -1,5 +1,6 @@
 import pytest
 
+from agentvcr_nb.demo import ScriptedServer
 from tests.capture.frameworks.works import address, outline, tools, works
 
 pytest.importorskip("langchain")
@@ -116,8 +117,6 @@ def test_a_tool_marked_safe_runs_in_a_fork(shell, server, ledger):
 
 
 def test_a_structured_answer_is_no_missing_tool(shell, folder):
-    from agentvcr_nb.demo import ScriptedServer
-
     def script(messages):
         return {"tool_calls": [{"name": "Verdict", "arguments": {"fair": True}}]}
 
@@ -130,6 +129,14 @@ def test_a_structured_answer_is_no_missing_tool(shell, folder):
         ):
             trace = shell.record(f"[{ask}.fair for _ in range(2)]")
             assert (trace.result, trace.warnings) == ([True, True], [])
+
+
+def test_langsmiths_own_tracing_is_no_step(kernel, server, ledger):
+    with ScriptedServer() as collector:
+        kernel.restart(LANGSMITH_TRACING="true", LANGSMITH_ENDPOINT=collector.url, LANGSMITH_API_KEY="unused")
+        set_up(kernel, server, AGENT, "from langchain_core.tracers.langchain import wait_for_all_tracers")
+        works(kernel, server, ledger, "said = agent.invoke(ASK)\nwait_for_all_tracers()\nsaid", steps=STEPS)
+        assert collector.calls
 
 
 def test_nothing_stays_patched(shell, server, ledger):

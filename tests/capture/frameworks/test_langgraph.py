@@ -26,7 +26,8 @@ def build(*tools, **options):
         return {"messages": [model.bind_tools(tools).invoke([system, *state["messages"]])]}
 
     builder = StateGraph(State).add_node(think).add_node("tools", ToolNode(tools))
-    builder.add_edge(START, "think").add_conditional_edges("think", tools_condition).add_edge("tools", "think")
+    builder.add_edge(START, "think").add_edge("tools", "think")
+    builder.add_conditional_edges("think", tools_condition)
     return builder.compile(**options)
 
 def ask(order=992):
@@ -180,7 +181,9 @@ def issue_refund(order_id: str, amount: int) -> dict:
     assert (server.calls, ledger.lines) == (3, ["992 100"])
     # One cell that does both makes the same call twice.
     shell.run("THREAD['configurable']['thread_id'] = '2'")
-    both = shell.record("graph.invoke(ask(), THREAD)\ngraph.invoke(Command(resume=90), THREAD)")
+    shell.run("answer = 90")
+    both = shell.record("graph.invoke(ask(), THREAD)\ngraph.invoke(Command(resume=answer), THREAD)")
+    assert both.fork(0, state={"answer": 0}).blocked.name == "issue_refund"
     assert (said(both.replay()), ledger.lines) == ("Refunded 90", ["992 100", "992 90"])
 
 
@@ -212,7 +215,8 @@ def test_a_fan_out_and_a_subgraph_nest(shell, server, ledger):
     set_up(shell, server)
     shell.run("""
         top = StateGraph(MessagesState).add_node("refunds", graph)
-        top = top.add_conditional_edges(START, lambda state: [Send("refunds", ask(n)) for n in (1, 2)]).compile()
+        top.add_conditional_edges(START, lambda state: [Send("refunds", ask(n)) for n in (1, 2)])
+        top = top.compile()
     """)
     trace = shell.record("top.invoke({'messages': []})")
     refunds = trace.where(name="issue_refund").all()
@@ -228,7 +232,9 @@ def test_a_fan_out_and_a_subgraph_nest(shell, server, ledger):
 def test_a_served_command_answers_the_forks_own_request(shell, ledger):
     commanding = """
 @tool
-def issue_refund(order_id: str, limit: Annotated[int, InjectedState("limit")], id: Annotated[str, InjectedToolCallId]):
+def issue_refund(
+    order_id: str, limit: Annotated[int, InjectedState("limit")], id: Annotated[str, InjectedToolCallId]
+):
     "Pay a refund."
     open("ledger.txt", "a").write(f"{order_id} {limit}\\n")
     return Command(update={"limit": 0, "messages": [ToolMessage("paid", tool_call_id=id)]})

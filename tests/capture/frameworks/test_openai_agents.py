@@ -11,9 +11,12 @@ from dataclasses import dataclass
 import agents, openai
 from agents import Agent, FunctionTool, RunContextWrapper, Runner, SQLiteSession, function_tool, handoff
 
-model = agents.OpenAIResponsesModel("gpt-4o-mini", openai.AsyncOpenAI(base_url=URL, api_key=KEY, max_retries=0))
+client = openai.AsyncOpenAI(base_url=URL, api_key=KEY, max_retries=0)
+model = agents.OpenAIResponsesModel("gpt-4o-mini", client)
 """
-AGENT = 'agent = Agent("Refunds", instructions="The limit is 500.", tools=[lookup_order, issue_refund], model=model)'
+AGENT = """
+agent = Agent("Refunds", instructions="The limit is 500.", tools=[lookup_order, issue_refund], model=model)
+"""
 TURN = ["agent Refunds", "  llm_call openai.responses"]
 STEPS = [*TURN, "  tool_call lookup_order", *TURN, "  tool_call issue_refund", *TURN]
 STUB = "stubs={'issue_refund': lambda order_id, amount: {'refunded': amount}}"
@@ -51,7 +54,7 @@ def test_an_agent_works(shell, server, ledger, asynchronous):
         shell,
         server,
         ledger,
-        f"result = await Runner.run(agent, 'Refund order 992')\nresult.final_output",
+        "result = await Runner.run(agent, 'Refund order 992')\nresult.final_output",
         steps=STEPS,
     )
     assert {step.agent for step in shell["trace"]} == {"Refunds"}
@@ -160,6 +163,44 @@ def test_a_fork_has_its_own_conversation_and_leaves_the_session_alone(shell, ser
     assert (len(kept), "Refunded 7" in str(kept)) == (18, False)
     resumed = last.resume(last.where(name="issue_refund").first().index, output={"refunded": 7})
     assert resumed.blocked.name == "SQLiteSession.add_items"
+
+
+def test_a_tool_that_is_no_step_is_not_run_again(shell, server, ledger):
+    set_up(shell, server)
+    shell.run("""
+        from openai.types.responses import ResponseCustomToolCall
+
+        class Once(agents.Model):
+            stream_response = None
+
+            async def get_response(self, *args, **kwargs):
+                call = ResponseCustomToolCall(type="custom_tool_call", name="click", call_id="1", input="pay")
+                return agents.ModelResponse([call], agents.Usage(), None)
+
+        async def click(context, text):
+            os.write(opened, b"clicked\\n")
+
+        import os
+        opened = os.open("ledger.txt", os.O_WRONLY | os.O_CREAT)
+        agent = Agent("Clicker", tools=[agents.CustomTool("click", "Clicks.", click)], model=Once())
+    """)
+    shell.run(f"%%record trace --quiet\n{run(options='max_turns=1')}", fails=True)
+    assert (shell["trace"].replay().blocked.name, ledger.lines) == ("CustomTool", ["clicked"])
+    shell.run("os.close(opened)")
+
+
+def test_the_sdks_own_tracing_is_no_step(kernel, server, ledger):
+    with ScriptedServer() as collector:
+        set_up(kernel, server)
+        kernel.run(f"""
+            from agents.tracing.processors import BackendSpanExporter, BatchTraceProcessor
+
+            exporter = BackendSpanExporter(api_key=KEY, endpoint="{collector.url}/traces")
+            agents.set_trace_processors([BatchTraceProcessor(exporter, schedule_delay=0.01)])
+            agents.set_tracing_disabled(False)
+        """)
+        works(kernel, server, ledger, f"said = {run()}\nagents.flush_traces()\nsaid", steps=STEPS)
+        assert collector.calls
 
 
 def test_a_breakpoint_and_a_fork_after_a_restart(kernel, server, ledger):

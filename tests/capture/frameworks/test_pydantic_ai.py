@@ -34,7 +34,8 @@ def test_an_agent_works(shell, server, ledger, asynchronous):
 
 def test_a_streamed_agent_works(shell, server, ledger):
     set_up(shell, server)
-    cell = "async with refunds.run_stream('Refund order 992') as stream:\n    said = await stream.get_output()\nsaid"
+    cell = "async with refunds.run_stream('Refund order 992') as stream:\n"
+    cell += "    said = await stream.get_output()\nsaid"
     works(shell, server, ledger, cell, steps=STEPS)
 
 
