@@ -16,7 +16,7 @@ from .recordings.guarded import Guarded
 from .recordings.recording import Recording
 from .state.secrets import vault
 from .store import archive, locate, pruning, spool
-from .store.rows import Row
+from .store.rows import Row, is_elsewhere
 from .store.store import Store
 from .trace import Trace
 
@@ -68,7 +68,7 @@ def load(ref: Location, trust: bool = False, *, store: Location | None = None) -
         isinstance(ref, str) and text.isprintable() and not os.path.isfile(path) and not locate.is_server(ref)
     )
     sources = _stores(store) if named else []
-    log = catalog.newest(sources, id=text) or catalog.newest(sources, name=text)
+    log = catalog.find(sources, text)
     if log is None:
         if not locate.is_server(ref) and not os.path.exists(path):
             raise _unknown(text, sources)
@@ -146,7 +146,7 @@ def prune(
     if limits == pruning.Limits() and not chosen:
         raise VCRError('Say what to prune: older_than="30d", keep=100, max_bytes="500MB" or ids=[...].')
     for row in chosen:
-        if row.pinned or row.is_live:
+        if row.pinned or (row.is_live and not is_elsewhere(row.owner)):
             advice = "pinned. Call vcr.unpin first" if row.pinned else f"{row.status}. Let it end first"
             raise VCRError(f"Nothing was pruned: run {row.id} is {advice}.")
     if not sources:

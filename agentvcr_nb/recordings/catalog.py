@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import weakref
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,7 @@ from ..store.rows import Row
 from ..store.store import Store
 from . import untrusted
 
+_ID = re.compile("[0-9a-f]{12}")
 _made: "weakref.WeakValueDictionary[str, Log]" = weakref.WeakValueDictionary()
 """The runs that this process has written. It has all of them, even if the store failed."""
 _unsaved: dict[str, Log] = {}
@@ -138,6 +140,12 @@ def newest(sources: list[Store], **equal: str) -> Log | None:
     return open_log(found[-1][1], found[-1][0]) if found else None
 
 
+def find(sources: list[Store], ref: str) -> Log | None:
+    """By id, or else by name."""
+    by_id = _ID.fullmatch(ref) and newest(sources, id=ref)
+    return by_id or newest(sources, name=ref) or newest(sources, id=ref)
+
+
 def _stored_rows(source: Source | None, tree: str) -> list[Row]:
     if isinstance(source, Store):
         spool.deliver(source)
@@ -217,9 +225,7 @@ def save_file(log: Log, path: Path, mask: Callable[[str], str] | None = None) ->
             o for o in _unsaved.values() if o.row.tree == log.row.tree and o.row.effects and o is not log
         ]
         if log.row.parent:
-            warn(
-                f"{error} The file lacks the effects of other runs of this tree, so a fork of it may repeat them."
-            )
+            warn(f"{error} The file lacks the effects of the other runs of its tree. A fork may repeat them.")
     if log.finish.get("early") and all(other.id != log.row.parent for other in others):
         others += related(log, lambda row: row.id == log.row.parent)
     with untrusted.as_damage(log.events):
@@ -232,13 +238,20 @@ def check_runnable(log: Log) -> None:
             f"Run {log.id} was exported with mask=, so it can be looked at, but not run: the agent would be "
             "given the masked text. Use the original, or a file from save()."
         )
-    home = log.home
-    if isinstance(home, Store) and log.events.source is home and log.id not in _unsaved:
-        if not any(row.id == log.id for row in _stored_rows(home, log.row.tree)):
-            raise StoreError(
-                f"Run {log.id} was pruned from {home.location}, and the record of what its forks did may have "
-                "gone with it. Record it again. vcr.pin(run) keeps a run from being pruned."
-            )
+    if log.row.status == "paused" and log.row.is_live and not is_own(log):
+        raise VCRError(f"Run {log.id} is paused in another process. Go on with it there, or abort() it.")
+    with untrusted.as_damage(log.events):
+        # The refusal of an untrusted run shows its program.
+        str.strip(log.body(0)["program"].get("source") or "")
+    home, tree = log.home, log.row.tree
+    if not isinstance(home, Store) or any(other.row.tree == tree for other in _unsaved.values()):
+        return
+    stored = [row.id for row in _stored_rows(home, tree)]
+    if not stored or (log.events.source is home and log.id not in stored):
+        raise StoreError(
+            f"Run {log.id} was pruned from {home.location}, and the record of what its forks did may have "
+            "gone with it. Record it again. vcr.pin(run) keeps a run from being pruned."
+        )
 
 
 def store_for(log: Log) -> Store:

@@ -128,9 +128,10 @@ class Builder:
 
     def _scalar(self, encoded: list[Any], path: str, holder: int) -> Any:
         if encoded[0] != "enum":
-            return DECODERS[encoded[0]](
-                *(self.text(x, MISSING, path) if type(x) is str else x for x in encoded[1:])
-            )
+            parts = [self.text(x, MISSING, path) if type(x) is str else x for x in encoded[1:]]
+            # A date or a number that is masked can only be shown as text.
+            masked = encoded[0] not in ("utf8", "latin1") and parts and "[secret:" in str(parts[0])
+            return parts[0] if masked else DECODERS[encoded[0]](*parts)
         cls: Any = self.class_named(self._stored_text(encoded[1]))
         with contextlib.suppress(Exception):
             member = cls.__members__.get(encoded[2])

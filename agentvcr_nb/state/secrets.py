@@ -17,9 +17,12 @@ from ..model.settings import settings
 from . import secret_shapes as shapes
 from .identity import user_key
 from .secret_names import is_placeholder, is_secret, is_secret_in_transit
+from .sought import Sought
 
 MASK = re.compile(r"\[secret:[0-9a-f]{12}\]")
 _AROUND_MASKS = re.compile(f"({MASK.pattern})")
+_PICKLE = re.compile(r"gAW[A-Za-z0-9+/]{16,}=*")
+"""In base64, where a pattern matches only by chance. `found_in` has looked at its bytes."""
 _SHORTEST_SOUGHT = 8
 """A shorter secret is masked where it stands, but not sought in other text: it could be any word."""
 _UNIQUE = "\0"
@@ -30,8 +33,8 @@ class MissingSecret(VCRError):
     def __init__(self, mask: str, name: str | None = None) -> None:
         self.mask = mask
         super().__init__(
-            f"The run needs the secret {name or mask}, which was kept off the disk and is not in this process. "
-            f"Set it as it was when recording, or pass secrets={{{name or mask!r}: ...}}."
+            f"The run needs the secret {name or mask}, which was kept off the disk and is not in this "
+            f"process. Set it as it was when recording, or pass secrets={{{name or mask!r}: ...}}."
         )
 
 
@@ -44,7 +47,7 @@ class Vault:
         self._sought: set[str] = set()
         self.learned: list[str] = []
         """The values that are sought in all text, in the order met."""
-        self._longest_first: list[str] = []
+        self._index = Sought()
         self.names: dict[str, str] = {}
         """Mask -> the name under which its value was first met."""
 
@@ -73,6 +76,7 @@ class Vault:
             for spelling in dict.fromkeys((value, *spellings)):
                 if spelling not in self._sought:
                     self._mask_of(name if spelling == value else f"{name} (escaped)", spelling)
+                    self._index.add(spelling)
                     self._sought.add(spelling)
                     self.learned.append(spelling)
         return mask
@@ -129,7 +133,7 @@ class Vault:
     def learn_source(self, source: str) -> None:
         """Finds literals such as `api_key="..."` in code."""
         for name, between, value in shapes.IN_CODE.findall(source):
-            # After a comma it is a default, as in `getenv("API_KEY", "...")`, or just the next word of a list.
+            # After a comma it is a default, as in `getenv("API_KEY", "...")`, or the next word of a list.
             listed = between == "," and not any(map(str.isdigit, value))
             if len(value) >= _SHORTEST_SOUGHT and not listed and not re.search(r"[\s{]", value):
                 self.named(name, value)
@@ -146,15 +150,14 @@ class Vault:
                 text = self._mask_shapes(text)
                 # A secret that this text names may stand in it once more, without its name.
                 text = text if known == len(self.learned) else self._mask_known(text)
-        for name, pattern in settings.patterns:
-            text = self._mask_pattern(text, name, pattern)
+        if settings.patterns and not _PICKLE.fullmatch(text):
+            for name, pattern in settings.patterns:
+                text = self._mask_pattern(text, name, pattern)
         return text
 
     def _mask_known(self, text: str) -> str:
-        if len(self._longest_first) != len(self.learned):
-            self._longest_first = sorted(self.learned, key=len, reverse=True)
-        for value in self._longest_first:
-            if value in text:
+        if found := self._index.find(text):
+            for value in sorted(found, key=lambda value: (-len(value), value)):
                 text = text.replace(value, self._masks[value])
         return text
 
@@ -210,7 +213,10 @@ class Vault:
                 raise MissingSecret(match[0])
             return found
 
-        return MASK.sub(value, text)
+        revealed = MASK.sub(value, text)
+        if left := MASK.search(revealed):
+            raise MissingSecret(left[0])
+        return revealed
 
     def learn_json(self, value: Any) -> Any:
         """A copy of parsed JSON, with the values of secret-named keys masked."""

@@ -17,7 +17,9 @@ TABLES = (
     )""",
     "CREATE INDEX IF NOT EXISTS by_tree ON runs (tree)",
     "CREATE INDEX IF NOT EXISTS by_name ON runs (name, started)",
-    "CREATE TABLE IF NOT EXISTS events (run TEXT, seq INTEGER, data {bytes} NOT NULL, PRIMARY KEY (run, seq))",
+    """CREATE TABLE IF NOT EXISTS events (
+        run TEXT, seq INTEGER, data {bytes} NOT NULL, PRIMARY KEY (run, seq)
+    )""",
     "CREATE TABLE IF NOT EXISTS blobs (hash {bytes} PRIMARY KEY, data {bytes} NOT NULL)",
     f"INSERT INTO meta VALUES ('format', '{FORMAT}') ON CONFLICT DO NOTHING",
 )

@@ -168,7 +168,8 @@ class Events:
         Only the last row is signed, so that a run which is cut short is not.
         """
         signature, count = self._end()
-        rows, texts, first, size = [], {}, 0, 0
+        rows, first, size = [], 0, 0
+        texts: dict[str, bytes] = {}
         for last in range(count):
             size += sum(len(self.line(last, part)) for part in (HEAD, BODY, DELTA))
             if last + 1 - first == SEGMENT or size > _SEGMENT_BYTES or last + 1 == count:

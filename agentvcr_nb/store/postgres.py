@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
+from urllib.parse import urlencode
 
 from ..model.errors import StoreError
 from ..state.secrets import vault
@@ -58,6 +59,9 @@ class Postgres:
         user, port = given.get("user"), given.get("port")
         host = f"{user + '@' if user else ''}{given.get('host', '')}{':' + port if port else ''}"
         self.location = f"postgresql://{host}/{given.get('dbname', '')}"
+        # The spool goes by the location, and these choose another server or schema.
+        if more := {name: given[name] for name in ("service", "hostaddr", "options") if name in given}:
+            self.location += f"?{urlencode(more)}"
         self._lock, self._pid = threading.RLock(), os.getpid()
         self._connection: Any = None
         self._in_transaction = False

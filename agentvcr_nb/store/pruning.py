@@ -166,7 +166,7 @@ def prune(
     with database.alone():
         rows = store.rows()
         listed = [row for row in rows if not row.pruned and not row.pinned]
-        free = {row.id: row for row in listed if not row.is_live and row.tree != spare}
+        free = {row.id: row for row in listed if row.id in ids or not (row.is_live or row.tree == spare)}
         beyond = {row.id for row in listed[: max(0, len(listed) - to.keep)]} if to.keep is not None else set()
         oldest = -math.inf if to.older_than is None else time.time() - to.older_than
         choice, sizes = _Choice(store, rows), _Sizes(store, rows)

@@ -8,6 +8,7 @@ from typing import Any
 from ..model.errors import VCRError
 from ..state import kinds
 from ..state.secrets import map_text, vault
+from ..state.sought import Sought
 from . import heads
 from .blobs import to_bytes
 from .events import BODY, DELTA, HEAD, Events, Head
@@ -36,10 +37,10 @@ def holds_any(events: Events, secrets: Sequence[str], stop: int) -> bool:
     if not secrets:
         return False
     lines = [events.line(at, part) for at in range(stop) for part in (HEAD, BODY, DELTA)]
-    needles = {needle for secret in secrets for needle in _needles(secret)}
+    needles = Sought({needle for secret in secrets for needle in _needles(secret)})
     texts = [*lines, *map(events.text, set(events.references(stop)))]
     batches = ("\n".join(texts[at : at + 256]) for at in range(0, len(texts), 256))
-    return any(needle in batch for batch in batches for needle in needles)
+    return any(map(needles.find, batches))
 
 
 def with_known_secrets_masked(events: Events) -> Events:

@@ -62,13 +62,17 @@ def this_process() -> str:
     return f"{os.getpid()} {psutil.Process().create_time():.0f} {socket.gethostname()}"
 
 
+def is_elsewhere(owner: str) -> bool:
+    """Whether the process is on another machine, where nobody can see if it still runs."""
+    return "".join(owner.split(" ", 2)[2:]) not in ("", socket.gethostname())
+
+
 def is_gone(owner: str) -> bool:
     """Whether the process has ended. One on another machine is taken to be alive."""
-    pid, _, rest = owner.partition(" ")
-    born, _, host = rest.partition(" ")
-    if host and host != socket.gethostname():
+    if is_elsewhere(owner):
         return False
     try:
+        pid, born, *_ = owner.split(" ")
         process = psutil.Process(int(pid))
         return abs(process.create_time() - float(born)) > 2 or process.status() == psutil.STATUS_ZOMBIE
     except psutil.AccessDenied:

@@ -11,9 +11,9 @@ from .database import FORMAT, Database
 from .rows import COLUMNS, Row, is_gone
 
 _SAVE_ROW = (
-    f"INSERT INTO runs ({', '.join(COLUMNS)}) VALUES ({', '.join('?' * len(COLUMNS))}) ON CONFLICT (id) DO UPDATE "
-    "SET status = excluded.status, duration_s = excluded.duration_s, steps = excluded.steps, "
-    "effects = excluded.effects, forked_at = excluded.forked_at"
+    f"INSERT INTO runs ({', '.join(COLUMNS)}) VALUES ({', '.join('?' * len(COLUMNS))}) "
+    "ON CONFLICT (id) DO UPDATE SET status = excluded.status, duration_s = excluded.duration_s, "
+    "steps = excluded.steps, effects = excluded.effects, forked_at = excluded.forked_at"
 )
 _USES = -1
 """The `seq` of the row in which a packed run lists its blobs, so that pruning need not read the run."""
