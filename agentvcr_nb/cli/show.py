@@ -44,6 +44,7 @@ def show(given: argparse.Namespace) -> int:
 
 def _run(trace: Trace) -> dict[str, Any]:
     found = {name: getattr(trace, name) for name in _OF_A_RUN} | dict(trace.summary())
+    found |= {name: dataclasses.asdict(found[name]) for name in ("paid", "served")}
     found["flags"] = [str(flag) for flag in found["flags"]]
     found["stopped"] = str(trace.blocked or trace.divergence or "") or None
     return map_text(vault.learn_json(plain(found)), vault.mask)

@@ -67,7 +67,7 @@ def pack(log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, *, 
         raise Uncopyable(f'each worker would import {own_modules} anew. setup="import {own_modules}" lets it')
     store = catalog.store_for(log)
     # Other people's machines learn only of the secrets that the variables take there anyway.
-    secrets = [(name, value) for name, value in _secrets() if not travels or parcel.holds(value)]
+    secrets = [(name, value) for name, value in _secrets(log) if not travels or parcel.holds(value)]
     return Shipment(
         uuid.uuid4().hex,
         this_process(),
@@ -87,8 +87,10 @@ def pack(log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, *, 
     )
 
 
-def _secrets() -> list[tuple[str, str]]:
-    return [(vault.names[vault.add("", value)], value) for value in vault.learned[:]]
+def _secrets(log: Log) -> list[tuple[str, str]]:
+    """Those that are masked wherever they turn up, and those that this run has masks of."""
+    masks = [*(vault.add("", value) for value in vault.learned[:]), *log.secrets]
+    return [(vault.names[mask], vault.reveal(mask)) for mask in dict.fromkeys(masks) if mask in vault.names]
 
 
 def as_file(log: Log) -> bytes:

@@ -111,6 +111,7 @@ def test_show_summarises_a_run_and_prints_a_step(cli, greeting):
     assert "Hello Ann" in cli("show") and "\x1b" not in cli("show") + cli("show", "--step", "1")
     found = cli("show", "trace", "--json")
     assert (found["id"], found["status"], found["counts"]) == (greeting.id, "ok", {"tool_call": 2})
+    assert found["paid"]["tool_calls"] == 2
     step = cli("show", greeting.id, "--step", "-2", "--json")
     assert (step["index"], step["input"], step["output"]) == (0, {"name": "Ann"}, "Hello Ann")
     assert "There is no step 9" in cli("show", "--step", "9", code=1)
