@@ -1,16 +1,18 @@
 """PydanticAI: an agent's run is an `agent` step, and its dependencies are the variable `deps`."""
 
 import contextlib
+import dataclasses
 import inspect
 import sys
 from collections.abc import AsyncIterator
+from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
 from ...engine import seam
 from ...engine.call import AGENT, Call
 from ...engine.patches import Patches
-from ...engine.scope import Scope
+from ...engine.scope import Scope, enter, within
 from ...state import kinds
 from ..chance.drawing import tape_also
 from ..tools import finder_of
@@ -25,6 +27,15 @@ kinds.register_parts("pydantic_ai.run:AgentRun", "_result_override")
 tape_also("pydantic_ai._utils")
 
 
+_variables: ContextVar[Variables] = ContextVar("agentvcr_pydantic_ai")
+
+
+def _with_variables() -> Scope | None:
+    """For the tasks that make the calls. In the caller's task, a later step's edit would land at once."""
+    scope, variables = seam.current(), _variables.get(None)
+    return variables.added_to(scope) if scope and variables else scope
+
+
 def _described(scope: Scope, name: str, arguments: dict[str, Any], context: Any, tool: Any) -> Call | None:
     with describing(scope, name):
         schema = getattr(tool.call_func, "__self__", None)
@@ -35,7 +46,7 @@ def _described(scope: Scope, name: str, arguments: dict[str, Any], context: Any,
 
 def _call_tool(original: Any) -> Any:
     async def call_tool(self: Any, name: str, tool_args: dict[str, Any], ctx: Any, tool: Any) -> Any:
-        scope = seam.current()
+        scope = _with_variables()
         call = scope and _described(scope, name, tool_args, ctx, tool)
         if not (scope and call):
             return await original(self, name, tool_args, ctx, tool)
@@ -46,7 +57,9 @@ def _call_tool(original: Any) -> Any:
 
 def _prepare_request(original: Any) -> Any:
     async def prepare(*args: Any, **kwargs: Any) -> Any:
-        land_edits()
+        if scope := _with_variables():
+            enter(scope)  # for the rest of this task, which sends the request
+            land_edits()
         return await original(*args, **kwargs)
 
     return prepare
@@ -80,8 +93,14 @@ def _iter(original: Any) -> Any:
         call = Call(AGENT, self.name or "agent", {"user_prompt": user_prompt})
         async with entering(variables.added_to(scope), call) as step:
             options.update({name: variables[name] for name in deps})
-            async with original(self, step.input["user_prompt"], **options) as run:
-                yield run
+            inner, token = seam.current(), _variables.set(variables)
+            try:
+                with within(inner and dataclasses.replace(inner, frames=scope.frames)):
+                    async with original(self, step.input["user_prompt"], **options) as run:
+                        yield run
+            finally:
+                with contextlib.suppress(ValueError):  # closed by the collector, in another context
+                    _variables.reset(token)
             step.output = run.result and run.result.output
 
     return iterate

@@ -32,7 +32,8 @@ class Variables:
         return self._frame.f_locals[name]
 
     def added_to(self, scope: Scope) -> Scope:
-        return dataclasses.replace(scope, frames=[self._frame, *scope.frames])
+        others = (frame for frame in scope.frames if frame is not self._frame)
+        return dataclasses.replace(scope, frames=[self._frame, *others])
 
 
 def land_edits() -> None:
