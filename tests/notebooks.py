@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+import signal
 import sys
 import warnings
 from dataclasses import dataclass, field
@@ -160,6 +161,7 @@ class Kernel(Notebook):
 
     def restart(self, **environment):
         """By `kill -9`."""
+        self._manager.signal_kernel(signal.SIGKILL)
         self.close()
         self._environment.update(environment)
         self._start()

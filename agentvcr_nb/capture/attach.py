@@ -1,5 +1,6 @@
 """Puts every hook in while a run is active, and takes it out after the last one."""
 
+import contextlib
 import importlib
 import sys
 import threading
@@ -28,7 +29,8 @@ def _adapter(library: str) -> ModuleType:
 def prepare() -> None:
     """Imports the adapters of loaded libraries, which tell the first snapshot what counts as state."""
     for library in [library for library in ADAPTERS if library in sys.modules]:
-        _adapter(library)
+        with contextlib.suppress(Exception):  # `_install` meets it again, and says so
+            _adapter(library)
 
 
 def _install(library: str, module: ModuleType) -> None:

@@ -30,6 +30,11 @@ class Verdict:
     warning: str = ""
 
 
+def _what(kind: str, name: str, key: str) -> tuple[str, str, str]:
+    # A request's key has its URL, and its name keeps the old one after an edit.
+    return kind, "" if kind == HTTP else name, key
+
+
 class Boundary:
     def __init__(self, plan: Plan, own: str) -> None:
         assert plan.tape
@@ -52,7 +57,7 @@ class Boundary:
             )
             plain_model = entry.kind == MODEL and not head.get("unsafe") and not again
             if not (head.get("entered") or head.get("given") or head.get("changed") or plain_model):
-                self._twins[entry.kind, entry.name, head["key"]].append((log, entry))
+                self._twins[_what(entry.kind, entry.name, head["key"])].append((log, entry))
         self._read[log.id] = len(log.entries)
 
     def _refresh(self) -> None:
@@ -62,7 +67,7 @@ class Boundary:
 
     def _unused(self, described: Described) -> list[Twin]:
         call, spent = described.call, self.used | self._plan.skip
-        twins = self._twins.get((call.kind, call.name, described.key), [])
+        twins = self._twins.get(_what(call.kind, call.name, described.key), [])
         return [(log, entry) for log, entry in twins if log.identity(entry) not in spent]
 
     def approves(self, call: Call, key: str) -> bool:

@@ -25,15 +25,16 @@ class Editor:
         self._recorded = (
             {entry.head["key"] for entry in tape.log.entries} if tape and self._unproved else set()
         )
-        self._after = {id(edit): self._last_moment_before(edit) for edit in self._waiting}
+        self._after = {id(e): self._last_moment_before(e, e.where.get("lane")) for e in self._waiting}
+        self._after_all = {id(edit): self._last_moment_before(edit, None) for edit in self._waiting}
         self.landing.pending = bool(self._waiting and tape and tape.concurrent)
 
-    def _last_moment_before(self, edit: Scheduled) -> int | None:
+    def _last_moment_before(self, edit: Scheduled, lane: str | None) -> int | None:
         """None for an edit past the fork point, where the tape says nothing."""
         player, at = self._run.player, self._run.plan.at
         if player is None or (at is not None and edit.at > at):
             return None
-        log, lane = player.tape.log, edit.where.get("lane")
+        log = player.tape.log
         limit = log.entries[edit.at].started if edit.at < len(log.entries) else len(log.events.heads)
         before = (
             m for m in player.tape.moments if m.position < limit and (lane is None or leads_to(m.lane, lane))
@@ -43,9 +44,12 @@ class Editor:
     def arm(self) -> None:
         """Called whenever the agent is about to get control back."""
         run = self._run
+        due = run.player.tape.next() if run.player else None
+        self.landing.in_own_lane = {
+            key for key, last in self._after_all.items() if due and last is not None and due.position <= last
+        }
         for edit in list(self._waiting):
             after = self._after[id(edit)]
-            due = run.player.tape.next() if run.player else None
             if len(run.log.entries) == edit.at if after is None else due is None or due.position > after:
                 self._waiting.remove(edit)
                 self.landing.armed = [*self.landing.armed, edit]

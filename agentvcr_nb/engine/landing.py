@@ -15,7 +15,7 @@ from ..state import paths
 from ..state.build import Reviver
 from ..state.contents import MISSING
 from ..state.encode import document
-from ..state.fingerprint import fingerprint
+from ..state.fingerprint import of_data
 from ..state.secrets import vault
 from ..state.usercode import is_user_frame
 from . import scope as scopes
@@ -55,7 +55,7 @@ def land(edit: Scheduled, frames: list[FrameType]) -> bool:
     if edit.before is MISSING:
         due = now is MISSING and (not rest or paths.follow(top, path[1:-1]) is not MISSING)
     else:
-        due = now is not MISSING and fingerprint(now) == edit.where["was"]
+        due = now is not MISSING and of_data(now) == edit.where["was"]
     if not due:
         return False
     changed = paths.assign(top, tuple(rest), copy_of(edit.after), in_place=True)
@@ -70,6 +70,9 @@ def land(edit: Scheduled, frames: list[FrameType]) -> bool:
 class Landing:
     def __init__(self, fault: Callable[[str, Exception], None]) -> None:
         self.armed: list[Scheduled] = []
+        self.in_own_lane: set[int] = set()
+        """The ids of armed edits that a lane which started theirs may not land yet: other lanes, whose
+        calls come first, may share the value."""
         self.pending = False
         """Traces ahead of time. Python 3.11 cannot start to trace a thread from another one."""
         self._fault = fault
@@ -90,7 +93,8 @@ class Landing:
         # The agent may compute the old value once more before the step, so an edit stays armed.
         for edit in list(self.armed):
             try:
-                if leads_to(lane, edit.where.get("lane", lane)):
+                own = edit.where.get("lane", lane)
+                if lane == own or (leads_to(lane, own) and id(edit) not in self.in_own_lane):
                     land(edit, frames)
             except Exception as error:
                 self.armed = [other for other in self.armed if other is not edit]

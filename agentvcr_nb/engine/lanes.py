@@ -126,7 +126,7 @@ class Lanes:
             stamp.append(next(_order))
 
     def _exit(self, scope: Scope) -> Waits[None]:
-        """Another lane may not end between this one's exit and its future's result, or the order would be off."""
+        """No other lane may end between this one's exit and its future's result."""
         if not (yield from self._run.order.in_turn("exit", scope)) and scope.lane in self.used:
             for _ in range(3):
                 if self._leaving is not None:

@@ -27,7 +27,7 @@ T = TypeVar("T")
 Make = Callable[[dict[str, Any]], T]
 
 
-def _failed(scope: Scope, described: Call, error: Exception) -> None:
+def failed(scope: Scope, described: Call, error: Exception) -> None:
     """While recording, the call goes on without a step. In a fork that could repeat an effect."""
     run = scope.run
     with within(None), run.monitor.lock:
@@ -41,7 +41,7 @@ def begin(scope: Scope, described: Call) -> Ticket | None:
     try:
         return scope.run.monitor.drive(admit(described, scope))
     except Exception as error:
-        _failed(scope, described, error)
+        failed(scope, described, error)
         return None
     finally:
         scope.run.notify()
@@ -51,7 +51,7 @@ async def abegin(scope: Scope, described: Call) -> Ticket | None:
     try:
         return await scope.run.monitor.adrive(admit(described, scope))
     except Exception as error:
-        _failed(scope, described, error)
+        failed(scope, described, error)
         return None
     finally:
         scope.run.notify()

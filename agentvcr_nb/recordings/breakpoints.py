@@ -48,9 +48,11 @@ def _named_or_changed(spec: str) -> Check:
 
 def _condition(spec: str, code: Any) -> Check:
     def check(call: Call, frames: list[FrameType]) -> str | None:
+        # A request's `messages` is not the agent's variable of that name.
+        given = {} if call.json else call.input
         names = {
             **_variables(frames),
-            **call.input,
+            **given,
             "name": call.name,
             "kind": call.kind,
             "input": call.input,

@@ -18,7 +18,7 @@ from ..state.build import Reviver
 from ..state.compare import brief
 from ..state.contents import MISSING
 from ..state.encode import document
-from ..state.fingerprint import fingerprint
+from ..state.fingerprint import of_data
 from ..state.identity import user_name
 from ..state.secrets import MASK, map_text
 from . import states
@@ -130,7 +130,7 @@ def _of_state(log: Log, at: int, options: Options) -> list[Scheduled]:
         where = states.home_of(log, at, path[0].name)
         if "function" in where and step:
             where["lane"] = step.lane
-        was = None if before is MISSING else fingerprint(before)
+        was = None if before is MISSING else of_data(before)
         made.append(edit(at, "state", paths.render(path), before, new, was=was, **where))
     return made
 

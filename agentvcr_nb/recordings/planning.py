@@ -14,7 +14,7 @@ from ..engine.run import revealer
 from ..model.errors import EditError, VCRError
 from ..state.encode import document
 from ..state.secrets import vault
-from . import catalog, programs
+from . import catalog, masks, programs
 from . import options as arguments
 from .options import Options
 
@@ -72,6 +72,7 @@ def _base(log: Log, at: int | None, options: Options) -> Plan:
         keep=False,
         restore=True,
     )
+    masks.check_allow(plan)
     reveal = revealer(plan)
     plan.edits = stored_plan.edits(log, reveal)
     plan.stubs = {**stored_plan.stubs(log, reveal), **(options.stubs or {})}

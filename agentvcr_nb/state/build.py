@@ -17,6 +17,8 @@ from .scalars import DECODERS
 from .secrets import vault
 
 _PLAIN: dict[str, Any] = {kind: cls for cls, kind in kinds.CONTAINERS.items()}
+_FACTORIES = {kinds.type_name(cls): cls for cls in (*kinds.CONTAINERS, int, float, str, bool)}
+"""Harmless in a copy, whoever made it, and what a `defaultdict` mostly holds."""
 
 
 class Unavailable(VCRError):
@@ -91,6 +93,8 @@ class Builder:
 
     def handle(self, nid: int, node: Node, live: Any, path: str) -> Any:
         name = node[4]["name"] or ""
+        if name in _FACTORIES:
+            return _FACTORIES[name]
         return Handle(node[3].rpartition(":")[2], node[4]["note"] or name.rpartition(":")[2])
 
     def unavailable(self, type_name: str, shown: str, path: str) -> Any:

@@ -5,6 +5,7 @@ Contents are two flat lists. `items` has a sequence's elements, or a dict's keys
 """
 
 import contextlib
+import dis
 import functools
 import types
 from collections import OrderedDict, deque
@@ -83,12 +84,13 @@ def _cells(function: types.FunctionType) -> dict[str, types.CellType]:
 
 def _function_parts(function: types.FunctionType) -> dict[str, Any]:
     parts = {}
-    if function.__closure__ and (is_user_function(function) or hasattr(function, "__wrapped__")):
+    if not is_user_function(function):
+        if "__wrapped__" in vars(function):
+            parts["__wrapped__"] = vars(function)["__wrapped__"]
+    else:
         for name, cell in _cells(function).items():
             with contextlib.suppress(ValueError):
-                if is_user_function(function) or cell.cell_contents is function.__wrapped__:  # type: ignore[attr-defined]
-                    parts[name] = cell.cell_contents
-    if is_user_function(function):
+                parts[name] = cell.cell_contents
         parts.update((k, v) for k, v in vars(function).items() if not k.startswith("__"))
         code, defaults = code_of(function), function.__defaults__ or ()
         named = dict(zip(reversed(code.co_varnames[: code.co_argcount]), reversed(defaults), strict=False))
@@ -106,6 +108,21 @@ def _class_parts(cls: type) -> dict[str, Any]:
         if not name.startswith(("__", "_abc_", "_field", "_is_", "model_config"))
         and not hasattr(type(value), "__get__")
     }
+
+
+def _own_attributes(cls: type) -> set[str]:
+    """What the user's subclass of a library's class adds to it: the attributes that its code sets."""
+    found: set[str] = set()
+    for base in filter(is_user_class, cls.__mro__):
+        found.update(getattr(base, "__annotations__", ()))
+        for function in filter(is_user_function, vars(base).values()):
+            found.update(_set_by(code_of(function)))
+    return found
+
+
+@functools.lru_cache(maxsize=1024)
+def _set_by(code: types.CodeType) -> list[str]:
+    return [step.argval for step in dis.get_instructions(code) if step.opname == "STORE_ATTR"]
 
 
 def parts(value: Any) -> dict[str, Any]:
@@ -131,7 +148,8 @@ def parts(value: Any) -> dict[str, Any]:
     if cls is functools.partial:
         return {"func": value.func, "args": value.args, "keywords": value.keywords}
     if names := kinds.parts_of(cls):
-        return {name: held for name, held in pairs(_attrs(value)) if name in names}
+        own = _own_attributes(cls)
+        return {name: held for name, held in pairs(_attrs(value)) if name in names or name in own}
     return dict(pairs(_attrs(value))) if is_user_class(cls) and hasattr(cls, "__del__") else {}
 
 

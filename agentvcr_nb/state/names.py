@@ -87,7 +87,9 @@ def user_things_inside(handle: Any) -> Iterator[Any]:
         cls = type(held)
         if is_user_function(held) or (held is not handle and is_user_class(cls)):
             yield held
-        elif issubclass(cls, type) and "<locals>" in held.__qualname__:  # made by a decorator, around a function
+        elif (
+            issubclass(cls, type) and "<locals>" in held.__qualname__
+        ):  # made by a decorator, around a function
             todo += [member for member in vars(held).values() if type(member) is staticmethod]
         elif not issubclass(cls, type | ModuleType | FrameType | CodeType) and not _is_machinery(cls):
             inside = held.__closure__ or () if cls is FunctionType else gc.get_referents(held)

@@ -182,7 +182,7 @@ class Restorer(Reviver):
             # A fixed function or class keeps the parts that only it has.
             now = contents.parts(value)
             for name, held in pairs(attrs):
-                if name in now and now[name] is not held:
+                if name in now and now[name] is not held and name != "__wrapped__":
                     contents.set_attr(value, name, held)
 
 

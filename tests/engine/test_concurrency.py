@@ -205,3 +205,13 @@ def test_a_worker_from_before_the_run_works_for_it_through_a_queue(slow, ledger)
     trace = slow.record("jobs.put(5); jobs.join()")
     assert (len(trace), trace.replay().status, ledger.lines) == (1, "ok", ["5"])
     slow.run("jobs.put(None)")
+
+
+def test_an_edit_waits_for_its_step_when_each_step_has_a_task_of_its_own(slow):
+    slow.run("""
+        async def turn(rules): return ask(str(rules['limit']))
+        async def main():
+            policy = {'limit': 500}
+            return [await asyncio.create_task(turn(policy)) for _ in range(2)]
+    """)
+    assert slow.record("await main()").fork(1, state={"policy['limit']": 50}).result == ["500", "50"]

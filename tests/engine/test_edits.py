@@ -134,3 +134,8 @@ def test_a_finished_trace_never_changes(bank):
     (edit,) = vcr.load(branch.id).edits
     assert (edit.kind, edit.before, edit.after, trace.edits) == ("output", {"paid": 1}, {"paid": 2}, [])
     assert edit.who and edit.when >= trace.started
+
+
+def test_a_value_that_holds_a_handle_can_be_replaced(bank):
+    trace = bank.record("box = {'lock': threading.Lock()}\nask(str(len(box)))")
+    assert trace.fork(0, state={"box": {}}).result == "0"

@@ -48,9 +48,8 @@ def test_fork_runs_edited_code_from_the_middle(shell, server, ledger):
     shell.run(agent)
     shell.record("run_agent('Refund order 992')")
     edited = agent[agent.index("def run_agent") :].replace("500", "50")
-    output = shell.run(
-        f"%%fork lower --from trace --at 2 --allow issue_refund --quiet\n{edited}\nrun_agent('Refund order 992')"
-    )
+    line = "%%fork lower --from trace --at 2 --allow issue_refund --quiet"
+    output = shell.run(f"{line}\n{edited}\nrun_agent('Refund order 992')")
     lower = shell["lower"]
     assert (output.result, server.calls, ledger.lines) == ("'Refunded 50'", 5, ["992 120", "992 50"])
     assert (lower[0].origin, lower[0].data["changed"]) == ("replayed", "messages[0]['content']")

@@ -34,8 +34,8 @@ def _of_a_loop(real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     found = real(tasks, *args[1:], **kwargs)
     # Before Python 3.13 it is a generator, which sets to work at its first item.
     first = [next(found)] if inspect.isgenerator(found) and tasks else []
-    done = [loop._ready.pop() for _ in range(len(loop._ready) - before)]
-    loop._ready.extend(sorted(reversed(done), key=lambda handle: finished_at((*handle._args, None)[0])))
+    done = [loop._ready.pop() for _ in range(len(loop._ready) - before)][::-1]
+    loop._ready.extend(sorted(done, key=lambda handle: finished_at((*handle._args, None)[0])))
     return _chained(first, found) if first else found
 
 

@@ -58,7 +58,7 @@ def _described(scope: Scope, sent: Outgoing) -> WebCall | None:
                 finder.offered(call.provider.tool_names(call.input))
             return call
     except Exception as error:
-        seam._failed(scope, Call(HTTP, f"HTTP {sent.method}", {}), error)
+        seam.failed(scope, Call(HTTP, f"HTTP {sent.method}", {}), error)
         return None
 
 
