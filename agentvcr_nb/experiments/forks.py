@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 Check = Callable[[Any], object]
 _NOTES = 5
+_BAD_REQUEST = (400, 413, 422)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,9 @@ def try_check(check: Check | None, trace: RunLike) -> bool:
 def judge(job: Job, log: Log, trace: RunLike, check: Check | None) -> Fork:
     passed, notes = None, trace.warnings
     detail = str(trace.blocked or trace.divergence or trace.error or "").partition("\n")[0]
-    if trace.status in ("ok", "error"):
+    if _provider_failed(log, trace):
+        detail = f"The provider did not answer: {detail}"
+    elif trace.status in ("ok", "error"):
         try:
             passed = _verdict(check, trace)
         except Exception as error:
@@ -99,6 +102,13 @@ def judge(job: Job, log: Log, trace: RunLike, check: Check | None) -> Fork:
         served,
         trace.duration_s,
     )
+
+
+def _provider_failed(log: Log, trace: RunLike) -> bool:
+    """A rate limit or an outage says nothing of the agent. A request that is refused for its content does."""
+    failed = [trace[index] for index in log.finish.get("failed", ())[-1:]]
+    sent = [step.data for step in failed if step.kind == MODEL and step.origin in ("live", "edited")]
+    return any("url" in data and data.get("status") not in _BAD_REQUEST for data in sent)
 
 
 def spent(forks: list[Fork]) -> Spend:
@@ -130,7 +140,7 @@ def notes(forks: list[Fork]) -> Iterator[str]:
     for told in (stops, (warning for fork in forks for warning in fork.warnings)):
         for text, count in Counter(told).most_common(_NOTES):
             yield f"{counted(count, 'fork')}: {clip(text, 300)}"
-    errors = Counter(fork.detail for fork in forks if fork.status == "error")
+    errors = Counter(fork.detail for fork in forks if fork.status == "error" and fork.passed is not None)
     for text, count in errors.most_common(2):
         yield f"{counted(count, 'fork')} raised {clip(text, 300)}"
 

@@ -47,7 +47,12 @@ class Pool:
         self._executor = executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
 
     def start(self, job: Job) -> None:
-        self.running[self._executor.submit(worker.work, self._shipment, job)] = job
+        try:
+            future = self._executor.submit(worker.work, self._shipment, job)
+        except Exception as error:  # a worker has died, or the executor is closed
+            future = Future()
+            future.set_exception(error)
+        self.running[future] = job
 
     def next_finished(self) -> Future[Answer]:
         while not (done := wait(self.running, _WAKE_S, FIRST_COMPLETED).done):

@@ -60,13 +60,8 @@ class Runner:
         as_trace: Callable[[Log], RunLike],
         means: Means,
     ) -> None:
-        self._log, self._variants, self._check, self._as_trace, self._means = (
-            log,
-            variants,
-            check,
-            as_trace,
-            means,
-        )
+        self._log, self._variants, self._means = log, variants, means
+        self._check, self._as_trace = check, as_trace
         self._budget = Budget(means.max_calls, means.max_cost)
         self._pool: Pool | None = None
         self._slots = 1

@@ -21,7 +21,7 @@ _AVOIDS = {0.98: 5, 0.8: 2, 0.55: 2, 0.3: 1}
 """How often the model avoids the mistake when it is asked again."""
 _RECOVERS = {0.003: 6, 0.05: 3, 0.25: 1}
 """How often the run recovers after it, as a share of that."""
-_SURVIVES = {1.0: 4, 0.8: 3, 0.5: 2, 0.25: 1}
+_SURVIVES = {1.0: 4, 0.8: 3, 0.5: 2, 0.25: 1, 0.1: 0.6}
 """How often a whole run gets by without another slip."""
 _LOST = {0.003: 3, 0.03: 1}
 _NARROWEST = 4

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import agentvcr_nb as vcr
+from agentvcr_nb.demo import ScriptedServer
+from tests.notebooks import refund_agent
 
 COUNTS = ["n", "passed", "failed", "blocked"]
 
@@ -112,6 +114,22 @@ def test_forks_never_see_each_others_state_and_errors_are_failures(shell):
     assert sweep.forks.result.fillna("").tolist() == ["[1.0]", "", "[0.5]"] * 2
     assert sweep.failed.tolist() == [2, 2, 0] and shell["seen"] == ["1"]
     assert "2 forks raised ZeroDivisionError" in repr(sweep)
+
+
+def test_an_outage_is_no_failure_of_the_agent_but_a_refused_request_is(shell):
+    def script(messages):
+        assert messages[0]["role"] != "system", "Too long."
+        return "Hello"
+
+    with ScriptedServer(script) as server:
+        shell.run(refund_agent(server))
+        trace = shell.record(
+            "client.chat.completions.create(model='m', messages=[{'role': 'user', 'content': 'Hi'}])"
+        )
+        refused = trace.sweep(0, {"long": {"system": "..."}}, n=1, progress=False)
+    assert refused[COUNTS].to_numpy().tolist() == [[1, 1, 0, 0], [1, 0, 1, 0]]
+    down = trace.sweep(0, n=2, progress=False)
+    assert down.blocked["control"] == 2 and "2 forks: The provider did not answer" in repr(down)
 
 
 def test_a_check_that_raises_on_a_fork_fails_it_and_says_so(refund, shell):

@@ -187,6 +187,13 @@ def test_a_cell_with_magics_stays_in_the_kernel(shell):
     assert sweep.passed.tolist() == [2] and "IPython's magics" in repr(sweep)
 
 
+def test_a_closed_executor_is_reported(shell):
+    shell.run(ECHO)
+    closed = ThreadPoolExecutor(1)
+    closed.shutdown()
+    assert "after shutdown" in shell.record("ask('?')").sweep(0, executor=closed, progress=False).stopped
+
+
 def test_threads_are_no_workers(shell):
     shell.run(ECHO)
     with ThreadPoolExecutor(2) as threads:
