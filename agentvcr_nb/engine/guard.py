@@ -60,6 +60,7 @@ _FILE_EVENTS = {
         "os.symlink",
         "os.chmod",
         "os.chown",
+        "shutil.rmtree",
     ),
 }
 _PROCESS_EVENTS = {
@@ -148,6 +149,8 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     elif event.startswith("tempfile"):
         scope.run.attached.setdefault("permitted", set()).add(os.fsdecode(arguments[0]))
     elif event in _FILE_EVENTS:
+        if event in ("os.remove", "os.rmdir") and arguments[1] != -1 and "shutil" in _callers():
+            return  # a name inside a folder whose removal has been checked
         if event != "os.mkdir" or not os.path.exists(arguments[0]):
             _check_file(arguments[1 if event in ("os.rename", "os.link", "os.symlink") else 0], event)
     elif event in _PROCESS_EVENTS:

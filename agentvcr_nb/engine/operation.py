@@ -82,7 +82,8 @@ class Operation:
         remembered = memory.of(run.log.id)
         remembered.start = {shadow.nid: shadow.value for shadow in tracker.shadows.values()}
         remembered.seen = {key: type(shadow.value) for key, shadow in tracker.shadows.items()}
-        memory.stubs[run.log.id] = plan.stubs
+        if plan.stubs:
+            memory.stubs[run.log.id] = plan.stubs
         if program.call:
             memory.functions[run.log.id] = program.call["function"]
         for shadow in tracker.shadows.values() if plan.restore else ():

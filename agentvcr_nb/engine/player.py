@@ -128,6 +128,10 @@ class Player:
                 break
             yield
             run.check()
+        if run.plan.lenient and not self.reached and not run.log.notes:
+            run.note(
+                f"From step {len(run.log.entries)} on this is a new run: the recording has no more to serve."
+            )
         self.reached = True
         if target is not None:
             self._target = None

@@ -1,5 +1,6 @@
 """Puts the variables back to where a recording started."""
 
+import functools
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -24,6 +25,7 @@ from .run import revealer
 def rewind(program: Program, plan: Plan, tape: Log, undo: Undo) -> list[str]:
     """Gives warnings for the run."""
     vault.learn_environment(os.environ)
+    undo.later(functools.partial(_set_environment, dict(os.environ)))
     own = assigned_first(program.codes)
     with tape.lock:
         end = dict(tape.nodes(len(tape.events.heads) - 1))
@@ -41,6 +43,12 @@ def rewind(program: Program, plan: Plan, tape: Log, undo: Undo) -> list[str]:
         f"{', and the notebook keeps that' * plan.keep}. To use another, pass state={{{path!r}: ...}}."
         for path in changed[:5]
     ]
+
+
+def _set_environment(wanted: dict[str, str]) -> None:
+    for name in os.environ.keys() - wanted.keys():
+        del os.environ[name]
+    os.environ.update({name: value for name, value in wanted.items() if os.environ.get(name) != value})
 
 
 def variables(log: Log, nodes: Nodes, module: str) -> dict[str, Any]:

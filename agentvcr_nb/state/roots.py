@@ -33,6 +33,9 @@ class Roots:
 
     def name(self, space: Namespace, names: Any) -> None:
         for name in names:
+            # IPython puts a wrapper of its own around `open` among the user's variables.
+            if name == "open" and getattr(space.values.get(name), "__wrapped__", None) is open:
+                continue
             if name not in space.names and name not in settings.exclude:
                 space.names[name] = None
                 self.grew = True

@@ -38,6 +38,12 @@ def test_a_delete_is_stopped(bank, folder):
     assert trace.replay().blocked.name == "os.remove"
     assert (folder / "a.txt").exists()
 
+    (folder / "tree").mkdir()
+    trace = bank.record("shutil.rmtree('tree')")
+    (folder / "tree").mkdir()
+    (folder / "tree" / "a.txt").touch()
+    assert trace.replay().status == "blocked" and (folder / "tree" / "a.txt").exists()
+
 
 @pytest.mark.parametrize("inside", [True, False])
 def test_a_database_write_is_stopped_and_a_read_is_not(bank, inside):
@@ -74,6 +80,7 @@ def test_housekeeping_does_not_count(bank):
         os.makedirs('.', exist_ok=True); open(os.devnull, 'w').close()
         with tempfile.TemporaryDirectory() as scratch:
             pathlib.Path(scratch, 'a').write_text('a')
+        scratch = tempfile.mkdtemp(); pathlib.Path(scratch, 'a').touch(); shutil.rmtree(scratch)
         sqlite3.connect(':memory:').execute('create table a (x)').execute('insert into a values (1)')
         ask('a')
     """)

@@ -111,3 +111,10 @@ def test_a_tool_in_flight_at_a_kill_blocks_even_when_allowed(kernel, ledger, ask
     for _ in range(2):
         assert kernel.value("job.resume(approve=True, state={'DELAY': 0}).result") == "done"
     assert (ledger.lines, asked.lines) == (["1", "2", "2"], ["a"])
+
+
+def test_a_fork_leaves_the_environment_as_it_was(bank, monkeypatch):
+    monkeypatch.setenv("MODE", "a")
+    trace = bank.record("import os\nos.environ['MODE'] = ask('b')")
+    assert trace.fork(0, output="C").state_at(1).env["MODE"] == "C"
+    assert bank.value("os.environ['MODE']") == "B"

@@ -69,7 +69,7 @@ def test_an_async_cell_forks_with_and_without_await(kernel, server, ledger):
     assert (server.calls, ledger.lines) == (6, ["992 120", "992 50"])
 
 
-@pytest.mark.parametrize("wait", ["await asyncio.sleep(200)", "time.sleep(200)"])
+@pytest.mark.parametrize("wait", ["while True: await asyncio.sleep(0.05)", "time.sleep(200)"])
 def test_an_interrupt_stops_a_recording_and_a_fork(kernel, wait):
     kernel.run(BANK)
     for cell in (f"%%record\nask('a')\nprint('waiting', flush=True)\n{wait}", "trace.fork(0)"):
