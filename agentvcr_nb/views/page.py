@@ -16,8 +16,9 @@ from .answers.reader import Reader
 from .assets import bundle
 from .questions import QUESTIONS, sendable
 
-_MOST_STATES = 1000
-"""Of a longer run, only so many steps have their state and stack in the file."""
+_FIRST, _FAILED, _LAST = 60, 20, 20
+"""The steps whose state and stack are in the file. Each costs as much as the state is large."""
+_MOST_GRAPHED = 1000
 _STYLE = (
     ":root{color-scheme:light dark}body{margin:16px auto;padding:0 16px;max-width:1400px}"
     ".avcr{--panes:max(400px,100vh - 290px)}"
@@ -57,9 +58,10 @@ def page(run: RunLike) -> str:
 def _answers(reader: Reader) -> Iterator[tuple[str, Any]]:
     count = len(reader.steps)
     wanted: list[tuple[Any, ...]] = [("usage",), *(("step", index) for index in range(count))]
-    for index in range(min(count, _MOST_STATES)):
+    failed = [step.index for step in reader.steps if step.error][:_FAILED]
+    for index in sorted({*range(count)[:_FIRST], *failed, *range(count)[-_LAST:]}):
         wanted += [("state", index, max(index - 1, 0)), ("stack", index)]
-    wanted += [("graph", part) for part in range((min(count, _MOST_STATES) - 1) // charts.GRAPH_STRIDE + 1)]
+    wanted += [("graph", part) for part in range((min(count, _MOST_GRAPHED) - 1) // charts.GRAPH_STRIDE + 1)]
     for question, *args in wanted:
         try:
             yield " ".join(map(str, [question, *args])), sendable(QUESTIONS[question](reader, *args))

@@ -1,6 +1,7 @@
 """The kernel's half of every widget: it answers the view's questions, and runs its forks."""
 
 import asyncio
+import json
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -32,7 +33,8 @@ class RunWidget(anywidget.AnyWidget):
     _esm = bundle("widget.js")
     _css = bundle("style.css")
     _mode = traitlets.Unicode("timeline").tag(sync=True)
-    _scene = traitlets.Dict().tag(sync=True)
+    # As text: a saved notebook would give each number of a list an indented line of its own.
+    _scene_json = traitlets.Unicode().tag(sync=True)
     step = traitlets.CInt(0, help="The index of the selected step.").tag(sync=True)
 
     def __init__(self, run: RunLike | None, label: str, step: int | None = None) -> None:
@@ -46,6 +48,7 @@ class RunWidget(anywidget.AnyWidget):
         self._acting: tuple[RunLike, set[str]] | None = None
         """The run that a button is working on, and the runs that its tree had before."""
         self._moved = False
+        self._scene: dict[str, Any] = {}
         self._published: tuple[Any, ...] = ()
         self._follower = Follower(self._push)
         self._unwatch: Callable[[], None] | None = None
@@ -145,7 +148,7 @@ class RunWidget(anywidget.AnyWidget):
             if step is not None and (self._mode != "editor" or not self._scene):
                 self.step = step
             self._published = (run, shown.version, shown.status) if shown else ()
-            self._scene = sendable(
+            self._stage(
                 {
                     "serial": self._scene.get("serial", 0) + 1,
                     "label": self._label,
@@ -159,6 +162,10 @@ class RunWidget(anywidget.AnyWidget):
                 }
             )
 
+    def _stage(self, scene: dict[str, Any]) -> None:
+        self._scene = sendable(scene)
+        self._scene_json = json.dumps(self._scene, ensure_ascii=False, separators=(",", ":"))
+
     def _push(self) -> bool:
         """Sends what is new. Returns whether more is to be expected."""
         with self._lock:
@@ -167,7 +174,7 @@ class RunWidget(anywidget.AnyWidget):
             try:
                 return self._catch_up()
             except Exception as error:
-                self._scene = {**self._scene, "problem": f"The view stopped following. {_explain(error)}"}
+                self._stage({**self._scene, "problem": f"The view stopped following. {_explain(error)}"})
                 return False
 
     def _catch_up(self) -> bool:

@@ -38,6 +38,7 @@ export function StepList({ filter, searching }: { filter: Filter; searching: boo
     return () => observer.disconnect();
   }, [position, total]);
 
+  const isNear = (at: number) => at >= top - 10 && at < top + IN_VIEW + 10;
   const pages = [upper.value, lower.value?.page === upper.value?.page ? undefined : lower.value];
   return (
     <>
@@ -58,21 +59,24 @@ export function StepList({ filter, searching }: { filter: Filter; searching: boo
       >
         <div style={{ height: `${total * HEIGHT}px` }}>
           {pages.flatMap((page) =>
-            page?.rows.map((row, at) => (
-              // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the list holds the focus and takes the keys
-              <div
-                key={row.index}
-                id={`${id}-${row.index}`}
-                role="option"
-                aria-selected={row.index === step}
-                aria-posinset={page.page * PAGE + at + 1}
-                aria-setsize={total}
-                style={{ top: `${(page.page * PAGE + at) * HEIGHT}px`, height: `${HEIGHT}px` }}
-                onClick={() => select(row.index)}
-              >
-                <RowLine row={row} />
-              </div>
-            )),
+            page?.rows.map(
+              (row, at) =>
+                isNear(page.page * PAGE + at) && (
+                  // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the list holds the focus and takes the keys
+                  <div
+                    key={row.index}
+                    id={`${id}-${row.index}`}
+                    role="option"
+                    aria-selected={row.index === step}
+                    aria-posinset={page.page * PAGE + at + 1}
+                    aria-setsize={total}
+                    style={{ top: `${(page.page * PAGE + at) * HEIGHT}px`, height: `${HEIGHT}px` }}
+                    onClick={() => select(row.index)}
+                  >
+                    <RowLine row={row} />
+                  </div>
+                ),
+            ),
           )}
         </div>
       </div>

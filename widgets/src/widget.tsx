@@ -13,23 +13,21 @@ export default {
       model.set("step", step);
       model.save_changes();
     };
+    let scene: Scene;
     const draw = () => {
-      const [scene, mode, step] = [
-        model.get<Scene>("_scene"),
-        model.get<Mode>("_mode"),
-        model.get<number>("step"),
-      ];
+      const [mode, step] = [model.get<Mode>("_mode"), model.get<number>("step")];
       render(<App client={client} scene={scene} mode={mode} step={step} select={select} />, el);
     };
     const update = () => {
-      client.seed(model.get<Scene>("_scene"));
+      scene = JSON.parse(model.get<string>("_scene_json"));
+      client.seed(scene);
       draw();
     };
-    model.on("change:_scene", update);
+    model.on("change:_scene_json", update);
     model.on("change:step", draw);
     update();
     return () => {
-      model.off("change:_scene", update);
+      model.off("change:_scene_json", update);
       model.off("change:step", draw);
       close();
       render(null, el);

@@ -15,13 +15,18 @@ _SHOWN = 1500
 _MOST_CALLS = 8
 
 
+def previous(reader: Reader, step: Step) -> Step | None:
+    """The last model call of the same agent."""
+    before = (reader.steps[index] for index in range(step.index - 1, -1, -1))
+    return next((s for s in before if s.kind == "llm_call" and s.agent == step.agent), None)
+
+
 def news(reader: Reader, step: Step) -> tuple[list[Message], int]:
     """The step's messages, and how many of the first its agent's last model call had too."""
     if step.kind != "llm_call":
         return [], 0
     messages = step.messages
-    earlier = (reader.steps[index] for index in range(step.index - 1, -1, -1))
-    last = next((s for s in earlier if s.kind == "llm_call" and s.agent == step.agent), None)
+    last = previous(reader, step)
     kept_for, kept = reader.memo.get("messages", (None, None))
     old = [] if last is None else kept if kept_for == last.index else last.messages
     reader.memo["messages"] = step.index, messages
@@ -33,11 +38,13 @@ def conversation(reader: Reader, step: Step) -> dict[str, Any] | None:
     messages, new = news(reader, step)
     if not messages:
         return None
-    start = 0 if reader.whole else max(len(messages) - PAGE, 0)
+    base = previous(reader, step) if reader.whole and new else None
+    start = new if reader.whole else max(len(messages) - PAGE, 0)
     reply: Message = {"role": "assistant", "content": step.text or "", "tool_calls": step.tool_calls}
     return {
         "total": len(messages),
         "new": new,
+        "base": base and base.index,
         "first": shown(messages[0], reader.whole),
         "last": [shown(message, reader.whole) for message in messages[start:]],
         "reply": shown(reply, reader.whole, width=8000),

@@ -39,7 +39,7 @@ def step(reader: Reader, index: int) -> dict[str, Any]:
 
 
 def tree(reader: Reader) -> Tree:
-    return Tree(5000, 12, whole=True) if reader.whole else Tree(60, 3)
+    return Tree(2000, 12, whole=True) if reader.whole else Tree(60, 3)
 
 
 def state(reader: Reader, index: int, other: int) -> dict[str, Any]:

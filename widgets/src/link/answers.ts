@@ -90,6 +90,8 @@ export interface Message {
 export interface Talk {
   total: number;
   new: number;
+  /** In an exported page, the step that has the messages before the new ones. */
+  base: number | null;
   first: Message;
   last: Message[];
   reply: Message;

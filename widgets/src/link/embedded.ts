@@ -1,6 +1,6 @@
 // Answers from data in the page. What depends on a filter or a zoom is worked out here, as
 // search.py and lanes.py do it in a kernel; all else was answered when the page was written.
-import type { Axis, Filter, Mark, Marks, Row, Scene, Span } from "./answers";
+import type { Axis, Detail, Filter, Mark, Marks, Message, Row, Scene, Span } from "./answers";
 import type { Transport } from "./client";
 
 export interface Embedded {
@@ -81,6 +81,17 @@ export function embedded({ rows, texts, lanes, laneOf, answers }: Embedded): Tra
         return [index, laneOf[index] ?? 0, ...place(row, axis), kind, look, error ? 1 : 0, name];
       });
       return thin({ lanes, axis, window: [0, end], merged: false, marks }, window);
+    },
+    earlier(index: number, start: number, stop: number) {
+      const messages: Message[] = [];
+      for (let at: number | null = index, known = stop; at != null && known > start; ) {
+        const talk: Detail["conversation"] = (answers[`step ${at}`] as Detail).conversation;
+        if (!talk) break;
+        for (; known > Math.max(talk.new, start); known--)
+          messages.unshift(talk.last[known - 1 - talk.new] as Message);
+        at = talk.base;
+      }
+      return messages;
     },
     flame: (by: string, window: Span | null) => thin(answers[`flame ${by}`] as Marks, window),
   } as Record<string, (...args: never[]) => unknown>;

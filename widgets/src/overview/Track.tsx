@@ -71,8 +71,8 @@ export function Track({ marks, window, setWindow, extent, least, at, playhead, t
   }, [at]);
 
   function valueAt(event: MouseEvent) {
-    const box = (event.currentTarget as HTMLElement).getBoundingClientRect();
-    return low + (width * (event.clientX - box.left)) / box.width;
+    const area = (event.currentTarget as HTMLElement).getBoundingClientRect();
+    return low + (width * (event.clientX - area.left)) / area.width;
   }
   function onWheel(event: WheelEvent) {
     if (!event.ctrlKey && !event.metaKey) return;
@@ -96,6 +96,37 @@ export function Track({ marks, window, setWindow, extent, least, at, playhead, t
     else if (nearest) select(nearest[0]);
   }
 
+  const box = ([, , from, to, , look]: Mark, n: number) => ({
+    left: `${percent(from)}%`,
+    width: `${percent(look === "running" && to === from ? high : to) - percent(from)}%`,
+    top: `${(rows[n] ?? 0) * ROW}px`,
+  });
+  const inView = ([, , from, to]: Mark) => to >= low && from <= high;
+  // A scrub moves only the outline and the playhead.
+  const bars = useMemo(
+    () => (
+      <div>
+        {marks.marks.map((mark, n) => {
+          const [index, , from, to, kind, look, failed, name] = mark;
+          return (
+            inView(mark) && (
+              <div
+                key={n}
+                data-step={index}
+                class={`bar ${kindClass(kind)} ${look}${failed ? " failed" : ""}`}
+                title={`${index} ${name || kindName(kind)} (${look})`}
+                style={box(mark, n)}
+              >
+                {(to - from) / width > 0.035 && name}
+              </div>
+            )
+          );
+        })}
+      </div>
+    ),
+    [marks, low, high],
+  );
+  const chosen = marks.marks.findIndex((mark) => mark[0] === step && inView(mark));
   const around = at != null && at >= low && at <= high ? at : low + width / 2;
   return (
     <>
@@ -139,25 +170,8 @@ export function Track({ marks, window, setWindow, extent, least, at, playhead, t
               {tick(value, width)}
             </span>
           ))}
-          {marks.marks.map(
-            ([index, , from, to, kind, look, failed, name], n) =>
-              to >= low &&
-              from <= high && (
-                <div
-                  key={n}
-                  data-step={index}
-                  class={`bar ${kindClass(kind)} ${look}${failed ? " failed" : ""}${index === step ? " selected" : ""}`}
-                  title={`${index} ${name || kindName(kind)} (${look})`}
-                  style={{
-                    left: `${percent(from)}%`,
-                    width: `${percent(look === "running" && to === from ? high : to) - percent(from)}%`,
-                    top: `${(rows[n] ?? 0) * ROW}px`,
-                  }}
-                >
-                  {(to - from) / width > 0.035 && name}
-                </div>
-              ),
-          )}
+          {bars}
+          {marks.marks[chosen] && <div class="chosen" style={box(marks.marks[chosen], chosen)} />}
           {playhead && at != null && at >= low && at <= high && (
             <div class="playhead" style={{ left: `${percent(at)}%` }} />
           )}
