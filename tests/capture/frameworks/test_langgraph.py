@@ -2,6 +2,7 @@ import pytest
 
 from agentvcr_nb.demo import ScriptedServer
 from tests.capture.frameworks.works import address, outline, tools, works
+from tests.notebooks import KEY, stored_bytes
 
 pytest.importorskip("langgraph")
 
@@ -136,6 +137,24 @@ def test_a_checkpointer_is_rewound_for_a_fork_and_left_as_it_was(shell, server, 
     answers = [m.content for m in branch.result["messages"] if m.type == "ai" and m.content]
     assert answers == ["Refunded 120", "Refunded 50", "Refunded 120"]
     assert (shell.value(SAVED), ledger.lines) == (["Refunded 120"] * 4, paid)
+
+
+def test_an_async_checkpointer_in_a_database_works(shell, server, ledger, folder):
+    pytest.importorskip("langgraph.checkpoint.sqlite")
+    set_up(shell, server)
+    shell.run("""
+        import aiosqlite
+        from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+        connection = await aiosqlite.connect("threads.db")
+        graph = build(lookup_order, issue_refund, checkpointer=AsyncSqliteSaver(connection))
+    """)
+    try:
+        works(shell, server, ledger, "await graph.ainvoke(ask(), THREAD)")
+        saved = shell.value("[m.content for m in (await graph.aget_state(THREAD)).values['messages']]")
+        assert (saved[5:], KEY.encode() in stored_bytes(folder)) == (["Refunded 120"], False)
+    finally:
+        shell.run("await connection.close()")
 
 
 def test_a_resume_saves_its_checkpoints_and_its_edit(shell, server, ledger, saver):
