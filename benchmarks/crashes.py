@@ -132,9 +132,11 @@ def run(points: int, seed: int = 0) -> Counter[str]:
 
     attach.prepare()
     chance, outcomes, plenty = random.Random(seed), Counter[str](), 10**9
-    since = started = time.time()
-    _in_a_child(refund_all)
-    seconds = time.time() - started
+    since, seconds = time.time(), float("inf")
+    for _ in range(5):
+        started = time.time()
+        _in_a_child(refund_all)
+        seconds = min(seconds, time.time() - started)
     calls = plenty - int(_in_a_child(refund_all, calls=plenty).split()[-1])
     for point in range(points):
         Path("ledger.txt").write_text("")

@@ -212,8 +212,9 @@ def save_file(log: Log, path: Path, mask: Callable[[str], str] | None = None) ->
         raise VCRError(f"`mask` must be a function from a string to a string, not {mask!r:.80}.")
     vault.learn_environment(os.environ)
     if mask:
-        events = rewrite.for_viewing(log.events, mask)
-        archive.write(path, [(dataclasses.replace(log.row, name=events.heads[0].get("name")), events)])
+        with untrusted.as_damage(log.events):
+            events = rewrite.for_viewing(log.events, mask)
+            archive.write(path, [(dataclasses.replace(log.row, name=events.heads[0].get("name")), events)])
         return
     try:
         others = related(log, lambda row: row.effects > 0 and row.id != log.id)

@@ -52,7 +52,11 @@ def for_viewing(events: Events, mask: Callable[[str], str]) -> Events:
     """Nothing undoes the user's `mask`, so the copy says that it must not run."""
 
     def both(text: str) -> str:
-        if not isinstance(masked := mask(vault.mask(text)), str):
+        try:
+            masked = mask(vault.mask(text))
+        except Exception as error:
+            raise VCRError(f"`mask` raised {type(error).__name__}. Nothing was written.") from error
+        if not isinstance(masked, str):
             raise VCRError(f"`mask` must return a string, and returned {type(masked).__name__}.")
         return masked
 

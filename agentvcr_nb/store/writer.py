@@ -3,10 +3,11 @@
 import contextlib
 import itertools
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any
 
-from ..model.errors import StoreError
+from ..model.errors import StoreError, VCRWarning
 from ..state.secrets import vault
 from . import pruning, rewrite, spool
 from .cipher import KeyProblem
@@ -113,14 +114,22 @@ class Writer:
                 store.database.tidy()
 
     def _pack(self, store: Store) -> None:
-        """Also masks what was written before the vault knew that it is a secret."""
         events, late = self.events, vault.learned[self._scribe.knew :]
-        if not rewrite.holds_any(events, late, self._scribe.unchecked):
+        if not (rewrite.holds_any(events, late, self._scribe.unchecked) and self._mask_again(store)):
             rows, texts = events.segments()
             store.write(self.row.id, rows, texts, self.row, uses={*texts, *events.references()})
-            return
-        before, masked = set(events.references()), rewrite.with_known_secrets_masked(events)
-        rows, texts = masked.whole()
-        store.write(self.row.id, rows, texts, self.row, uses=texts)
-        events.become(masked)
-        store.sweep(before - texts.keys())
+
+    def _mask_again(self, store: Store) -> bool:
+        """Packs the run without what was written before the vault knew that it is a secret."""
+        try:
+            before, masked = set(self.events.references()), rewrite.with_known_secrets_masked(self.events)
+            rows, texts = masked.whole()
+            store.write(self.row.id, rows, texts, self.row, uses=texts)
+            self.events.become(masked)
+            store.sweep(before - texts.keys())
+        except Exception as error:  # never the agent's crash
+            with contextlib.suppress(Exception):
+                told = f"Run {self.row.id} may hold a secret from before it was known to be one: {error}"
+                warnings.warn(f"{told} vcr.prune(ids=[...]) removes the run.", VCRWarning, stacklevel=1)
+            return False
+        return True

@@ -238,3 +238,30 @@ def test_a_wide_pattern_spoils_no_date_and_no_array(shell):
     state = trace.state_at(0)
     assert state["day"].startswith("[secret:") and (state["flags"] == shell["flags"]).all()
     assert (trace.replay().status, shell["day"].year) == ("ok", 2024)
+
+
+@pytest.mark.filterwarnings("ignore:send was served")
+def test_a_branch_that_is_masked_again_keeps_its_edits_stubs_draws_and_errors(shell, folder):
+    secret = fresh()
+    shell.run(f"""{TOOLS}
+import enum, random, uuid
+Mood, seen = enum.Enum("Mood", "CALM"), []
+@vcr.tool
+def fail(text):
+    seen.append([text, Mood.CALM, uuid.uuid4()])
+    raise KeyError(text)
+def work():
+    text = send(random.random())
+    try:
+        fail(text)
+    except KeyError:
+        api_key = send(len(text))[5:]
+        return send("end") and len(api_key)
+""")
+    trace = shell.record("work()")
+    stubs = {"send": "sent " + secret}
+    branch = trace.fork(0, output=f"now {secret}", stubs=stubs, allow=["fail"], rerun=["fail"])
+    again = reopened(branch.id).replay()
+    assert (again.status, again.result) == ("ok", len(secret))
+    assert leaked([secret], stored_bytes(folder)) == []
+    assert "secret:" in vcr.load(branch.export("shared.avcr", mask=str))[1].error

@@ -166,3 +166,14 @@ def test_a_changed_file_is_not_trusted_and_saving_it_again_does_not_help(paid, c
     assert not is_trusted(vcr.load(file))
     if change != "a long text":
         assert not is_trusted(vcr.load(vcr.load(file, trust=True).save("again")))
+
+
+def test_allow_does_not_repeat_someone_elses_call_that_has_a_masked_argument(folder, ledger):
+    token = "sk-trust-0123456789abcdefghijk"
+    python(f"shop.checkout(amount={token!r})", XDG_DATA_HOME=str(folder))
+    theirs = vcr.load("checkout", trust=True)
+    given = dict.fromkeys(theirs.masked().query("name.str.startswith('token')").name, token)
+    with pytest.raises(vcr.VCRError, match="cannot tell a repeat"):
+        theirs.fork(1, allow=["pay"], secrets=given)
+    held = theirs.fork(1, secrets=given)
+    assert (held.status, held.blocked.name, ledger.lines) == ("blocked", "pay", [f"0 {token}"])
