@@ -69,7 +69,7 @@ class _Admission:
             run.recorder.look(self.frames)
         if before:
             return (yield from self._in_prefix())
-        return self._after_prefix(self._verdict())
+        return self._from_file() or self._after_prefix(self._verdict())
 
     def _in_prefix(self) -> Waits[Ticket]:
         run, recorded, player = self.run, self.recorded, self.run.player
@@ -95,8 +95,9 @@ class _Admission:
             yield from player.finish_prefix(None)
             yield from player.past_the_end(self.described, self.scope)
             self._hold("unsettled", "The recording never finished it.")
-        verdict = self._verdict()
-        ticket = None if verdict.reason else self._after_prefix(verdict)
+        ticket = self._from_file()
+        verdict = Verdict() if ticket else self._verdict()
+        ticket = ticket or (None if verdict.reason else self._after_prefix(verdict))
         run.monitor.changed()
         yield from player.finish_prefix(None)
         return ticket or self._after_prefix(verdict)
@@ -125,14 +126,33 @@ class _Admission:
         ticket = self._start("replayed", effect=runs and not call.safe, source=None if runs else identity)
         return self._enter(ticket, leave=leave, recorded=recorded.index, in_call=self.scope.in_call)
 
+    def _from_file(self) -> Ticket | None:
+        run = self.run
+        if not (run.plan.imported and run.boundary) or self.given is not MISSING:
+            return None
+        try:
+            answer = run.plan.imported.answer(run, self.described.call, self.scope.lane)
+        except MissingSecret as missing:
+            self._hold("secret", str(missing))
+        if answer is None:
+            return None
+        run.boundary.used.add(answer.source)
+        # The code that gave the answer is not known, so no change of code makes it another call.
+        ticket = self._start(answer.origin, source=answer.source, changed=answer.changed, code=None)
+        ticket.stand_in(MISSING, answer.give)
+        return self._enter(ticket, leave="now", inside=None, in_call=True)
+
     def _verdict(self) -> Verdict:
-        boundary = self.run.boundary
+        boundary, imported = self.run.boundary, self.run.plan.imported
         if self.given is not MISSING:
             if boundary:
                 boundary.settle(self.described)
+            if imported:
+                imported.settle(self.run, self.described.call)
             return Verdict()
         self.run.editor.prove(self.described)
-        return boundary.decide(self.described, self.scope, self.asked.key) if boundary else Verdict()
+        verdict = boundary.decide(self.described, self.scope, self.asked.key) if boundary else Verdict()
+        return imported.review(self.run, self.described.call, verdict) if imported else verdict
 
     def _after_prefix(self, verdict: Verdict) -> Ticket:
         run, call = self.run, self.described.call

@@ -81,7 +81,7 @@ class Call:
 
     def answered(self, output: Any) -> Outcome:
         """The outcome that `output=` or a stub stands for."""
-        return Outcome(output)
+        return output if isinstance(output, Outcome) else Outcome(output)
 
     def preview(self) -> str:
         return brief_arguments(self.input)

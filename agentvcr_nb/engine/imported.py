@@ -1,4 +1,4 @@
-"""The answers in a file that something else wrote. It is no tape: it has no keys, order of moments or state."""
+"""The answers in a file that something else wrote. It is no tape: it has no keys, moments or state."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,13 +8,14 @@ from .call import Call
 from .log import Identity
 
 if TYPE_CHECKING:
+    from .boundary import Verdict
     from .run import Run
 
 
 @dataclass(frozen=True)
 class Answer:
     source: Identity
-    """The file's step. As with a served call, it is used once in a run."""
+    """The file's step. As with any served call, it is used once in a run."""
     origin: str
     give: Callable[..., Any]
     """Stands in for the call, as a stub does."""
@@ -26,11 +27,11 @@ class Imported(Protocol):
     def answer(self, run: "Run", call: Call, lane: str) -> Answer | None:
         """Raises `MissingSecret` rather than give a mask."""
 
-    def doubtful(self, call: Call, spent: set[Identity]) -> list[tuple[Identity, str]]:
-        """Steps that cannot be served, and may have been this very call. Each with a sentence that says so."""
+    def review(self, run: "Run", call: Call, verdict: "Verdict") -> "Verdict":
+        """For a call with no answer: blocks it, even if allowed, where it may be one of the file's."""
 
-    def nearest(self, call: Call, spent: set[Identity]) -> str:
-        """A sentence on the other arguments that the file has for this tool, if it has any."""
+    def settle(self, run: "Run", call: Call) -> None:
+        """The user has decided about such a call."""
 
     def stored(self) -> dict[str, Any]:
         """What branches inherit: the calls that really happened."""

@@ -8,6 +8,7 @@ from typing import Any
 from ..model.chat import Usage
 from ..store.store import Store
 from .call import Call
+from .imported import Imported
 from .log import Identity, Log
 
 OVERRIDES = ("model", "system", "params", "seed")
@@ -38,6 +39,7 @@ class Plan:
     made_by: str = "record"
     tools: list[str] = field(default_factory=list)
     tape: Log | None = None
+    imported: Imported | None = None
     parent: str | None = None
     at: int | None = None
     """The fork point. None with a tape is a replay."""

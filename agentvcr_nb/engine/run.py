@@ -72,7 +72,7 @@ class Run:
         self._faults: set[str] = set()
         self._cancelled = False
         run_id = uuid.uuid4().hex[:12]
-        tree = plan.tape.row.tree if plan.tape else run_id
+        tree = (plan.tape and plan.tape.row.tree) or run_id
         row = Row(
             run_id,
             plan.name,

@@ -42,6 +42,7 @@ def stored(plan: Plan, program: Program) -> dict[str, Any]:
     return {
         "program": program.spec,
         "tools": plan.tools,
+        **({"imported": plan.imported.stored()} if plan.imported else {}),
         "edits": [stored_edit(edit) for edit in plan.edits],
         "stubs": [[name, _stored_stub(stub)] for name, stub in plan.stubs.items()],
         "permits": {name: value for name, value in permits.items() if value},

@@ -53,6 +53,7 @@ def read_step(record: Fields) -> Draft:
     draft.messages = [
         message for item in record.each("messages") for message in chat.read_message(item, "user")
     ]
+    draft.exact = record.word("origin") not in ("", "imported")
     draft.text = record.text("text") if record.has("text") else None
     draft.tool_calls = [chat.call_of(call) for call in record.each("tool_calls")]
     return draft

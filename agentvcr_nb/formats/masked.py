@@ -142,6 +142,11 @@ class Masked:
         return masked
 
 
+def masked_value(value: Any) -> Any:
+    """One value as JSON data, with the secrets masked that are known by now or that it names."""
+    return map_text(_named(plain(value)), _learn_text)
+
+
 def _learn_text(text: str) -> str:
     """Masks a string, also by the names of any JSON that it holds, as a tool call's arguments do."""
     if (held := embedded(text)) is not text and (named := _named(held)) != held:

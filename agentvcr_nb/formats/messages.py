@@ -87,7 +87,7 @@ def write(run: RunLike) -> Iterator[str]:
         if step.error or not (step.text or step.tool_calls) or not (seen := step.messages):
             continue
         talk = [*seen, shapes.message("assistant", step.text or "", step.tool_calls)]
-        entry = talk, _tools(Fields(step.input))
+        entry = talk, offered_tools(Fields(step.input))
         continued = (at for at, (old, _) in enumerate(talks) if _gist(old) == _gist(seen[: len(old)]))
         if (at := next(continued, None)) is None:
             talks.append(entry)
@@ -98,7 +98,7 @@ def write(run: RunLike) -> Iterator[str]:
             "This run has no model call with its messages and a reply. Export it as .jsonl instead."
         )
     for talk, tools in talks:
-        line = {"messages": [_openai(message) for message in talk], **({"tools": tools} if tools else {})}
+        line = {"messages": [as_openai(message) for message in talk], **({"tools": tools} if tools else {})}
         yield json.dumps(line, ensure_ascii=False) + "\n"
 
 
@@ -109,7 +109,7 @@ def _gist(talk: list[Message]) -> list[Any]:
     ]
 
 
-def _tools(request: Fields) -> list[dict[str, Any]]:
+def offered_tools(request: Fields) -> list[dict[str, Any]]:
     found = []
     for tool in request.each("tools"):
         tool = tool.sub("function") or tool
@@ -123,7 +123,7 @@ def _tools(request: Fields) -> list[dict[str, Any]]:
     return found
 
 
-def _openai(message: Message) -> dict[str, Any]:
+def as_openai(message: Message) -> dict[str, Any]:
     written: dict[str, Any] = {"role": message["role"], "content": message["content"]}
     if images := message.get("images"):
         pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]

@@ -9,8 +9,9 @@ from ..engine import raised
 from ..engine.log import Log
 from ..engine.plan import Plan
 from ..engine.program import Program
-from ..recordings import breakpoints, catalog, launch, planning, programs
+from ..recordings import breakpoints, catalog, imported_answers, launch, planning, programs
 from ..recordings.options import Options
+from ..recordings.recording import Recording
 from ..store import locate
 from ..trace import Trace
 from .flags import FlagError
@@ -19,6 +20,8 @@ from .recording import Output, end_paused_run, plan_for
 
 def _run(shell: Any, program: Program, plan: Plan, given: argparse.Namespace) -> Any:
     started = launch.begin(program, plan)
+    if isinstance(plan.imported, imported_answers.Followed):
+        plan.imported.watch(started.run)
     output = Output(shell, started, given)
     try:
         started.start()
@@ -30,9 +33,11 @@ def _run(shell: Any, program: Program, plan: Plan, given: argparse.Namespace) ->
     return started.result
 
 
-def _tape(given: argparse.Namespace) -> Log | None:
+def _tape(given: argparse.Namespace) -> Log | Trace | None:
+    """A `Trace` is an imported run."""
     if given.replay:
-        return library.load(Path(given.replay))._recording().log
+        loaded = library.load(Path(given.replay))
+        return loaded._run.log if isinstance(loaded._run, Recording) else loaded
     store = locate.open_store(given.store)
     return catalog.newest([store] if locate.exists(store) else [], name=given.name, made_by="record")
 
@@ -40,7 +45,10 @@ def _tape(given: argparse.Namespace) -> Log | None:
 def record(shell: Any, given: argparse.Namespace, line: str, cell: str) -> Any:
     end_paused_run()
     plan = plan_for(given)
-    if given.replay is not None and (tape := _tape(given)):
+    tape = None if given.replay is None else _tape(given)
+    if isinstance(tape, Trace):
+        planning.follow_imported(tape, plan)
+    elif tape:
         asked, plan = plan, planning.rerun_cell(tape, given.name, given.trust)
         plan.tools = asked.tools or plan.tools
         seeds = [edit.after for edit in plan.edits if edit.kind == "seed"]

@@ -1,8 +1,9 @@
 """One call that an agent made."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from .chat import Message, ToolCall, Usage
 
@@ -47,6 +48,9 @@ class Step:
     effect: bool = False
     """Whether this is an unsafe call that really ran in this run."""
 
+    _retry: ClassVar[Callable[["Step", Any, dict[str, Any]], Any]]
+    """Set by `trace.py`: plain data knows no provider."""
+
     @property
     def input(self) -> Any:
         """A tool's arguments by name, or the body of a model's request."""
@@ -81,6 +85,27 @@ class Step:
     def tool_calls(self) -> list[ToolCall]:
         """The calls that the model asked for. Empty for other steps."""
         return self._payloads.payload(self.index, "tool_calls")
+
+    def retry(
+        self,
+        *,
+        model: str | None = None,
+        system: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        input: Mapping[str, Any] | None = None,
+        client: Any = None,
+        force: bool = False,
+    ) -> Any:
+        """Sends this model step again, edited, and shows the two replies side by side. No tool runs.
+
+        >>> again = trace[2].retry(system="Never refund more than 50.")
+        >>> again.same, again.before.text, again.after.tool_calls
+
+        model, system, params, input, force: as in `Trace.fork`
+        client: an OpenAI or Anthropic client. With none, the environment's default for the model.
+        """
+        edits = {"model": model, "system": system, "params": params, "input": input, "force": force}
+        return Step._retry(self, client, edits)
 
     def __repr__(self) -> str:
         asked, answered = self.preview

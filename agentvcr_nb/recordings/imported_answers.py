@@ -7,9 +7,10 @@ them: those happened, whether or not the local agent came as far.
 from collections import defaultdict
 from typing import Any
 
+from ..engine.boundary import Verdict
 from ..engine.call import HTTP, MEMORY, MESSAGE, MODEL, TOOL, Call
 from ..engine.imported import Answer
-from ..engine.log import Identity, Log
+from ..engine.log import Log
 from ..engine.plan import Plan, matches
 from ..engine.run import Run
 from ..model.errors import VCRError
@@ -29,10 +30,10 @@ _RETRIES = 10
 class Inherited:
     """The calls that really happened."""
 
-    origin = "reused"
-
     def __init__(self, source: str, calls: list[Done]) -> None:
         self._source, self._calls = source, calls
+        self._left = True
+        """Whether the run has stopped following the file."""
         self._named: dict[str, list[Done]] = defaultdict(list)
         for done in calls:
             self._named[done.name].append(done)
@@ -40,14 +41,15 @@ class Inherited:
     def stored(self) -> dict[str, Any]:
         return {"source": self._source, "calls": [dict(vars(done)) for done in self._calls]}
 
-    def _unused(self, call: Call, spent: set[Identity]) -> list[Done]:
+    def _unused(self, run: Run, call: Call) -> list[Done]:
+        assert run.boundary
+        spent = run.boundary.used | run.plan.skip
         named = self._named.get(call.name, []) if call.kind in _CALLS and not call.entered else []
         return [done for done in named if (self._source, done.index) not in spent]
 
     def answer(self, run: Run, call: Call, lane: str) -> Answer | None:
         assert run.boundary
-        unused = self._unused(call, run.boundary.used | run.plan.skip)
-        done = next((done for done in unused if done.is_call(call)), None)
+        done = next((done for done in self._unused(run, call) if done.is_call(call)), None)
         if done is None or matches(run.plan.rerun, call.name):
             return None
         if run.boundary.differed:
@@ -60,25 +62,30 @@ class Inherited:
                 raise result
             return result
 
-        return Answer((self._source, index), self.origin, give, changed)
+        return Answer((self._source, index), "reused" if self._left else "replayed", give, changed)
 
-    def doubtful(self, call: Call, spent: set[Identity]) -> list[tuple[Identity, str]]:
-        return [
-            ((self._source, done.index), f"The imported run has such a call {why}. It may have taken effect.")
-            for done in self._unused(call, spent)
-            if (why := done.doubt(call))
-        ]
+    def review(self, run: Run, call: Call, verdict: Verdict) -> Verdict:
+        if verdict.leave == "approve":
+            self.settle(run, call)
+        elif verdict.leave == "allow" or verdict.reason == "unsafe":
+            unused = self._unused(run, call)
+            if doubt := next(filter(None, (done.doubt(call) for done in unused)), None):
+                why = f"The imported run has such a call {doubt}, so it may have taken effect."
+                return Verdict(reason="unsettled", why=why)
+            if verdict.reason and unused and (changes := unused[0].changes(call)[:3]):
+                told = [
+                    f"no {c.path}" if c.change == "added" else f"{c.path}={brief(c.before)}" for c in changes
+                ]
+                return Verdict(reason="unsafe", why=f"The imported run has {', '.join(told)}.")
+        return verdict
 
-    def nearest(self, call: Call, spent: set[Identity]) -> str:
-        changes = [c for done in self._unused(call, spent)[:1] for c in done.changes(call)[:3]]
-        told = [f"no {c.path}" if c.change == "added" else f"{c.path}={brief(c.before)}" for c in changes]
-        return f"The imported run has {', '.join(told)}." if told else ""
+    def settle(self, run: Run, call: Call) -> None:
+        doubtful = [(self._source, done.index) for done in self._unused(run, call) if done.doubt(call)]
+        run.plan.skip.update(doubtful[:1])
 
 
 class Followed(Inherited):
     """Also the model's replies, until a call comes that the file cannot answer."""
-
-    origin = "imported"
 
     def __init__(self, imported: RunLike) -> None:
         steps = list(imported)

@@ -125,7 +125,7 @@ def _defaults(call: Call) -> dict[str, Any]:
 
 
 def exception(error: str, call: Call) -> Exception:
-    """Of the type that the text names, if that is built in or the tool's module has it. Nothing is imported."""
+    """Of the type that the text names, if that is built in or in the tool's module. Imports nothing."""
     typed = _TYPED.fullmatch(error)
     name, message = (typed[1], typed[2] or "") if typed else ("", error)
     cls = getattr(call.function, "__globals__", {}).get(name, getattr(builtins, name, None))

@@ -12,9 +12,10 @@ from ..engine.plan import Plan
 from ..engine.program import Program
 from ..engine.run import revealer
 from ..model.errors import EditError, VCRError
+from ..model.run import RunLike
 from ..state.encode import document
 from ..state.secrets import vault
-from . import catalog, masks, programs
+from . import catalog, imported_answers, masks, programs
 from . import options as arguments
 from .options import Options
 
@@ -58,6 +59,7 @@ def _base(log: Log, at: int | None, options: Options) -> Plan:
         made_by="fork",
         tools=log.body(0)["tools"],
         tape=log,
+        imported=imported_answers.inherited(log),
         parent=log.id if log.events.source else log.row.parent,
         at=at,
         allow=options.allow,
@@ -154,7 +156,7 @@ def resume(log: Log, at: int | None, options: Options) -> Prepared:
 def _go_on(log: Log, plan: Plan) -> None:
     plan.resuming = True
     plan.skip |= {log.identity(log.entries[index]) for index in log.finish.get("failed", ())}
-    plan.free = log.row.status == "paused"
+    plan.free = log.row.status == "paused" and not plan.imported
 
 
 def _redo(log: Log, options: Options) -> Prepared:
@@ -172,6 +174,12 @@ def _redo(log: Log, options: Options) -> Prepared:
         _go_on(tape, plan)
     plan.loose, plan.lenient = "loose" in modes, "lenient" in modes
     return programs.stored(log, reveal), plan
+
+
+def follow_imported(imported: RunLike, plan: Plan) -> None:
+    """For `--replay` of a file that something else wrote."""
+    _learn_secrets()
+    imported_answers.follow(imported, plan)
 
 
 def rerun_cell(log: Log, name: str, trust: bool = False) -> Plan:

@@ -125,6 +125,8 @@ class ModelCall(WebCall):
         return dataclasses.replace(self, **_model_fields(self.provider, request))
 
     def answered(self, output: Any) -> Outcome:
+        if isinstance(output, Outcome):
+            return output
         return Outcome(reply_for(self.provider, self.request, output))
 
     def outcome(self, status: int, chunks: list[bytes]) -> Outcome:

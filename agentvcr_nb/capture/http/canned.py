@@ -26,7 +26,7 @@ class Canned:
             note_tool_calls(ticket, outcome)
         self._streams = ticket.served is not None and ticket.served.entry.opened is not None
         if ticket.given:
-            ticket.finish(Outcome(outcome.value, data={"status": 200}))
+            ticket.finish(Outcome(outcome.value, data={"status": 200, **outcome.data}))
         elif self._streams:
             ticket.run.on_finish[self] = self._leave
 

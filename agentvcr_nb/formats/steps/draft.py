@@ -41,6 +41,8 @@ class Draft:
     tool_calls: list[ToolCall] = field(default_factory=list)
     call_id: str = ""
     """For a tool, the id under which the model asked for it."""
+    exact: bool = False
+    """We recorded it, so its payloads are the call's own values and not a tracer's text."""
     state_before: dict[str, Any] | None = None
     state_after: dict[str, Any] | None = None
 
