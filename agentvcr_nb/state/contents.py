@@ -11,11 +11,11 @@ import types
 from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from operator import is_
 from typing import Any
 
 from ..model.state import Handle
 from . import kinds
+from .addresses import identical as identical
 from .kinds import DEQUE, DICT, ERROR, FROZENSET, HANDLE, LIST, SET, TUPLE
 from .usercode import code_of, is_user_class, is_user_function
 
@@ -42,14 +42,12 @@ def pairs(flat: list[Any]) -> Iterator[tuple[Any, Any]]:
     return zip(flat[::2], flat[1::2], strict=True)
 
 
-def identical(a: list[Any], b: list[Any]) -> bool:
-    return len(a) == len(b) and all(map(is_, a, b))
-
-
 def _flat(entries: Iterable[tuple[Any, Any]]) -> list[Any]:
     while True:
-        with contextlib.suppress(RuntimeError):  # another thread resized it
+        try:
             return list(chain.from_iterable(entries))
+        except RuntimeError:  # another thread resized it
+            continue
 
 
 def dict_base(value: Any) -> Any:
@@ -71,10 +69,12 @@ def _attrs(value: Any) -> list[Any]:
     # An exception's unset field reads as None, but setting it to None changes the message.
     error = issubclass(type(value), BaseException)
     for name, slot in kinds.slots_of(type(value)).items():
-        with contextlib.suppress(AttributeError):
+        try:
             held = slot.__get__(value)
-            if held is not None or not error:
-                attrs += (name, held)
+        except AttributeError:
+            continue
+        if held is not None or not error:
+            attrs += (name, held)
     return attrs
 
 
@@ -157,6 +157,8 @@ def read(value: Any, kind: str) -> Contents:
     cls = type(value)
     if cls is dict and kind == DICT:
         return _flat(value.items()), []
+    if cls is list and kind == LIST:
+        return value.copy(), []
     if kind == HANDLE:
         return [], _flat(parts(value).items())
     if kind in _SEQUENCES:

@@ -29,13 +29,15 @@ _PROBED = 5000
 class Shadow:
     """A live value, with the children that it had when it was last read."""
 
-    __slots__ = ("attrs", "frozen", "items", "kind", "nid", "note", "value", "via")
+    __slots__ = ("attrs", "calm_at", "frozen", "items", "kind", "nid", "note", "value", "via")
 
     def __init__(self, value: Any, nid: int, kind: str, via: Via, note: str = "") -> None:
         self.value, self.nid, self.kind, self.via, self.note = value, nid, kind, via, note
         self.items: list[Any] = []
         self.attrs: list[Any] = []
         self.frozen = b""
+        self.calm_at = 0
+        """The tracker's scan from which it may be checked in a block."""
 
     @property
     def path(self) -> list[Any]:

@@ -7,14 +7,15 @@ A delta is a list of `[number, node]`, `[number, start, removed, added]` for a s
 items, and `[number]` for a node that nothing refers to any more.
 """
 
-import gc
 from collections.abc import Callable
 from itertools import chain, compress, count
 from operator import is_not
 from typing import Any
 
-from . import kinds
-from .contents import Namespace, identical
+from . import blocks, kinds
+from .addresses import identical
+from .blocks import Block, holders_of
+from .contents import Namespace
 from .encode import Encoder, Shadow
 from .kinds import DICT, HANDLE, OPAQUE
 from .roots import Roots
@@ -23,34 +24,17 @@ Delta = list[list[Any]]
 Journal = dict[int, tuple[Shadow, list[Any], list[Any]]]
 """Node number -> its shadow, and the items and attributes that it had before it first changed."""
 
-_BLOCK = 64
-
-
-class _Block:
-    """Plain dicts and lists that have not changed lately, checked together in a few C calls."""
-
-    def __init__(self, shadows: list[Shadow]) -> None:
-        self.shadows = shadows
-        self._values = [shadow.value for shadow in shadows]
-        self._dicts = [value for value in self._values if type(value) is dict]
-        self._seen = self._look()
-
-    def _look(self) -> tuple[list[Any], list[int], list[Any]]:
-        # The referents of a dict whose keys are all strings leave the keys out.
-        try:
-            keys = list(chain.from_iterable(self._dicts))
-        except RuntimeError:  # another thread resized one
-            keys = [object()]
-        return gc.get_referents(*self._values), list(map(len, self._values)), keys
-
-    def changed(self) -> bool:
-        now, seen = self._look(), self._seen
-        return not (now[1] == seen[1] and identical(now[0], seen[0]) and now[2] == seen[2])
+_RESTLESS = 16
+"""For how many scans a value that has changed is checked by itself."""
+_UNFIT = 1024
+"""The same for a value that no block can check."""
 
 
 def splice(old: list[Any], new: list[Any], stride: int = 1) -> tuple[int, int, int]:
     """Where two lists start to differ, and where the difference ends in each."""
     shortest = min(len(old), len(new))
+    if identical(old, new[:shortest]):
+        return shortest, shortest, len(new)
     start = next(compress(count(), map(is_not, old, new)), shortest)
     start -= start % stride
     same = next(compress(count(), map(is_not, reversed(old), reversed(new))), shortest)
@@ -68,8 +52,9 @@ class Tracker(Encoder):
         self.journals: list[Journal] = []
         self.on_met: Callable[[Shadow], None] = lambda shadow: None
         self._single: list[Shadow] = []
-        self._young: list[Shadow] = []
-        self._blocks: list[_Block] = []
+        """Checked one by one."""
+        self._blocks: list[Block] = []
+        self._scans = 0
         self._sweep_at = 512
         self.encode(self.root)
 
@@ -77,7 +62,7 @@ class Tracker(Encoder):
         super().met(shadow)
         cls = type(shadow.value)
         if cls in (dict, list) and shadow.kind != HANDLE:
-            self._young.append(shadow)
+            self._single.append(shadow)
         elif cls is not tuple:
             self.roots.meet(shadow.value, handle=shadow.kind == HANDLE)
             if shadow.kind != HANDLE or shadow.attrs or issubclass(cls, (Namespace, *kinds.CODE)):
@@ -86,47 +71,70 @@ class Tracker(Encoder):
 
     def scan(self) -> Delta:
         delta: Delta = []
-        young, self._young = self._young, []
+        self._scans += 1
         for block in [block for block in self._blocks if block.changed()]:
-            self._blocks.remove(block)
-            young += block.shadows
-        self._check_young(young, delta)
-        for shadow in list(self._single):
-            self._check(shadow, delta)
+            self._dissolve(block)
+        calm, single = [], []
+        for shadow in self._single:
+            if shadow.calm_at <= self._scans:
+                calm.append(shadow)
+            else:
+                single.append(shadow)
+                self._check(shadow, delta)
+        for start in range(0, len(calm), blocks.SIZE):
+            single += self._settle(calm[start : start + blocks.SIZE], delta)
+        self._single = single
         while True:
             delta += ([shadow.nid, node] for shadow, node in self.drain())
             if not self.roots.grew:
                 break
             self.roots.grew = False
             for holder in (*self.root.values(), *self.roots.spaces.values()):
-                if known := self.shadows.get(id(holder)):
-                    self._check(known, delta)
+                if (known := self.shadows.get(id(holder))) and self._check(known, delta):
+                    for block in [block for block in self._blocks if known in block.shadows]:
+                        self._dissolve(block)
         if len(self.shadows) > self._sweep_at:
             self._sweep(delta)
         return delta
 
-    def _check_young(self, young: list[Shadow], delta: Delta) -> None:
-        for start in range(0, len(young), _BLOCK):
-            group = young[start : start + _BLOCK]
-            # Its baseline is taken first, so that a change in between shows next time.
-            block = _Block(group) if len(group) == _BLOCK else None
-            still: list[Shadow] = []
+    def _dissolve(self, block: Block) -> None:
+        self._blocks.remove(block)
+        self._single += block.shadows
+
+    def _settle(self, group: list[Shadow], delta: Delta) -> list[Shadow]:
+        """Checks the values, and puts those that stand still in a block. Returns the others."""
+        left: list[Shadow] = []
+        while group:
+            members = {}
             for shadow in group:
-                (self._single if self._check(shadow, delta) else still).append(shadow)
-            if block and len(still) == _BLOCK:
-                self._blocks.append(block)
-            else:
-                self._young += still
+                if (holders := holders_of(shadow)) is not None:
+                    members[shadow] = holders
+            # Its baseline is taken first, so that a change in between shows next time.
+            block, still = Block(members), []
+            for shadow in group:
+                if shadow not in members:
+                    shadow.calm_at = self._scans + _UNFIT
+                changed = self._check(shadow, delta)
+                (still if shadow in members and not changed else left).append(shadow)
+            if len(still) == len(members):
+                if self._blocks and len(self._blocks[-1].shadows) + len(still) <= blocks.SIZE:
+                    self._blocks[-1].absorb(block)
+                elif still:
+                    self._blocks.append(block)
+                break
+            group = still
+        return left
 
     def _check(self, shadow: Shadow, delta: Delta) -> bool:
         items, attrs, frozen, kind = shadow.items, shadow.attrs, shadow.frozen, shadow.kind
         self.read(shadow)
-        same_attrs = identical(attrs, shadow.attrs)
+        same_attrs = not (attrs or shadow.attrs) or identical(attrs, shadow.attrs)
         if kind == OPAQUE:
             if shadow.frozen == frozen:
                 return False
         elif same_attrs and identical(items, shadow.items):
             return False
+        shadow.calm_at = self._scans + _RESTLESS
         for journal in self.journals:
             journal.setdefault(shadow.nid, (shadow, items, attrs))
         if same_attrs and kind != OPAQUE:
@@ -143,7 +151,7 @@ class Tracker(Encoder):
         while todo:
             shadow = todo.pop()
             for child in chain(shadow.items, shadow.attrs):
-                if kinds.kind_of(type(child)) == kinds.ENUM:
+                if type(child) is not str and kinds.kind_of(type(child)) == kinds.ENUM:
                     child = child._value_
                 if (key := id(child)) in shadows and key not in alive:
                     alive[key] = shadows[key]
@@ -154,7 +162,5 @@ class Tracker(Encoder):
         delta += ([shadow.nid] for key, shadow in shadows.items() if key not in alive)
         self.shadows = alive
         for block in [b for b in self._blocks if any(id(s.value) not in alive for s in b.shadows)]:
-            self._blocks.remove(block)
-            self._young += block.shadows
-        self._young = [shadow for shadow in self._young if id(shadow.value) in alive]
+            self._dissolve(block)
         self._single = [shadow for shadow in self._single if id(shadow.value) in alive]

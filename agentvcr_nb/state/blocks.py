@@ -1,0 +1,77 @@
+"""Checks many values that have not changed lately in a few C calls, by what the collector sees in them.
+
+A block may report a change where there is none, and never the reverse.
+"""
+
+import gc
+import types
+from itertools import chain
+from typing import Any
+
+from . import kinds
+from .addresses import addresses
+from .contents import own_dict
+from .encode import Shadow
+
+SIZE = 128
+_GAP = (object(),)
+"""Stands between two holders, so that an item that moves from one to the next shows."""
+
+
+def holders_of(shadow: Shadow) -> list[Any] | None:
+    """Objects of which one shows each change of the value in its referents or keys, if there are such."""
+    value, kind = shadow.value, shadow.kind
+    cls = type(value)
+    if kind == kinds.HANDLE:
+        if cls is types.FunctionType:
+            tables = [vars(value), {} if value.__kwdefaults__ is None else value.__kwdefaults__]
+            plain = type(tables[0]) is type(tables[1]) is dict
+            return [value, *tables, *(value.__closure__ or ())] if plain else None
+        if cls is type:
+            return gc.get_referents(vars(value))
+        return [] if cls is types.ModuleType or cls is types.MethodType else None
+    if cls is dict or cls is list or cls is set or cls is frozenset:
+        return [value]
+    return _of_object(value) if kind == kinds.OBJECT else None
+
+
+def _of_object(value: Any) -> list[Any] | None:
+    table = own_dict(value)
+    if table is not None and type(table) is not dict:
+        return None
+    try:
+        # An unset slot leaves no gap, so a value could move into it unseen.
+        held = [slot.__get__(value) for slot in kinds.slots_of(type(value)).values()]
+    except AttributeError:
+        return None
+    tables = [] if table is None else [table]
+    return [value, *tables] if set(map(id, gc.get_referents(value))) >= set(map(id, held + tables)) else None
+
+
+class Block:
+    def __init__(self, members: dict[Shadow, list[Any]]) -> None:
+        self.shadows = list(members)
+        self._holders = [each for holder in chain(*members.values()) for each in (holder, _GAP)]
+        self._dicts = [holder for holder in self._holders if type(holder) is dict]
+        referents, self._keys = self._look()
+        self._kept, self._seen = [referents], addresses(referents)
+
+    def _look(self) -> tuple[tuple[Any, ...], list[Any]]:
+        # The referents of a dict whose keys are all strings leave the keys out.
+        try:
+            keys = list(chain.from_iterable(self._dicts))
+        except RuntimeError:  # another thread resized one
+            keys = [object()]
+        return tuple(gc.get_referents(*self._holders)), keys
+
+    def changed(self) -> bool:
+        referents, keys = self._look()
+        return addresses(referents) != self._seen or keys != self._keys
+
+    def absorb(self, other: "Block") -> None:
+        self.shadows += other.shadows
+        self._holders += other._holders
+        self._dicts += other._dicts
+        self._keys += other._keys
+        self._kept += other._kept
+        self._seen += other._seen
