@@ -12,7 +12,9 @@ from ...engine.scope import Scope, within
 from ...state.kinds import register_parts, type_name
 from ...state.usercode import is_user_class
 from ..tools import finder_of
+from .subclasses import wrap_everywhere
 from .tool_calls import tool_call
+from .variables import land_edits
 
 register_parts(
     "autogen_core._single_threaded_agent_runtime:SingleThreadedAgentRuntime",
@@ -30,15 +32,25 @@ register_parts("autogen_core.tools._function_tool:FunctionTool", "_description")
 
 
 def install(module: ModuleType, patches: Patches) -> None:
+    from autogen_core.model_context import ChatCompletionContext
     from autogen_core.tools import BaseStreamTool, BaseTool
 
     patches.wrap(BaseTool, "run_json", lambda original: _tool(original, seam.acall))
     patches.wrap(BaseStreamTool, "run_json_stream", lambda original: _tool(original, generators.aiterate))
     patches.wrap(module.BaseAgent, "on_message", _on_message)
+    wrap_everywhere(ChatCompletionContext, ["get_messages"], _prompt, patches)
     _carry_over(module.SingleThreadedAgentRuntime, patches)
     logger = logging.getLogger("autogen_core")
     logger.addFilter(_is_news)
     patches.later(lambda: logger.removeFilter(_is_news))
+
+
+def _prompt(original: Any) -> Any:
+    async def get_messages(*args: Any, **kwargs: Any) -> Any:
+        land_edits()
+        return await original(*args, **kwargs)
+
+    return get_messages
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -50,15 +62,15 @@ def _is_news(record: logging.LogRecord) -> bool:
 def _tool(original: Any, drive: Any) -> Any:
     def run(tool: Any, args: Any, *more: Any, **options: Any) -> Any:
         scope = seam.current()
-        described = scope and _describe(scope, tool, dict(args))
-        if described is None:
+        if scope is None:
             return original(tool, args, *more, **options)
+        described = _describe(scope, tool, dict(args))
         return drive(scope, described, lambda given: original(tool, given, *more, **options))
 
     return run
 
 
-def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call | None:
+def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call:
     code = getattr(tool, "_func", None) or getattr(tool, "run_stream", tool.run)
     # A hand-off, or an agent or a team as a tool.
     origin = type_name(code if hasattr(code, "__qualname__") else type(code))
@@ -94,14 +106,15 @@ def _carry_over(runtime: type, patches: Patches) -> None:
     def deliver(original: Any) -> Any:
         async def delivered(self: Any, envelope: Any) -> None:
             sender = senders.get(id(envelope.message))
-            if sender is None or seam.current():
-                await original(self, envelope)
-            else:
+            work = original(self, envelope)
+            if sender and not seam.current():
                 with within(sender):
-                    task = asyncio.ensure_future(original(self, envelope))
-                await task
-            if sender and sender.run.latch:
-                self._background_exception = None  # else its next run ends with our stop
+                    work = asyncio.ensure_future(work)
+            try:
+                await work
+            finally:
+                if sender and sender.run.latch:
+                    self._background_exception = None  # else its next run ends with our stop
 
         return delivered
 

@@ -1,5 +1,6 @@
 """AutoGen's AgentChat: the turns of agents and teams, with the messages that they get and give."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncGenerator
 from types import ModuleType
@@ -120,7 +121,7 @@ def _team(original: Any) -> Any:
                         yield event
             finally:
                 if scope.run.latch and not busy:
-                    _release(team)
+                    await _release(team)
 
         def result(output: Any) -> Any:
             return (
@@ -132,11 +133,15 @@ def _team(original: Any) -> Any:
     return run_stream
 
 
-def _release(team: Any) -> None:
-    """A stop cancels a team's tasks wherever they are, which leaves locks held that its next run waits for."""
-    team._is_running = False
-    if team._embedded_runtime:
-        runtime = team._runtime
+async def _release(team: Any) -> None:
+    """A stop cancels a team's tasks wherever they are, and its next run would wait for what they hold."""
+    team._is_running, runtime = False, team._runtime
+    if not team._embedded_runtime:
+        return
+    try:
+        if runtime._background_tasks:
+            await asyncio.wait(runtime._background_tasks)
+    finally:
         runtime._run_context, runtime._message_queue = None, type(runtime._message_queue)()
         for agent in runtime._instantiated_agents.values():
             agent._fifo_lock = type(agent._fifo_lock)()

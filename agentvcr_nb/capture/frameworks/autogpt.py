@@ -40,10 +40,8 @@ def _action(original: Any) -> Any:
             return original(action, *args, **kwargs)
         given = dict(bound.arguments)
         supplied = {name: given.pop(name) for name in ("agent", "task_id")}
-        described = tool_call(scope, action.name, given, action.method, target=str(supplied["task_id"]))
-        if described is None:
-            return original(action, *args, **kwargs)
-        described.receiver = supplied["agent"]
+        described = tool_call(scope, action.name, given, action.method, supplied["agent"])
+        described.target = str(supplied["task_id"])
         drive = seam.acall if inspect.iscoroutinefunction(action.method) else seam.call
         return drive(scope, described, lambda edited: original(action, **supplied, **edited))
 

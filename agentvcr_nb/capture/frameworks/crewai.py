@@ -15,11 +15,13 @@ from crewai.utilities.agent_utils import is_inside_event_loop
 from crewai.utilities.string_utils import sanitize_tool_name
 
 from ...engine import seam
-from ...engine.call import AGENT, MEMORY, MESSAGE, Call
+from ...engine.call import AGENT, MEMORY, MESSAGE, TOOL, Call
 from ...engine.guard import housekeeping
 from ...engine.patches import Patches
 from ...engine.scope import Scope, within
+from ...engine.stop import Stop
 from ...state.kinds import register_parts
+from ..chance.drawing import tape_also
 from ..functions import Callee
 from ..tools import finder_of
 from .subclasses import wrap_everywhere
@@ -34,6 +36,7 @@ register_parts(
 register_parts("crewai.crew:Crew", "agents", "tasks", "usage_metrics", "token_usage")
 register_parts("crewai.memory.unified_memory:Memory", "read_only")
 housekeeping("crewai.memory.storage.kickoff_task_outputs_storage", "crewai_core", "crewai.telemetry")
+tape_also("crewai.core.providers.human_input")
 
 
 def install(module: ModuleType, patches: Patches) -> None:
@@ -48,6 +51,8 @@ def install(module: ModuleType, patches: Patches) -> None:
     patches.wrap(module.Agent, "kickoff_async", functools.partial(_kickoff, seam.acall))
     for name in ("recall", "remember", "remember_many", "update", "forget", "reset"):
         patches.wrap(Memory, name, _memory)
+    patches.wrap(module.Task, "_execute_task_async", _in_background)
+    patches.wrap(module.Task, "_save_file", _save_file)
     wrap_everywhere(BaseLLM, ["call"], _ask, patches)
     wrap_everywhere(BaseLLM, ["acall"], _async_ask, patches)
 
@@ -99,12 +104,15 @@ def _by_input(tool: Any, original: Any, /, input: Any, *args: Any, **kwargs: Any
     return dict(input), lambda given: original(tool, given, *args, **kwargs)
 
 
-def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call | None:
+def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call:
     name, own = sanitize_tool_name(tool.name), getattr(tool, "_original_tool", None) or tool
     if isinstance(own, BaseAgentTool):
         finder_of(scope.run).covered(name)
         return Call(MESSAGE, name, arguments, entered=True)
-    return tool_call(scope, name, arguments, getattr(own, "func", None) or own._run)
+    described = tool_call(scope, name, arguments, getattr(own, "func", None) or own._run)
+    # The session that such a tool opens is its plumbing, and the server knows the tool by another name.
+    described.opaque = type(own).__module__.startswith("crewai.tools.mcp")
+    return described
 
 
 @contextlib.contextmanager
@@ -120,9 +128,8 @@ def _tool(bind: Any, original: Any) -> Any:
     def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
         if scope := seam.current():
             given, make = bind(tool, original, *args, **kwargs)
-            if described := _describe(scope, tool, given):
-                with _counted(tool):
-                    return seam.call(scope, described, make)
+            with _counted(tool):
+                return seam.call(scope, _describe(scope, tool, given), make)
         return original(tool, *args, **kwargs)
 
     return run
@@ -132,9 +139,8 @@ def _async_tool(bind: Any, original: Any) -> Any:
     async def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
         if scope := seam.current():
             given, make = bind(tool, original, *args, **kwargs)
-            if described := _describe(scope, tool, given):
-                with _counted(tool):
-                    return await seam.acall(scope, described, make)
+            with _counted(tool):
+                return await seam.acall(scope, _describe(scope, tool, given), make)
         return await original(tool, *args, **kwargs)
 
     return run
@@ -153,6 +159,28 @@ def _task(drive: Any, original: Any) -> Any:
         return drive(scope, Call(AGENT, name, {"task": task.description, "context": context}), make)
 
     return execute
+
+
+def _in_background(original: Any) -> Any:
+    def execute(task: Any, agent: Any, context: Any, tools: Any, future: Any) -> None:
+        try:
+            original(task, agent, context, tools, future)
+        except Stop as stop:  # else the crew waits for this task for ever
+            future.set_exception(stop)
+
+    return execute
+
+
+def _save_file(original: Any) -> Any:
+    def save(task: Any, result: Any) -> Any:
+        scope = seam.current()
+        if scope is None:
+            return original(task, result)
+        described = Call(TOOL, "output_file", {"content": result}, target=str(task.output_file))
+        described.data["path"] = described.target
+        return seam.call(scope, described, lambda given: original(task, given["content"]))
+
+    return save
 
 
 def _kickoff(drive: Any, original: Any) -> Any:

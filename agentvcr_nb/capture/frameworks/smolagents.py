@@ -33,13 +33,14 @@ def install(module: ModuleType, patches: Patches) -> None:
     def call(original: Any) -> Any:
         def called(tool: Any, /, *args: Any, sanitize_inputs_outputs: bool = False, **kwargs: Any) -> Any:
             def make(arguments: dict[str, Any]) -> Any:
-                return original(tool, **arguments, sanitize_inputs_outputs=sanitize_inputs_outputs)
+                listed, named = (args, kwargs) if arguments is given else ((), arguments)
+                return original(tool, *listed, **named, sanitize_inputs_outputs=sanitize_inputs_outputs)
 
             scope = seam.current()
             if scope and type(tool) is not module.FinalAnswerTool:
                 given = _by_name(tool, args, kwargs)
-                if given is not None and (described := tool_call(scope, tool.name, given, tool.forward)):
-                    return seam.call(scope, described, make)
+                if given is not None:
+                    return seam.call(scope, tool_call(scope, tool.name, given, tool.forward), make)
             return original(tool, *args, sanitize_inputs_outputs=sanitize_inputs_outputs, **kwargs)
 
         return called

@@ -11,7 +11,6 @@ from ...engine import seam
 from ...engine.call import Call, Outcome
 from ...engine.scope import Scope, within
 from ...engine.ticket import Ticket
-from .variables import land_edits
 
 
 class Ending(NamedTuple):
@@ -85,7 +84,6 @@ async def aturn(
             try:
                 while True:
                     with within(ticket.inner):
-                        land_edits()
                         event = await anext(events, ticket)
                     if event is ticket:
                         break

@@ -1,7 +1,10 @@
+import sys
+
 import pytest
 
 from agentvcr_nb.demo import ScriptedServer
 from agentvcr_nb.demo._refunds import refund_agent
+from tests.capture.frameworks import refund_servers
 from tests.capture.frameworks.works import address, outline, tools, works
 
 pytest.importorskip("crewai")
@@ -30,6 +33,10 @@ STEPS = [
 
 
 def script(messages, tools):
+    if any("python" in name for name in tools):  # an MCP tool's name is made from its server's command
+        done = sum(message["role"] == "tool" for message in messages)
+        asked = [{"order_id": "992"}, {"order_id": "992", "amount": 120}]
+        return {"tool_calls": [{"name": tools[done], "arguments": asked[done]}]} if done < 2 else "Done"
     if "delegate_work_to_coworker" not in tools:
         return refund_agent(messages, tools)
     if results := [message["content"] for message in messages if message["role"] == "tool"]:
@@ -155,6 +162,38 @@ def test_a_crew_with_memory_replays(shell, server, ledger):
     again = trace.replay()
     assert (again.status, again.result) == ("ok", trace.result)
     assert (len(shell["memory"].list_records()), server.calls) == (kept, calls)
+
+
+@pytest.mark.parametrize("option", ["async_execution=True", "output_file='answer.txt'", "human_input=True"])
+def test_a_tasks_options_replay_and_stop(shell, server, ledger, folder, monkeypatch, option):
+    typed = iter([""])
+    monkeypatch.setattr("builtins.input", lambda *prompt: next(typed))
+    shell.run(
+        address(server) + START + tools("@tool") + CREW.replace("agent=agent", f"agent=agent, {option}")
+    )
+    trace = shell.record(RUN)
+    (folder / "answer.txt").unlink(missing_ok="output_file" not in option)
+    again = trace.replay()
+    assert (again.status, again.result) == ("ok", "Refunded 120")
+    assert trace.fork(2, output={"amount": 5}).blocked.name == "issue_refund"
+    assert not (folder / "answer.txt").exists()
+
+
+def test_a_streaming_crew_works(shell, server, ledger):
+    shell.run(address(server) + START + tools("@tool") + CREW.replace("cache=True", "stream=True"))
+    cell = "chunks = await crew.kickoff_async({'order': 992})\n[chunk async for chunk in chunks]\nchunks.result.raw"
+    works(shell, server, ledger, cell, steps=STEPS)
+
+
+def test_the_tools_of_an_mcp_server_are_one_step_each(shell, server, ledger):
+    stdio = f"MCPServerStdio(command={sys.executable!r}, args=['-P', {refund_servers.__file__!r}, 'stdio'])"
+    crew = CREW.replace("tools=[lookup_order, issue_refund]", f"mcps=[{stdio}]")
+    shell.run(address(server) + START + "from crewai.mcp import MCPServerStdio" + crew)
+    trace = shell.record(RUN)
+    _, refund = trace.where(kind="tool_call").all()
+    assert trace.replay().result == "Done"
+    assert trace.fork(refund.index, input={"amount": 5}).resume(approve=True).status == "ok"
+    assert ledger.lines == ["992 120", "992 5"]
 
 
 def test_a_flow_works(shell, server, ledger):

@@ -142,13 +142,15 @@ def test_the_same_call_to_another_server_is_not_served(shell, server, ledger, tr
     shell.run(f"{CLOSE}\nholder = first\n{CLOSE}")
 
 
-def test_a_session_that_a_replay_leaves_open_can_be_used(shell, server, ledger, transport):
-    set_up(shell, server, transport)
-    for _ in range(2):
-        shell.run("%%record opened --replay --quiet\nholder, session = await held_open()")
-        assert shell.value("await run_agent(session)") == "Refunded 120"
-        shell.run(CLOSE)
-    assert shell["opened"][0].origin == "replayed"
+def test_a_session_that_a_replay_leaves_open_can_be_used(kernel, server, ledger, transport):
+    set_up(kernel, server, transport)
+    for name in ("first", "second"):
+        kernel.run(
+            "%%record opened --replay --quiet\nopening = connected()\nsession = await opening.__aenter__()"
+        )
+        kernel.run(f"{name} = opening")
+        assert kernel.value("await run_agent(session)") == "Refunded 120"
+    assert kernel.value("opened[0].origin") == "replayed"
 
 
 @pytest.mark.parametrize("before", [False, True], ids=["in the cell", "before the cell"])
