@@ -1,4 +1,4 @@
-"""A2A clients: each message to another agent, with the events that answer it, and the calls about its tasks."""
+"""A2A clients: each message to another agent, with the events that answer it, and calls about tasks."""
 
 import contextlib
 import functools
@@ -81,7 +81,7 @@ def _event(item: Any, cls: Any) -> Any:
         isinstance(item, dict)
         and len(item) == 1
         and item.keys() <= events
-        and isinstance(*item.values(), dict)
+        and isinstance(next(iter(item.values())), dict)
     ):
         part = {"text": item} if isinstance(item, str) else {"data": item}
         item = {"message": {"messageId": "edited", "role": "ROLE_AGENT", "parts": [part]}}

@@ -1,4 +1,4 @@
-"""AutoGPT's Forge, as the package `autogpt-forge` has it: steps, actions, the task database and the workspace."""
+"""AutoGPT's Forge, the package `autogpt-forge`: steps, actions, the task database and the workspace."""
 
 import functools
 import inspect

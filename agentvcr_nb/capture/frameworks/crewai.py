@@ -1,5 +1,6 @@
 """CrewAI: each task that an agent works on, its tools, its delegations and its memory."""
 
+import asyncio
 import contextlib
 import functools
 from collections.abc import Iterator
@@ -165,8 +166,8 @@ def _in_background(original: Any) -> Any:
     def execute(task: Any, agent: Any, context: Any, tools: Any, future: Any) -> None:
         try:
             original(task, agent, context, tools, future)
-        except Stop as stop:  # else the crew waits for this task for ever
-            future.set_exception(stop)
+        except (Stop, asyncio.CancelledError):  # else the crew waits for this task for ever
+            future.set_exception(Stop())
 
     return execute
 

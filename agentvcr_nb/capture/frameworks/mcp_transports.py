@@ -31,7 +31,7 @@ def install(patches: Patches) -> None:
     )
     # Swapped, since they are imported by name long before a run.
     for function, extra in ((stdio.stdio_client, ()), (sse.sse_client, ()), (http, more)):
-        swap(function, functools.partial(_open, extra), patches)  # type: ignore[arg-type]
+        swap(function, functools.partial(_open, extra), patches)
 
 
 def _open(extra: tuple[Any, ...], real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

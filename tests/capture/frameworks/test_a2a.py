@@ -12,7 +12,8 @@ from a2a.helpers import get_stream_response_text, new_text_message
 from a2a.types import GetTaskRequest, Role, SendMessageRequest
 
 async def connect(streaming=True):
-    return await create_client(URL, ClientConfig(streaming=streaming, httpx_client=httpx.AsyncClient(timeout=60)))
+    config = ClientConfig(streaming=streaming, httpx_client=httpx.AsyncClient(timeout=60))
+    return await create_client(URL, config)
 
 def send(client, text):
     return client.send_message(SendMessageRequest(message=new_text_message(text, role=Role.ROLE_USER)))

@@ -26,9 +26,12 @@ agent = AssistantAgent(
 """
 STOP = 'TextMentionTermination("Refunded") | MaxMessageTermination(4)'
 TEAMS = {
-    "round robin": f"RoundRobinGroupChat([AssistantAgent('desk', model, system_message='Front desk'), agent], termination_condition={STOP})",
-    "swarm": f"Swarm([AssistantAgent('desk', model, handoffs=['clerk']), agent], termination_condition={STOP})",
-    "selector": f"SelectorGroupChat([AssistantAgent('desk', model), agent], model, allow_repeated_speaker=True, termination_condition={STOP})",
+    "round robin": "RoundRobinGroupChat([AssistantAgent('desk', model, system_message='Front desk'), "
+    f"agent], termination_condition={STOP})",
+    "swarm": "Swarm([AssistantAgent('desk', model, handoffs=['clerk']), agent], "
+    f"termination_condition={STOP})",
+    "selector": "SelectorGroupChat([AssistantAgent('desk', model), agent], model, "
+    f"allow_repeated_speaker=True, termination_condition={STOP})",
 }
 STEPS = [
     "agent clerk",
@@ -174,7 +177,8 @@ def test_an_agent_class_of_the_users_is_a_step(shell, server):
 
             async def on_messages(self, messages, cancellation_token):
                 self.count += 1
-                return Response(chat_message=TextMessage(source=self.name, content=f"{messages[0].content} {self.count}"))
+                text = f"{messages[0].content} {self.count}"
+                return Response(chat_message=TextMessage(source=self.name, content=text))
 
             async def on_reset(self, cancellation_token): ...
 
@@ -189,7 +193,8 @@ def test_a_message_on_a_runtime_that_was_started_before_the_cell_can_be_edited(k
     kernel.run(tools("@vcr.tool"))
     kernel.run("""
         from dataclasses import dataclass
-        from autogen_core import AgentId, MessageContext, RoutedAgent, SingleThreadedAgentRuntime, message_handler
+        from autogen_core import AgentId, MessageContext, RoutedAgent, SingleThreadedAgentRuntime
+        from autogen_core import message_handler
 
         @dataclass
         class Refund:

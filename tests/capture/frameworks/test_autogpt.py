@@ -30,16 +30,19 @@ class Clerk(ForgeAgent):
     async def execute_step(self, task_id, step_request):
         step = await self.db.create_step(task_id=task_id, input=step_request, is_last=True)
         self.messages.append({"role": "user", "content": step_request.input})
-        tools = [{"type": "function", "function": {"name": name, "parameters": {}}} for name in self.abilities.abilities]
+        names = self.abilities.abilities
+        tools = [{"type": "function", "function": {"name": name, "parameters": {}}} for name in names]
         while True:
-            reply = await chat_completion_request("openai/gpt-4o-mini", self.messages, tools=tools, api_base=URL, api_key=KEY)
+            reply = await chat_completion_request("openai/gpt-4o-mini", self.messages, tools=tools,
+                                                  api_base=URL, api_key=KEY)
             said = reply.choices[0].message
             if not said.tool_calls:
                 step.output = said.content
                 return step
             self.messages.append(said.model_dump(exclude_none=True))
             for call in said.tool_calls:
-                result = await self.abilities.run_action(task_id, call.function.name, **json.loads(call.function.arguments))
+                arguments = json.loads(call.function.arguments)
+                result = await self.abilities.run_action(task_id, call.function.name, **arguments)
                 self.messages.append({"role": "tool", "tool_call_id": call.id, "content": json.dumps(result)})
 
 agent = Clerk(ForgeDatabase("sqlite:///agent.db"), LocalWorkspace("workspace"))
@@ -82,7 +85,8 @@ def test_the_input_of_a_step_can_be_edited_and_is_stored_only_when_allowed(shell
 def test_forges_own_agent_and_file_action_do_not_write_again(shell, server, folder):
     shell.run(address(server) + AGENT + "agent = ForgeAgent(agent.db, agent.workspace)")
     trace = shell.record(
-        f"{RUN}\nawait agent.abilities.run_action(task.task_id, 'write_file', file_path='note.txt', data='Hello')"
+        f"{RUN}\n"
+        "await agent.abilities.run_action(task.task_id, 'write_file', file_path='note.txt', data='Hello')"
     )
     assert outline(shell)[-3:] == [
         "  memory_call workspace.write",

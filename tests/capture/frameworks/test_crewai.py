@@ -17,7 +17,8 @@ from crewai.tools import BaseTool, tool
 llm = LLM(model="openai/gpt-4o-mini", base_url=URL, api_key=KEY)
 """
 CREW = """
-agent = Agent(role="Clerk", goal="Help", backstory="The limit is 500.", tools=[lookup_order, issue_refund], llm=llm)
+agent = Agent(role="Clerk", goal="Help", backstory="The limit is 500.",
+              tools=[lookup_order, issue_refund], llm=llm)
 task = Task(description="Refund order {order}", expected_output="The sum", agent=agent)
 crew = Crew(agents=[agent], tasks=[task], cache=True)
 """
@@ -113,7 +114,7 @@ issue_refund = Till()
 """
     set_up(shell, server, tools("@tool") + till)
     trace = shell.record(
-        RUN + "\nissue_refund.cash, issue_refund.current_usage_count, lookup_order.current_usage_count"
+        RUN + "\nissue_refund.cash, issue_refund.current_usage_count, " + "lookup_order.current_usage_count"
     )
     assert trace.result == trace.replay().result == (880, 1, 1)
     assert trace.fork(2, output={"amount": 5}, allow=["issue_refund"]).result == (995, 1, 1)
@@ -124,7 +125,8 @@ def test_delegated_work_can_be_edited(shell, server, ledger):
     set_up(shell, server)
     shell.run("""
         boss = Agent(role="Boss", goal="Delegate", backstory="Busy.", allow_delegation=True, llm=llm)
-        crew = Crew(agents=[boss, agent], tasks=[Task(description="See to it", expected_output="News", agent=boss)])
+        task = Task(description="See to it", expected_output="News", agent=boss)
+        crew = Crew(agents=[boss, agent], tasks=[task])
     """)
     inside = ["  message delegate_work_to_coworker", *(f"    {line}" for line in STEPS)]
     works(shell, server, ledger, RUN, steps=["agent Boss", STEPS[1], *inside, STEPS[1]])
@@ -136,7 +138,7 @@ def test_a_fork_writes_to_the_crews_memory_only_when_allowed(shell, server, ledg
     set_up(shell, server)
     shell.run("""
         from crewai import Memory
-        memory = Memory(llm=llm, storage="memories", embedder=lambda texts: [[1.0, len(text)] for text in texts])
+        memory = Memory(llm=llm, storage="memories", embedder=lambda texts: [[1.0, len(t)] for t in texts])
         note = "Order 992 is late"
     """)
     trace = shell.record("""
@@ -153,7 +155,7 @@ def test_a_crew_with_memory_replays(shell, server, ledger):
     set_up(shell, server)
     shell.run("""
         from crewai import Memory
-        memory = Memory(llm=llm, storage="memories", embedder=lambda texts: [[1.0, len(text)] for text in texts])
+        memory = Memory(llm=llm, storage="memories", embedder=lambda texts: [[1.0, len(t)] for t in texts])
         crew = Crew(agents=[agent], tasks=[task], memory=memory)
     """)
     trace = shell.record(RUN)
@@ -181,7 +183,8 @@ def test_a_tasks_options_replay_and_stop(shell, server, ledger, folder, monkeypa
 
 def test_a_streaming_crew_works(shell, server, ledger):
     shell.run(address(server) + START + tools("@tool") + CREW.replace("cache=True", "stream=True"))
-    cell = "chunks = await crew.kickoff_async({'order': 992})\n[chunk async for chunk in chunks]\nchunks.result.raw"
+    cell = "chunks = await crew.kickoff_async({'order': 992})\n"
+    cell += "[chunk async for chunk in chunks]\nchunks.result.raw"
     works(shell, server, ledger, cell, steps=STEPS)
 
 

@@ -24,7 +24,8 @@ async def run_agent(session, task="Refund order 992"):
     tools = [{"type": "function", "function": {"name": tool.name, "parameters": {}}} for tool in listed]
     messages = [{"role": "user", "content": task}]
     while True:
-        said = (await model.chat.completions.create(model="gpt-4o-mini", messages=messages, tools=tools)).choices[0].message
+        reply = await model.chat.completions.create(model="gpt-4o-mini", messages=messages, tools=tools)
+        said = reply.choices[0].message
         if not said.tool_calls:
             return said.content
         messages.append(said.model_dump(exclude_none=True))
@@ -64,7 +65,8 @@ STEPS = [
 def transport(request, folder):
     """Source that defines `transport()`."""
     kind = getattr(request, "param", "stdio")
-    stdio = f"StdioServerParameters(command={sys.executable!r}, args=['-P', {refund_servers.__file__!r}, 'stdio'])"
+    arguments = ["-P", refund_servers.__file__, "stdio"]
+    stdio = f"StdioServerParameters(command={sys.executable!r}, args={arguments!r})"
     with contextlib.nullcontext() if kind == "stdio" else serving(kind, folder) as url:
         opened = {
             "stdio": f"stdio_client({stdio}, errlog=sys.__stderr__)",

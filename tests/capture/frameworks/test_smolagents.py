@@ -44,7 +44,8 @@ def server():
 def set_up(notebook, server, agent="ToolCallingAgent", source=TOOLS):
     notebook.run(address(server) + START + source)
     notebook.run(
-        f"agent = {agent}([lookup_order, issue_refund], model, name='clerk', description='Refunds.', verbosity_level=-1)"
+        f"agent = {agent}([lookup_order, issue_refund], model, name='clerk', "
+        "description='Refunds.', verbosity_level=-1)"
     )
 
 
@@ -89,7 +90,8 @@ def test_a_tool_class_keeps_its_own_state(shell, server, ledger):
     till = """
 class Till(Tool):
     name, description, output_type = "issue_refund", "Pays.", "object"
-    inputs = {"order_id": {"type": "string", "description": "Id."}, "amount": {"type": "integer", "description": "Sum."}}
+    inputs = {"order_id": {"type": "string", "description": "Id."},
+              "amount": {"type": "integer", "description": "Sum."}}
 
     def forward(self, order_id, amount):
         self.cash -= amount
