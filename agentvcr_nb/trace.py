@@ -13,7 +13,7 @@ from .model.errors import VCRError
 from .model.run import Divergence, Edit, Held, RunLike, Status
 from .model.state import Change, State
 from .model.step import Step
-from .recordings import catalog, changing, retry
+from .recordings import catalog, changing
 from .recordings.recording import Recording
 
 if TYPE_CHECKING:
@@ -25,7 +25,15 @@ if TYPE_CHECKING:
 
 At = int | Step | datetime
 _FORWARDED = ("_columns", "_data_column", "_search", "_version")
-Step._retry = retry.retry
+
+
+def _retry(step: Step, client: Any, edits: dict[str, Any]) -> Any:
+    from .recordings.retry import retry
+
+    return retry(step, client, edits)
+
+
+Step._retry = _retry
 
 
 class Trace:

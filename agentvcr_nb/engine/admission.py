@@ -11,7 +11,7 @@ from ..state.names import same_code
 from ..state.secrets import MissingSecret
 from . import memory
 from .boundary import Verdict
-from .call import MODEL, Call
+from .call import HTTP, MODEL, Call
 from .divergence import as_recorded
 from .log import Entry, Log
 from .outcomes import Served
@@ -130,6 +130,8 @@ class _Admission:
         run = self.run
         if not (run.plan.imported and run.boundary) or self.given is not MISSING:
             return None
+        if self.described.call.kind == HTTP and not self.scope.guarded:
+            return None  # it is part of a tool that has leave to run
         try:
             answer = run.plan.imported.answer(run, self.described.call, self.scope.lane)
         except MissingSecret as missing:

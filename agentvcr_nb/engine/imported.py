@@ -24,6 +24,9 @@ class Answer:
 
 
 class Imported(Protocol):
+    def begin(self, run: "Run") -> None:
+        """Before the cell starts."""
+
     def answer(self, run: "Run", call: Call, lane: str) -> Answer | None:
         """Raises `MissingSecret` rather than give a mask."""
 

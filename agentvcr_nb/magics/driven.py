@@ -9,7 +9,7 @@ from ..engine import raised
 from ..engine.log import Log
 from ..engine.plan import Plan
 from ..engine.program import Program
-from ..recordings import breakpoints, catalog, imported_answers, launch, planning, programs
+from ..recordings import breakpoints, catalog, launch, planning, programs
 from ..recordings.options import Options
 from ..recordings.recording import Recording
 from ..store import locate
@@ -20,8 +20,8 @@ from .recording import Output, end_paused_run, plan_for
 
 def _run(shell: Any, program: Program, plan: Plan, given: argparse.Namespace) -> Any:
     started = launch.begin(program, plan)
-    if isinstance(plan.imported, imported_answers.Followed):
-        plan.imported.watch(started.run)
+    if plan.imported:
+        plan.imported.begin(started.run)
     output = Output(shell, started, given)
     try:
         started.start()

@@ -38,6 +38,9 @@ class Inherited:
         for done in calls:
             self._named[done.name].append(done)
 
+    def begin(self, run: Run) -> None:
+        """A branch has nothing to set up."""
+
     def stored(self) -> dict[str, Any]:
         return {"source": self._source, "calls": [dict(vars(done)) for done in self._calls]}
 
@@ -109,7 +112,7 @@ class Followed(Inherited):
                 "needs steps of the kinds llm_call or tool_call, with their outputs: see vcr.load(file).df."
             )
 
-    def watch(self, run: Run) -> None:
+    def begin(self, run: Run) -> None:
         run.log.row.forked_at = None
         run.on_finish[self] = lambda: self._report(run)
 
@@ -180,6 +183,5 @@ def follow(imported: RunLike, plan: Plan) -> None:
     plan.tape, plan.at = Log(Row("", None, "ok", None, "", None, 0.0), Events("", None)), 0
 
 
-def inherited(log: Log) -> Inherited | None:
-    stored = log.body(0).get("imported")
-    return Inherited(stored["source"], [Done(**call) for call in stored["calls"]]) if stored else None
+def inherited(stored: dict[str, Any]) -> Inherited:
+    return Inherited(stored["source"], [Done(**call) for call in stored["calls"]])

@@ -69,10 +69,10 @@ class Done:
         if self.input is None:
             return "without its arguments"
         changes = self.changes(call)
-        if not all(isinstance(c.before, str) and _UNREADABLE.search(c.before) for c in changes):
+        if not all(map(_may_be_same, changes)):
             return ""
         if changes or self._has_blob():
-            return "with arguments that are partly hidden"
+            return "with arguments that are incomplete, hidden or of another type"
         return "" if self.known else "without its result"
 
     def _has_blob(self) -> bool:
@@ -91,6 +91,15 @@ class Done:
         if getattr(call.function, "__annotations__", {}).get("return") in (str, "str"):
             return value if isinstance(value, str) else json.dumps(value)
         return parsed(value)
+
+
+def _may_be_same(change: Change) -> bool:
+    """Between the model and the tool, agents add arguments, drop them, and turn "992" into 992."""
+    if change.change != "changed":
+        return change.path.isidentifier()
+    hidden = isinstance(change.before, str) and _UNREADABLE.search(change.before)
+    retyped = type(change.before) is not type(change.after) and parsed(change.before) == parsed(change.after)
+    return bool(hidden or retyped)
 
 
 def is_exact(step: Step) -> bool:

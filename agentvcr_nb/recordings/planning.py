@@ -7,6 +7,7 @@ from typing import Any
 
 from ..analysis.prices import cost_usd
 from ..engine import stored_plan
+from ..engine.imported import Imported
 from ..engine.log import Entry, Log
 from ..engine.plan import Plan
 from ..engine.program import Program
@@ -15,7 +16,7 @@ from ..model.errors import EditError, VCRError
 from ..model.run import RunLike
 from ..state.encode import document
 from ..state.secrets import vault
-from . import catalog, imported_answers, masks, programs
+from . import catalog, masks, programs
 from . import options as arguments
 from .options import Options
 
@@ -59,7 +60,7 @@ def _base(log: Log, at: int | None, options: Options) -> Plan:
         made_by="fork",
         tools=log.body(0)["tools"],
         tape=log,
-        imported=imported_answers.inherited(log),
+        imported=_imported(log),
         parent=log.id if log.events.source else log.row.parent,
         at=at,
         allow=options.allow,
@@ -79,6 +80,14 @@ def _base(log: Log, at: int | None, options: Options) -> Plan:
     plan.edits = stored_plan.edits(log, reveal)
     plan.stubs = {**stored_plan.stubs(log, reveal), **(options.stubs or {})}
     return plan
+
+
+def _imported(log: Log) -> Imported | None:
+    if not (stored := log.body(0).get("imported")):
+        return None
+    from . import imported_answers
+
+    return imported_answers.inherited(stored)
 
 
 def _with_effects(log: Log, known: dict[str, Log]) -> list[Log]:
@@ -178,6 +187,8 @@ def _redo(log: Log, options: Options) -> Prepared:
 
 def follow_imported(imported: RunLike, plan: Plan) -> None:
     """For `--replay` of a file that something else wrote."""
+    from . import imported_answers
+
     _learn_secrets()
     imported_answers.follow(imported, plan)
 

@@ -89,9 +89,10 @@ def retry(step: Step, client: Any, given: dict[str, Any]) -> Retry:
     sdk = clients.default_sdk(model, step.name) if client is None else clients.sdk_of(client)
     api = ANTHROPIC if sdk == "anthropic" else RESPONSES if step.name == RESPONSES else CHAT
     body = _body(step, api, options)
+    revealed = _revealed(step, body)
     with contextlib.ExitStack() as opened:
         sender = opened.enter_context(clients.default(sdk)) if client is None else client
-        output = clients.send(sender, api, body)
+        output = clients.send(sender, api, revealed)
     warnings = []
     if api != step.name and not requests.has_schemas(step) and "tools" not in (options.params or {}):
         warnings.append(
@@ -116,9 +117,13 @@ def _body(step: Step, api: str, options: Options) -> Json:
         request = provider.with_system(request, options.system)
     request = provider.with_params(request, dict(options.params or {}))
     requests.check_inert(step, request.body, api)
+    return requests.sendable(request.body)
+
+
+def _revealed(step: Step, body: Json) -> Json:
     vault.learn_environment(os.environ)
     try:
-        return map_text(requests.sendable(request.body), vault.reveal)
+        return map_text(body, vault.reveal)
     except MissingSecret as missing:
         raise VCRError(
             f"Step {step.index} was not sent: its request holds {missing.mask}, the mask of a secret that "

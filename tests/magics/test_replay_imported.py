@@ -123,6 +123,27 @@ def test_other_arguments_never_get_the_files_result(bank, folder, ledger):
     assert "The imported run has amount=5." in str(trace.blocked)
 
 
+@pytest.mark.parametrize("given", [None, {}, {"amount": "5"}, {"amount": "[secret:0123456789ab]"}])
+def test_a_call_that_may_be_the_files_is_neither_served_nor_allowed(bank, folder, ledger, given):
+    trace = bank.record("pay(5)", events(folder, {**paid(5, output=1), "input": given}))
+    assert (trace.resume(allow=["pay"]).blocked.reason, ledger.lines) == ("unsettled", [])
+    assert (trace.resume(approve=True).status, ledger.lines) == ("ok", ["5"])
+
+
+def test_concurrent_tasks_get_the_replies_to_their_own_messages(bank, folder, asked):
+    bank.record("ask('a'), ask('b')").export(folder / "run.jsonl")
+    cell = "await asyncio.gather(asyncio.to_thread(ask, 'b'), asyncio.to_thread(ask, 'a'))"
+    trace = bank.record(cell, "--replay run.jsonl")
+    assert (trace.result, trace.warnings, asked.lines) == (["B", "A"], [], ["a", "b"])
+
+
+def test_a_paused_run_goes_on_with_the_file(agent, folder, server, ledger):
+    done = [result("issue_refund", '{"refunded": 120}'), {"role": "assistant", "content": "Done"}]
+    trace = agent.record(TASK, f"{conversation(folder, *LOOKUP, REFUND, *done)} --break issue_refund")
+    assert trace.status == "paused"
+    assert (trace.resume().result, server.calls, ledger.lines) == ("Done", 0, [])
+
+
 def test_one_imported_call_answers_once(bank, folder, ledger):
     trace = bank.record("pay(5.0), pay(5)", events(folder, paid(5, output={"paid": 5})))
     assert (trace.status, len(trace), ledger.lines) == ("blocked", 1, [])
