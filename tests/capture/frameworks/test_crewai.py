@@ -189,6 +189,7 @@ def test_a_streaming_crew_works(shell, server, ledger):
 
 
 def test_the_tools_of_an_mcp_server_are_one_step_each(shell, server, ledger):
+    pytest.importorskip("mcp")  # before a cell does: it keeps the stderr that it finds, for its servers
     stdio = f"MCPServerStdio(command={sys.executable!r}, args=['-P', {refund_servers.__file__!r}, 'stdio'])"
     crew = CREW.replace("tools=[lookup_order, issue_refund]", f"mcps=[{stdio}]")
     shell.run(address(server) + START + "from crewai.mcp import MCPServerStdio" + crew)
