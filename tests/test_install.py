@@ -1,4 +1,4 @@
-"""The package installs from a wheel and from a git URL with no node, and does its job outside the checkout."""
+"""The package installs from a wheel and from a git URL with no node, and works outside the checkout."""
 
 import os
 import shutil
