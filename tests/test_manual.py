@@ -57,7 +57,5 @@ def test_the_reference_is_what_the_docstrings_say():
     sorted({path.stem for path in (ROOT / "notebooks").glob("*.ipynb")} - {"quickstart", "local_model"}),
 )
 def test_a_notebook_runs(folder, name):
-    if name == "multi_agent":
-        pytest.importorskip("agents")
     notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
     NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()
