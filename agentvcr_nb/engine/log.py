@@ -14,6 +14,7 @@ from . import requests
 
 Identity = tuple[str, int]
 """The run and the step in which a call really ran. Served copies keep it."""
+_OF_A_LANE = ("wake", "exit", "back")
 
 
 @dataclass(slots=True, eq=False)
@@ -77,7 +78,9 @@ class Log:
     def __init__(self, row: Row, events: Events) -> None:
         self.row, self.events = row, events
         self.entries: list[Entry] = []
-        self.moments: list[Moment] = []
+        self._moments: list[Moment] = []
+        self._timed = 0
+        """How many events `_moments` covers. Only a replay needs them."""
         self.held: Entry | None = None
         self.finish: Head = {}
         self.notes: list[str] = []
@@ -113,23 +116,23 @@ class Log:
     def _take(self, position: int, head: Head) -> None:
         what = head["e"]
         if what == "start":
-            entry = Entry(head, position)
-            if head["i"] != len(self.entries) or not (entry.parent or 0) <= head["i"] - ("parent" in head):
-                raise IndexError(head["i"])
-            self.entries.append(entry)
+            index = head["i"]
+            if index != len(self.entries) or not (head.get("parent") or 0) <= index - ("parent" in head):
+                raise IndexError(index)
+            if "t" not in head:
+                raise KeyError("t")
+            self.entries.append(Entry(head, position))
             self.held = None
-            self.moments.append(Moment(what, position, head["t"], entry, entry.lane, entry.parent))
         elif what in ("open", "end"):
             entry = self.entries[head["i"]]
+            if type(entry.head["t"] + head["d"]) not in (int, float):
+                raise TypeError("its time is no number")
             if what == "open":
                 entry.opened = position
             else:
                 entry.ended, entry.end = position, head
-            self.moments.append(
-                Moment(what, position, entry.head["t"] + head["d"], entry, entry.lane, entry.parent)
-            )
-        elif what in ("wake", "exit", "back"):
-            self.moments.append(Moment(what, position, head["t"], None, head["lane"], head.get("parent")))
+        elif what in _OF_A_LANE:
+            self._moment(position, head)
         elif what == "held":
             self.held = Entry(head, position)
         elif what == "note":
@@ -139,6 +142,24 @@ class Log:
         elif what in self.positions:
             self.positions[what].append(position)
             self.finish = head if what == "finish" else self.finish
+
+    def _moment(self, position: int, head: Head) -> Moment | None:
+        what = head["e"]
+        if what in _OF_A_LANE:
+            return Moment(what, position, head["t"], None, head["lane"], head.get("parent"))
+        if what not in ("start", "open", "end"):
+            return None
+        entry = self.entries[head["i"]]
+        time = entry.head["t"] + (0 if what == "start" else head["d"])
+        return Moment(what, position, time, entry, entry.lane, entry.parent)
+
+    @property
+    def moments(self) -> list[Moment]:
+        with self.lock:
+            found = (self._moment(at, self.events.heads[at]) for at in range(self._timed, self._read))
+            self._moments += filter(None, found)
+            self._timed = self._read
+            return self._moments
 
     @property
     def begin(self) -> Head:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import marshal
+import os
 from dataclasses import dataclass, field
 from itertools import compress, count
 from operator import ne
@@ -11,6 +12,7 @@ from typing import Any
 from ..state.secrets import vault
 
 _RECENT = 16
+_LIST_HEADER = len(marshal.dumps([], 2))
 _dumps = json.JSONEncoder(sort_keys=True, ensure_ascii=True).encode
 
 
@@ -23,11 +25,21 @@ class Prepared:
     """`[name, value]`, or `[name, kept, added]` for a list that starts as the base's does."""
     chains: dict[str, list[bytes]] = field(default_factory=dict)
     """For each list, the hash of each of its beginnings."""
+    dumps: dict[str, bytes] = field(default_factory=dict)
+    """For each list, its items as `_exact` gives them."""
     index: int = -1
 
 
 def _hash(previous: bytes, value: Any) -> bytes:
     return hashlib.blake2b(previous + _dumps(value).encode(), digest_size=10).digest()
+
+
+def _exact(items: list[Any]) -> bytes:
+    """Unlike `==`, these bytes tell 1 from True, and one order of keys from another."""
+    try:
+        return marshal.dumps(items, 2)[_LIST_HEADER:]
+    except ValueError:  # an edit has put in a subclass of str or dict: the list is like no other
+        return os.urandom(16)
 
 
 def _shared(old: Any, new: list[Any]) -> int:
@@ -47,8 +59,9 @@ class Requests:
 
     def prepare(self, body: dict[str, Any]) -> Prepared:
         lists = {name: value for name, value in body.items() if type(value) is list}
-        base, kept = self._nearest(lists)
-        prepared = Prepared(body, base=base.index if base else None)
+        dumps = {name: _exact(value) for name, value in lists.items()}
+        base, kept = self._nearest(lists, dumps)
+        prepared = Prepared(body, base=base.index if base else None, dumps=dumps)
         hashes = {}
         for name, value in body.items():
             if name not in lists:
@@ -57,9 +70,10 @@ class Requests:
                 hashes[name] = _hash(b"", value).hex()
                 continue
             keep = kept.get(name, 0)
-            # `==` calls 1 and True the same, and so two dicts with their keys in another order.
-            if keep and base and marshal.dumps(base.body[name][:keep], 2) != marshal.dumps(value[:keep], 2):
-                keep = 0
+            if keep and base:
+                old = base.body[name]
+                if not dumps[name].startswith(base.dumps[name] if keep == len(old) else _exact(old[:keep])):
+                    keep = 0
             chain = base.chains[name][: keep + 1] if keep and base else [b"["]
             added = value[keep:]
             for item in added:
@@ -69,10 +83,17 @@ class Requests:
         prepared.key = _hash(b"", hashes).hex()
         return prepared
 
-    def _nearest(self, lists: dict[str, list[Any]]) -> tuple[Prepared | None, dict[str, int]]:
+    def _nearest(
+        self, lists: dict[str, list[Any]], dumps: dict[str, bytes]
+    ) -> tuple[Prepared | None, dict[str, int]]:
         best: tuple[Prepared | None, dict[str, int]] = (None, {})
         for earlier in reversed(self._recent):
-            kept = {name: _shared(earlier.body.get(name), value) for name, value in lists.items()}
+            kept = {
+                name: len(earlier.body[name])
+                if name in earlier.dumps and dumps[name].startswith(earlier.dumps[name])
+                else _shared(earlier.body.get(name), value)
+                for name, value in lists.items()
+            }
             if sum(kept.values()) > sum(best[1].values()):
                 best = (earlier, kept)
             if (

@@ -8,6 +8,7 @@ from ..model.state import Frame, State
 from ..state import kinds
 from ..state.build import Builder
 from ..state.heap import ROOT, Heap, Nodes, entries
+from ..store.blobs import MARK
 from ..store.events import DELTA
 
 
@@ -53,6 +54,9 @@ def state_at(log: Log, index: int) -> State:
     text = log.events.text
     with log.lock:
         nodes = log.nodes(log.state_position(index))
+        log.events.prefetch(
+            {item for node in nodes.values() for item in node[1] if type(item) is str and item[:1] == MARK}
+        )
         builder = Builder(nodes, text, log.trusted)
         scopes, frames = _scopes(log, nodes)
         return State(

@@ -57,6 +57,8 @@ class Builder:
     def __init__(self, nodes: Any, text: Callable[[str], str], trusted: Callable[[], bool]) -> None:
         self.nodes = nodes
         self._stored_text, self._trusted = text, trusted
+        self._only_looks = type(self) is Builder
+        """Nothing is overridden, so a dict of atoms, such as a message, is filled in one go."""
         self.made: dict[int, Any] = {}
         self._holders: dict[int, set[int]] = {}
         self._classes: dict[str, type | None] = {}
@@ -193,6 +195,10 @@ class Builder:
             nid, (value, live, path) = self._unfilled.popitem()
             node = self.nodes[nid]
             kind = node[0]
+            if kind == DICT and len(node) == 2 and self._only_looks and list not in map(type, node[1]):
+                flat = [self._stored_text(item) if type(item) is str else item for item in node[1]]
+                value.update(pairs(flat))
+                continue
             inside = self.live_children(live, kind, path)
             items: list[Any] = []
             if kind == DICT:

@@ -6,9 +6,10 @@ bodies and deltas are three blobs: a listing of the steps reads no state, and a 
 segments that it has in common with its parent.
 """
 
+import contextlib
 import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
 
 from ..model.errors import StoreError
@@ -56,8 +57,10 @@ class Events:
         self._lock = threading.RLock()
 
     def add(self, head: Head, lines: tuple[Any, ...]) -> None:
-        for part, line in zip(self._lines, lines, strict=True):
-            part.append(line)
+        mine = self._lines
+        mine[HEAD].append(lines[HEAD])
+        mine[BODY].append(lines[BODY])
+        mine[DELTA].append(lines[DELTA])
         self.heads.append(head)
 
     def become(self, other: "Events") -> None:
@@ -133,6 +136,15 @@ class Events:
             found = self._blob(stored)
             self.remember(stored, found)
         return found
+
+    def prefetch(self, refs: Iterable[str]) -> None:
+        """Reads many long texts at once. What is missing or damaged is left for `text` to report."""
+        find = getattr(self.source, "find_blobs", None)
+        wanted = [ref for ref in refs if ref not in self._texts] if find and self.in_store else []
+        with contextlib.suppress(StoreError, ValueError):
+            for ref, data in find(wanted).items() if find and wanted else ():
+                if blobs.reference(data) == ref:
+                    self.remember(ref, to_text(data))
 
     def remember(self, ref: str, text: str) -> None:
         if self._cached > _CACHED_BYTES:

@@ -126,6 +126,19 @@ class Store:
                 return blobs.decompress(self._opened(data, content_hash, self._what))
         return None
 
+    def find_blobs(self, refs: Sequence[str]) -> dict[str, bytes]:
+        """Those that are there, in a few queries."""
+        database, found = self.checked, {}
+        hashes = {ref: blobs.hash_of(ref) for ref in refs}
+        wanted = {self.names_of(content_hash)[0]: ref for ref, content_hash in hashes.items()}
+        names = list(wanted)
+        for some in (names[at : at + 500] for at in range(0, len(names), 500)):
+            statement = f"SELECT hash, data FROM blobs WHERE hash IN ({', '.join('?' * len(some))})"
+            for name, data in database.query(statement, some):
+                ref = wanted[name]
+                found[ref] = blobs.decompress(self._opened(data, hashes[ref], self._what))
+        return found
+
     def blob(self, ref: str) -> bytes:
         data = self.find_blob(ref)
         if data is None:
