@@ -131,7 +131,7 @@ def finish(run: Run, program: Program, result: Any, error: BaseException | None)
     run.editor.close(reached=len(run.log.entries) - bool(run.latch and run.latch.status != "blocked"))
     if player and not run.latch and status_of(error) != "interrupted":
         found = unfinished(run, error)
-        if found is None and not player.forks and not run.plan.lenient:
+        if found is None and not player.forks and not run.plan.lenient and run.plan.checks_end:
             found = arrival(run, program, result, error)
         if found and run.plan.lenient:
             run.note(f"The run ended before step {found.step} of the recording, {found.recorded}.")

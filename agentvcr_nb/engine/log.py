@@ -98,6 +98,8 @@ class Log:
         self.unsaved_note: list[str] = []
         self.trust = False
         """The user said `trust=True`."""
+        self.plain_class: Callable[[str], type | None] = lambda name: None
+        """Gives, by its name, a class that a served result may have although the run is not trusted."""
 
     @property
     def id(self) -> str:

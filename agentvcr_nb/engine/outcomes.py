@@ -69,8 +69,11 @@ class _Server(Reviver):
         self, log: Log, nodes: Any, reveal: Callable[[str], str], kept: Callable[[int], Any]
     ) -> None:
         super().__init__(nodes, str, log.trusted, reveal)
-        self._kept = kept
+        self._kept, self._plain_class = kept, log.plain_class
         self.lenient = False
+
+    def class_named(self, name: str) -> type | None:
+        return super().class_named(name) or self._plain_class(name)
 
     def handle(self, nid: int, node: Node, live: Any, path: str) -> Any:
         try:

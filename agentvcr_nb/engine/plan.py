@@ -64,6 +64,8 @@ class Plan:
     restore: bool = False
     resuming: bool = False
     """Model calls that the recording finished are served after the fork point too."""
+    checks_end: bool = True
+    """A replay must end with the result of its recording. A test has assertions for that."""
     loose: bool = False
     lenient: bool = False
     """A difference becomes the fork point."""

@@ -163,10 +163,15 @@ def _stored_call(spec: dict[str, Any], log: Log) -> Program:
     return call(function, spec["style"])
 
 
+def _stored_test(spec: dict[str, Any], log: Log) -> Program:
+    raise VCRError(f"This is the recording of the test {spec['function']}. Run it with pytest.")
+
+
 KINDS: dict[str, Callable[[dict[str, Any], Log], Program]] = {
     "cell": lambda spec, log: cell(spec["source"], spec["header"]),
     "call": _stored_call,
     "script": scripts.stored,
+    "test": _stored_test,
 }
 
 
