@@ -1,0 +1,31 @@
+"""Stand-ins for the credentials that the recordings had, so that a client can be built without them."""
+
+import os
+
+import pytest
+
+from . import files
+
+
+def _dummy(name: str) -> str:
+    return f"agentvcr-dummy-0-{name}"
+
+
+class Dummies:
+    def __init__(self, config: pytest.Config) -> None:
+        self._names: set[str] = set()
+        # A plugin that a conftest.py names comes too late for the first reading of the options.
+        mode = getattr(config.option, "agentvcr", None) or config.known_args_namespace.agentvcr
+        if mode == "replay" and (found := list(files.recordings(config))):
+            from .tapes import credential_names
+
+            self._names = credential_names(found)
+
+    def set(self) -> None:
+        os.environ.update({name: _dummy(name) for name in self._names if not os.environ.get(name)})
+
+    def unset(self) -> None:
+        """Also those that an xdist worker has inherited."""
+        for name in self._names:
+            if os.environ.get(name) == _dummy(name):
+                del os.environ[name]

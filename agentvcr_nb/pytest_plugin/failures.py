@@ -1,0 +1,88 @@
+"""What a test says when it has no recording, or leaves it."""
+
+import os
+import re
+import shlex
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+from ..engine.log import Log
+from ..engine.stop import Latch
+from ..model.run import Divergence
+from ..state.compare import around_difference, differences
+from .matching import Matcher
+
+_SHOWN = 3
+_CHANGED_CODE = re.compile(r"The code of .*? has changed since the recording\.|Only the order.*?sorted\(\)\.")
+
+
+def _near(item: pytest.Item, path: Path) -> str:
+    try:
+        return os.path.relpath(path, item.config.invocation_params.dir)
+    except ValueError:  # on another drive
+        return str(path)
+
+
+def _command(item: pytest.Item) -> str:
+    inside = (node.name for node in item.listchain() if node is item or isinstance(node, pytest.Class))
+    test = shlex.quote("::".join([_near(item, item.path), *inside]))
+    return f"This makes real model calls and runs real tools:\n  pytest --agentvcr=record {test}"
+
+
+def missing(item: pytest.Item, file: Path) -> str:
+    return f"No recording at {_near(item, file)}.\nRecord the test. {_command(item)}"
+
+
+def unusable(item: pytest.Item, problem: Exception) -> str:
+    return f"{problem}\nRecord the test again. {_command(item)}"
+
+
+def _differences(found: Divergence, tape: Log, matcher: Matcher) -> list[tuple[str, str, str]]:
+    """Told in portable words, where the engine would name a secret or a path that is no difference."""
+    entry = tape.entries[found.step] if found.step < len(tape.entries) else None
+    given = entry and found.path != "the call" and matcher.unmatched.get((entry.kind, entry.name))
+    if not entry or not given:
+        return [(found.path, found.recorded, found.got)]
+    rows = []
+    for change in islice(differences(matcher.recorded(entry).value(), given.value()), _SHOWN):
+        then, now = around_difference(change.before, change.after)
+        absent = {"added": ("nothing", now), "removed": (then, "nothing")}
+        rows.append((change.path, *absent.get(change.change, (then, now))))
+    return rows or [
+        ("the target of the call", found.recorded, "the same input, to another object or address")
+    ]
+
+
+def _diverged(found: Divergence, tape: Log, matcher: Matcher) -> list[str]:
+    name = f" ({tape.entries[found.step].name})" if found.step < len(tape.entries) else ""
+    lines = []
+    for path, recorded, now in _differences(found, tape, matcher):
+        lines += [
+            f"Step {found.step}{name}: {path} differs.",
+            f"  recorded: {recorded}",
+            f"  now:      {now}",
+        ]
+    return lines + _CHANGED_CODE.findall(found.hint)
+
+
+def _blocked(latch: Latch) -> list[str]:
+    assert latch.call
+    call = latch.call
+    ways = {
+        "effect": f"Or let it really happen: @pytest.mark.agentvcr(allow=[{call.input.get('target')!r}])",
+        "handle": "A test is served plain data, and data classes and exceptions that are imported already.\n"
+        f"Import the class, return plain data, or really run it: @pytest.mark.agentvcr(rerun=[{call.name!r}])",
+        "secret": "secrets= is an argument of @pytest.mark.agentvcr, and any stand-in will do.",
+    }
+    return [f"Stopped before {call.name}({call.preview()}). {latch.why}", ways.get(latch.reason, "")]
+
+
+def stopped(item: pytest.Item, file: Path, latch: Latch, tape: Log, matcher: Matcher) -> str:
+    where = f"Recording: {_near(item, file)}"
+    if latch.divergence:
+        again = f"If the change is meant, record the test again. {_command(item)}"
+        return "\n".join([*_diverged(latch.divergence, tape, matcher), where, again])
+    lines = _blocked(latch) if latch.call else [f"The replay ended as {latch.status}: {latch.error}"]
+    return "\n".join([*filter(None, lines), where])

@@ -1,0 +1,141 @@
+"""Runs a test's body as a program: recorded, or against its recording. Nothing stored is executed."""
+
+import asyncio
+import contextlib
+import functools
+import glob
+import inspect
+import os
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+import pytest
+
+from ..engine.log import Log
+from ..engine.operation import Operation
+from ..engine.plan import Plan
+from ..engine.run import warn
+from ..model.errors import VCRError
+from ..recordings import launch, programs
+from ..recordings.untrusted import as_damage
+from ..state.secrets import vault
+from . import failures, marker, tapes
+from .matching import Matcher
+from .wording import TEMPORARY, Wording, replacer
+
+
+def _fail(message: str) -> NoReturn:
+    raise pytest.fail.Exception(vault.mask(message), pytrace=False) from None
+
+
+def _places(item: pytest.Function) -> dict[str, str]:
+    fixtures: dict[str, Any] = item.funcargs
+    places = {"rootdir": item.config.rootpath, "tmp_path": fixtures.get("tmp_path")}
+    if factory := fixtures.get("tmp_path_factory"):
+        places["basetemp"] = factory.getbasetemp()
+    return {name: str(path) for name, path in places.items() if path}
+
+
+class _Test:
+    def __init__(self, item: pytest.Function) -> None:
+        self.item, self.function = item, item.obj
+        self.marker, self.places = marker.read(item), _places(item)
+        self.tape: Log | None = None
+        self.recorded_places: dict[str, str] = {}
+        self.tools = list(self.marker.tools)
+        if item.config.getoption("agentvcr") == "replay":
+            self._open()
+
+    def _open(self) -> None:
+        if not os.path.exists(self.marker.file):
+            _fail(failures.missing(self.item, self.marker.file))
+        try:
+            self.tape = tapes.open_tape(self.marker.file)
+            with as_damage(self.tape.events):
+                begin = self.tape.body(0)
+                self.tools += map(str, begin["tools"])
+                self.recorded_places = {k: str(v) for k, v in begin["program"].get("places", {}).items()}
+        except VCRError as problem:
+            _fail(failures.unusable(self.item, problem))
+
+    def _plan(self, wording: Wording) -> Plan:
+        plan = Plan(None, self.item.name, "test", self.tools, self.tape, checks_end=False)
+        if self.tape:
+            temporary = [glob.escape(self.places[name]) for name in TEMPORARY if name in self.places]
+            plan.allow = (*self.marker.allow, *(os.path.join(folder, "*") for folder in temporary))
+            plan.rerun, plan.secrets = self.marker.rerun, {**wording.today, **self.marker.secrets}
+        return plan
+
+    def begin(self, style: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Operation:
+        program = programs.call(self.function, style, args, kwargs)
+        program.spec.update(kind="test", places=self.places)
+        then, now, today = self.recorded_places, self.places, tapes.credentials(None)
+        credentials, names = (tapes.credentials(self.tape), self.tape.secrets) if self.tape else (today, {})
+        wording = Wording(credentials, names, then, now)
+        started = launch.begin(program, self._plan(wording))
+        run, reveal = started.run, started.run.reveal
+        self.matcher = Matcher(run.recorder, wording, self.tape)
+        run.recorder.describe = self.matcher.describe  # type: ignore[method-assign]
+        # A served result names today's temporary folder.
+        move = replacer({then[name]: now[name] for name in TEMPORARY if name in then and name in now})
+        run.reveal = lambda text: move(reveal(text))
+        return started
+
+    def end(self, ran: Operation) -> Any:
+        __tracebackhide__ = True
+        log, error = ran.run.log, ran.error
+        if self.tape and ran.run.latch and error is None:
+            _fail(failures.stopped(self.item, self.marker.file, ran.run.latch, self.tape, self.matcher))
+        if (
+            not self.tape
+            and log.row.status in ("ok", "error")
+            and not isinstance(error, pytest.skip.Exception)
+        ):
+            self._save(log)
+        if error is not None:
+            raise error
+        return ran.result
+
+    def _save(self, log: Log) -> None:
+        tapes.save(log, self.marker.file)
+        if needed := [name for name in tapes.needed_secrets(log) if name not in self.marker.secrets]:
+            example = dict.fromkeys(needed, "any stand-in")
+            warn(
+                "A result holds a secret, which the recording does not keep. "
+                f"To replay it anywhere, use @pytest.mark.agentvcr(secrets={example!r})."
+            )
+
+
+def _wrapped(test: _Test) -> Any:
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        started = test.begin("plain", args, kwargs)
+        started.start()
+        return test.end(started)
+
+    async def coroutine(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        if asyncio._get_running_loop() is None:
+            _fail("@pytest.mark.agentvcr needs asyncio for an async test. Choose that backend.")
+        started = test.begin("coroutine", args, kwargs)
+        await started.astart()
+        return test.end(started)
+
+    return functools.wraps(test.function)(coroutine if inspect.iscoroutinefunction(test.function) else plain)
+
+
+@contextlib.contextmanager
+def taped(item: pytest.Item) -> Iterator[None]:
+    """Whichever plugin calls the test finds the wrapper, which runs on that plugin's event loop."""
+    __tracebackhide__ = True
+    if not isinstance(item, pytest.Function):
+        _fail(f"@pytest.mark.agentvcr is for test functions, and this is a {type(item).__name__}.")
+    try:
+        test = _Test(item)
+    except VCRError as problem:
+        _fail(str(problem))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(item, "obj", _wrapped(test))
+        if hasattr(item.instance, "_testMethodName"):  # unittest looks an async test up itself
+            patch.setitem(vars(item.instance), item.name, item.obj)
+        yield

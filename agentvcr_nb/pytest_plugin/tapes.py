@@ -1,0 +1,94 @@
+"""Writes a test's recording, and opens one without trusting it."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ..engine.log import Log
+from ..engine.snapshots import Snapshots
+from ..model.errors import StoreError, VCRError
+from ..recordings import catalog
+from ..recordings.untrusted import as_damage
+from ..state.heap import ROOT, entries
+from ..state.secrets import MASK, vault
+from ..store import archive
+from ..store.events import Events
+from ..store.scribe import Scribe
+from .classes import plain_class
+
+_VARIABLE = re.compile(r"(?!AGENTVCR_)[A-Za-z_]\w*", re.ASCII)
+
+
+def _part(log: Log, part: str, position: int) -> dict[str, str]:
+    with log.lock, as_damage(log.events):
+        nodes = log.nodes(position)
+        found = entries(nodes, entries(nodes, ROOT)[part])
+        return {log.events.text(name): log.events.text(text) for name, text in found.items()}
+
+
+def _credentials(environment: dict[str, str]) -> dict[str, str]:
+    return {k: v for k, v in environment.items() if MASK.fullmatch(v) and _VARIABLE.fullmatch(k)}
+
+
+def credentials(log: Log | None) -> dict[str, str]:
+    """Variable -> mask, for the secrets in a run's environment at its start, or in today's."""
+    return _credentials(_part(log, "env", 0) if log else vault.learn_environment(os.environ))
+
+
+def credential_names(files: Iterable[Path]) -> set[str]:
+    names: set[str] = set()
+    for file in files:
+        with contextlib.suppress(VCRError):  # its test will say so
+            names.update(credentials(catalog.open_file(file)))
+    return names
+
+
+def open_tape(file: Path) -> Log:
+    log = catalog.open_file(file)
+    catalog.check_runnable(log)
+    if log.row.status not in ("ok", "error"):
+        raise VCRError(f"{file} holds a run that is {log.row.status}. A test needs one that ran to its end.")
+    # Also for its author, so that the test does there what it will do in CI.
+    log.events.discredited = True
+    log.plain_class = plain_class
+    for entry in log.entries:
+        # No edit is applied: the code under test must itself make the call that the branch really made.
+        entry.head.pop("asked", None)
+    return log
+
+
+def _bare_state(log: Log) -> Any:
+    """The file is committed, so it gets no variables, and of the environment only the credentials' masks."""
+    tracker = Snapshots().tracker
+    tracker.root["env"].update(credentials(log))
+    tracker.root["code"].update(_part(log, "code", len(log.events.heads) - 1))
+    return tracker.scan()
+
+
+def save(log: Log, file: Path) -> None:
+    vault.learn_environment(os.environ)
+    events = Events(log.id, None, own=True)
+    scribe = Scribe(events)
+    for position, head in enumerate(log.events.heads):
+        body = log.body(position)
+        if head["e"] == "begin":
+            body["who"] = ""
+        scribe.named.update(head["names"] if head["e"] == "secrets" else ())
+        scribe.append(*scribe.lines(head, body, None if position else _bare_state(log)))
+    scribe.name_masks()
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"{file.parent} cannot be made: {error.strerror}.") from None
+    archive.write(file, [(log.row, events)])
+
+
+def needed_secrets(log: Log) -> list[str]:
+    """The names of those that results hold, and that no environment variable stands for."""
+    served = (e for e in log.entries if all(outer.head.get("entered") for outer in log.ancestors(e)))
+    masks = {mask for e in served for mask in MASK.findall(json.dumps(log.body(e.ended).get("out")))}
+    return sorted({log.secrets.get(mask, mask) for mask in masks - set(credentials(log).values())})
