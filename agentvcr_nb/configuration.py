@@ -29,6 +29,7 @@ def configure(
     max_items: int = _UNSET,
     max_file_bytes: int = _UNSET,
     patience_s: float = _UNSET,
+    propagate: bool | None = _UNSET,
 ) -> None:
     """Sets what is given, for this process. Each setting replaces its earlier value.
 
@@ -44,6 +45,7 @@ def configure(
     max_value_bytes, max_items: a larger value or container is a live handle, and is not copied
     max_file_bytes: an `.avcr` file that unpacks to more is refused
     patience_s: how long a replay waits for a call that is due, before it is `diverged`
+    propagate: HTTP requests, except to models, carry a W3C `traceparent`. None is `AGENTVCR_PROPAGATE`.
     """
     given = {name: value for name, value in locals().items() if value is not _UNSET}
     own = [(name, pattern) for name, pattern in settings.patterns if name == _PATTERN]
@@ -126,4 +128,17 @@ def _policy(name: str, value: Any) -> dict[str, Any] | None:
     return dict(value)
 
 
-_CHECKS = {"store": _store, "key": _key, "secret_paths": _paths, "exclude": _excluded, "prune": _policy}
+def _switch(name: str, value: Any) -> bool | None:
+    if value is not None and not isinstance(value, bool):
+        raise VCRError(f"{name} must be True, False or None, not {value!r:.80}.")
+    return value
+
+
+_CHECKS = {
+    "propagate": _switch,
+    "store": _store,
+    "key": _key,
+    "secret_paths": _paths,
+    "exclude": _excluded,
+    "prune": _policy,
+}

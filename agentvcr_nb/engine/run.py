@@ -13,7 +13,7 @@ from ..model.errors import StoreError, VCRWarning
 from ..state.secrets import MissingSecret, vault
 from ..store.rows import Row, this_process
 from ..store.writer import Writer
-from . import raised
+from . import causes, raised
 from .boundary import Boundary
 from .draws import Draws
 from .editor import Editor
@@ -84,6 +84,8 @@ class Run:
             made_by=plan.made_by,
             owner=this_process(),
         )
+        if not plan.parent and (cause := causes.current()):
+            row.cause_trace, row.cause_span = cause
         self.writer = Writer(row, plan.store, self._store_failed)
         self.recorder = Recorder(self.writer, self.fault)
         self.log = self.recorder.log

@@ -26,6 +26,8 @@ class Settings:
     """Variables that are never recorded."""
     patience_s: float = 10.0
     """How long a replay waits for a call that is due, on top of the time that it took when recorded."""
+    propagate: bool | None = None
+    """Whether calls carry a `traceparent`. None leaves it to `AGENTVCR_PROPAGATE`."""
 
 
 settings = Settings()

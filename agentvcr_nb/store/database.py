@@ -13,10 +13,11 @@ TABLES = (
         id TEXT PRIMARY KEY, name TEXT, status TEXT NOT NULL, parent TEXT, tree TEXT NOT NULL,
         forked_at INTEGER, started DOUBLE PRECISION NOT NULL, duration_s DOUBLE PRECISION,
         steps INTEGER NOT NULL, effects INTEGER NOT NULL, made_by TEXT NOT NULL, owner TEXT NOT NULL,
-        pinned INTEGER NOT NULL, pruned INTEGER NOT NULL
+        pinned INTEGER NOT NULL, pruned INTEGER NOT NULL, cause_trace TEXT, cause_span TEXT
     )""",
     "CREATE INDEX IF NOT EXISTS by_tree ON runs (tree)",
     "CREATE INDEX IF NOT EXISTS by_name ON runs (name, started)",
+    "CREATE INDEX IF NOT EXISTS by_cause ON runs (cause_trace) WHERE cause_trace IS NOT NULL",
     """CREATE TABLE IF NOT EXISTS events (
         run TEXT, seq INTEGER, data {bytes} NOT NULL, PRIMARY KEY (run, seq)
     )""",

@@ -14,7 +14,7 @@ from ..state.secrets import vault
 from .database import TABLES, Batch
 
 T = TypeVar("T")
-_NAMES = re.compile(r"\b(meta|runs|events|blobs|by_tree|by_name)\b")
+_NAMES = re.compile(r"\b(meta|runs|events|blobs|by_tree|by_name|by_cause)\b")
 _CREATION_LOCK = 0x61766372
 _PATIENCE = {
     "connect_timeout": "5",

@@ -31,6 +31,9 @@ class Row:
     pinned: int = 0
     pruned: int = 0
     """It is not listed any more, and is only kept because a fork of another run needs it."""
+    cause_trace: str | None = None
+    cause_span: str | None = None
+    """The two ids in the `traceparent` of the call that caused this run."""
 
     @property
     def is_live(self) -> bool:
