@@ -58,7 +58,7 @@ class Builder:
         self.nodes = nodes
         self._stored_text, self._trusted = text, trusted
         self._only_looks = type(self) is Builder
-        """Nothing is overridden, so a dict of atoms, such as a message, is filled in one go."""
+        """Nothing is overridden, so a dict of atoms, such as a message, is made in one go."""
         self.made: dict[int, Any] = {}
         self._holders: dict[int, set[int]] = {}
         self._classes: dict[str, type | None] = {}
@@ -146,6 +146,8 @@ class Builder:
 
     def _make(self, nid: int, node: Node, live: Any, path: str) -> Any:
         kind = node[0]
+        if kind == DICT and len(node) == 2 and self._only_looks and list not in map(type, node[1]):
+            return dict(pairs([self._stored_text(item) if type(item) is str else item for item in node[1]]))
         if kind == SCALAR:
             return self._scalar(node[4], path, nid)
         if kind == OPAQUE:
@@ -195,10 +197,6 @@ class Builder:
             nid, (value, live, path) = self._unfilled.popitem()
             node = self.nodes[nid]
             kind = node[0]
-            if kind == DICT and len(node) == 2 and self._only_looks and list not in map(type, node[1]):
-                flat = [self._stored_text(item) if type(item) is str else item for item in node[1]]
-                value.update(pairs(flat))
-                continue
             inside = self.live_children(live, kind, path)
             items: list[Any] = []
             if kind == DICT:

@@ -130,7 +130,7 @@ def _named(name: Any, value: Any) -> Any:
 
 def clip(text: str, width: int = 80) -> str:
     """One masked line of at most `width` characters."""
-    text = " ".join(vault.mask(text[: width + 4000]).split())
+    text = " ".join(vault.mask(text[: width + 4000]).split(None, width))
     return text if len(text) <= width else text[: width - 1] + "…"
 
 

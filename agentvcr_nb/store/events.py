@@ -94,8 +94,12 @@ class Events:
         if not 0 <= first <= len(self.heads) <= last:
             raise ValueError("some of its events are missing")
         raw = raw[len(self.heads) - first :]
-        for line, parsed in zip(raw, json.loads(f"[{','.join(raw)}]"), strict=True):
-            self.add(heads.read(parsed), (line, *rest))
+        found = list(map(heads.read, json.loads(f"[{','.join(raw)}]")))
+        if len(found) != len(raw):
+            raise ValueError("its events are not one to a line")
+        for part, lines in zip(self._lines, (raw, [rest[0]] * len(raw), [rest[1]] * len(raw)), strict=True):
+            part += lines
+        self.heads += found
         self.signature = signature
 
     def damaged(self, cause: object) -> StoreError:
