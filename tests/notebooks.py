@@ -1,6 +1,7 @@
 """Two notebooks with one interface, and the refund agent that most tests run in them."""
 
 import ast
+import atexit
 import os
 import re
 import signal
@@ -220,6 +221,7 @@ class Shell(Notebook):
     def close(self):
         self.ip.extension_manager.unload_extension("agentvcr_nb")
         self.ip.restore_sys_module_state()
+        atexit.unregister(self.ip.atexit_operations)
         InteractiveShell.clear_instance()
         sys.modules["__main__"] = self._main
 

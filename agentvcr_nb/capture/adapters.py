@@ -25,6 +25,8 @@ ADAPTERS: dict[str, str] = {
     "langgraph.store.base": "memories.langgraph_store",
     "langsmith.client": "frameworks.tracers",
     "pydantic_ai": "frameworks.pydantic_ai",
+    "concurrent.futures.process": "pools",
+    "multiprocessing.pool": "pools",
     "httpx": "transports.httpx",
     "httpx2": "transports.httpx",
     "numpy.random": "chance.arrays",

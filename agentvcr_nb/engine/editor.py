@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ..state.contents import MISSING
 from .call import MODEL
 from .landing import Landing, copy_of, land, leads_to
-from .plan import OVERRIDES, Scheduled
+from .plan import OVERRIDES, Scheduled, matches
 from .recorder import Described
 
 if TYPE_CHECKING:
@@ -18,6 +18,8 @@ class Editor:
         self._run, self.edits = run, run.plan.edits
         self.landing = Landing(run.fault)
         self._waiting = [edit for edit in self.edits if edit.kind == "state" and not edit.where.get("late")]
+        named = ((edit.path.rpartition(".")[2], edit) for edit in self._waiting)
+        run.recorder.snapshots.edited = [(name, edit.after, edit.before) for name, edit in named]
         self._unproved = [
             e for e in self.edits if not e.inherited and e.kind != "seed" and e.at == run.plan.at
         ]
@@ -103,6 +105,10 @@ class Editor:
                     )
         self._unproved = []
 
+    def _is_known(self, pattern: str) -> bool:
+        logs = filter(None, (self._run.log, self._run.plan.tape))
+        return any(matches((pattern,), entry.name) for log in logs for entry in log.entries)
+
     def close(self, *, reached: int) -> None:
         self.landing.armed, self.landing.pending = [], False
         self.landing.untrace_here()
@@ -118,6 +124,8 @@ class Editor:
                 )
                 if not (replaced and edit.kind != "state"):
                     self._run.note(f"{_named(edit)} did not land: {why}.")
+            elif edit.kind == "stubs" and not edit.inherited and not self._is_known(edit.path):
+                self._run.note(f"The stub of {edit.path} was never used: no call has that name.")
             elif edit.kind in ("model", "system", "params") and not (
                 edit.landed or edit.inherited or self._run.latch
             ):

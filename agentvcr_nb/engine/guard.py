@@ -104,7 +104,8 @@ def _callers() -> list[str]:
     return modules
 
 
-def _check(name: str, target: str, *aliases: str) -> None:
+def check(name: str, target: str, *aliases: str) -> None:
+    """Stops the run, unless the running code has leave for this effect."""
     scope = scopes.current()
     if scope is None or not scope.guarded or any(map(_keeps_house, _callers())):
         return
@@ -113,9 +114,9 @@ def _check(name: str, target: str, *aliases: str) -> None:
         permitted = run.attached.setdefault("permitted", set())
         if any(target == own or target.startswith(own + os.sep) for own in permitted):
             return
+        run.check()
         if matches(run.plan.allow + run.plan.rerun, name, target, *aliases):
             return
-        run.check()
         described = run.recorder.describe(Call("effect", name, {"target": target}))
         if run.boundary and run.boundary.approves(described.call, described.key):
             if name != "subprocess":
@@ -130,14 +131,14 @@ def _check_file(path: Any, name: str = "open") -> None:
         given = os.fsdecode(path)
         if given not in (os.devnull, "/dev/stdout", "/dev/stderr", "/dev/tty"):
             whole = os.path.abspath(given)
-            _check(name, whole, given, os.path.basename(whole), os.path.relpath(whole))
+            check(name, whole, given, os.path.basename(whole), os.path.relpath(whole))
 
 
 def _check_address(address: Any) -> None:
     if isinstance(address, tuple):
-        _check("connect", f"{address[0]}:{address[1]}", str(address[0]))
+        check("connect", f"{address[0]}:{address[1]}", str(address[0]))
     elif address:
-        _check("connect", os.fsdecode(address))
+        check("connect", os.fsdecode(address))
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -165,7 +166,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
                 if isinstance(command, list | tuple)
                 else [str(command)]
             )
-            _check("subprocess", " ".join(words), os.path.basename(words[0]))
+            check("subprocess", " ".join(words), os.path.basename(words[0]))
     elif event == "sqlite3.connect":
         if sys._getframe(1).f_globals is not globals() and _is_on_disk(arguments[0]):
             _check_file(arguments[0])
@@ -188,7 +189,7 @@ def _authorizer(database: str) -> Any:
         if action in _SQL_READS or schema or details[2] == "temp":
             return sqlite3.SQLITE_OK
         try:
-            _check("sqlite", database, os.path.basename(database))
+            check("sqlite", database, os.path.basename(database))
         except Stop:
             return sqlite3.SQLITE_DENY
         return sqlite3.SQLITE_OK

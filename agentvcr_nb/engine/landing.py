@@ -15,7 +15,7 @@ from ..state import paths
 from ..state.build import Reviver
 from ..state.contents import MISSING
 from ..state.encode import document
-from ..state.fingerprint import of_data
+from ..state.likeness import of_data
 from ..state.secrets import vault
 from ..state.usercode import is_user_frame
 from . import scope as scopes

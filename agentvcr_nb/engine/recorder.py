@@ -9,7 +9,8 @@ from typing import Any
 
 from ..state import kinds
 from ..state.encode import Document, document
-from ..state.fingerprint import digest, of_document
+from ..state.fingerprint import digest
+from ..state.likeness import key_of
 from ..state.names import code_hash
 from ..state.tracker import Delta
 from ..store.events import Head
@@ -110,8 +111,10 @@ class Recorder:
         )
         if isinstance(stored, Prepared):
             key = stored.key
+        elif call.compared is None:
+            key = key_of(call.input, stored, self.snapshots.identity)
         else:
-            key = of_document(stored if call.compared is None else document(call.compared), mask=str)
+            key = key_of(call.compared, None, self.snapshots.identity)
         key = digest(f"{key} {call.target} {who}") if call.target or any(who) else key
         return Described(call, key, code_hash(call.function) if call.function else None, stored)
 

@@ -99,7 +99,7 @@ class Run:
             Pauses(self),
         )
         self.scope = Scope(self, leave="now" if not plan.tape else "later" if plan.free else "never")
-        self._passing = plan.tape.held.head if plan.free and plan.tape and plan.tape.held else None
+        self._passing = plan.tape.held.head if plan.tape and plan.tape.held and not plan.lenient else None
 
     def is_past_prefix(self) -> bool:
         with self.monitor.lock:

@@ -10,7 +10,8 @@ from typing import Any
 from ..model.settings import settings
 from ..model.state import Handle
 from ..state import kinds
-from ..state.contents import parts
+from ..state.compare import same
+from ..state.contents import MISSING, pairs, parts
 from ..state.encode import Shadow, document, handle_type
 from ..state.fingerprint import of_document
 from ..state.names import code_hash
@@ -59,6 +60,8 @@ class Snapshots:
         """Called with each function of the user's that is met."""
         self.handles: list[Shadow] = []
         """Those that the run started with."""
+        self.edited: list[tuple[str, Any, Any]] = []
+        """The name, new value and old value of each edited field. An edit does not make another object."""
         self.too_large: set[str] = set()
         self._frames: dict[int, tuple[CodeType, dict[str, Any]]] = {}
         self._stand_ins: dict[str, Handle] = {}
@@ -86,15 +89,19 @@ class Snapshots:
             return
         if shadow.kind == kinds.HANDLE and not self._started:
             self.handles.append(shadow)
-        if is_user_class(cls) or (cls is FunctionType and shadow.attrs):
-            path = shadow.path
-            if self._started or path[0] != "spaces":
-                atoms = [
-                    x if kinds.kind_of(type(x)) in (kinds.ATOM, kinds.SCALAR) else None for x in shadow.attrs
-                ]
-                self._identities[shadow.nid] = of_document(document(atoms), mask=str)
-            else:
-                self._identities[shadow.nid] = ".".join(map(str, path[2:]))
+        own = is_user_class(cls) or (cls is FunctionType and shadow.attrs)
+        live = shadow.kind == kinds.HANDLE and not issubclass(cls, kinds.CODE)
+        if (own or live) and not self._started and (path := shadow.path)[0] == "spaces":
+            self._identities[shadow.nid] = ".".join(map(str, path[2:]))
+        elif own:
+            # Floats are left out: they are mostly times, which differ in each run.
+            fields = [
+                (name, next((old for key, new, old in self.edited if key == name and same(new, held)), held))
+                for name, held in pairs(shadow.attrs)
+                if kinds.kind_of(type(held)) in (kinds.ATOM, kinds.SCALAR)
+            ]
+            named = [field for field in fields if type(field[1]) is not float and field[1] is not MISSING]
+            self._identities[shadow.nid] = of_document(document(named), mask=str)
 
     def identity(self, value: Any) -> str:
         """Tells `alice.pay` from `bob.pay`: by its path at the start, or else by its first fields."""

@@ -54,7 +54,7 @@ def resume(run: Recording, at: Any, step: bool, given: dict[str, Any]) -> Start:
 
 def _resumed(log: Log, at: int | None, options: arguments.Options, step: bool) -> Start:
     program, plan = planning.resume(log, at, options)
-    if plan.free:
+    if at is None and log.row.status == "paused":
         plan.name, plan.made_by = log.row.name, log.row.made_by
         plan.breaks = launch.breaks.get(log.id) or (lambda call, frames: None)
         plan.stepping = step

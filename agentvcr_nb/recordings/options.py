@@ -2,7 +2,7 @@
 
 import difflib
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -18,8 +18,8 @@ from ..state.build import Reviver
 from ..state.compare import brief
 from ..state.contents import MISSING
 from ..state.encode import document
-from ..state.fingerprint import of_data
 from ..state.identity import user_name
+from ..state.likeness import of_data
 from ..state.secrets import MASK, map_text
 from . import states
 
@@ -118,6 +118,21 @@ def scheduled(log: Log, at: int, options: Options, reveal: Any) -> list[Schedule
     return made
 
 
+def _from_the_start(values: dict[str, Any], path: paths.Path) -> paths.Path:
+    """`[-1]` is another item while a list is still growing."""
+    keys = list(path)
+    for depth, key in enumerate(path[1:], 1):
+        holder = paths.follow(values, paths.in_mapping(path[:depth]))
+        if (
+            isinstance(key, paths.Item)
+            and type(key.key) is int
+            and key.key < 0
+            and isinstance(holder, Sequence)
+        ):
+            keys[depth] = paths.Item(key.key + len(holder))
+    return tuple(keys)
+
+
 def _of_state(log: Log, at: int, options: Options) -> list[Scheduled]:
     if not options.state:
         return []
@@ -128,6 +143,7 @@ def _of_state(log: Log, at: int, options: Options) -> list[Scheduled]:
             raise EditError(f"A state path starts with a variable's name, and {text} does not.")
         before = edits.check(values, text, new, f"at step {at}", force=options.force)
         where = states.home_of(log, at, path[0].name)
+        path = _from_the_start(values, path)
         if "function" in where and step:
             where["lane"] = step.lane
         was = None if before is MISSING else of_data(before)

@@ -16,6 +16,7 @@ from ..model.errors import EditError, VCRError
 from ..model.run import RunLike
 from ..state.encode import document
 from ..state.secrets import vault
+from ..store import locate
 from . import catalog, masks, programs
 from . import options as arguments
 from .options import Options
@@ -165,7 +166,9 @@ def resume(log: Log, at: int | None, options: Options) -> Prepared:
 def _go_on(log: Log, plan: Plan) -> None:
     plan.resuming = True
     plan.skip |= {log.identity(log.entries[index]) for index in log.finish.get("failed", ())}
-    plan.free = log.row.status == "paused" and not plan.imported
+    # A run that was served from a tape was under the boundary before its pause, and stays under it.
+    was_free = log.row.parent is None or "free" in log.body(0)["modes"]
+    plan.free = log.row.status == "paused" and was_free and not plan.imported
 
 
 def _redo(log: Log, options: Options) -> Prepared:
@@ -191,6 +194,14 @@ def follow_imported(imported: RunLike, plan: Plan) -> None:
 
     _learn_secrets()
     imported_answers.follow(imported, plan)
+    # Each run of the cell joins the tree of the last, so that what was allowed there is not done again.
+    tape, known = plan.tape, dict[str, Log]()
+    assert tape and plan.store
+    if locate.exists(plan.store) and (earlier := plan.store.rows(name=plan.name, made_by="record")):
+        last = catalog.open_log(plan.store, earlier[-1])
+        if last.body(0).get("imported"):
+            tape.row.tree = last.row.tree
+            plan.tree = lambda: _with_effects(last, known)
 
 
 def rerun_cell(log: Log, name: str, trust: bool = False) -> Plan:

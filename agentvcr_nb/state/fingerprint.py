@@ -23,13 +23,6 @@ def fingerprint(value: Any) -> str:
     return of_document(document(value))
 
 
-def of_data(value: Any) -> str:
-    """The same for a live value and for its copy in a trace, which has stand-ins for its handles."""
-    root, *nodes = document(value)
-    blank = [kinds.HANDLE, [], [], "", {"name": None}]
-    return of_document([root, *(blank if node[0] == kinds.HANDLE else node for node in nodes)])
-
-
 def of_document(doc: Document, mask: Callable[[str], str] = vault.mask) -> str:
     done: dict[int, str] = {}
 

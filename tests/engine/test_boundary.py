@@ -158,3 +158,37 @@ def test_memory_reads_run_and_writes_block(bank, ledger):
     assert read.status == "ok" and "put wrote to after the fork point" in read.warnings[0]
     assert [trace.fork(at, input={"key": "b"}).status for at in (1, 2)] == ["blocked", "blocked"]
     assert ledger.lines == ["a", "a"]
+
+
+def test_an_equal_table_is_the_same_argument_however_it_was_built(bank, ledger):
+    bank.run("import pandas as pd\ndf = pd.DataFrame({'a': [1, 2], 'b': ['x', 'y']})")
+    bank.run("@vcr.tool\ndef upload(table): log(len(table))")
+    trace = bank.record("least = 1\nask('a'); df['c'] = df.a * 2; upload(df); upload(df[df.a > least])")
+    assert trace.replay().status == trace.fork(0, allow=["upload"]).status == "ok"
+    assert trace.fork(0, state={"least": 5}).status == "blocked"
+    assert ledger.lines == ["2", "1"]
+
+
+@pytest.mark.parametrize("pair", ["io.StringIO(), io.StringIO()", "'a' * 2000, 'b' * 2000"])
+def test_two_handles_or_two_oversized_values_are_two_arguments(bank, ledger, pair):
+    vcr.configure(max_value_bytes=1000)
+    bank.run(f"import io\npair = [{pair}]\n@vcr.tool\ndef send(it): log('sent')")
+    trace = bank.record("which = 0\nask('a'); send(pair[which])")
+    assert (trace.fork(0).status, trace.fork(0, state={"which": 1}).status) == ("ok", "blocked")
+    assert ledger.lines == ["sent"]
+
+
+def test_an_edit_of_self_or_a_clock_reading_does_not_make_another_object(bank, ledger):
+    bank.run("""
+        class Agent:
+            def __init__(self): self.limit, self.started = 500, time.monotonic()
+            @vcr.tool
+            def refund(self, amount): log(amount)
+            def run(self): ask(str(self.limit)); self.refund(120)
+    """)
+    branch = bank.record("Agent().run()").fork(0, state={"self.limit": 400}, allow=["refund"])
+    assert (branch[1].origin, branch.replay().status, ledger.lines) == ("reused", "ok", ["120"])
+
+
+def test_a_misspelt_stub_is_reported(bank):
+    assert "pya was never used" in bank.record("pay(1)").fork(0, stubs={"pya": 1}).warnings[0]

@@ -139,3 +139,8 @@ def test_a_finished_trace_never_changes(bank):
 def test_a_value_that_holds_a_handle_can_be_replaced(bank):
     trace = bank.record("box = {'lock': threading.Lock()}\nask(str(len(box)))")
     assert trace.fork(0, state={"box": {}}).result == "0"
+
+
+def test_an_index_from_the_end_means_the_list_as_it_is_at_that_step(bank):
+    trace = bank.record("said = ['b']\nask('x')\nsaid.append('b')\nask(''.join(said))")
+    assert trace.fork(1, state={"said[-1]": "z"}).result == "BZ"

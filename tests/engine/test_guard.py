@@ -108,3 +108,28 @@ def test_a_thread_that_outlives_a_fork_is_still_stopped(bank, ledger):
     bank.run("go.set()\n[t.join() for t in threading.enumerate() if t.name == 'late']")
     assert ledger.lines == ["1"]
     assert bank.value("type(time.time).__name__") == "builtin_function_or_method"
+
+
+def test_nothing_is_allowed_once_the_run_has_stopped(bank, ledger):
+    trace = bank.record("try: pay(1)\nexcept BaseException: log('cleanup')")
+    assert trace.fork(0, input={"amount": 2}, allow=["ledger.txt"]).status == "blocked"
+    assert ledger.lines == ["1"]
+
+
+@pytest.mark.parametrize(
+    ("pool", "status"),
+    [("ProcessPoolExecutor(1, fork)", "blocked"), ("fork.Pool(1)", "blocked"), ("ThreadPool(1)", "ok")],
+)
+def test_a_pool_from_before_the_run_repeats_nothing(bank, ledger, pool, status):
+    bank.run(f"""
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
+        from multiprocessing.pool import ThreadPool
+        fork = multiprocessing.get_context("fork")
+        pool = {pool}
+        list(pool.map(int, [1]))
+    """)
+    trace = bank.record("n = 1\nask('a'); list(pool.map(pay, [n]))")
+    statuses = trace.replay().status, trace.fork(0, state={"n": 2}).status
+    bank.run("with pool: pass")
+    assert (statuses, ledger.lines) == ((status, "blocked"), ["1"])

@@ -89,3 +89,12 @@ def test_debug_opens_the_debugger_in_the_users_frame(kernel, ledger):
     output = kernel.run("trace.debug(3)", answers=["p n * 7", "c"])
     assert "1400" in output.stdout and "agent" in output.stdout
     assert (kernel.value("len(vcr.runs())"), ledger.lines) == (1, ["1", "200", "3"])
+
+
+def test_a_pause_does_not_free_a_replayed_cell_from_the_boundary(bank, ledger):
+    body = "from concurrent.futures import ThreadPoolExecutor\nThreadPoolExecutor().submit(pay, n).result()"
+    bank.run("n = 1")
+    bank.record(body, "--replay")
+    bank.run("n = 2")
+    paused = bank.record(body, "--replay --break pay")
+    assert (paused.status, paused.resume().status, ledger.lines) == ("paused", "blocked", ["1"])

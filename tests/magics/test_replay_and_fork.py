@@ -64,3 +64,11 @@ def test_fork_diverges_when_the_early_steps_are_other_calls(bank, ledger):
     bank.record("ask('a'); pay(1)")
     assert "Diverged at step 0" in bank.run("%%fork b --from trace --at 1 --quiet\npay(1)").stderr
     assert (bank["b"].status, ledger.lines) == ("diverged", ["1"])
+
+
+def test_what_was_allowed_after_replaying_an_imported_file_is_not_done_again(bank, ledger):
+    bank.record("ask('a'); pay(1)").export("production.jsonl")
+    for _ in range(2):
+        job = bank.record("ask('a'); pay(1); pay(2)", "--replay production.jsonl")
+        assert job.resume(allow=["pay"]).status == "ok"
+    assert ledger.lines == ["1", "2"]

@@ -137,7 +137,7 @@ def _guarded(name: str, original: Any) -> Any:
     """These tools are no steps, and may act through what is open already, such as a browser."""
 
     async def execute(*args: Any, **kwargs: Any) -> Any:
-        guard._check(name, name)
+        guard.check(name, name)
         return await original(*args, **kwargs)
 
     return execute

@@ -1,0 +1,49 @@
+"""Pools whose workers may be older than the run, so that starting them showed it nothing.
+
+A job for another process cannot be recorded, so the guard stops it. A job for a thread is the run's work.
+"""
+
+import dataclasses
+import threading
+from types import ModuleType
+from typing import Any
+
+from ..engine import guard, seam
+from ..engine.patches import Patches
+from ..engine.scope import Scope, within
+from ..engine.stop import Stop
+
+
+def _carried(scope: Scope, function: Any) -> Any:
+    def job(*args: Any, **kwargs: Any) -> Any:
+        try:
+            with within(dataclasses.replace(scope, lane=f"{scope.lane}/~", thread=threading.get_ident())):
+                return function(*args, **kwargs)
+        except Stop:  # it would end the worker, and the pool would wait for ever
+            raise RuntimeError("The run was stopped.") from None
+
+    return job
+
+
+def install(module: ModuleType, patches: Patches) -> None:
+    threads = getattr(module, "ThreadPool", ())
+
+    def hook(original: Any) -> Any:
+        def submit(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
+            scope = seam.current()
+            function = args[0] if args else kwargs.get("func")
+            if scope and not isinstance(pool, threads):
+                guard.check("subprocess", f"{type(pool).__name__}: {getattr(function, '__name__', 'a job')}")
+            elif scope and args:
+                args = (_carried(scope, function), *args[1:])
+            elif scope:
+                kwargs["func"] = _carried(scope, function)
+            return original(pool, *args, **kwargs)
+
+        return submit
+
+    if hasattr(module, "Pool"):
+        for method in ("apply_async", "_map_async", "imap", "imap_unordered"):
+            patches.wrap(module.Pool, method, hook)
+    else:
+        patches.wrap(module.ProcessPoolExecutor, "submit", hook)
