@@ -14,6 +14,7 @@ from .decorators import llm, memory, tool, track
 from .library import TraceLoader, last, load, pin, prune, runs, unpin
 from .model.errors import EditError, VCRError, VCRWarning
 from .model.step import Step
+from .propagation import traceparent
 from .trace import Trace
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "prune",
     "runs",
     "tool",
+    "traceparent",
     "track",
     "unpin",
 ]

@@ -14,6 +14,7 @@ from .model.run import Divergence, Edit, Held, RunLike, Status
 from .model.state import Change, State
 from .model.step import Step
 from .recordings import catalog, changing
+from .recordings.joined import Joined
 from .recordings.recording import Recording
 
 if TYPE_CHECKING:
@@ -207,6 +208,15 @@ class Trace:
 
         return provenance(self, value)
 
+    def joined(self) -> Trace:
+        """This run with the runs that its calls caused in other processes, nested under those calls.
+
+        It is for looking at, and has step indexes of its own. See `vcr.traceparent`.
+        """
+        if not isinstance(self._run, Recording):
+            return self
+        return Trace(Joined(self._run), f"{self._variable()}.joined()")
+
     def timeline(self) -> Any:
         """The widget. Its `step` is the selected step, to read and to set."""
         if self._widget is None:
@@ -242,10 +252,10 @@ class Trace:
     def save(self, file: str | os.PathLike[str]) -> Path:
         """Writes one portable `.avcr` file, which `vcr.load` opens."""
         path = Path(file).expanduser()
-        if not isinstance(self._run, Recording):
+        if not isinstance(self._run, Recording | Joined):
             raise VCRError('An imported run has no tape to save. export("run.jsonl") keeps all of it.')
         path = path if path.suffix else path.with_suffix(".avcr")
-        catalog.save_file(self._run.log, path)
+        catalog.save_file(self._recording().log, path)
         return path
 
     def export(self, file: str | os.PathLike[str], *, mask: Callable[[str], str] | None = None) -> Path:
@@ -385,6 +395,11 @@ class Trace:
     # For views and analyses.
 
     def _recording(self) -> Recording:
+        if isinstance(self._run, Joined):
+            raise VCRError(
+                "A joined trace is for looking at and exporting. Use the run that a step belongs to: "
+                'vcr.load(step.data["run"]), where its index is step.data["step"].'
+            )
         if not isinstance(self._run, Recording):
             raise VCRError(
                 "This run was imported, so it has no code to run again. To drive your own agent with its "

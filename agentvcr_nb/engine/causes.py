@@ -11,6 +11,8 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from ..model.settings import settings
+from . import scope
+from .call import MESSAGE
 from .log import Entry, Log
 
 _MARK = "61766372"
@@ -36,6 +38,15 @@ def header(log: Log, entry: Entry) -> str:
     if on is None:
         on = os.environ.get("AGENTVCR_PROPAGATE", "").lower() in ("1", "true")
     return "00-{}-{}-01".format(*of_step(log, entry)) if on else ""
+
+
+def header_of_a_message() -> str:
+    """For a request that is no step of its own, since it carries a message to another agent."""
+    found = scope.opaque()
+    if found is None or found.parent is None:
+        return ""
+    entry = found.run.log.entries[found.parent]
+    return header(found.run.log, entry) if entry.kind == MESSAGE else ""
 
 
 def _parsed(text: object) -> Cause | None:

@@ -66,6 +66,11 @@ def current() -> Scope | None:
     return scope if scope.run.pid == _pid else None
 
 
+def opaque() -> Scope | None:
+    """The scope of the step whose plumbing this code is."""
+    return _current.get() if is_inside_a_call() else None
+
+
 def is_inside_a_call() -> bool:
     """Whether this code is the plumbing of a step, where `current` gives None."""
     scope = _current.get()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from ...engine import causes
 from ...engine.call import Outcome
 from ...engine.scope import within
 from ...engine.ticket import Ticket
@@ -29,6 +30,9 @@ class Live:
         self._ticket, self._call = ticket, ticket.call
         self.edited: Outgoing | None = None if ticket.call is asked else _renewed(ticket.call.outgoing())
         """What to send in place of the agent's request."""
+        leave = isinstance(asked, ModelCall) or any(k.lower() == "traceparent" for k, _ in asked.sent.headers)
+        self.traceparent = "" if leave else causes.header(ticket.run.log, ticket.entry)
+        """To add, if any. Only to this hop, and after any signing: the agent may send its request again."""
         self._status: int | None = None
         self._head: dict[str, Any] = {}
         self._chunks: list[bytes] = []

@@ -126,6 +126,16 @@ async def _apply(request: Any, edited: Outgoing) -> None:
     await request.update_body(edited.body or None)
 
 
+async def _send(handler: Any, request: Any, traceparent: str) -> Any:
+    if not traceparent:
+        return await handler(request)
+    request.headers["traceparent"] = traceparent
+    try:
+        return await handler(request)
+    finally:
+        request.headers.popall("traceparent", None)
+
+
 def install(aiohttp: ModuleType, patches: Patches) -> None:
     if not hasattr(aiohttp.ClientRequest, "update_body"):
         raise VCRError(f"aiohttp {aiohttp.__version__} cannot be recorded. Upgrade it to 3.12.14 or later.")
@@ -144,7 +154,7 @@ def install(aiohttp: ModuleType, patches: Patches) -> None:
             with exchange.sending():
                 if exchange.edited:
                     await _apply(request, exchange.edited)
-                response = await handler(request)
+                response = await _send(handler, request, exchange.traceparent)
             return _heard(aiohttp, response, exchange, decoded)
 
     def adding_the_hop(original: Any) -> Any:

@@ -8,7 +8,7 @@ from datetime import timedelta
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
+from ...engine import causes, seam
 from ...engine.patches import Patches
 from ..http.exchange import Canned, Head, Live, abegin, begin, unheard, untraced
 from ..http.wire import Outgoing
@@ -24,6 +24,16 @@ def _to_send(httpx: Any, request: Any, edited: Outgoing | None) -> Any:
     return httpx.Request(
         edited.method, edited.url, headers=edited.headers, content=edited.body, extensions=request.extensions
     )
+
+
+def _with_traceparent(request: Any, traceparent: str) -> Any:
+    if not traceparent or "traceparent" in request.headers:
+        return request
+    # `copy.copy` would drop the stream.
+    sent = object.__new__(type(request))
+    vars(sent).update(vars(request), headers=request.headers.copy())
+    sent.headers["traceparent"] = traceparent
+    return sent
 
 
 @contextlib.contextmanager
@@ -135,8 +145,10 @@ def install(httpx: ModuleType, patches: Patches) -> None:
                 if isinstance(exchange, Canned):
                     with _raising_for(httpx, request):
                         return _played(httpx, client, request, exchange, exchange.head(), started)
+                request = _to_send(httpx, request, exchange.edited)
                 with exchange.sending():
-                    response = original(client, _to_send(httpx, request, exchange.edited))
+                    response = original(client, _with_traceparent(request, exchange.traceparent))
+                response.request = request
                 return _heard(httpx, response, exchange)
 
         return send
@@ -146,7 +158,7 @@ def install(httpx: ModuleType, patches: Patches) -> None:
             scope, started = seam.current(), time.perf_counter()
             with untraced:
                 if scope is None or not isinstance(request.stream, httpx.AsyncByteStream):
-                    return await original(client, request)
+                    return await original(client, _with_traceparent(request, causes.header_of_a_message()))
                 exchange = await abegin(scope, _outgoing(request, await request.aread()))
                 if exchange is None:
                     with unheard():
@@ -154,8 +166,10 @@ def install(httpx: ModuleType, patches: Patches) -> None:
                 if isinstance(exchange, Canned):
                     with _raising_for(httpx, request):
                         return _played(httpx, client, request, exchange, await exchange.ahead(), started)
+                request = _to_send(httpx, request, exchange.edited)
                 with exchange.sending():
-                    response = await original(client, _to_send(httpx, request, exchange.edited))
+                    response = await original(client, _with_traceparent(request, exchange.traceparent))
+                response.request = request
                 return _heard(httpx, response, exchange)
 
         return send

@@ -40,10 +40,11 @@ def install(module: ModuleType, patches: Patches) -> None:
                     response: Any = http_client.played(exchange, method)
                     response.url, response.msg = request.full_url, response.reason
                     return response
+                sent = _to_send(request, body, exchange.edited)
+                if exchange.traceparent:
+                    sent.unredirected_hdrs = {**sent.unredirected_hdrs, "Traceparent": exchange.traceparent}
                 with exchange.sending():
-                    response = original(
-                        handler, connection, _to_send(request, body, exchange.edited), **options
-                    )
+                    response = original(handler, connection, sent, **options)
                 http_client.listen(response, exchange)
                 return response
 

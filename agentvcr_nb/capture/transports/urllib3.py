@@ -96,6 +96,10 @@ def install(module: ModuleType, patches: Patches) -> None:
                 if edited := exchange.edited:
                     method, url = edited.method, edited.target if url.startswith("/") else edited.url
                     options.update(body=edited.body or None, headers=dict(edited.headers), chunked=False)
+                if exchange.traceparent:
+                    given = options.get("headers") or {}
+                    options["headers"] = given.copy() if hasattr(given, "copy") else dict(given)
+                    options["headers"]["traceparent"] = exchange.traceparent
                 return _heard(send, options, exchange)
 
         return request
