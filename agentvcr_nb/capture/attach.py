@@ -6,7 +6,7 @@ import sys
 import threading
 from types import ModuleType
 
-from ..engine import lanes
+from ..engine import carrying
 from ..engine import scope as scopes
 from ..engine.patches import Patches
 from ..engine.run import Run
@@ -49,7 +49,7 @@ def attach(run: Run, patches: Patches) -> None:
     with _lock:
         if not _runs:
             _problems.clear()
-            lanes.install(_shared)
+            carrying.install(_shared)
             for source in (clock, completion, dice, keyboard, sleep):
                 source.install(_shared)
             when_imported(ADAPTERS, _install, _shared)

@@ -10,7 +10,7 @@ from typing import Any
 from ..model.errors import VCRError
 from ..state.secrets import vault
 from ..state.undo import Undo
-from . import ending, guard, loop, memory, stored_plan
+from . import ending, guard, loop, memory, open_handles, stored_plan
 from .patches import Patches
 from .pauses import Pause
 from .plan import Plan
@@ -100,7 +100,8 @@ class Operation:
         run.pauses.way = self._way_to_pause
         attach(run, self._patches)
         if plan.tape:
-            guard.install(run, self._patches)
+            guard.install()
+            open_handles.install(run, self._patches)
 
     def between(self) -> None:
         """After a top-level statement, which may have defined a tool."""

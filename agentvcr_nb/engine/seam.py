@@ -27,13 +27,13 @@ T = TypeVar("T")
 Make = Callable[[dict[str, Any]], T]
 
 
-def failed(scope: Scope, described: Call, error: Exception) -> None:
+def failed(scope: Scope, name: str, error: Exception) -> None:
     """While recording, the call goes on without a step. In a fork that could repeat an effect."""
     run = scope.run
     with within(None), run.monitor.lock:
         if run.player:
-            run.stop(Latch("error", error=f"{raised.describe(error)} (at {described.name})"))
-        run.fault(f"A call of {described.name} could not be recorded", error)
+            run.stop(Latch("error", error=f"{raised.describe(error)} (at {name})"))
+        run.fault(f"A call of {name} could not be recorded", error)
 
 
 def begin(scope: Scope, described: Call) -> Ticket | None:
@@ -41,7 +41,7 @@ def begin(scope: Scope, described: Call) -> Ticket | None:
     try:
         return scope.run.monitor.drive(admit(described, scope))
     except Exception as error:
-        failed(scope, described, error)
+        failed(scope, described.name, error)
         return None
     finally:
         scope.run.notify()
@@ -51,7 +51,7 @@ async def abegin(scope: Scope, described: Call) -> Ticket | None:
     try:
         return await scope.run.monitor.adrive(admit(described, scope))
     except Exception as error:
-        failed(scope, described, error)
+        failed(scope, described.name, error)
         return None
     finally:
         scope.run.notify()

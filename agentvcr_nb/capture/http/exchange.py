@@ -13,7 +13,6 @@
 from typing import Any
 
 from ...engine import raised, seam
-from ...engine.call import HTTP, Call
 from ...engine.scope import Scope, within
 from ...engine.ticket import Ticket
 from ..tools import finder_of
@@ -58,7 +57,7 @@ def _described(scope: Scope, sent: Outgoing) -> WebCall | None:
                 finder.offered(call.provider.tool_names(call.input))
             return call
     except Exception as error:
-        seam.failed(scope, Call(HTTP, f"HTTP {sent.method}", {}), error)
+        seam.failed(scope, f"HTTP {sent.method}", error)
         return None
 
 
