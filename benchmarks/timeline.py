@@ -6,6 +6,7 @@ Exits with 1 if a target is missed. A scrub is timed in the page, from the slide
 after the inspector shows that step, beside the same round trip of a widget that does nothing.
 """
 
+import os
 import random
 import statistics
 import sys
@@ -102,6 +103,7 @@ def measure(lab, browser, steps):
     print(f"  added to the .ipynb  {saved / 1000:6.0f} KB  (target 200; widget state saved)")
     print(f"  scrub, median        {median:6.0f} ms  (target 100; {median / echo:.1f} x an empty round trip)")
     print(f"  scrub, 95th centile  {slow:6.0f} ms")
+    print(f"  load average         {os.getloadavg()[0]:6.1f}     on {os.cpu_count()} cores")
     return opened < 500_000 and saved < 200_000 and median < 100
 
 

@@ -17,7 +17,8 @@ class RunsWidget(RunWidget):
     _mode = traitlets.Unicode("runs").tag(sync=True)
 
     def __init__(self, frame: pd.DataFrame, load: Callable[[str], RunLike]) -> None:
-        self._rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        newest = frame.sort_values("started", ascending=False, kind="stable")
+        self._rows = newest.astype(object).where(newest.notna(), None).to_dict("records")
         self._loader = load
         super().__init__(None, "")
 

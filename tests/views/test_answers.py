@@ -3,6 +3,7 @@ import math
 
 import pytest
 
+import agentvcr_nb as vcr
 from agentvcr_nb.model.errors import StepError
 from agentvcr_nb.views.timeline import Timeline
 from tests.analysis.scripted import Run, refund
@@ -22,7 +23,28 @@ def found(view, **filter):
 
 def test_a_model_call_marks_what_is_new_since_the_last():
     talk = view_of(refund()).ask("step", 4)["conversation"]
-    assert (talk["total"], talk["new"], talk["reply"]["content"]) == (6, 4, "Refunded 120")
+    assert (talk["total"], talk["fresh"], talk["reply"]["content"]) == (6, [4, 5], "Refunded 120")
+
+
+def test_a_rewritten_system_prompt_does_not_make_the_history_new():
+    assert view_of(refund(limit=50, served=2)).ask("step", 2)["conversation"]["fresh"] == [0, 2, 3]
+
+
+def test_an_imported_log_is_shown_searched_and_followed(tmp_path):
+    def event(second, text):
+        return (
+            json.dumps({"kind": "tool_call", "ts": 1_700_000_000 + second, "name": "say", "input": text})
+            + "\n"
+        )
+
+    file = tmp_path / "log.jsonl"
+    file.write_text(event(0, "one") + event(1, "two"))
+    view = view_of(vcr.load(file))
+    assert found(view, text="TWO") == [1]
+    with file.open("a") as log:
+        log.write(event(2, "three"))
+    assert view.ask("rows", None, 0)["total"] == 3
+    view.widget.close()
 
 
 def test_a_long_conversation_and_a_long_message_come_on_request():

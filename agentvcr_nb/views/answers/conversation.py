@@ -1,7 +1,7 @@
 """A model call as the messages that the model saw."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...model.chat import Message, ToolCall
 from ...model.step import Step
@@ -21,29 +21,45 @@ def previous(reader: Reader, step: Step) -> Step | None:
     return next((s for s in before if s.kind == "llm_call" and s.agent == step.agent), None)
 
 
-def news(reader: Reader, step: Step) -> tuple[list[Message], int]:
-    """The step's messages, and how many of the first its agent's last model call had too."""
+class News(NamedTuple):
+    messages: list[Message]
+    shared: int
+    """How many of the first messages the agent's last model call had too."""
+    fresh: list[int]
+    """The positions of those that it had nowhere. A rewritten system prompt does not make the rest new."""
+
+
+def news(reader: Reader, step: Step) -> News:
     if step.kind != "llm_call":
-        return [], 0
+        return News([], 0, [])
     messages = step.messages
     last = previous(reader, step)
     kept_for, kept = reader.memo.get("messages", (None, None))
     old = [] if last is None else kept if kept_for == last.index else last.messages
     reader.memo["messages"] = step.index, messages
-    same = (at for at, (a, b) in enumerate(zip(old, messages, strict=False)) if a != b)
-    return messages, next(same, min(len(old), len(messages)))
+    differing = (at for at, (a, b) in enumerate(zip(old, messages, strict=False)) if a != b)
+    shared = next(differing, min(len(old), len(messages)))
+    rest: dict[str, list[Message]] = {}
+    for message in old[shared:]:
+        rest.setdefault(message["content"], []).append(message)
+    fresh = []
+    for at, message in enumerate(messages[shared:], shared):
+        alike = rest.get(message["content"], [])
+        alike.remove(message) if message in alike else fresh.append(at)
+    return News(messages, shared, fresh)
 
 
 def conversation(reader: Reader, step: Step) -> dict[str, Any] | None:
-    messages, new = news(reader, step)
+    messages, shared, fresh = news(reader, step)
     if not messages:
         return None
-    base = previous(reader, step) if reader.whole and new else None
-    start = new if reader.whole else max(len(messages) - PAGE, 0)
+    base = previous(reader, step)
+    start = shared if reader.whole else max(len(messages) - PAGE, 0)
     reply: Message = {"role": "assistant", "content": step.text or "", "tool_calls": step.tool_calls}
     return {
         "total": len(messages),
-        "new": new,
+        "shared": shared,
+        "fresh": fresh[-500:] if base else [],
         "base": base and base.index,
         "first": shown(messages[0], reader.whole),
         "last": [shown(message, reader.whole) for message in messages[start:]],

@@ -91,8 +91,8 @@ def text_of(reader: Reader, index: int) -> str:
     if index not in reader.texts:
         step = reader.steps[index]
         try:
-            messages, new = news(reader, step)
-            said = [[message["content"], message.get("tool_calls")] for message in messages[new:]]
+            messages, _, fresh = news(reader, step)
+            said = [[messages[at]["content"], messages[at].get("tool_calls")] for at in fresh]
             payloads = [said, step.text, step.tool_calls] if messages else [step.input, step.output]
         except VCRError:
             payloads = list(step.preview)

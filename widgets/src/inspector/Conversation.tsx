@@ -55,21 +55,20 @@ function Earlier({ index, start, stop, talk }: { index: number; start: number; s
   );
 }
 
-const markOf = (talk: Talk, at: number) => (talk.new > 0 && at >= talk.new ? "new" : undefined);
+const markOf = (talk: Talk, at: number) => (talk.fresh.includes(at) ? "new" : undefined);
 
 /** The first message, then what is new, then the reply. What lies between opens on request. */
 export function Conversation({ index, talk, pending }: { index: number; talk: Talk; pending?: string }) {
   const sent = talk.total - talk.last.length;
-  const [from, setFrom] = useState(
-    talk.total <= FEW ? 1 : Math.max(Math.min(talk.new, talk.total - 1), sent, 1),
-  );
+  const firstNew = talk.base == null ? 1 : (talk.fresh.find((at) => at > 0) ?? talk.total - 1);
+  const [from, setFrom] = useState(talk.total <= FEW ? 1 : Math.max(firstNew, sent, 1));
   const pages: [number, number][] = [];
   for (let stop = sent; stop > from; stop -= PAGE) pages.unshift([Math.max(stop - PAGE, 1), stop]);
   const hidden = (pages[0]?.[0] ?? from) - 1;
   const { reply } = talk;
   return (
     <ol class="conversation" aria-label="Conversation">
-      <Bubble index={index} at={0} message={talk.first} />
+      <Bubble index={index} at={0} message={talk.first} mark={markOf(talk, 0)} />
       {hidden > 0 && (
         <li class="gap">
           <button type="button" class="link" onClick={() => setFrom(Math.max(hidden + 1 - PAGE, 1))}>

@@ -89,8 +89,9 @@ export interface Message {
 
 export interface Talk {
   total: number;
-  new: number;
-  /** In an exported page, the step that has the messages before the new ones. */
+  /** The positions of the messages that are new since step `base`, whose first `shared` it repeats. */
+  fresh: number[];
+  shared: number;
   base: number | null;
   first: Message;
   last: Message[];

@@ -87,8 +87,8 @@ export function embedded({ rows, texts, lanes, laneOf, answers }: Embedded): Tra
       for (let at: number | null = index, known = stop; at != null && known > start; ) {
         const talk: Detail["conversation"] = (answers[`step ${at}`] as Detail).conversation;
         if (!talk) break;
-        for (; known > Math.max(talk.new, start); known--)
-          messages.unshift(talk.last[known - 1 - talk.new] as Message);
+        for (; known > Math.max(talk.shared, start); known--)
+          messages.unshift(talk.last[known - 1 - talk.shared] as Message);
         at = talk.base;
       }
       return messages;
