@@ -73,7 +73,7 @@ def _blocked(latch: Latch) -> list[str]:
     ways = {
         "effect": f"Or let it really happen: @pytest.mark.agentvcr(allow=[{call.input.get('target')!r}])",
         "handle": "A test is served plain data, and data classes and exceptions that are imported already.\n"
-        f"Import the class, return plain data, or really run it: @pytest.mark.agentvcr(rerun=[{call.name!r}])",
+        f"Import the class, return plain data, or run it: @pytest.mark.agentvcr(rerun=[{call.name!r}])",
         "secret": "secrets= is an argument of @pytest.mark.agentvcr, and any stand-in will do.",
     }
     return [f"Stopped before {call.name}({call.preview()}). {latch.why}", ways.get(latch.reason, "")]
