@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from agentvcr_nb.state import dict_versions
 from agentvcr_nb.state.tracker import Tracker
 
 
@@ -62,7 +63,10 @@ def move_entry(pair):
         (lambda: type("Made", (), {"__module__": "__main__", "n": 1}), lambda cls: setattr(cls, "n", 2)),
     ],
 )
-def test_a_change_in_a_settled_value_is_seen_once(make, alter):
+@pytest.mark.parametrize("versions", [True, False])
+def test_a_change_in_a_settled_value_is_seen_once(make, alter, versions, monkeypatch):
+    if not versions:
+        monkeypatch.setattr(dict_versions, "_is_kept", lambda: False)
     tracker = Tracker()
     values = tracker.root["it"] = [make() for _ in range(150)]
     for at in (0, 70, 149):
@@ -81,3 +85,18 @@ def test_a_settled_object_is_followed_to_its_new_table():
     assert [tracker.scan() for _ in range(40)] == [[]] * 40
     value.n = 2
     assert tracker.scan() != []
+
+
+@pytest.mark.parametrize("own_table", [True, False])
+def test_an_attribute_set_by_specialised_bytecode_is_seen(own_table):
+    def bump(value):
+        value.n += 1
+
+    tracker, value = Tracker(), Plain()
+    if own_table:
+        value.__dict__ = {"n": 1}
+    tracker.root["it"] = vars(value)
+    for _ in range(100):
+        assert [tracker.scan() for _ in range(20)][-1] == []
+        bump(value)
+        assert tracker.scan() != []
