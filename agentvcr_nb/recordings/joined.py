@@ -2,7 +2,6 @@
 
 import operator
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -46,9 +45,9 @@ class _Links:
 
     def caused(self, cause: causes.Cause) -> Iterator[Recording]:
         if cause.trace not in self._found:
-            self._found[cause.trace] = by_span = defaultdict(list)
+            self._found[cause.trace] = {}
             for row, store in catalog.listed(self._stores, cause_trace=cause.trace):
-                by_span[row.cause_span].append((row, store))
+                self._found[cause.trace].setdefault(row.cause_span, []).append((row, store))
         for row, store in self._found[cause.trace].get(cause.span, ()):
             if row.id not in self._seen:
                 self._seen.add(row.id)

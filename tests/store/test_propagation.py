@@ -10,6 +10,7 @@ import pytest
 
 import agentvcr_nb as vcr
 from agentvcr_nb.store.store import Store
+from tests.capture.frameworks.refund_servers import serving
 
 SERVICE = str(Path(__file__).with_name("service.py"))
 OTHER = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
@@ -190,3 +191,23 @@ def enqueue():
 """)
     branch = caller.record("enqueue()").fork(2, allow=allow)
     assert (branch.status, branch[2].origin, len(seen())) == ("ok", "reused", 2)
+
+
+def test_an_a2a_message_names_its_step(caller, folder):
+    pytest.importorskip("a2a")
+    from tests.capture.frameworks.test_a2a import AGENT
+
+    with serving("a2a", folder) as url:
+        caller.run(f"""URL = {url!r}\n{AGENT}
+class Noting(httpx.AsyncHTTPTransport):
+    async def handle_async_request(self, request):
+        with open("sent.txt", "w") as sent:
+            sent.write(request.headers.get("traceparent", ""))
+        return await super().handle_async_request(request)
+
+noting = httpx.AsyncClient(transport=Noting(), timeout=60)
+client = await create_client(URL, ClientConfig(httpx_client=noting))
+""")
+        trace = caller.record("await ask(client, 'Pay 992 120')")
+    assert (trace.result, trace[0].kind) == ("Refunded 120", "message")
+    assert Path("sent.txt").read_text() == f"00-61766372{trace.id * 2}-{1:016x}-01"
