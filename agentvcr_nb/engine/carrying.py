@@ -99,7 +99,12 @@ def _run_in_executor(original: Any) -> Any:
 
             with within(None):
                 return loop.create_task(in_turn())
-        inner.add_done_callback(lambda _: job.lane in run.lanes.used and run.order.write("back", job))
+
+        def back(_: Any) -> None:
+            if job.lane in run.lanes.used:
+                run.order.write("back", job)
+
+        inner.add_done_callback(back)
         return inner
 
     return run_in_executor
