@@ -25,7 +25,8 @@ def holders_of(shadow: Shadow) -> list[Any] | None:
     cls = type(value)
     if kind == kinds.HANDLE:
         if cls is types.FunctionType:
-            tables = [vars(value), {} if value.__kwdefaults__ is None else value.__kwdefaults__]
+            defaults = value.__kwdefaults__
+            tables: list[Any] = [vars(value), {} if defaults is None else defaults]
             plain = type(tables[0]) is type(tables[1]) is dict
             return [value, *tables, *(value.__closure__ or ())] if plain else None
         if cls is type:

@@ -110,7 +110,7 @@ class Tracker(Encoder):
                 if (holders := holders_of(shadow)) is not None:
                     members[shadow] = holders
             # Its baseline is taken first, so that a change in between shows next time.
-            block, still = Block(members), []
+            block, still = Block(members), list[Shadow]()
             for shadow in group:
                 if shadow not in members:
                     shadow.calm_at = self._scans + _UNFIT
