@@ -270,7 +270,7 @@ class Trace:
         return path
 
     def masked(self) -> pd.DataFrame:
-        """What was kept off the disk: each secret's `name` and `mask`, its `steps`, and if it is `in_state`."""
+        """What was kept off the disk: each secret's `name`, `mask` and `steps`, and if it is `in_state`."""
         from .recordings.masks import masked
 
         return masked(self._recording().log)

@@ -112,15 +112,24 @@ class Boundary:
 
     def _servable(self, described: Described, lane: str) -> Twin | None:
         twins = sorted(self._unused(described), key=lambda twin: twin[1].lane != lane)
-        return next(
-            (t for t in twins if t[1].settled and same_code(t[1].head.get("code"), described.code)), None
-        )
+        fitting = (t for t in twins if t[1].settled and same_code(t[1].head.get("code"), described.code))
+        return next((twin for twin in fitting if not self._failed_again(*twin)), None)
+
+    def _failed_again(self, log: Log, entry: Entry) -> bool:
+        """Whether an earlier try to go on ended at this call. Serving its error would hide that it is old."""
+        return self._plan.resuming and entry.index in log.finish.get("failed", ())
 
     def _unsafe(self, described: Described, approved: bool) -> Verdict:
         call, twins = described.call, self._unused(described)
         cut = [(log, entry) for log, entry in twins if not entry.settled]
         if cut and not approved:
             why = f"It was in flight when run {cut[0][0].id} ended, so it may have taken effect."
+            return Verdict(reason="unsettled", why=why)
+        failed = [
+            t for t in twins if self._failed_again(*t) and same_code(t[1].head.get("code"), described.code)
+        ]
+        if failed and not approved:
+            why = f"It was tried in run {failed[-1][0].id} too, and failed: {failed[-1][1].end.get('error')}."
             return Verdict(reason="unsettled", why=why)
         self.settle(described)
         ran = any(entry.settled and not entry.end.get("error") for _, entry in twins)

@@ -1,6 +1,7 @@
 """Rule 4: says where a replay left its recording, and what the likely cause is."""
 
 import datetime as dt
+import functools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -19,6 +20,7 @@ from .log import Entry, Log
 _FRESH = re.compile(
     r"[0-9a-f]{8}-[0-9a-f-]{27}|\b(0x)?[0-9a-f]{12,}\b|\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*|\b1\d{9}(\.\d+)?\b"
 )
+_CACHED = type(functools.cache(len))
 _TIMED = re.compile(r"time|duration|elapsed|latency|created|_at\b|_ms\b", re.IGNORECASE)
 
 
@@ -83,6 +85,10 @@ def _causes(log: Log, root: dict[str, Any], change: Change | None) -> Iterator[s
     ]
     if changed:
         yield f"The code of {', '.join(changed[:5])} has changed since the recording."
+    for space in root["spaces"].values():
+        for name in space.names:
+            if type(cached := space.values.get(name)) is _CACHED and cached.cache_info().currsize:
+                yield f"{name} caches its results, and a cache is not rewound: try {name}.cache_clear()."
     if change is None:
         return
     before, after = str(change.before), str(change.after)

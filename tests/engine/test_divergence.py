@@ -61,3 +61,11 @@ def test_an_edit_is_not_given_to_another_call(bank):
     trace = bank.record("agent()")
     bank.run("def agent(): return ask('a')")
     assert trace.fork(0, output="meant for pay").status == "diverged"
+
+
+def test_a_cache_that_hides_a_call_is_named(bank):
+    bank.run("import functools\n@functools.cache\ndef price(n): return pay(n)")
+    trace = bank.record("price(1); ask('a')")
+    assert "price.cache_clear()" in trace.replay().divergence.hint
+    bank.run("price.cache_clear()")
+    assert trace.replay().status == "ok"

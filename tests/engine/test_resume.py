@@ -118,3 +118,15 @@ def test_a_fork_leaves_the_environment_as_it_was(bank, monkeypatch):
     trace = bank.record("import os\nos.environ['MODE'] = ask('b')")
     assert trace.fork(0, output="C").state_at(1).env["MODE"] == "C"
     assert bank.value("os.environ['MODE']") == "B"
+
+
+def test_a_second_try_that_failed_is_neither_served_nor_repeated_unasked(bank, ledger, folder):
+    bank.run("@vcr.tool\ndef mail(to):\n    log(to); return open('up').close()")
+    bank.run("%%record\nmail('x')", fails=True)
+    trace = bank["trace"]
+    assert trace.resume(allow=["mail"]).status == "error"
+    (folder / "up").touch()
+    held = trace.resume(allow=["mail"])
+    assert "too, and failed: FileNotFoundError" in str(held.blocked)
+    assert held.resume(approve=True).status == trace.resume(allow=["mail"]).status == "ok"
+    assert ledger.lines == ["x"] * 3
