@@ -9,17 +9,17 @@ from ..engine import raised
 from ..engine.log import Log
 from ..engine.plan import Plan
 from ..engine.program import Program
-from ..recordings import breakpoints, catalog, launch, planning, programs
+from ..recordings import breakpoints, catalog, planning, programs
 from ..recordings.options import Options
 from ..recordings.recording import Recording
 from ..store import locate
 from ..trace import Trace
 from .flags import FlagError
-from .recording import Output, end_paused_run, plan_for
+from .recording import Output, begin, end_paused_run, plan_for
 
 
 def _run(shell: Any, program: Program, plan: Plan, given: argparse.Namespace) -> Any:
-    started = launch.begin(program, plan)
+    started = begin(shell, program, plan, given)
     if plan.imported:
         plan.imported.begin(started.run)
     output = Output(shell, started, given)

@@ -13,9 +13,9 @@ from ..engine.run import warn
 from ..engine.scope import within
 from ..engine.snapshots import bottom
 from ..model.errors import VCRError
-from ..recordings import launch, programs
+from ..recordings import programs
 from . import flags
-from .recording import Output, end_paused_run, plan_for
+from .recording import Output, begin, end_paused_run, plan_for
 
 _HEADER = re.compile(r"\s*%%record(?=\s|$)([^\n]*)\n?")
 
@@ -83,7 +83,7 @@ class PlainCells:
             program = programs.uncompiled(body, f"%%record {line}")
         try:
             end_paused_run()
-            started = launch.begin(program, plan_for(given))
+            started = begin(self._shell, program, plan_for(given), given)
         except Exception as error:
             self._refusal = error
             return

@@ -2,12 +2,14 @@
 
 import argparse
 import contextlib
+import importlib
 from typing import Any
 
 from IPython.display import display
 
 from ..engine.operation import Operation
 from ..engine.plan import Plan
+from ..engine.program import Program
 from ..engine.run import warn
 from ..recordings import launch, options
 from ..recordings.recording import Recording
@@ -20,6 +22,14 @@ def plan_for(given: argparse.Namespace) -> Plan:
     if given.seed is not None:
         plan.edits.append(options.edit(0, "seed", "", None, given.seed, flag=True))
     return plan
+
+
+def begin(shell: Any, program: Program, plan: Plan, given: argparse.Namespace) -> Operation:
+    if not given.quiet and getattr(shell, "kernel", None):
+        # Before the run's clock starts: the first import takes a second.
+        with contextlib.suppress(ImportError):
+            importlib.import_module("..views.timeline", __package__)
+    return launch.begin(program, plan)
 
 
 def end_paused_run() -> None:
