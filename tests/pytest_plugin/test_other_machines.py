@@ -190,3 +190,27 @@ def test_tmp_path_may_move_and_be_written_but_other_writes_are_stopped(project):
     output = colleague.pytest(expect="1 failed, 2 passed")
     assert "FAILED test_files.py::test_elsewhere" in output and "allow=[" in output
     assert [colleague.lines(name) for name in ("ledger.txt", "sent.txt", "notes.txt")] == [[], [], ["note"]]
+
+
+MAIL = """
+    vcr.configure(mask=["email"])
+
+    @vcr.tool
+    def send(to):
+        log(to)
+
+    def test_send():
+        try:
+            send("ann@example.com")
+        except BaseException:
+            pass
+"""
+
+
+def test_masked_data_still_differs_and_the_stop_cannot_be_swallowed(project):
+    project.write("test_mail.py", START + MAIL)
+    project.record(expect="1 passed")
+    project.pytest(expect="1 passed")
+    project.change("test_mail.py", "ann@", "bob@")
+    assert "to differs" in project.pytest(expect="1 failed")
+    assert project.lines() == ["ann@example.com"]

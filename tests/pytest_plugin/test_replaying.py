@@ -201,3 +201,14 @@ def test_bad_markers_and_files_are_named(project):
     assert "allow= takes a list of names, not 5" in output
     assert "torn.avcr is not a readable .avcr file" in output
     assert "SystemExit" not in output
+
+
+def test_a_failed_test_is_recorded_and_a_skipped_one_keeps_its_recording(project, server):
+    project.write("tests/test_agent.py", REFUND.replace("Refunded 120", "Refunded 50"))
+    project.record(expect="1 failed")
+    project.change("tests/test_agent.py", "Refunded 50", "Refunded 120")
+    project.change("tests/test_agent.py", "    assert", "    pytest.skip(); assert")
+    project.record(expect="1 skipped")
+    project.change("tests/test_agent.py", "pytest.skip(); ", "")
+    project.pytest(expect="1 passed")
+    assert server.calls == 3
