@@ -57,9 +57,12 @@ def _targets(*targets: tuple[str, float, float]) -> str:
     return _table(["Ratio", "Measured", "At most", ""], rows)
 
 
-def _versions(*packages: str) -> str:
+def _setting(rounds: int, *packages: str) -> str:
     python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
-    return ", ".join([python, *(f"{package} {version(package)}" for package in packages)]) + "."
+    return (
+        ", ".join([python, *(f"{package} {version(package)}" for package in packages)])
+        + f". Rounds: {rounds}."
+    )
 
 
 def _contenders(steps: int) -> dict[str, Probes]:
@@ -103,7 +106,7 @@ def peers(rounds: int) -> str:
     )
     figures = _table(["Steps", "Recorder", "CPU ms a step", "MB on disk", "ms to open and seek"], rows)
     return "\n\n".join(
-        [figures, targets, _versions("langgraph", "langgraph-checkpoint-sqlite", "ai-agent-vcr")]
+        [figures, targets, _setting(rounds, "langgraph", "langgraph-checkpoint-sqlite", "ai-agent-vcr")]
     )
 
 
@@ -128,7 +131,7 @@ def sdk(rounds: int) -> str:
         *((f"Replayed to plain, {n} steps", at[n]["replayed_ms"] / at[n]["plain_ms"], 1.2) for n in at),
         *((f"Disk to raw text, {n} steps", at[n]["disk"] / raw_bytes(n), 1.5) for n in at),
     )
-    return "\n\n".join([_table(head, rows), targets, _versions("openai")])
+    return "\n\n".join([_table(head, rows), targets, _setting(rounds, "openai")])
 
 
 def bounded(rounds: int) -> str:
@@ -148,7 +151,7 @@ def loading(rounds: int) -> str:
     rows = [[f"`{cell}`", got[cell]["cell_ms"]] for cell in cells]
     rows.append(["`vcr.runs()` with 10,000 runs", got["listing"]["list_ms"]])
     targets = _targets(("Loading the extension to importing pandas", rows[0][1] / rows[1][1], 1))
-    return "\n\n".join([_table(["", "CPU ms"], rows), targets, _versions("pandas")])
+    return "\n\n".join([_table(["", "CPU ms"], rows), targets, _setting(rounds, "pandas")])
 
 
 def profile(rounds: int) -> str:
