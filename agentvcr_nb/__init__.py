@@ -6,16 +6,30 @@
 >>> trace.fork(2, state={"policy['limit']": 50})
 """
 
-from typing import Any
+import importlib
+from typing import TYPE_CHECKING, Any
 
-from .analysis.debugger import Debugger
-from .configuration import configure
-from .decorators import llm, memory, tool, track
-from .library import TraceLoader, last, load, pin, prune, runs, unpin
-from .model.errors import EditError, VCRError, VCRWarning
-from .model.step import Step
-from .propagation import traceparent
-from .trace import Trace
+if TYPE_CHECKING:
+    from .analysis.debugger import Debugger
+    from .configuration import configure
+    from .decorators import llm, memory, tool, track
+    from .library import TraceLoader, last, load, pin, prune, runs, unpin
+    from .model.errors import EditError, VCRError, VCRWarning
+    from .model.step import Step
+    from .propagation import traceparent
+    from .trace import Trace
+
+# Imported on first use: pytest loads this package in every project that has it installed.
+_HOMES = {
+    "analysis.debugger": ("Debugger",),
+    "configuration": ("configure",),
+    "decorators": ("llm", "memory", "tool", "track"),
+    "library": ("TraceLoader", "last", "load", "pin", "prune", "runs", "unpin"),
+    "model.errors": ("EditError", "VCRError", "VCRWarning"),
+    "model.step": ("Step",),
+    "propagation": ("traceparent",),
+    "trace": ("Trace",),
+}
 
 __all__ = [
     "Debugger",
@@ -38,6 +52,17 @@ __all__ = [
     "track",
     "unpin",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(importlib.import_module(f".{module}", __name__), name))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -71,11 +71,10 @@ class Provenance:
         return rows_frame(dtypes, map(astuple, self._sightings))
 
     def timeline(self) -> Any:
-        """The run's timeline, on the step at which the value first appears."""
-        timeline = self._run.timeline()  # type: ignore[attr-defined]
-        if self.step is not None:
-            timeline.step = self.step.index
-        return timeline
+        """The run's timeline, on the step at which the value first appears, with all its steps labelled."""
+        tags = {} if self.step is None else {self.step.index: "source"}
+        tags |= {index: "has the value" for index in self._steps if index not in tags}
+        return self._run.timeline()._tag(tags)  # type: ignore[attr-defined]
 
     def __len__(self) -> int:
         return len(self._steps)
@@ -136,8 +135,11 @@ def _in_steps(run: RunLike, mentions: Mentions) -> Iterator[_Sighting]:
             if not offered and "messages[0]['content']" in added and isinstance(request := step.input, dict):
                 places["input['tools']"] = request.get("tools")
                 offered = mentions.within(request.get("tools"))
+        elif step.input is not None:
+            places = {"input": step.input}
         else:
-            places = {"input": step.input} if step.input is not None else {"data": step.data}
+            # An event's fields hold its output too.
+            places = {"data": {key: held for key, held in step.data.items() if held != step.output}}
         for root, holder in places.items():
             part = "error" if root == "error" else "output" if ended else "input"
             for path in mentions.paths(holder):

@@ -77,11 +77,10 @@ class Finding:
         return plots.of_blame(self._run, self.df, self.step.index if self.step else None)
 
     def timeline(self) -> Any:
-        """The run's timeline, on the step to blame."""
-        timeline = self._run.timeline()  # type: ignore[attr-defined]
-        if self._suspect is not None:
-            timeline.step = self._suspect
-        return timeline
+        """The run's timeline, with the step to blame selected and labelled."""
+        tag = f"{'suspect' if self.step is None else 'to blame'}, {math.floor(self.confidence * 100)}%"
+        tags = {} if self._suspect is None else {self._suspect: tag}
+        return self._run.timeline()._tag(tags)  # type: ignore[attr-defined]
 
     def _lines(self) -> list[str]:
         sure = f"confidence {math.floor(self.confidence * 100)}%"

@@ -19,6 +19,15 @@ class Timeline(RunWidget):
     def __init__(self, run: RunLike, label: str = "trace") -> None:
         super().__init__(run, label)
 
+    def _tag(self, tags: dict[int, str]) -> "Timeline":
+        """Labels these steps in place of any others, and selects the first."""
+        assert self._home is not None
+        with self._lock:
+            self._home.tags = tags
+            self._home.version += 1
+            self._show(self._home, next(iter(tags), self.step))
+        return self
+
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
         assert self._home is not None

@@ -69,6 +69,10 @@ def jupyterlab(home, *, save_widgets=False):
         yield lab
     finally:
         server.terminate()
+        # It may never stop if the signal comes while a kernel is starting or shutting down.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            server.wait(15)
+        server.kill()
         server.wait()
 
 

@@ -144,3 +144,11 @@ def test_an_exported_page_works_with_no_kernel_and_no_network(jupyter, recorded,
         widget.tab("Flame")
         expect(widget.root.locator(".bar[data-step='87']")).to_be_attached()
         expect(widget.button("Fork")).to_have_count(0)
+
+
+def test_provenance_labels_its_steps(jupyter, recorded):
+    jupyter.run("@vcr.tool\ndef echo(text): return text")
+    jupyter.run("%%record echoed --quiet\necho('other'); echo(echo('order 992'))")
+    widget = Widget(jupyter.run("echoed.provenance('order 992').timeline()"))
+    widget.shows(1)
+    expect(widget.root.locator(".steps .look")).to_have_text(["source", "has the value"])

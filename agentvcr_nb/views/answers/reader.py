@@ -31,6 +31,8 @@ class Reader:
         self.version = 0
         self.status = ""
         self.held: Held | None = None
+        self.tags: dict[int, str] = {}
+        """A few words that an analysis has put on a step."""
         self.texts: dict[int, str] = {}
         """What a search reads of each step."""
         self.memo: dict[str, tuple[Any, Any]] = {}

@@ -41,6 +41,7 @@ def row(reader: Reader, index: int) -> dict[str, Any]:
         "depth": depth,
         "agent": step.agent,
         "effect": step.effect,
+        "tag": reader.tags.get(index),
     }
 
 

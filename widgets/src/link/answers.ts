@@ -61,6 +61,8 @@ export interface Row {
   depth: number;
   agent: string | null;
   effect: boolean;
+  /** What blame or provenance says of it. */
+  tag: string | null;
 }
 
 export interface Node {

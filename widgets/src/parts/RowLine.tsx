@@ -21,6 +21,7 @@ export function RowLine({ row }: { row: Row }) {
         <span>
           <b>{row.name}</b>
           <Look look={row.look} />
+          {row.tag && <span class="look held">{row.tag}</span>}
           <span class="took">{seconds(row.duration)}</span>
         </span>
         <span class={row.error ? "summary failure" : "summary"}>{summary}</span>
