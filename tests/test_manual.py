@@ -18,12 +18,32 @@ def code_cells(name):
     return [cell.source for cell in notebook.cells if cell.cell_type == "code"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/recording.md", "docs/forking.md"])
-def test_the_examples_run_on_the_quick_starts_agent(shell, page):
+RECORDED = "%%record trace --quiet\nrun_agent('Refund order 992')"
+OPENAI = "import os, openai\nos.environ.update(OPENAI_API_KEY='unused', OPENAI_BASE_URL=str(client.base_url))"
+EVENT = """open('agent.jsonl', 'w').write('{"kind": "tool_call", "ts": 1700000000, "user": "u7"}')"""
+# Page -> the cells that its examples take for granted, and the examples that need another agent or a service.
+GIVEN = {
+    "README.md": ([], []),
+    "docs/recording.md": ([], []),
+    "docs/forking.md": ([], []),
+    "docs/cli.md": ([RECORDED.replace("trace", "refunds")], []),
+    "docs/experiments.md": ([RECORDED], [1, 2]),
+    "docs/formats.md": ([RECORDED, OPENAI, "trace.export('production.json')", EVENT], []),
+    "docs/providers.md": ([RECORDED], [1]),
+    "docs/safety.md": ([RECORDED], []),
+    "docs/storage.md": ([RECORDED], [0]),
+    "docs/timeline.md": ([RECORDED], []),
+}
+
+
+@pytest.mark.parametrize("page", GIVEN)
+def test_the_examples_run_on_the_quick_starts_agent(kernel, page):
+    given, elsewhere = GIVEN[page]
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert examples
-    for cell in [*code_cells("quickstart.ipynb")[:2], *examples]:
-        shell.run(cell)
+    runnable = [example for at, example in enumerate(examples) if at not in elsewhere]
+    assert runnable
+    for cell in [*code_cells("quickstart.ipynb")[:2], *given, *runnable]:
+        kernel.run(cell)
 
 
 def test_the_quick_start_pays_each_refund_once(folder):

@@ -35,8 +35,13 @@ def is_fresh(change: Change) -> bool:
     a, b = change.before, change.after
     if type(a) is str and type(b) is str:
         return _FRESH.sub("", a) == _FRESH.sub("", b)
-    if type(a) is type(b) and (isinstance(a, dt.datetime) or type(a).__name__ == "UUID"):
+    if type(a) is type(b) and isinstance(b, dt.datetime):
+        # A day's slack, since a time with no zone may be in any.
+        return abs(b.replace(tzinfo=None) - dt.datetime.now()) < dt.timedelta(days=1)
+    if type(a) is type(b) and type(a).__name__ == "UUID":
         return True
+    if type(a) is type(b) is int and b < 10**9 and not re.search(r"_(ms|ns)\b", change.path):
+        return False  # a count, such as `times` or `timeout`
     return {type(a), type(b)} <= {int, float, dt.timedelta} and _TIMED.search(change.path) is not None
 
 

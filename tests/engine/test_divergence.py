@@ -69,3 +69,11 @@ def test_a_cache_that_hides_a_call_is_named(bank):
     assert "price.cache_clear()" in trace.replay().divergence.hint
     bank.run("price.cache_clear()")
     assert trace.replay().status == "ok"
+
+
+@pytest.mark.parametrize("result", ["{{'times': {}}}", "datetime.datetime(2020, 1, {})"])
+def test_a_count_or_a_date_in_the_result_is_not_taken_for_a_clock_reading(bank, result):
+    bank.run(f"import datetime\ndef agent(): return {result.format(1)}")
+    trace = bank.record("agent()")
+    bank.run(f"def agent(): return {result.format(2)}")
+    assert trace.replay().status == "diverged"
