@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from ..state.contents import MISSING
 from .call import MODEL
-from .landing import Landing, copy_of, land, leads_to
+from .landing import Landing, copy_of, land
 from .plan import OVERRIDES, Scheduled, matches
 from .recorder import Described
+from .scope import leads_to
 
 if TYPE_CHECKING:
     from .run import Run

@@ -20,18 +20,14 @@ from ..state.secrets import vault
 from ..state.usercode import is_user_frame
 from . import scope as scopes
 from .plan import Scheduled
+from .scope import leads_to
 from .snapshots import user_frames
 
 
-def copy_of(value: Any) -> Any:
+def copy_of(value: Any, reveal: Callable[[str], str] = vault.reveal) -> Any:
     """So that the agent cannot change the value that the caller passed."""
     nodes = document(value)
-    return Reviver(nodes, str, lambda: True, vault.reveal).build(nodes[0])
-
-
-def leads_to(lane: str, other: str) -> bool:
-    """Whether `lane` is `other`, or started it."""
-    return f"{other}/".startswith(f"{lane}/")
+    return Reviver(nodes, str, lambda: True, reveal).build(nodes[0])
 
 
 def _variables(edit: Scheduled, frames: list[FrameType], name: str) -> tuple[Any, FrameType | None]:

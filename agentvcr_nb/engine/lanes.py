@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import raised
 from . import scope as scopes
-from .scope import Scope, within
+from .scope import Scope, leads_to, within
 from .snapshots import user_frames
 from .stop import Stop
 from .waiting import Waits
@@ -49,7 +49,7 @@ class Lanes:
         if self._run.player is None:
             return False
         lanes = self.working | {held.lane for held in list(self.tasks.values())}
-        return any(f"{scope.lane}/".startswith(f"{lane}/") for lane in lanes if lane)
+        return any(leads_to(lane, scope.lane) for lane in lanes if lane)
 
     def is_thread(self, lane: str) -> bool:
         """Whether a lane can go on while an event loop is blocked."""

@@ -54,6 +54,11 @@ enter = _current.set
 carried = local()
 
 
+def leads_to(lane: str, other: str) -> bool:
+    """Whether `lane` is `other`, or started it."""
+    return f"{other}/".startswith(f"{lane}/")
+
+
 def current() -> Scope | None:
     scope = _current.get()
     if scope is None or scope.opaque:

@@ -10,11 +10,11 @@ from ..capture import providers
 from ..capture.http.calls import check_address, reply_for
 from ..engine import stored_plan
 from ..engine.call import HTTP, MODEL
+from ..engine.landing import copy_of
 from ..engine.log import Entry, Log
 from ..engine.plan import Scheduled
 from ..model.errors import EditError
 from ..state import edits, paths
-from ..state.build import Reviver
 from ..state.compare import brief
 from ..state.contents import MISSING
 from ..state.encode import document
@@ -94,10 +94,8 @@ def step_at(log: Log, at: int) -> Entry | None:
 def _storable(what: str, value: Any, reveal: Any) -> Any:
     """A value that was copied from the trace may hold masks, which the agent must not get."""
     edits.check_storable(what, value)
-    nodes = document(value)
-    if not any(MASK.search(str(node)) for node in nodes):
-        return value
-    return Reviver(nodes, str, lambda: True, reveal).build(nodes[0])
+    masked = any(MASK.search(str(node)) for node in document(value))
+    return copy_of(value, reveal) if masked else value
 
 
 def scheduled(log: Log, at: int, options: Options, reveal: Any) -> list[Scheduled]:

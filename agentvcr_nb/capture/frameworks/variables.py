@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
 
-from ...engine.landing import land, leads_to
-from ...engine.scope import Scope, current, within
+from ...engine.landing import land
+from ...engine.scope import Scope, current, leads_to, within
 from ...engine.snapshots import user_frames
 
 _GLOBALS = {"__name__": __name__}
