@@ -42,43 +42,59 @@ class Callee:
         """A plain wrapper hands back the coroutine or generator of the function inside, which is the call."""
 
     @functools.cached_property
-    def _signatures(self) -> list[inspect.Signature]:
+    def _signatures(self) -> list["_Signature"]:
         # A decorator may supply some of the arguments itself, so that only its own signature fits.
-        return [inspect.signature(self._function, follow_wrapped=follow) for follow in (True, False)]
+        return [_Signature(inspect.signature(self._function, follow_wrapped=f)) for f in (True, False)]
 
     def __call__(self, scope: Scope, real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         with within(None):
-            bound = self._bind(args, kwargs)
-        if bound is None:
+            for signature in self._signatures:
+                if (arguments := signature.bind(args, kwargs)) is not None:
+                    break
+        if arguments is None:
             return real(*args, **kwargs)
-        parameters = list(bound.signature.parameters.values())
-        receiver = parameters.pop(0) if parameters and parameters[0].name in ("self", "cls") else None
-        given = by_name(parameters, bound.arguments)
+        parameters, receiver = signature.parameters, signature.receiver
+        given = by_name(parameters, arguments)
         described = self._describe(
             input=given,
             function=self._code,
-            receiver=receiver and bound.arguments[receiver.name],
-            signature=bound.signature.replace(parameters=parameters),
+            receiver=receiver and arguments[receiver],
+            signature=signature.without_receiver,
             **self._fields,
         )
 
         def make(edited: dict[str, Any]) -> Any:
             if edited is given:
                 return real(*args, **kwargs)
-            bound.arguments.update(as_arguments(parameters, edited))
+            bound = signature.whole.bind_partial()
+            bound.arguments.update(arguments, **as_arguments(parameters, edited))
             return real(*bound.args, **bound.kwargs)
 
         return _DRIVERS[self.style](scope, described, make)
 
-    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> inspect.BoundArguments | None:
-        for signature in self._signatures:
-            try:
-                bound = signature.bind(*args, **kwargs)
-            except TypeError:
-                continue
-            bound.apply_defaults()
-            return bound
-        return None
+
+class _Signature:
+    def __init__(self, whole: inspect.Signature) -> None:
+        self.whole, self.parameters = whole, list(whole.parameters.values())
+        ordinary = all(parameter.kind is Parameter.POSITIONAL_OR_KEYWORD for parameter in self.parameters)
+        self._ordinary = list(whole.parameters) if ordinary else None
+        is_method = self.parameters and self.parameters[0].name in ("self", "cls")
+        self.receiver = self.parameters.pop(0).name if is_method else None
+        self.without_receiver = whole.replace(parameters=self.parameters)
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | None:
+        """Every parameter's value, or None if the arguments do not fit."""
+        names = self._ordinary
+        if names is not None and len(args) + len(kwargs) == len(names):
+            arguments = dict(zip(names, args, strict=False), **kwargs)
+            if arguments.keys() == self.whole.parameters.keys():
+                return arguments
+        try:
+            bound = self.whole.bind(*args, **kwargs)
+        except TypeError:
+            return None
+        bound.apply_defaults()
+        return bound.arguments
 
 
 def by_name(parameters: list[Parameter], arguments: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The one seam's decision: serve this call, run it, or stop."""
 
-import dataclasses
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -179,7 +178,8 @@ class _Admission:
     def _run_it(self, leave: str | None) -> Ticket:
         run, call = self.run, self.described.call
         effect = not call.safe and not call.entered
-        edited = any(e.kind == "input" and e.landed and e.at == self._at for e in run.editor.edits)
+        edits = run.editor.edits
+        edited = edits and any(e.kind == "input" and e.landed and e.at == self._at for e in edits)
         if effect and run.boundary and not run.writer.commit(insist=True):
             self._hold(
                 "unsafe", f"It would run without a record, and so might run twice. {run.writer.failure}"
@@ -239,13 +239,12 @@ class _Admission:
         if call.function and not call.entered and not ticket.entry.head.get("given"):
             run.recorder.watch(ticket.entry, call)
         recorded = self.recorded if self.recorded and self.recorded.name == call.name else None
-        fields = {
-            "parent": ticket.entry.index,
-            "recorded": (recorded or ticket.entry).index,
-            "agent": ticket.entry.head.get("agent"),
-            "inside": (call.kind, call.name),
-        }
-        ticket.inner = dataclasses.replace(self.scope, spawned=0, **{**fields, **changes})
+        entry = ticket.entry
+        ticket.inner = self.scope.in_step(
+            entry.index, (recorded or entry).index, entry.head.get("agent"), (call.kind, call.name)
+        )
+        for name, value in changes.items():
+            setattr(ticket.inner, name, value)
         if not ticket.inner.in_call:
             run.editor.arm()
         return ticket

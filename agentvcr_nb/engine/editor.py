@@ -46,6 +46,8 @@ class Editor:
 
     def arm(self) -> None:
         """Called whenever the agent is about to get control back."""
+        if not self.edits:
+            return
         run = self._run
         due = run.player.tape.next() if run.player else None
         self.landing.in_own_lane = {

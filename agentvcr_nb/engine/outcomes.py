@@ -36,6 +36,8 @@ def store(
     if outcome.error:
         body["raised"] = encoder.encode(raised.stored(outcome.error), ((), "raised"))
     changes: list[mutations.Change] = []
+    # A call that changed nothing, and gave a text or a number, has no routes to find.
+    watch = watch if watch and (watch.journal or encoder.shadows) else None
     if watch:
         reach = mutations.Reach(snapshots.tracker, watch.anchors, watch.journal)
         changes = mutations.changes(watch.journal, reach, watch.born, snapshots.is_own)

@@ -1,12 +1,14 @@
 """Writes a run's events: for calls that run, and for calls that are served from another run."""
 
 import dataclasses
+import operator
 import time
 from collections import Counter
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from ..model.chat import Usage
 from ..state import kinds
 from ..state.encode import Document, document
 from ..state.fingerprint import digest
@@ -25,6 +27,7 @@ from .snapshots import Snapshots
 
 # The clock that user code sees is patched while a run is active.
 now = time.time
+_counts = operator.attrgetter(*(field.name for field in dataclasses.fields(Usage)))
 
 
 @dataclasses.dataclass
@@ -133,25 +136,38 @@ class Recorder:
         )
         return {**body, "request": request}
 
-    def _head(self, described: Described, scope: Scope, more: dict[str, Any]) -> Head:
+    def _head(self, event: str, described: Described, scope: Scope, more: dict[str, Any]) -> Head:
         call = described.call
-        head = {"i": len(self.log.entries), "t": round(now(), 6), "kind": call.kind, "name": call.name}
-        place = {"parent": scope.parent, "lane": scope.lane, "key": described.key, "code": described.code}
-        return without_empty({**head, **place, "entered": call.entered, "model": call.model, **more})
+        return without_empty(
+            {
+                "e": event,
+                "i": len(self.log.entries),
+                "t": _rounded(now()),
+                "kind": call.kind,
+                "name": call.name,
+                "parent": scope.parent,
+                "lane": scope.lane,
+                "key": described.key,
+                "code": described.code,
+                "entered": call.entered,
+                "model": call.model,
+                **more,
+            }
+        )
 
     def start(self, described: Described, scope: Scope, **more: Any) -> Entry:
         call = described.call
         agent = call.agent or (call.name if call.kind == AGENT else scope.agent)
         self._turns[agent] += call.kind == MODEL
         turn = self._turns[agent] - 1 if self._turns[agent] and call.kind != AGENT else None
-        head = self._head(described, scope, {"agent": agent, "turn": turn, **more})
+        head = self._head("start", described, scope, {"agent": agent, "turn": turn, **more})
         if scope.lane:
             head["slot"] = self._slot(head["i"], scope.lane)
         for watch in self._watches.values():
             watch.overlapped |= bool(scope.lane) or any(lane for lane, _ in self._slots.values())
         self.writer.row.steps = head["i"] + 1
         self.writer.row.effects += bool(head.get("effect"))
-        self.write({"e": "start", **head}, self._body(described, head["i"]), state=True)
+        self.write(head, self._body(described, head["i"]), state=True)
         return self.log.entries[-1]
 
     def _slot(self, index: int, lane: str) -> int:
@@ -163,7 +179,7 @@ class Recorder:
 
     def hold(self, described: Described, scope: Scope, more: dict[str, Any], message: str) -> None:
         body = {**self._body(described, len(self.log.entries), keep=False), "message": message}
-        self.write({"e": "held", **self._head(described, scope, more)}, body, state=True)
+        self.write(self._head("held", described, scope, more), body, state=True)
 
     def watch(self, entry: Entry, call: Call) -> None:
         tracker = self.snapshots.tracker
@@ -183,7 +199,7 @@ class Recorder:
         summary = call.summary(outcome)
         body, handles = outcomes.store(outcome, watch, self.snapshots)
         data = {**outcome.data, **({"traceback": raised.formatted(outcome.error)} if outcome.error else {})}
-        usage = dataclasses.astuple(summary.usage) if summary.usage else None
+        usage = _counts(summary.usage) if summary.usage else None
         error = raised.describe(outcome.error) if outcome.error else summary.error
         head = {"d": duration, "error": error, "usage": usage, "model": summary.model, "left": outcome.left}
         head["first"] = summary.first_token_s
@@ -209,7 +225,7 @@ class Recorder:
             body["request"] = self.requests.keep(self.requests.prepare(log.request(recorded)), index)
         if recorded.kind == MODEL:
             self._turns[recorded.head.get("agent")] += 1
-        head = {**recorded.head, "i": index, "t": round(now(), 6), "parent": parent.index, "effect": None}
+        head = {**recorded.head, "i": index, "t": _rounded(now()), "parent": parent.index, "effect": None}
         head.update(
             origin="edited" if recorded.origin == "edited" else origin,
             source=log.identity(recorded),
@@ -220,5 +236,10 @@ class Recorder:
         return self.log.entries[-1]
 
 
+def _rounded(seconds: float) -> float:
+    """`round(seconds, 6)` goes by way of text, which takes ten times as long."""
+    return round(seconds * 1e6) / 1e6
+
+
 def _since(entry: Entry) -> float:
-    return max(0.0, round(now() - entry.head["t"], 6))
+    return max(0.0, _rounded(now() - entry.head["t"]))

@@ -6,7 +6,7 @@ import time
 import uuid
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ..model.errors import StoreError, VCRWarning
@@ -52,6 +52,20 @@ def revealer(plan: Plan) -> Any:
             raise MissingSecret(missing.mask, names.get(missing.mask)) from None
 
     return reveal
+
+
+class _Shield:
+    def __init__(self, run: "Run", doing: str) -> None:
+        self._run, self._doing = run, doing
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        self._run.fault(f"The recorder failed to {self._doing}", error)
+        return True
 
 
 class Run:
@@ -115,8 +129,7 @@ class Run:
 
     def moved_on(self) -> None:
         """After a step's end, or any other moment, before the agent goes on."""
-        if self.editor.edits:
-            self.editor.arm()
+        self.editor.arm()
         if self.latch:
             self._cancel()
         self.monitor.changed()
@@ -139,13 +152,9 @@ class Run:
             with contextlib.suppress(Exception):
                 self.note(f"{what}, so this trace is incomplete: {raised.describe(error)}")
 
-    @contextlib.contextmanager
-    def shield(self, doing: str) -> Iterator[None]:
-        """Rule 1: a fault in the recorder is a warning, never the agent's crash."""
-        try:
-            yield
-        except Exception as error:
-            self.fault(f"The recorder failed to {doing}", error)
+    def shield(self, doing: str) -> "_Shield":
+        """Rule 1: in its `with`, a fault in the recorder is a warning, never the agent's crash."""
+        return _Shield(self, doing)
 
     def _store_failed(self, error: StoreError) -> None:
         with contextlib.suppress(Exception):

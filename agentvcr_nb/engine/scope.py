@@ -43,6 +43,24 @@ class Scope:
         step = "" if self.recorded is None else f"{self.recorded}."
         return f"{self.lane}/{step}{self.spawned}"
 
+    def in_step(self, index: int, recorded: int, agent: str | None, inside: tuple[str, str]) -> "Scope":
+        """Written out, since `replace` is slow and every call makes one."""
+        return Scope(
+            self.run,
+            self.lane,
+            index,
+            recorded,
+            agent,
+            inside,
+            self.leave,
+            self.in_call,
+            self.opaque,
+            self.frames,
+            0,
+            self.thread,
+            self.origin,
+        )
+
     def spawn(self, frames: list[FrameType]) -> "Scope":
         self.spawned += 1
         return replace(self, lane=self.last_spawned, frames=frames + self.frames, spawned=0, origin=self)

@@ -8,9 +8,8 @@
 `make` gets the input, which an edit may have changed.
 """
 
-import contextlib
 import inspect
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from ..model.errors import VCRError
@@ -68,17 +67,20 @@ def is_twice(scope: Scope, described: Call) -> bool:
     return scope.inside == (described.kind, described.name) and not described.entered
 
 
-@contextlib.contextmanager
-def reporting(ticket: Ticket, so_far: Any = None) -> Generator[None, None, None]:
+class reporting:
     """Reports an exception as the call's outcome."""
-    try:
-        yield
-    except GeneratorExit:
-        ticket.finish(Outcome(so_far, left=True))
-        raise
-    except BaseException as error:
-        ticket.finish(Outcome(so_far, error))
-        raise
+
+    def __init__(self, ticket: Ticket, so_far: Any = None) -> None:
+        self._ticket, self._so_far = ticket, so_far
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        if isinstance(error, GeneratorExit):
+            self._ticket.finish(Outcome(self._so_far, left=True))
+        elif error is not None:
+            self._ticket.finish(Outcome(self._so_far, error))
 
 
 def plain(answer: Any, ticket: Ticket) -> Any:

@@ -18,7 +18,7 @@ from ..state.names import code_hash
 from ..state.opaque import TOO_LARGE
 from ..state.secrets import vault
 from ..state.tracker import Delta, Tracker
-from ..state.usercode import is_user_class, is_user_frame, is_user_module
+from ..state.usercode import is_hook, is_user_class, is_user_module, is_user_namespace
 
 _bottoms = {id(asyncio.Handle._run.__code__)}
 
@@ -37,8 +37,8 @@ def user_frames(frame: FrameType | None = None) -> list[FrameType]:
     """Innermost first, as far as the start of this lane."""
     found = []
     frame = frame or sys._getframe(1)
-    while frame is not None and id(frame.f_code) not in _bottoms:
-        if is_user_frame(frame):
+    while frame is not None and id(code := frame.f_code) not in _bottoms:
+        if is_user_namespace(frame.f_globals) and not is_hook(code):
             found.append(frame)
         frame = frame.f_back
     return found
@@ -149,13 +149,11 @@ class Snapshots:
             source = linecache.getline(code.co_filename, line or 0).strip()
             vault.learn_source(source)
             described.update(line=line, source=source)
-        if described["locals"] is not None:
-            described["locals"].clear()
-            described["locals"].update(
-                (name, self._light(value))
-                for name, value in list(frame.f_locals.items())
-                if name not in settings.exclude and name.isidentifier()
-            )
+        if (variables := described["locals"]) is not None:
+            variables.clear()
+            for name, value in list(frame.f_locals.items()):
+                if name not in settings.exclude and name.isidentifier():
+                    variables[name] = self._light(value)
         return known
 
     def _light(self, value: Any) -> Any:

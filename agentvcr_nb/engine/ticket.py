@@ -92,7 +92,9 @@ class Ticket:
         cut = cancelled or isinstance(error, KeyboardInterrupt)
         handles = run.recorder.end(self.entry, self.call, outcome, cancelled=cancelled, cut=cut)
         run.recorder.unpin(self._pinned)
-        memory.of(run.log.id).results.update({(self.entry.index, nid): held for nid, held in handles.items()})
+        results = memory.of(run.log.id).results
+        for nid, held in handles.items():
+            results[self.entry.index, nid] = held
         if error:
             run.failures.append((id(error), raised.describe(error), self.entry.index))
         run.commit()

@@ -29,17 +29,27 @@ class Release:
 
 class Monitor:
     def __init__(self) -> None:
-        self.lock = threading.Condition(threading.RLock())
+        self.lock = threading.RLock()
+        self._change = threading.Condition(self.lock)
+        self._waiting = 0
         self._sleepers: set[asyncio.Future[None]] = set()
         self.blocks_a_loop = False
         """True while a generator runs for a plain call on an event loop's thread. No task can go on then."""
 
     def changed(self) -> None:
-        self.lock.notify_all()
+        if self._waiting:
+            self._change.notify_all()
         for future in self._sleepers:
             with contextlib.suppress(RuntimeError):  # its loop is closed
                 future.get_loop().call_soon_threadsafe(_wake, future)
         self._sleepers.clear()
+
+    def _wait(self) -> None:
+        self._waiting += 1
+        try:
+            self._change.wait(_POLL_S)
+        finally:
+            self._waiting -= 1
 
     def drive(self, waits: Waits[T]) -> T:
         with within(None), contextlib.closing(waits):
@@ -51,7 +61,7 @@ class Monitor:
                     except StopIteration as done:
                         return done.value
                     if release is None:
-                        self.lock.wait(_POLL_S)
+                        self._wait()
                         continue
                 release.wait()
 

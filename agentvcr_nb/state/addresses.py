@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from operator import is_
 from typing import Any
 
-_LONG = 200
+_LONG = 40
+_items_from: Any = ctypes.cast(tuple.__basicsize__, ctypes.POINTER(ctypes.c_char))
+"""At index `id(values)` it has the first item. To slice it is quicker than to call `string_at`."""
 
 
 def addresses(values: tuple[Any, ...]) -> bytes:
     """The ids of a plain tuple's items. They tell the items from all others while these are kept alive."""
-    return ctypes.string_at(id(values) + tuple.__basicsize__, len(values) * tuple.__itemsize__)
+    start = id(values)
+    return _items_from[start : start + len(values) * tuple.__itemsize__]
 
 
 def identical(a: Sequence[Any], b: Sequence[Any]) -> bool:

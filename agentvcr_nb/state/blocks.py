@@ -1,107 +1,162 @@
 """Checks many values that have not changed lately in a few C calls, by what the collector sees in them.
 
-A block may report a change where there is none, and never the reverse.
+A block may report a change where there is none, and never the reverse. So a value is added before it is
+read: a change in between then shows at the next check.
 """
 
 import gc
-import types
-from itertools import chain
-from typing import Any
+from collections.abc import Collection
+from itertools import chain, compress
+from typing import Any, NamedTuple
 
-from . import kinds
 from .addresses import addresses
-from .contents import own_dict
 from .dict_versions import version_of
 from .encode import Shadow
 
-SIZE = 128
+_SIZE = 256
+_STRIDE = 16 * 8
 _GAP = (object(),)
 """Stands between two holders, so that an item that moves from one to the next shows."""
 
 
-def holders_of(shadow: Shadow) -> list[Any] | None:
-    """Objects of which one shows each change of the value in its referents or keys, if there are such."""
-    value, kind = shadow.value, shadow.kind
-    cls = type(value)
-    if kind == kinds.HANDLE:
-        if cls is types.FunctionType:
-            defaults = value.__kwdefaults__
-            tables: list[Any] = [vars(value), {} if defaults is None else defaults]
-            plain = type(tables[0]) is type(tables[1]) is dict
-            return [value, *tables, *(value.__closure__ or ())] if plain else None
-        if cls is type:
-            return gc.get_referents(vars(value))
-        return [] if cls is types.ModuleType or cls is types.MethodType else None
-    if cls is dict:
-        # From 3.13 the values of an object's `__dict__` may be referents of the object alone.
-        return [value] if len(gc.get_referents(value)) >= len(value) else None
-    if cls is list or cls is set or cls is frozenset:
-        return [value]
-    return _of_object(value) if kind == kinds.OBJECT else None
+class _Versions:
+    """Dicts that have a version. One that has changed stays, with its new version."""
+
+    def __init__(self) -> None:
+        self.owners: list[Shadow] = []
+        self._dicts: list[Any] = []
+        """Keeps the memory behind the views alive."""
+        self._views: list[Any] = []
+        self._seen = b""
+
+    def add(self, owner: Shadow, table: Any, view: Any) -> None:
+        self.owners.append(owner)
+        self._dicts.append(table)
+        self._views.append(view)
+        self._seen += view
+
+    def changed(self) -> list[Shadow]:
+        before, now = self._seen, b"".join(self._views)
+        if before == now:
+            return []
+        self._seen, found = now, []
+        for start in range(0, len(now), _STRIDE):
+            if before[start : start + _STRIDE] != now[start : start + _STRIDE]:
+                for at in range(start, start + _STRIDE, 8):
+                    if before[at : at + 8] != now[at : at + 8]:
+                        found.append(self.owners[at // 8])
+        return found
+
+    def remove(self, gone: Collection[Shadow]) -> None:
+        stays = [owner not in gone for owner in self.owners]
+        self.owners, self._dicts, self._views = (
+            list(compress(column, stays)) for column in (self.owners, self._dicts, self._views)
+        )
+        self._seen = b"".join(
+            compress((self._seen[at : at + 8] for at in range(0, len(self._seen), 8)), stays)
+        )
 
 
-def _of_object(value: Any) -> list[Any] | None:
-    table = own_dict(value)
-    if table is not None and type(table) is not dict:
-        return None
+def _keys(dicts: list[Any]) -> list[Any]:
+    """The referents of a dict whose keys are all strings leave the keys out."""
     try:
-        # An unset slot leaves no gap, so a value could move into it unseen.
-        held = [slot.__get__(value) for slot in kinds.slots_of(type(value)).values()]
-    except AttributeError:
-        return None
-    tables = [] if table is None else [table]
-    return [value, *tables] if set(map(id, gc.get_referents(value))) >= set(map(id, held + tables)) else None
+        return list(chain.from_iterable(dicts))
+    except RuntimeError:  # another thread resized one
+        return [object()]
+
+
+class _Held(NamedTuple):
+    """What some holders held. `referents` is kept so that no other object gets one of their addresses."""
+
+    holders: list[Any]
+    dicts: list[Any]
+    referents: list[Any]
+    keys: list[Any]
+    seen: bytearray
+
+    def changed(self) -> bool:
+        now = addresses(tuple(gc.get_referents(*self.holders)))
+        return now != self.seen or (bool(self.dicts) and _keys(self.dicts) != self.keys)
+
+    def extend(self, other: "_Held") -> None:
+        self.holders.extend(other.holders)
+        self.referents.extend(other.referents)
+        self.seen.extend(other.seen)
+        if other.dicts:
+            self.dicts.extend(other.dicts)
+            self.keys.extend(other.keys)
 
 
 class _Contents:
-    def __init__(self, holders: list[Any]) -> None:
-        self._holders = [each for holder in holders for each in (holder, _GAP)]
-        self._dicts = [holder for holder in holders if type(holder) is dict]
-        referents, self._keys = self._look()
-        self._kept, self._seen = list(referents), addresses(referents)
+    """Holders that have to be read."""
 
-    def _look(self) -> tuple[tuple[Any, ...], list[Any]]:
-        # The referents of a dict whose keys are all strings leave the keys out.
-        try:
-            keys = list(chain.from_iterable(self._dicts))
-        except RuntimeError:  # another thread resized one
-            keys = [object()]
-        return tuple(gc.get_referents(*self._holders)), keys
+    def __init__(self) -> None:
+        self.members: dict[Shadow, _Held] = {}
+        self._all = _Held([], [], [], [], bytearray())
 
-    def changed(self) -> bool:
-        if not self._holders:
-            return False
-        referents, keys = self._look()
-        return addresses(referents) != self._seen or keys != self._keys
+    def add(self, owner: Shadow, holders: list[Any], dicts: list[Any]) -> None:
+        referents = gc.get_referents(*holders)
+        seen = bytearray(addresses(tuple(referents)))
+        held = self.members[owner] = _Held(holders, dicts, referents, _keys(dicts) if dicts else [], seen)
+        self._all.extend(held)
 
-    def absorb(self, other: "_Contents") -> None:
-        self._holders += other._holders
-        self._dicts += other._dicts
-        self._keys += other._keys
-        self._kept += other._kept
-        self._seen += other._seen
+    def changed(self) -> list[Shadow]:
+        if not self._all.changed():
+            return []
+        return [owner for owner, held in self.members.items() if held.changed()]
+
+    def remove(self, gone: Collection[Shadow]) -> None:
+        self.members = {owner: held for owner, held in self.members.items() if owner not in gone}
+        self._all = _Held([], [], [], [], bytearray())
+        for held in self.members.values():
+            self._all.extend(held)
 
 
-class Block:
-    def __init__(self, members: dict[Shadow, list[Any]]) -> None:
-        self.shadows = list(members)
-        found = [(holder, version_of(holder)) for holder in chain(*members.values())]
-        self._views = [view for _, view in found if view is not None]
-        self._versions = b"".join(self._views)
-        self._versioned = _Contents([holder for holder, view in found if view is not None])
-        """Read only when a version has changed. It keeps the dicts behind the views alive."""
-        self._others = _Contents([holder for holder, view in found if view is None])
+class Blocks:
+    def __init__(self) -> None:
+        self._versions = [_Versions()]
+        self._contents = [_Contents()]
+        self._with_a_version: set[Shadow] = set()
 
-    def changed(self) -> bool:
-        if (versions := b"".join(self._views)) != self._versions:
-            if self._versioned.changed():
-                return True
-            self._versions = versions
-        return self._others.changed()
+    def add(self, shadow: Shadow, holders: list[Any]) -> None:
+        unversioned: list[Any] = []
+        dicts = []
+        for holder in holders:
+            if type(holder) is dict:
+                if (view := version_of(holder)) is not None:
+                    if len(self._versions[-1].owners) >= _SIZE:
+                        self._versions.append(_Versions())
+                    self._versions[-1].add(shadow, holder, view)
+                    self._with_a_version.add(shadow)
+                    continue
+                dicts.append(holder)
+            unversioned += (holder, _GAP)
+        if unversioned:
+            if len(self._contents[-1].members) >= _SIZE // 2:
+                self._contents.append(_Contents())
+            self._contents[-1].add(shadow, unversioned, dicts)
 
-    def absorb(self, other: "Block") -> None:
-        self.shadows += other.shadows
-        self._versioned.absorb(other._versioned)
-        self._others.absorb(other._others)
-        self._views += other._views
-        self._versions += other._versions
+    def changed(self) -> tuple[list[Shadow], list[Shadow]]:
+        """The values that may have changed: those that stay in a block, and those that were taken out."""
+        staying: list[Shadow] = []
+        left: list[Shadow] = []
+        for contents in self._contents:
+            left += contents.changed()
+        if left:
+            # They may have other holders now.
+            self.remove(set(left))
+        for versions in self._versions:
+            staying += versions.changed()
+        return staying, left
+
+    def remove(self, gone: set[Shadow]) -> None:
+        for contents in self._contents:
+            if not gone.isdisjoint(contents.members):
+                contents.remove(gone)
+        self._contents = [contents for contents in self._contents if contents.members] or [_Contents()]
+        if not self._with_a_version.isdisjoint(gone):
+            self._with_a_version -= gone
+            for versions in self._versions:
+                if not gone.isdisjoint(versions.owners):
+                    versions.remove(gone)
+            self._versions = [versions for versions in self._versions if versions.owners] or [_Versions()]

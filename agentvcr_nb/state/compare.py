@@ -1,5 +1,6 @@
 """Finds where two values differ, without trusting their `__eq__` or `__repr__`."""
 
+import functools
 import pickle
 import reprlib
 from collections.abc import Callable, Iterator
@@ -124,30 +125,38 @@ class _Brief(reprlib.Repr):
         return f"{cls.__name__}({shown or '...'})"
 
 
+@functools.cache
+def _brief_of(width: int) -> _Brief:
+    short = _Brief()
+    short.maxstring, short.maxdict = width, 6
+    return short
+
+
 def _named(name: Any, value: Any) -> Any:
     return vault.named(name, value) if type(name) is str and type(value) is str else value
 
 
 def clip(text: str, width: int = 80) -> str:
     """One masked line of at most `width` characters."""
-    text = " ".join(vault.mask(text[: width + 4000]).split(None, width))
+    whole = vault.mask(text[: width + 4000])
+    text = " ".join(whole[: width + 16].split())
+    if len(text) <= width and len(whole) > width + 16:
+        text = " ".join(whole.split(None, width))
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def brief(value: Any, width: int = 80) -> str:
     """A short, masked repr that runs none of the value's own code."""
-    short = _Brief()
-    short.maxstring, short.maxlevel, short.maxdict = width, 3, 6
     try:
-        return clip(short.repr(value), width)
+        short = repr(clip(value, width)) if type(value) is str else _brief_of(width).repr1(value, 3)
+        return clip(short, width)
     except Exception:
         return f"<{type(value).__name__}>"
 
 
 def brief_arguments(arguments: dict[str, Any], width: int = 80) -> str:
-    return clip(
-        ", ".join(f"{name}={brief(_named(name, held), width)}" for name, held in arguments.items()), width
-    )
+    shown = [f"{name}={brief(_named(name, held), width)}" for name, held in arguments.items()]
+    return clip(", ".join(shown), width)
 
 
 def around_difference(a: Any, b: Any, width: int = 100) -> tuple[str, str]:

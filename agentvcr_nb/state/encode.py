@@ -29,13 +29,15 @@ _PROBED = 5000
 class Shadow:
     """A live value, with the children that it had when it was last read."""
 
-    __slots__ = ("attrs", "calm_at", "frozen", "items", "kind", "nid", "note", "value", "via")
+    __slots__ = ("attrs", "calm_at", "frozen", "items", "kind", "nid", "note", "pointers", "value", "via")
 
     def __init__(self, value: Any, nid: int, kind: str, via: Via, note: str = "") -> None:
         self.value, self.nid, self.kind, self.via, self.note = value, nid, kind, via, note
         self.items: list[Any] = []
         self.attrs: list[Any] = []
         self.frozen = b""
+        self.pointers = b""
+        """The addresses of a plain list's `items`, once it has been checked by itself."""
         self.calm_at = 0
         """The tracker's scan from which it may be checked in a block."""
 
@@ -143,13 +145,17 @@ class Encoder:
         found = []
         while self._unread:
             shadow = self._unread.popleft()
+            self.meeting(shadow)
             self.read(shadow)
             found.append((shadow, self.node(shadow)))
             self.met(shadow)
         return found
 
+    def meeting(self, shadow: Shadow) -> None:
+        """Called once for each value that is a node, just before it is read."""
+
     def met(self, shadow: Shadow) -> None:
-        """Called once for each value that is a node."""
+        """The same, just after."""
         if shadow.kind == HANDLE and not isinstance(shadow.value, (*kinds.CODE, Namespace)):
             for name, held in list((contents.own_dict(shadow.value) or {}).items()):
                 if type(held) is str and type(name) is str:
@@ -168,7 +174,7 @@ class Encoder:
 
     def node(self, shadow: Shadow) -> Node:
         value, kind, cls = shadow.value, shadow.kind, type(shadow.value)
-        items = self.children(shadow, 0, len(shadow.items))
+        items = self.children(shadow, 0, len(shadow.items)) if shadow.items else []
         if cls in kinds.CONTAINERS and kind not in (HANDLE, kinds.DEQUE):
             return [kind, items]
         attrs = self.named(shadow.attrs, shadow.via)
@@ -191,15 +197,13 @@ class Encoder:
         return [self.encode(item, (via, at)) for at, item in enumerate(items, start)]
 
     def named(self, flat: list[Any], via: Via) -> list[Any]:
-        encoded: list[Any] = []
-        for at in range(0, len(flat), 2):
-            key, held = flat[at], flat[at + 1]
-            if type(key) is str:
-                if type(held) is str:
-                    held = vault.named(key, held)
-                encoded += (key, self.encode(held, (via, key)))
-            else:
-                encoded += (self.encode(key, via), self.encode(held, (via, at // 2)))
+        encoded = flat.copy()
+        for at in range(1, len(flat), 2):
+            key, held = flat[at - 1], flat[at]
+            if type(key) is not str:
+                encoded[at - 1], encoded[at] = self.encode(key, via), self.encode(held, (via, at // 2))
+            elif held is not None:
+                encoded[at] = self.encode(vault.named(key, held) if type(held) is str else held, (via, key))
         return encoded
 
 

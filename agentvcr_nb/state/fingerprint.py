@@ -6,6 +6,7 @@ The order of keys and of set members does not count, and 120 is 120.0. True is n
 import hashlib
 import json
 from collections.abc import Callable
+from json.encoder import encode_basestring_ascii
 from typing import Any
 
 from . import kinds
@@ -29,7 +30,7 @@ def of_document(doc: Document, mask: Callable[[str], str] = vault.mask) -> str:
     def canonical(value: Any, depth: int) -> str:
         cls = type(value)
         if cls is str:
-            return json.dumps(mask(value))
+            return encode_basestring_ascii(mask(value))
         if cls is not list:
             return repr(int(value) if cls is float and value.is_integer() else value)
         if type(value[0]) is str:
@@ -42,15 +43,18 @@ def of_document(doc: Document, mask: Callable[[str], str] = vault.mask) -> str:
         return done[nid]
 
     def node(parts: list[Any], depth: int) -> str:
-        kind, items, attrs, type_name, extra = (*parts, [], "", None)[:5] if len(parts) == 2 else parts
+        kind = parts[0]
         if kind == kinds.HANDLE:
-            return f"{type_name} {extra['name']}"
-        texts = [canonical(item, depth) for item in items]
-        named = [canonical(attr, depth) for attr in attrs]
+            return f"{parts[3]} {parts[4]['name']}"
+        texts = [canonical(item, depth) for item in parts[1]]
         if kind == kinds.DICT:
             texts = sorted(map(":".join, zip(texts[::2], texts[1::2], strict=True)))
         elif kind in (kinds.SET, kinds.FROZENSET):
             texts.sort()
+        if len(parts) == 2:
+            return f"{kind}  {texts} [] None"
+        _, _, attrs, type_name, extra = parts
+        named = [canonical(attr, depth) for attr in attrs]
         named = sorted(map(":".join, zip(named[::2], named[1::2], strict=True)))
         return f"{kind} {type_name} {texts} {named} {map_text(extra, mask)}"
 

@@ -16,7 +16,7 @@ from ..model.errors import VCRError
 from ..model.settings import settings
 from . import secret_shapes as shapes
 from .identity import user_key
-from .secret_names import is_placeholder, is_secret, is_secret_in_transit
+from .secret_names import is_placeholder, is_secret, is_secret_in_transit, rank
 from .sought import Sought
 
 MASK = re.compile(r"\[secret:[0-9a-f]{12}\]")
@@ -25,6 +25,7 @@ _PICKLE = re.compile(r"gAW[A-Za-z0-9+/]{16,}=*")
 """In base64, where a pattern matches only by chance. `found_in` has looked at its bytes."""
 _SHORTEST_SOUGHT = 8
 """A shorter secret is masked where it stands, but not sought in other text: it could be any word."""
+_MOST_CLEAN, _LONGEST_CLEAN = 256, 8192
 _UNIQUE = "\0"
 """In a name, it stands for the start of the value's hash."""
 
@@ -48,6 +49,8 @@ class Vault:
         self.learned: list[str] = []
         """The values that are sought in all text, in the order met."""
         self._index = Sought()
+        self._clean: set[str] = set()
+        """Recent texts with no secret in them. A step masks one text for its preview and for the store."""
         self.names: dict[str, str] = {}
         """Mask -> the name under which its value was first met."""
 
@@ -79,6 +82,7 @@ class Vault:
                     self._index.add(spelling)
                     self._sought.add(spelling)
                     self.learned.append(spelling)
+                    self._clean = set()
         return mask
 
     def _mask_of(self, name: str, value: str) -> str:
@@ -101,7 +105,7 @@ class Vault:
         """The value, or its mask if `name` says that it is a secret."""
         if settings.secret_paths and value and (name,) in settings.secret_paths:
             return self.add(name, value)
-        return self._credential(name, value) if is_secret(name, value) else value
+        return self._credential(name, value) if rank(name) and is_secret(name, value) else value
 
     def at(self, via: tuple[Any, ...], value: str) -> str:
         """The value, or its mask if it lies under one of the user's paths. `via` is the encoder's."""
@@ -143,20 +147,26 @@ class Vault:
         return {name: self.mask(value) for name, value in named.items()}
 
     def mask(self, text: str) -> str:
-        if len(text) >= _SHORTEST_SOUGHT:
-            known = len(self.learned)
+        # Taken first: if another thread learns a secret meanwhile, this set is the one that it drops.
+        clean = self._clean
+        if len(text) >= _SHORTEST_SOUGHT and (text not in clean or settings.secret_paths):
+            known, given = len(self.learned), text
             text = self._mask_known(text)
             if len(text) >= 16:
                 text = self._mask_shapes(text)
                 # A secret that this text names may stand in it once more, without its name.
                 text = text if known == len(self.learned) else self._mask_known(text)
+            if text == given and len(text) <= _LONGEST_CLEAN:
+                if len(clean) >= _MOST_CLEAN:
+                    clean.clear()
+                clean.add(text)
         if settings.patterns and not _PICKLE.fullmatch(text):
             for name, pattern in settings.patterns:
                 text = self._mask_pattern(text, name, pattern)
         return text
 
     def _mask_known(self, text: str) -> str:
-        if found := self._index.find(text):
+        if self.learned and (found := self._index.find(text)):
             for value in sorted(found, key=lambda value: (-len(value), value)):
                 text = text.replace(value, self._masks[value])
         return text

@@ -8,16 +8,18 @@ items, and `[number]` for a node that nothing refers to any more.
 """
 
 from collections.abc import Callable
+from enum import EnumType
 from itertools import chain, compress, count
 from operator import is_not
 from typing import Any
 
-from . import blocks, kinds
-from .addresses import identical
-from .blocks import Block, holders_of
+from . import kinds
+from .addresses import addresses, identical
+from .blocks import Blocks
 from .contents import Namespace
 from .encode import Encoder, Shadow
-from .kinds import DICT, HANDLE, OPAQUE
+from .holders import holders_of
+from .kinds import DICT, HANDLE, LIST, OPAQUE
 from .roots import Roots
 
 Delta = list[list[Any]]
@@ -53,96 +55,88 @@ class Tracker(Encoder):
         self.on_met: Callable[[Shadow], None] = lambda shadow: None
         self._single: list[Shadow] = []
         """Checked one by one."""
-        self._blocks: list[Block] = []
+        self._blocks = Blocks()
         self._scans = 0
         self._sweep_at = 512
         self.encode(self.root)
 
-    def met(self, shadow: Shadow) -> None:
-        super().met(shadow)
-        cls = type(shadow.value)
-        if cls in (dict, list) and shadow.kind != HANDLE:
+    def meeting(self, shadow: Shadow) -> None:
+        if (
+            shadow.kind not in (HANDLE, OPAQUE)
+            and type(shadow.value) is not tuple
+            and not self._settle(shadow)
+        ):
             self._single.append(shadow)
-        elif cls is not tuple:
-            self.roots.meet(shadow.value, handle=shadow.kind == HANDLE)
-            if shadow.kind != HANDLE or shadow.attrs or issubclass(cls, (Namespace, *kinds.CODE)):
+
+    def met(self, shadow: Shadow) -> None:
+        cls, kind = type(shadow.value), shadow.kind
+        if kind == HANDLE:
+            super().met(shadow)
+            self.roots.meet(shadow.value, handle=True)
+            if shadow.attrs or issubclass(cls, (Namespace, *kinds.CODE)):
+                self._single.append(shadow)
+        elif cls not in kinds.CONTAINERS:
+            self.roots.meet(shadow.value)
+            if kind == OPAQUE:
                 self._single.append(shadow)
         self.on_met(shadow)
 
     def scan(self) -> Delta:
         delta: Delta = []
-        self._scans += 1
-        for block in [block for block in self._blocks if block.changed()]:
-            self._dissolve(block)
-        calm, single = [], []
+        self._scans = scans = self._scans + 1
+        staying, left = self._blocks.changed()
+        single = []
         for shadow in self._single:
-            if shadow.calm_at <= self._scans:
-                calm.append(shadow)
-            else:
+            if shadow.calm_at > scans or not self._settle(shadow):
                 single.append(shadow)
-                self._check(shadow, delta)
-        for start in range(0, len(calm), blocks.SIZE):
-            single += self._settle(calm[start : start + blocks.SIZE], delta)
-        self._single = single
+            self._check(shadow, delta)
+        self._single = single + left
+        for shadow in staying + left:
+            self._check(shadow, delta)
         while True:
-            delta += ([shadow.nid, node] for shadow, node in self.drain())
+            for shadow, node in self.drain():
+                delta.append([shadow.nid, node])
             if not self.roots.grew:
                 break
             self.roots.grew = False
             for holder in (*self.root.values(), *self.roots.spaces.values()):
-                if (known := self.shadows.get(id(holder))) and self._check(known, delta):
-                    for block in [block for block in self._blocks if known in block.shadows]:
-                        self._dissolve(block)
+                if known := self.shadows.get(id(holder)):
+                    self._check(known, delta)
         if len(self.shadows) > self._sweep_at:
             self._sweep(delta)
         return delta
 
-    def _dissolve(self, block: Block) -> None:
-        self._blocks.remove(block)
-        self._single += block.shadows
-
-    def _settle(self, group: list[Shadow], delta: Delta) -> list[Shadow]:
-        """Checks the values, and puts those that stand still in a block. Returns the others."""
-        left: list[Shadow] = []
-        while group:
-            members = {}
-            for shadow in group:
-                if (holders := holders_of(shadow)) is not None:
-                    members[shadow] = holders
-            # Its baseline is taken first, so that a change in between shows next time.
-            block, still = Block(members), list[Shadow]()
-            for shadow in group:
-                if shadow not in members:
-                    shadow.calm_at = self._scans + _UNFIT
-                changed = self._check(shadow, delta)
-                (still if shadow in members and not changed else left).append(shadow)
-            if len(still) == len(members):
-                if self._blocks and len(self._blocks[-1].shadows) + len(still) <= blocks.SIZE:
-                    self._blocks[-1].absorb(block)
-                elif still:
-                    self._blocks.append(block)
-                break
-            group = still
-        return left
-
-    def _check(self, shadow: Shadow, delta: Delta) -> bool:
-        items, attrs, frozen, kind = shadow.items, shadow.attrs, shadow.frozen, shadow.kind
-        self.read(shadow)
-        same_attrs = not (attrs or shadow.attrs) or identical(attrs, shadow.attrs)
-        if kind == OPAQUE:
-            if shadow.frozen == frozen:
-                return False
-        elif same_attrs and identical(items, shadow.items):
+    def _settle(self, shadow: Shadow) -> bool:
+        """Hands the value to the blocks, if they can check it. It must be read afterwards."""
+        if (holders := holders_of(shadow)) is None:
+            shadow.calm_at = self._scans + _UNFIT
             return False
+        self._blocks.add(shadow, holders)
+        return True
+
+    def _check(self, shadow: Shadow, delta: Delta) -> None:
+        items, attrs, frozen, kind = shadow.items, shadow.attrs, shadow.frozen, shadow.kind
+        if kind == LIST and type(shadow.value) is list:
+            now = tuple(shadow.value)
+            before, shadow.pointers = shadow.pointers or addresses(tuple(items)), addresses(now)
+            if shadow.pointers == before:
+                return
+            shadow.items, same_attrs, grew = list(now), True, shadow.pointers.startswith(before)
+        else:
+            self.read(shadow)
+            same_attrs, grew = not (attrs or shadow.attrs) or identical(attrs, shadow.attrs), False
+            if shadow.frozen == frozen if kind == OPAQUE else same_attrs and identical(items, shadow.items):
+                return
         shadow.calm_at = self._scans + _RESTLESS
         for journal in self.journals:
             journal.setdefault(shadow.nid, (shadow, items, attrs))
-        if same_attrs and kind != OPAQUE:
+        if grew:
+            delta.append([shadow.nid, len(items), 0, self.children(shadow, len(items), len(shadow.items))])
+        elif same_attrs and kind != OPAQUE:
             start, old_stop, new_stop = splice(items, shadow.items, 2 if kind == DICT else 1)
             delta.append([shadow.nid, start, old_stop - start, self.children(shadow, start, new_stop)])
         else:
             delta.append([shadow.nid, self.node(shadow)])
-        return True
 
     def _sweep(self, delta: Delta) -> None:
         shadows = self.shadows
@@ -151,7 +145,7 @@ class Tracker(Encoder):
         while todo:
             shadow = todo.pop()
             for child in chain(shadow.items, shadow.attrs):
-                if type(child) is not str and kinds.kind_of(type(child)) == kinds.ENUM:
+                if isinstance(type(child), EnumType) and kinds.kind_of(type(child)) == kinds.ENUM:
                     child = child._value_
                 if (key := id(child)) in shadows and key not in alive:
                     alive[key] = shadows[key]
@@ -159,8 +153,8 @@ class Tracker(Encoder):
         self._sweep_at = 2 * len(alive) + 512
         if len(alive) == len(shadows):
             return
-        delta += ([shadow.nid] for key, shadow in shadows.items() if key not in alive)
+        gone = [shadow for key, shadow in shadows.items() if key not in alive]
+        delta += ([shadow.nid] for shadow in gone)
         self.shadows = alive
-        for block in [b for b in self._blocks if any(id(s.value) not in alive for s in b.shadows)]:
-            self._dissolve(block)
+        self._blocks.remove(set(gone))
         self._single = [shadow for shadow in self._single if id(shadow.value) in alive]

@@ -11,11 +11,14 @@ PACKAGE = __name__.partition(".")[0]
 _STDLIB = tuple({os.path.realpath(sysconfig.get_path(name)) + os.sep for name in ("stdlib", "platstdlib")})
 HOOK = "<agentvcr hook>"
 _adopted: set[str] = set()
+_libraries: dict[str, dict[str, Any]] = {}
+"""The globals of the modules that were found not to be the user's. Each call asks about a stack of them."""
 
 
 def adopt(module: str) -> None:
     """Counts an installed package as the user's, because the tracked agent lives in it."""
     _adopted.add(module.partition(".")[0])
+    _libraries.clear()
 
 
 @cache
@@ -26,9 +29,17 @@ def _is_user_file(path: str) -> bool:
 
 
 def is_user_namespace(namespace: dict[str, Any]) -> bool:
-    name, path = namespace.get("__name__"), namespace.get("__file__")
-    if not isinstance(name, str):
+    name = namespace.get("__name__")
+    if not isinstance(name, str) or _libraries.get(name) is namespace:
         return False
+    if _is_the_users(name, path := namespace.get("__file__")):
+        return True
+    if path and name != "__main__":
+        _libraries[name] = namespace
+    return False
+
+
+def _is_the_users(name: str, path: object) -> bool:
     top = name.partition(".")[0]
     if top == PACKAGE:
         return False

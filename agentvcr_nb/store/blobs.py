@@ -1,6 +1,6 @@
 """Long texts are stored once, under the hash of their content. Events hold references to them."""
 
-import base64
+import binascii
 import hashlib
 import re
 import zlib
@@ -28,18 +28,18 @@ def reference(data: bytes | memoryview) -> str:
 
 
 def hash_of(ref: str) -> bytes:
-    return base64.urlsafe_b64decode(ref[1:] + "==")
+    return binascii.a2b_base64(ref[1:].replace("-", "+").replace("_", "/") + "==")
 
 
 def from_hash(content_hash: bytes) -> str:
-    return MARK + base64.urlsafe_b64encode(content_hash)[:22].decode()
+    return MARK + binascii.b2a_base64(content_hash)[:22].decode().replace("+", "-").replace("/", "_")
 
 
 def compress(data: bytes) -> bytes:
     # A small window is quicker to set up, which is most of the cost of a short text.
-    packer = zlib.compressobj(
-        6, zlib.DEFLATED, -max(9, min(15, len(data).bit_length())), 4 + 4 * (len(data) > 8192)
-    )
+    long = len(data) > 8192
+    window = max(9, min(15, len(data).bit_length()))
+    packer = zlib.compressobj(6 if long else 1, zlib.DEFLATED, -window, 8 if long else 4)
     packed = packer.compress(data) + packer.flush()
     return _ZLIB + packed if len(packed) < len(data) else _RAW + data
 

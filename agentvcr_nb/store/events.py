@@ -7,7 +7,6 @@ segments that it has in common with its parent.
 """
 
 import contextlib
-import json
 import threading
 from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
@@ -17,6 +16,7 @@ from ..state.secrets import map_text
 from . import blobs, heads
 from .blobs import MARK, to_bytes, to_text
 from .heads import Head as Head
+from .lines import parse
 from .rows import Row
 from .signing import sign
 
@@ -94,7 +94,7 @@ class Events:
         if not 0 <= first <= len(self.heads) <= last:
             raise ValueError("some of its events are missing")
         raw = raw[len(self.heads) - first :]
-        found = list(map(heads.read, json.loads(f"[{','.join(raw)}]")))
+        found = list(map(heads.read, parse(f"[{','.join(raw)}]")))
         if len(found) != len(raw):
             raise ValueError("its events are not one to a line")
         for part, lines in zip(self._lines, (raw, [rest[0]] * len(raw), [rest[1]] * len(raw)), strict=True):
@@ -124,7 +124,7 @@ class Events:
         """With its long texts still as references: `text` gives them."""
         try:
             line = self.line(position, part)
-            return json.loads(line) if line else None
+            return parse(line) if line else None
         except (ValueError, TypeError, RecursionError) as error:
             raise self.damaged(error) from None
 

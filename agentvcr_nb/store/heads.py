@@ -1,9 +1,8 @@
 """An event's head: the few fields that a listing of the steps needs."""
 
-import json
 from typing import Any
 
-from . import signing
+from . import lines, signing
 
 Head = dict[str, Any]
 TEXTS = ("name", "error", "text", "agent", "model")
@@ -11,13 +10,11 @@ TEXTS = ("name", "error", "text", "agent", "model")
 KEYS = ("key", "asked")
 """The hashes of a call's arguments. Where the head says `hides`, they are stored hidden."""
 
-dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
-
 
 def line(head: Head) -> str:
     if "hides" in head:
         head = {**head, **{field: signing.hide(head[field]) for field in KEYS if field in head}}
-    return dumps(head)
+    return lines.quickly(head)
 
 
 def read(parsed: Any) -> Head:

@@ -12,6 +12,7 @@ from ..state.sought import Sought
 from . import heads
 from .blobs import to_bytes
 from .events import BODY, DELTA, HEAD, Events, Head
+from .lines import exactly
 from .scribe import Scribe
 
 _DOCUMENTS = {"in", "out", "result", "aliases", "before", "after", "value"}
@@ -29,7 +30,7 @@ def _needles(secret: str) -> list[str]:
     """The secret as it stands in a blob, in a line of JSON, and at each alignment in base64."""
     data = to_bytes(secret)
     shifted = (base64.b64encode(data[skip:])[: (len(data) - skip) // 3 * 4].decode() for skip in range(3))
-    return [secret, heads.dumps(secret)[1:-1], *shifted]
+    return [secret, exactly(secret)[1:-1], *shifted]
 
 
 def holds_any(events: Events, secrets: Sequence[str], stop: int) -> bool:

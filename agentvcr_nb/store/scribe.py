@@ -1,12 +1,15 @@
 """Turns events into lines: masks secrets, takes long texts out, and signs."""
 
+from collections.abc import Iterable
+from math import isfinite
 from typing import Any
 
-from ..state.secrets import MASK, map_text, vault
+from ..state.secrets import MASK, vault
 from . import blobs, heads
 from .blobs import MARK, to_bytes
 from .events import Events
-from .heads import Head, dumps
+from .heads import Head
+from .lines import exactly, quickly
 from .signing import sign
 
 _REMEMBERED_BYTES = 2**25
@@ -24,9 +27,10 @@ class Scribe:
         """How many secrets the vault had at the start."""
         self._version, self._unchecked = vault.version(), 0
         self._stored_as: dict[str, str] = {}
-        self._altered: set[str] = set()
+        self._masked_as: dict[str, str] = {}
+        """The same for the texts that hold a secret."""
         self._remembered, self._shortest = 0, vault.shortest()
-        self._hid = self._hid_in_a_request = False
+        self._hid = self._hid_in_a_request = self._plain = False
 
     @property
     def unchecked(self) -> int:
@@ -34,7 +38,7 @@ class Scribe:
         return len(self.events.heads) if self._version != vault.version() else self._unchecked
 
     def forget(self) -> None:
-        self._stored_as, self._altered, self._remembered = {}, set(), 0
+        self._stored_as, self._masked_as, self._remembered = {}, {}, 0
 
     def _masked(self, text: str) -> str:
         masked = vault.mask(text)
@@ -45,24 +49,63 @@ class Scribe:
         return masked
 
     def _stored(self, text: str) -> str:
-        if len(text) < self._shortest and not text.startswith(MARK):
-            return text
-        stored = self._stored_as.get(text)
-        if stored is None:
-            stored = masked = self._masked(text)
-            if masked != text:
-                self._altered.add(text)
-            if len(masked) >= blobs.SHORTEST or masked.startswith(MARK):
-                data = to_bytes(masked)
-                stored = blobs.reference(data)
-                self.events.unsaved[stored] = data
-                # So that the process still has its run if the store goes away.
-                self.events.remember(stored, masked)
-            self._stored_as[text] = stored
-            self._remembered += len(text) + 100
-        if text in self._altered:
+        if (stored := self._masked_as.get(text)) is not None:
             self._hid = True
+            return stored
+        stored = masked = self._masked(text) if len(text) >= self._shortest else text
+        if len(masked) >= blobs.SHORTEST or masked.startswith(MARK):
+            data = to_bytes(masked)
+            stored = blobs.reference(data)
+            self.events.unsaved[stored] = data
+            # So that the process still has its run if the store goes away.
+            self.events.remember(stored, masked)
+        if masked == text:
+            self._stored_as[text] = stored
+        else:
+            self._masked_as[text], self._hid = stored, True
+        self._remembered += len(text) + 100
         return stored
+
+    def _items(self, values: Iterable[Any]) -> list[Any]:
+        """A copy, with each text as it is stored. This loop sees every value of every event."""
+        known = self._stored_as
+        found: list[Any] = []
+        for value in values:
+            cls = type(value)
+            if cls is str:
+                value = known.get(value) or self._stored(value)
+            elif cls is list or cls is tuple:
+                value = value and self._items(value)
+            elif cls is dict:
+                value = dict(zip(self._keys(value), self._items(value.values()), strict=True))
+            elif not (value is None or cls is int or cls is bool or (cls is float and isfinite(value))):
+                value, self._plain = self._unusual(value), False
+            found.append(value)
+        return found
+
+    def _keys(self, table: dict[Any, Any]) -> list[Any]:
+        known = self._stored_as
+        found: list[Any] = []
+        for key in table:
+            if type(key) is str:
+                key = known.get(key) or self._stored(key)
+            else:
+                key, self._plain = self._unusual(key), False
+            found.append(key)
+        return found
+
+    def _unusual(self, value: Any) -> Any:
+        """`json` writes a subclass as its base, so the texts in one need masking too."""
+        if isinstance(value, str):
+            return self._stored(str.__str__(value))
+        if isinstance(value, dict):
+            return self._items([dict(value)])[0]
+        return self._items(value) if isinstance(value, list | tuple) else value
+
+    def _line(self, value: Any) -> str:
+        self._plain = True
+        (stored,) = self._items((value,))
+        return quickly(stored) if self._plain else exactly(stored)
 
     def lines(self, head: Head, body: Any, delta: Any) -> tuple[Head, tuple[str, ...]]:
         if self._version != (version := vault.version()):
@@ -75,14 +118,14 @@ class Scribe:
             if text := head.get(field):
                 head[field] = self._masked(text)
         self._hid = False
-        stored_body = dumps(map_text(body, self._stored)) if body else ""
+        stored_body = self._line(body) if body else ""
         if "key" in head:
             if body and "request" in body:
                 # A request is stored as its difference from an earlier one, and hashed whole.
                 self._hid = self._hid_in_a_request = self._hid_in_a_request or self._hid
             if self._hid:
                 head["hides"] = True
-        return head, (heads.line(head), stored_body, dumps(map_text(delta, self._stored)) if delta else "")
+        return head, (heads.line(head), stored_body, self._line(delta) if delta else "")
 
     def append(self, head: Head, lines: tuple[str, ...]) -> None:
         text, events = "\n".join(lines), self.events
@@ -96,4 +139,4 @@ class Scribe:
         masks, self.unnamed = self.unnamed, []
         if masks:
             head = {"e": "secrets", "names": {mask: vault.name_of(mask) for mask in masks}}
-            self.append(head, (dumps(head), "", ""))
+            self.append(head, (quickly(head), "", ""))

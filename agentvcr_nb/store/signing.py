@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+from functools import lru_cache
 
 from ..state.identity import user_key
 from .blobs import to_bytes
@@ -9,9 +10,17 @@ from .blobs import to_bytes
 _TAG = 8
 
 
+@lru_cache(maxsize=2)
+def _keyed(key: bytes) -> hmac.HMAC:
+    """To copy one takes a third of the time that it takes to set one up."""
+    return hmac.new(key, digestmod="sha256")
+
+
 def sign(previous: str, lines: str) -> str:
     """A chain, so that a run which was killed is signed as far as it came."""
-    return hmac.digest(user_key(), to_bytes(previous + lines), "sha256")[:16].hex()
+    signer = _keyed(user_key()).copy()
+    signer.update(to_bytes(previous + lines))
+    return signer.hexdigest()[:32]
 
 
 def _tag(plain: bytes) -> bytes:

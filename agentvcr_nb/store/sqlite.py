@@ -72,6 +72,7 @@ class SQLite:
                 )
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA secure_delete = ON")
+            connection.execute("PRAGMA wal_autocheckpoint = 2000")
         except BaseException:
             connection.close()
             raise
@@ -90,10 +91,23 @@ class SQLite:
                 raise self._failed(error) from error
 
     def change(self, batch: Batch) -> None:
-        with self.alone():
-            assert self._connection
-            for statement, rows in batch:
-                self._connection.executemany(statement, rows)
+        with self._lock:
+            try:
+                connection = self._connection or self._connect()
+                # One row is a transaction by itself.
+                begins = not (connection.in_transaction or (len(batch) == 1 and len(batch[0][1]) == 1))
+                try:
+                    if begins:
+                        connection.execute("BEGIN IMMEDIATE")
+                    for statement, rows in batch:
+                        connection.executemany(statement, rows)
+                    if begins:
+                        connection.execute("COMMIT")
+                finally:
+                    if begins and connection.in_transaction:
+                        connection.execute("ROLLBACK")
+            except (sqlite3.Error, OSError, UnicodeError) as error:
+                raise self._failed(error) from error
 
     @contextlib.contextmanager
     def alone(self) -> Iterator[None]:
@@ -140,6 +154,8 @@ def _create(connection: sqlite3.Connection) -> None:
     give_up = time.monotonic() + _BUSY_S
     while True:
         try:
+            # Each commit writes a few whole pages, and each table and index takes one at least.
+            connection.execute("PRAGMA page_size = 2048")
             connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
             connection.execute("PRAGMA journal_mode = WAL")
             connection.executescript(f"BEGIN IMMEDIATE; {tables}; COMMIT")
