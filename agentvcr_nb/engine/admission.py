@@ -45,7 +45,7 @@ class _Admission:
         run.editor.landing.try_now(self.frames, scope.lane)
         run.recorder.look(self.frames)
         self.asked = self.described = run.recorder.describe(call)
-        self.looked = len(run.log.events.heads)
+        self.looked = len(run.log.events)
         self.given: Any = MISSING
         self.recorded: Entry | None = None
         self.marks: dict[str, Any] = {}
@@ -64,7 +64,7 @@ class _Admission:
         if run.editor.edits:
             run.editor.landing.try_now(self.frames, self.scope.lane)
             self.described, self.given = run.editor.apply(self.asked, at, self.frames)
-        if run.editor.edits or self.looked != len(run.log.events.heads):
+        if run.editor.edits or self.looked != len(run.log.events):
             run.recorder.look(self.frames)
         if before:
             return (yield from self._in_prefix())

@@ -59,7 +59,8 @@ class Call:
     compared: dict[str, Any] | None = None
     """What is matched in place of the input, where some of that varies and does not matter."""
     json: bool = False
-    """The input is parsed JSON that mostly repeats earlier calls, and is stored as a difference."""
+    """The input is parsed JSON that mostly repeats earlier calls, and is stored as a difference.
+    Nobody may change it in place: a part that is the same object as before is taken to be the same."""
     opaque: bool = False
     """Calls inside it are its own plumbing, and no steps."""
     agent: str | None = None

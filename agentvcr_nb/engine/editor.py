@@ -4,6 +4,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from ..state.contents import MISSING
+from ..state.secrets import map_text
 from .call import MODEL
 from .landing import Landing, copy_of, land
 from .plan import OVERRIDES, Scheduled, matches
@@ -71,7 +72,7 @@ class Editor:
         for edit in self.edits:
             if edit.kind in OVERRIDES:
                 if edit.at <= at and call.kind == MODEL:
-                    call, edit.landed = call.overridden(edit.kind, edit.after), True
+                    call, edit.landed = call.overridden(edit.kind, map_text(edit.after, str)), True
             elif edit.at != at:
                 continue
             elif edit.kind == "state" and edit.where.get("late"):

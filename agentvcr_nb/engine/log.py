@@ -106,34 +106,37 @@ class Log:
         return self.row.id
 
     def catch_up(self) -> None:
-        heads = self.events.heads
         with self.lock:
-            while self._read < len(heads):
-                try:
-                    self._take(self._read, heads[self._read])
-                except (LookupError, TypeError, AttributeError) as error:
-                    raise self.events.damaged(f"event {self._read} makes no sense ({error!r})") from None
-                self._read += 1
+            entries, position = self.entries, self._read
+            try:
+                for head in self.events.heads[position:]:
+                    what = head["e"]
+                    if what == "start":
+                        index = head["i"]
+                        if index != len(entries) or ("parent" in head and (head["parent"] or 0) >= index):
+                            raise IndexError(index)
+                        if "t" not in head:
+                            raise KeyError("t")
+                        entries.append(Entry(head, position))
+                        self.held = None
+                    elif what in ("end", "open"):
+                        entry = entries[head["i"]]
+                        if type(entry.head["t"] + head["d"]) not in (float, int):
+                            raise TypeError("its time is no number")
+                        if what == "open":
+                            entry.opened = position
+                        else:
+                            entry.ended, entry.end = position, head
+                    else:
+                        self._take(position, what, head)
+                    position += 1
+            except (LookupError, TypeError, AttributeError) as error:
+                raise self.events.damaged(f"event {position} makes no sense ({error!r})") from None
+            finally:
+                self._read = position
 
-    def _take(self, position: int, head: Head) -> None:
-        what = head["e"]
-        if what == "start":
-            index = head["i"]
-            if index != len(self.entries) or not (head.get("parent") or 0) <= index - ("parent" in head):
-                raise IndexError(index)
-            if "t" not in head:
-                raise KeyError("t")
-            self.entries.append(Entry(head, position))
-            self.held = None
-        elif what in ("open", "end"):
-            entry = self.entries[head["i"]]
-            if type(entry.head["t"] + head["d"]) not in (int, float):
-                raise TypeError("its time is no number")
-            if what == "open":
-                entry.opened = position
-            else:
-                entry.ended, entry.end = position, head
-        elif what in _OF_A_LANE:
+    def _take(self, position: int, what: str, head: Head) -> None:
+        if what in _OF_A_LANE:
             self._moment(position, head)
         elif what == "held":
             self.held = Entry(head, position)
@@ -158,6 +161,7 @@ class Log:
     @property
     def moments(self) -> list[Moment]:
         with self.lock:
+            self.catch_up()
             found = (self._moment(at, self.events.heads[at]) for at in range(self._timed, self._read))
             self._moments += filter(None, found)
             self._timed = self._read
@@ -165,7 +169,13 @@ class Log:
 
     @property
     def begin(self) -> Head:
-        return self.events.heads[0]
+        return self.events.head(0)
+
+    def count(self) -> int:
+        return len(self.entries)
+
+    def entry(self, index: int) -> Entry:
+        return self.entries[index]
 
     def trusted(self) -> bool:
         if self.trust:

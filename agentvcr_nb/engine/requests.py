@@ -4,15 +4,16 @@ import hashlib
 import json
 import marshal
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import compress, count
-from operator import ne
+from operator import is_not, ne
 from typing import Any
 
+from ..state.addresses import identical
 from ..state.secrets import vault
 
 _RECENT = 16
-_LIST_HEADER = len(marshal.dumps([], 2))
 _dumps = json.JSONEncoder(sort_keys=True, ensure_ascii=True).encode
 
 
@@ -25,8 +26,6 @@ class Prepared:
     """`[name, value]`, or `[name, kept, added]` for a list that starts as the base's does."""
     chains: dict[str, list[bytes]] = field(default_factory=dict)
     """For each list, the hash of each of its beginnings."""
-    dumps: dict[str, bytes] = field(default_factory=dict)
-    """For each list, its items as `_exact` gives them."""
     index: int = -1
 
 
@@ -37,15 +36,24 @@ def _hash(previous: bytes, value: Any) -> bytes:
 def _exact(items: list[Any]) -> bytes:
     """Unlike `==`, these bytes tell 1 from True, and one order of keys from another."""
     try:
-        return marshal.dumps(items, 2)[_LIST_HEADER:]
+        return marshal.dumps(items, 2)
     except ValueError:  # an edit has put in a subclass of str or dict: the list is like no other
         return os.urandom(16)
 
 
+def _first_unlike(old: list[Any], new: list[Any], start: int, differ: Callable[[Any, Any], Any]) -> int:
+    return next(compress(count(start), map(differ, old[start:], new[start:])), min(len(old), len(new)))
+
+
 def _shared(old: Any, new: list[Any]) -> int:
+    """How many items at the start are exactly alike."""
     if type(old) is not list:
         return 0
-    return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
+    if identical(old, new[: len(old)]):
+        return len(old)
+    same = _first_unlike(old, new, 0, is_not)
+    equal = _first_unlike(old, new, same, ne)
+    return equal if equal > same and _exact(old[same:equal]) == _exact(new[same:equal]) else same
 
 
 def _masked(name: str, value: Any) -> Any:
@@ -59,9 +67,8 @@ class Requests:
 
     def prepare(self, body: dict[str, Any]) -> Prepared:
         lists = {name: value for name, value in body.items() if type(value) is list}
-        dumps = {name: _exact(value) for name, value in lists.items()}
-        base, kept = self._nearest(lists, dumps)
-        prepared = Prepared(body, base=base.index if base else None, dumps=dumps)
+        base, kept = self._nearest(lists)
+        prepared = Prepared(body, base=base.index if base else None)
         hashes = {}
         for name, value in body.items():
             if name not in lists:
@@ -70,10 +77,6 @@ class Requests:
                 hashes[name] = _hash(b"", value).hex()
                 continue
             keep = kept.get(name, 0)
-            if keep and base:
-                old = base.body[name]
-                if not dumps[name].startswith(base.dumps[name] if keep == len(old) else _exact(old[:keep])):
-                    keep = 0
             chain = base.chains[name][: keep + 1] if keep and base else [b"["]
             added = value[keep:]
             for item in added:
@@ -83,17 +86,10 @@ class Requests:
         prepared.key = _hash(b"", hashes).hex()
         return prepared
 
-    def _nearest(
-        self, lists: dict[str, list[Any]], dumps: dict[str, bytes]
-    ) -> tuple[Prepared | None, dict[str, int]]:
+    def _nearest(self, lists: dict[str, list[Any]]) -> tuple[Prepared | None, dict[str, int]]:
         best: tuple[Prepared | None, dict[str, int]] = (None, {})
         for earlier in reversed(self._recent):
-            kept = {
-                name: len(earlier.body[name])
-                if name in earlier.dumps and dumps[name].startswith(earlier.dumps[name])
-                else _shared(earlier.body.get(name), value)
-                for name, value in lists.items()
-            }
+            kept = {name: _shared(earlier.body.get(name), value) for name, value in lists.items()}
             if sum(kept.values()) > sum(best[1].values()):
                 best = (earlier, kept)
             if (

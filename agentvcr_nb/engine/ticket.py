@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..model.chat import Usage
 from ..state.contents import MISSING
+from ..state.secrets import map_text
 from . import divergence, memory, raised
-from .call import MODEL, Call, Outcome
+from .call import HTTP, MODEL, Call, Outcome
 from .landing import copy_of
 from .log import Entry
 from .outcomes import Served
@@ -189,10 +190,12 @@ def _is_ours(error: BaseException) -> bool:
 
 def _call_stub(stub: Callable[..., Any], call: Call) -> Any:
     """By name where the stub's parameters have the tool's names, and else in order."""
+    # Requests share their older parts, which the stub must not change.
+    given = map_text(call.input, str) if call.json or call.kind == HTTP else call.input
     try:
-        inspect.signature(stub).bind(**call.input)
+        inspect.signature(stub).bind(**given)
     except TypeError:
-        return stub(*call.input.values())
+        return stub(*given.values())
     except ValueError:
         pass
-    return stub(**call.input)
+    return stub(**given)

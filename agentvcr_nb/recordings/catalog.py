@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..engine.log import Log
 from ..engine.run import warn
+from ..engine.skimmed import Skimmed
 from ..model.errors import StoreError, VCRError
 from ..model.settings import settings
 from ..state.secrets import vault
@@ -57,14 +58,21 @@ def _as_loaded(own: Log) -> Log:
     return log
 
 
-def open_log(source: Source, row: Row) -> Log:
+def open_log(source: Source, row: Row, *, skim: bool = False) -> Log:
+    """With `skim`, damage in the middle of the run shows only when that part is read."""
     own = _made.get(row.id)
     if own is not None and own.events.source is source:
         return _as_loaded(own)
-    log = Log(row, Events(row.id, source))
-    _pull(log)
-    if not log.events.heads:
-        raise log.events.damaged("it has no events")
+    events = Events(row.id, source)
+    events.pull(skim=skim)
+    if not len(events):
+        raise events.damaged("it has no events")
+    if skim and (last := events.head(len(events) - 1)).get("e") == "finish":
+        log: Log = Skimmed(row, events, last)
+    else:
+        log = Log(row, events)
+        _read(log)
+    _settle_status(log)
     # The row is not signed. What it says of the run's family is checked against the first event, which is.
     begin = log.begin
     fits = (row.parent, row.tree) == (begin.get("parent"), begin.get("tree"))
@@ -77,13 +85,16 @@ def _is_named(log: Log, name: str) -> bool:
     return log.begin.get("name") in (name, vault.mask(name))
 
 
-def _pull(log: Log) -> None:
-    log.events.pull()
+def _read(log: Log) -> None:
     if isinstance(log.events.source, archive.Archive):
         untrusted.check_heads(log.events)
     log.catch_up()
+
+
+def _settle_status(log: Log) -> None:
     if log.finish:
-        log.row.status, log.row.duration_s = log.finish["status"], log.finish["d"]
+        with untrusted.as_damage(log.events):
+            log.row.status, log.row.duration_s = log.finish["status"], log.finish["d"]
         log.row.forked_at = log.finish.get("at")
     elif not log.row.is_live:
         log.row.status = "interrupted"
@@ -99,7 +110,9 @@ def refresh(log: Log) -> None:
         # The row first: if its process has died by then, the events that follow are all there are.
         rows = [row for row in _stored_rows(source, log.row.tree) if row.id == log.id]
         log.row.status = rows[0].status if rows else "interrupted"
-        _pull(log)
+        log.events.pull()
+        _read(log)
+        _settle_status(log)
 
 
 def stores() -> list[Store]:
@@ -137,7 +150,7 @@ def newest(sources: list[Store], **equal: str) -> Log | None:
         found = []
     if own and (not found or own[-1].row.started >= found[-1][0].started):
         return _as_loaded(own[-1])
-    return open_log(found[-1][1], found[-1][0]) if found else None
+    return open_log(found[-1][1], found[-1][0], skim=True) if found else None
 
 
 def find(sources: list[Store], ref: str) -> Log | None:

@@ -38,7 +38,7 @@ class Payloads:
         )
 
     def payload(self, index: int, part: str) -> Any:
-        return getattr(self, f"_{part}")(self._log.entries[index])
+        return getattr(self, f"_{part}")(self._log.entry(index))
 
     def _input(self, entry: Entry) -> Any:
         return self._log.input(entry)

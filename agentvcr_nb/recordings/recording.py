@@ -101,21 +101,21 @@ class Recording:
 
     @property
     def _version(self) -> int:
-        return len(self.log.events.heads)
+        return len(self.log.events)
 
     def __len__(self) -> int:
         catalog.refresh(self.log)
-        return len(self.log.entries)
+        return self.log.count()
 
     def __getitem__(self, index: int) -> Step:
-        return self._payloads.step(self.log.entries[self.index(index, end=False)])
+        return self._payloads.step(self.log.entry(self.index(index, end=False)))
 
     def __iter__(self) -> Iterator[Step]:
         return map(self._payloads.step, self.log.entries[: len(self)])
 
     def index(self, at: Any, *, end: bool = True) -> int:
         """The step that an index, a `Step` or a time stands for. With `end`, `len` is one too."""
-        count = len(self.log.entries) if type(at) is int and 0 <= at < len(self.log.entries) else len(self)
+        count = self.log.count() if type(at) is int and 0 <= at < self.log.count() else len(self)
         if isinstance(at, datetime):
             # A pandas Timestamp with no zone would take itself for UTC, a datetime for local time.
             moment, entries = datetime.timestamp(at), self.log.entries

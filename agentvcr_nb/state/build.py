@@ -3,7 +3,7 @@
 import contextlib
 import importlib
 import types
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -60,7 +60,7 @@ class Builder:
         self._only_looks = type(self) is Builder
         """Nothing is overridden, so a dict of atoms, such as a message, is made in one go."""
         self.made: dict[int, Any] = {}
-        self._holders: dict[int, set[int]] = {}
+        self._holders: dict[int, set[int]] = defaultdict(set)
         self._classes: dict[str, type | None] = {}
         self._unfilled: dict[int, tuple[Any, Any, str]] = {}
         self._hashed: list[tuple[Any, str, list[Any], list[Any]]] = []
@@ -127,7 +127,7 @@ class Builder:
         nid = encoded[0]
         if type(nid) is str:
             return self._scalar(encoded, path, holder)
-        self._holders.setdefault(nid, set()).add(holder)
+        self._holders[nid].add(holder)
         if nid not in self.made:
             self.made[nid] = self._make(nid, self.nodes[nid], live, path)
         return self.made[nid]
@@ -147,7 +147,9 @@ class Builder:
     def _make(self, nid: int, node: Node, live: Any, path: str) -> Any:
         kind = node[0]
         if kind == DICT and len(node) == 2 and self._only_looks and list not in map(type, node[1]):
-            return dict(pairs([self._stored_text(item) if type(item) is str else item for item in node[1]]))
+            text = self._stored_text
+            flat = iter([text(item) if type(item) is str else item for item in node[1]])
+            return dict(zip(flat, flat, strict=True))
         if kind == SCALAR:
             return self._scalar(node[4], path, nid)
         if kind == OPAQUE:

@@ -28,12 +28,18 @@ class Heap:
             self._nodes, self._applied = dict(self._saved[nearest]), nearest
             self._own.clear()
         while self._applied <= position:
-            for change in self._delta_at(self._applied) or ():
-                self._apply(change)
-            self._applied += 1
-            if self._saves and self._applied % _EVERY == 0 and self._applied not in self._saved:
-                self._saved[self._applied] = dict(self._nodes)
-                self._own.clear()
+            # A copy costs as much as there are nodes, so copies get rarer as the state grows.
+            due = nearest + max(_EVERY, len(self._nodes) // 2)
+            stop = min(position + 1, max(due, self._applied + 1))
+            for at in range(self._applied, stop):
+                for change in self._delta_at(at) or ():
+                    self._apply(change)
+                self._applied = at + 1
+            if stop >= due:
+                nearest = stop
+                if self._saves:
+                    self._saved[stop] = dict(self._nodes)
+                    self._own.clear()
         return self._nodes
 
     def _apply(self, change: list[Any]) -> None:

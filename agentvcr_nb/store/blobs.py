@@ -12,6 +12,8 @@ MARK = "§"
 REFERENCE = re.compile(r'(?<!\\)"(§[A-Za-z0-9_-]{22})"')
 """As it stands in JSON. A text that starts with the mark is stored as a blob, however short."""
 LARGEST = 2**28
+_BEST_RATIO = 1040
+"""Deflate cannot pack anything tighter."""
 _RAW, _ZLIB = b"\0", b"\1"
 
 
@@ -23,8 +25,12 @@ def to_text(data: bytes) -> str:
     return data.decode("utf-8", "surrogatepass")
 
 
+def digest(data: bytes | memoryview) -> bytes:
+    return hashlib.blake2b(data, digest_size=16).digest()
+
+
 def reference(data: bytes | memoryview) -> str:
-    return from_hash(hashlib.blake2b(data, digest_size=16).digest())
+    return from_hash(digest(data))
 
 
 def hash_of(ref: str) -> bytes:
@@ -47,8 +53,10 @@ def compress(data: bytes) -> bytes:
 def decompress(stored: bytes, largest: int = LARGEST) -> bytes:
     if stored[:1] == _RAW:
         return stored[1:]
-    unpacker = zlib.decompressobj(-15)
     try:
+        if stored[:1] == _ZLIB and len(stored) * _BEST_RATIO < largest:
+            return zlib.decompress(stored[1:], -15, 4 * len(stored))
+        unpacker = zlib.decompressobj(-15)
         data = unpacker.decompress(stored[1:], largest + 1)
     except zlib.error as error:
         raise StoreError(f"A stored value is damaged: {error}.") from None

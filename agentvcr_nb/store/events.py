@@ -8,7 +8,9 @@ segments that it has in common with its parent.
 
 import contextlib
 import threading
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any, Protocol
 
 from ..model.errors import StoreError
@@ -21,11 +23,9 @@ from .rows import Row
 from .signing import sign
 
 HEAD, BODY, DELTA = range(3)
-SEGMENT = 256
+SEGMENT, _STEPS = 256, 64
 _SEGMENT_BYTES = 2**22
 _CACHED_BYTES = 2**26
-_HEAD_BYTES = 2**24
-"""Of one segment. Heads are parsed when a run is opened, which takes many times their size in memory."""
 
 
 class Source(Protocol):
@@ -36,10 +36,20 @@ class Source(Protocol):
     def blob(self, ref: str) -> bytes: ...
 
 
+def _ends_a_segment(head: Head) -> bool:
+    """By step and not by position, so that a branch with an event more still cuts where its parent did.
+
+    The first event is alone, since it is never the same in a branch.
+    """
+    return head["e"] == "begin" or (head["e"] == "end" and head["i"] % _STEPS == _STEPS - 1)
+
+
 class Events:
     def __init__(self, run: str, source: Source | None, *, own: bool = False) -> None:
         self.run, self.source = run, source
-        self.heads: list[Head] = []
+        self._heads: list[Any] = []
+        self._skimmed: list[tuple[int, int]] = []
+        """Where each segment starts and stops. Its heads are None until one is asked for."""
         self.unsaved: dict[str, bytes] = {}
         """Blobs that the store does not have yet."""
         self.signature = ""
@@ -56,12 +66,38 @@ class Events:
         self._verified, self._chain = 0, ""
         self._lock = threading.RLock()
 
+    def __len__(self) -> int:
+        return len(self._heads)
+
+    @property
+    def heads(self) -> list[Head]:
+        if self._skimmed:
+            with self._lock:
+                for first, _ in self._skimmed:
+                    self.head(first)
+                self._skimmed = []
+        return self._heads
+
+    def head(self, position: int) -> Head:
+        if self._heads[position] is None:
+            with self._lock:
+                if self._heads[position] is None:
+                    self._parse(*self._skimmed[bisect_right(self._skimmed, position, key=itemgetter(0)) - 1])
+        return self._heads[position]
+
+    def _parse(self, start: int, stop: int) -> None:
+        self.line(start, HEAD)
+        try:
+            self._heads[start:stop] = heads.read(self._lines[HEAD][start:stop])
+        except (ValueError, TypeError, RecursionError) as error:
+            raise self.damaged(error) from None
+
     def add(self, head: Head, lines: tuple[Any, ...]) -> None:
         mine = self._lines
         mine[HEAD].append(lines[HEAD])
         mine[BODY].append(lines[BODY])
         mine[DELTA].append(lines[DELTA])
-        self.heads.append(head)
+        self._heads.append(head)
 
     def become(self, other: "Events") -> None:
         """Takes on a rewritten copy of itself, in which each event has kept its position."""
@@ -69,38 +105,46 @@ class Events:
             for mine, theirs in zip(self.heads, other.heads, strict=False):
                 mine.update(theirs)
             self._lines, self.signature = other._lines, other.signature
-            self.heads += other.heads[len(self.heads) :]
+            self._heads += other.heads[len(self) :]
 
-    def pull(self) -> None:
-        """Reads what the source has gained."""
+    def pull(self, *, skim: bool = False) -> None:
+        """Reads what the source has gained. With `skim`, a packed run's heads wait until they are wanted."""
         with self._lock:
-            for last, data in self.source.events(self.run, len(self.heads)) if self.source else ():
-                try:
-                    self._take(last, to_text(data))
-                except (ValueError, TypeError, LookupError, RecursionError) as error:
-                    raise self.damaged(error) from None
+            rows = self.source.events(self.run, len(self)) if self.source else []
+            try:
+                for last, data in rows:
+                    signature, *parts = to_text(data).split("\n", 3)
+                    if skim and parts[HEAD].startswith(MARK):
+                        self._skim(last, *parts)
+                    else:
+                        self._take(last, *parts)
+                    self.signature = signature
+            except (ValueError, TypeError, LookupError, RecursionError) as error:
+                raise self.damaged(error) from None
 
-    def _take(self, last: int, row: str) -> None:
-        signature, head, body, delta = row.split("\n", 3)
+    def _skim(self, last: int, head: str, body: str, delta: str) -> None:
+        first = len(self)
+        if not 0 <= last - first < SEGMENT:
+            raise ValueError("some of its events are missing")
+        for lines, ref in zip(self._lines, (head, body, delta), strict=True):
+            lines += [(ref, first, last)] * (last + 1 - first)
+        self._skimmed.append((first, last + 1))
+        self._heads += [None] * (last + 1 - first)
+
+    def _take(self, last: int, head: str, body: str, delta: str) -> None:
         rest: tuple[Any, Any] = body, delta
         packed = head.startswith(MARK)
-        text = self._blob(head) if packed else head
-        if len(text) > _HEAD_BYTES:
-            raise ValueError(f"the descriptions of its steps are over the limit of {_HEAD_BYTES >> 20} MB")
-        raw = text.split("\n", SEGMENT - 1)
+        raw = (self._blob(head) if packed else head).split("\n", SEGMENT - 1)
         first = last + 1 - len(raw)
         if packed:
             rest = (body, first, last), (delta, first, last)
-        if not 0 <= first <= len(self.heads) <= last:
+        if not 0 <= first <= len(self) <= last:
             raise ValueError("some of its events are missing")
-        raw = raw[len(self.heads) - first :]
-        found = list(map(heads.read, parse(f"[{','.join(raw)}]")))
-        if len(found) != len(raw):
-            raise ValueError("its events are not one to a line")
+        raw = raw[len(self) - first :]
+        found = heads.read(raw)
         for part, lines in zip(self._lines, (raw, [rest[0]] * len(raw), [rest[1]] * len(raw)), strict=True):
             part += lines
-        self.heads += found
-        self.signature = signature
+        self._heads += found
 
     def damaged(self, cause: object) -> StoreError:
         where = f" in {self.source.location}" if self.source else ""
@@ -123,7 +167,8 @@ class Events:
     def parsed(self, position: int, part: int) -> Any:
         """With its long texts still as references: `text` gives them."""
         try:
-            line = self.line(position, part)
+            if type(line := self._lines[part][position]) is tuple:
+                line = self.line(position, part)
             return parse(line) if line else None
         except (ValueError, TypeError, RecursionError) as error:
             raise self.damaged(error) from None
@@ -147,8 +192,7 @@ class Events:
         wanted = [ref for ref in refs if ref not in self._texts] if find and self.in_store else []
         with contextlib.suppress(StoreError, ValueError):
             for ref, data in find(wanted).items() if find and wanted else ():
-                if blobs.reference(data) == ref:
-                    self.remember(ref, to_text(data))
+                self.remember(ref, to_text(data))
 
     def remember(self, ref: str, text: str) -> None:
         if self._cached > _CACHED_BYTES:
@@ -173,7 +217,7 @@ class Events:
         if self._own or self.discredited:
             return not self.discredited
         with self._lock:
-            while self._verified < len(self.heads):
+            while self._verified < len(self):
                 lines = "\n".join(self.line(self._verified, part) for part in (HEAD, BODY, DELTA))
                 self._verified, self._chain = self._verified + 1, sign(self._chain, lines)
             return bool(self.signature) and self._chain == self.signature
@@ -184,21 +228,23 @@ class Events:
         Only the last row is signed, so that a run which is cut short is not.
         """
         signature, count = self._end()
-        rows, first, size = [], 0, 0
+        rows, first, size, of_heads = [], 0, 0, 0
         texts: dict[str, bytes] = {}
-        for last in range(count):
-            size += sum(len(self.line(last, part)) for part in (HEAD, BODY, DELTA))
-            if last + 1 - first == SEGMENT or size > _SEGMENT_BYTES or last + 1 == count:
+        for last, head in enumerate(self.heads[:count]):
+            size += len(self.line(last, BODY)) + len(self.line(last, DELTA))
+            of_heads += len(self.line(last, HEAD))
+            is_full = last + 1 - first == SEGMENT or max(size, of_heads) > _SEGMENT_BYTES
+            if is_full or _ends_a_segment(head) or last + 1 == count:
                 parts = [to_bytes("\n".join(lines[first : last + 1])) for lines in self._lines]
                 refs = [blobs.reference(part) for part in parts]
                 texts.update(zip(refs, parts, strict=True))
                 rows.append((last, to_bytes("\n".join([signature if last + 1 == count else "", *refs]))))
-                first, size = last + 1, 0
+                first, size, of_heads = last + 1, 0, 0
         return rows, texts
 
     def _end(self) -> tuple[str, int]:
         with self._lock:
-            return "" if self.discredited else self.signature, len(self.heads)
+            return "" if self.discredited else self.signature, len(self)
 
     def add_signed(self, head: Head, lines: tuple[str, ...], signature: str) -> None:
         with self._lock:
@@ -207,7 +253,7 @@ class Events:
 
     def references(self, stop: int | None = None) -> Iterator[str]:
         """The long texts that the events refer to. Some come more than once."""
-        for position in range(len(self.heads) if stop is None else stop):
+        for position in range(len(self) if stop is None else stop):
             for part in (BODY, DELTA):
                 if MARK in (line := self.line(position, part)):
                     yield from blobs.REFERENCE.findall(line)

@@ -35,7 +35,7 @@ class Scribe:
     @property
     def unchecked(self) -> int:
         """How many events were written before the vault learned its newest secret."""
-        return len(self.events.heads) if self._version != vault.version() else self._unchecked
+        return len(self.events) if self._version != vault.version() else self._unchecked
 
     def forget(self) -> None:
         self._stored_as, self._masked_as, self._remembered = {}, {}, 0
@@ -109,7 +109,7 @@ class Scribe:
 
     def lines(self, head: Head, body: Any, delta: Any) -> tuple[Head, tuple[str, ...]]:
         if self._version != (version := vault.version()):
-            self._version, self._unchecked, self._shortest = version, len(self.events.heads), vault.shortest()
+            self._version, self._unchecked, self._shortest = version, len(self.events), vault.shortest()
             self.forget()
         elif self._remembered > _REMEMBERED_BYTES:
             self.forget()
@@ -131,7 +131,7 @@ class Scribe:
         text, events = "\n".join(lines), self.events
         signature = sign(events.signature, text)
         if self.signed is not None:
-            self.signed.append((len(events.heads), to_bytes(f"{signature}\n{text}")))
+            self.signed.append((len(events), to_bytes(f"{signature}\n{text}")))
         events.add_signed(head, lines, signature)
 
     def name_masks(self) -> None:

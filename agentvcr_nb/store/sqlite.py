@@ -72,7 +72,7 @@ class SQLite:
                 )
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA secure_delete = ON")
-            connection.execute("PRAGMA wal_autocheckpoint = 2000")
+            connection.execute("PRAGMA wal_autocheckpoint = 4000")
         except BaseException:
             connection.close()
             raise
@@ -138,6 +138,9 @@ class SQLite:
                     connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
                 finally:
                     connection.execute(f"PRAGMA busy_timeout = {int(_BUSY_S * 1000)}")
+                # The last connection to close takes the journal's index with it, which outweighs a short run.
+                if not connection.in_transaction:
+                    self.close()
             except (sqlite3.Error, OSError) as error:
                 raise self._failed(error) from error
 
@@ -155,7 +158,7 @@ def _create(connection: sqlite3.Connection) -> None:
     while True:
         try:
             # Each commit writes a few whole pages, and each table and index takes one at least.
-            connection.execute("PRAGMA page_size = 2048")
+            connection.execute("PRAGMA page_size = 1024")
             connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
             connection.execute("PRAGMA journal_mode = WAL")
             connection.executescript(f"BEGIN IMMEDIATE; {tables}; COMMIT")

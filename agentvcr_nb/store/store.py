@@ -126,17 +126,19 @@ class Store:
                 return blobs.decompress(self._opened(data, content_hash, self._what))
         return None
 
-    def find_blobs(self, refs: Sequence[str]) -> dict[str, bytes]:
-        """Those that are there, in a few queries."""
+    def find_blobs(self, refs: Iterable[str]) -> dict[str, bytes]:
+        """Those that are there and match their hashes, in a few queries."""
         database, found = self.checked, {}
-        hashes = {ref: blobs.hash_of(ref) for ref in refs}
-        wanted = {self.names_of(content_hash)[0]: ref for ref, content_hash in hashes.items()}
-        names = list(wanted)
+        wanted = {blobs.hash_of(ref): ref for ref in refs}
+        hashes = {self.names_of(each)[0]: each for each in wanted} if "lock" in self._meta else {}
+        names = sorted(hashes or wanted)
         for some in (names[at : at + 500] for at in range(0, len(names), 500)):
             statement = f"SELECT hash, data FROM blobs WHERE hash IN ({', '.join('?' * len(some))})"
-            for name, data in database.query(statement, some):
-                ref = wanted[name]
-                found[ref] = blobs.decompress(self._opened(data, hashes[ref], self._what))
+            for name, stored in database.query(statement, some):
+                content_hash = hashes.get(name, name)
+                data = blobs.decompress(self._opened(stored, content_hash, self._what))
+                if blobs.digest(data) == content_hash:
+                    found[wanted[content_hash]] = data
         return found
 
     def blob(self, ref: str) -> bytes:

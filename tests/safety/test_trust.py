@@ -120,12 +120,12 @@ def paid(folder):
 def test_a_change_to_any_part_of_a_run_ends_its_trust(paid, part, old, new):
     store = locate.open_store()
     assert is_trusted(reopened(paid.id))
-    ((seq, row),) = store.events(paid.id)
-    signature, *refs = row.decode().split("\n")
-    data = store.blob(refs[part])
-    assert old in data
-    refs[part] = blobs.reference(changed := data.replace(old, new))
-    store.write(paid.id, [(seq, "\n".join([signature, *refs]).encode())], {refs[part]: changed}, uses=refs)
+    rows = {seq: row.decode().split("\n") for seq, row in store.events(paid.id)}
+    refs = next(refs for refs in rows.values() if old in store.blob(refs[part + 1]))
+    refs[part + 1] = ref = blobs.reference(changed := store.blob(refs[part + 1]).replace(old, new))
+    store.write(
+        paid.id, [(seq, "\n".join(row).encode()) for seq, row in rows.items()], {ref: changed}, uses=[]
+    )
     assert not is_trusted(reopened(paid.id))
 
 

@@ -78,7 +78,7 @@ def test_changed_or_swapped_rows_are_refused(store):
     first = vcr.last().id
     shop.browse("b")
     second = vcr.last().id
-    ((seq, data),) = store.database.query("SELECT seq, data FROM events WHERE run = ? AND seq >= 0", [first])
+    seq, data = max(store.database.query("SELECT seq, data FROM events WHERE run = ?", [first]))
     for wrong, run in [(data, second), (data[:-1] + bytes([data[-1] ^ 1]), first)]:
         store.database.query("UPDATE events SET data = ? WHERE run = ? AND seq = ?", [wrong, run, seq])
         with pytest.raises(vcr.VCRError, match="changed after it was encrypted"):
@@ -101,6 +101,7 @@ def test_an_encrypted_file_shows_only_its_format_and_salt(folder):
 def test_files_are_their_owners_alone_and_git_ignores_the_store(folder):
     subprocess.run(["git", "init", "-q"], check=True)
     shop.browse()
+    vcr.runs()  # opens the journal again
     status = subprocess.check_output(["git", "status", "--porcelain", "-uall"], text=True)
     made = [folder / ".agentvcr", *folder.glob(".agentvcr/runs*"), vcr.last().save("run")]
     assert (status, len(made), {path.stat().st_mode & 0o77 for path in made}) == ("", 5, {0})

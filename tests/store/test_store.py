@@ -26,7 +26,7 @@ def test_a_run_reads_back_as_it_was_recorded(store):
 
 def test_a_run_of_many_segments_is_read_and_trusted(store):
     shop.checkout(SEGMENT // 3)
-    assert len(store.events(vcr.last().id)) == 2
+    assert len(store.events(vcr.last().id)) > 2
     assert reopened("checkout").replay().status == "ok"
 
 

@@ -13,10 +13,10 @@ from ...model.errors import EditError
 from ...state.compare import brief, brief_arguments, clip
 from ...state.fingerprint import digest
 from ...state.secrets import vault
-from .. import providers
 from ..providers import Provider, Request
 from . import bodies, encodings, wire
 from .headers import stored
+from .parsing import Parser
 from .wire import Headers, Outgoing
 
 _VARYING = re.compile(
@@ -247,17 +247,19 @@ def _name(given: dict[str, Any]) -> str:
     return vault.mask(f"{given['method']} {url.hostname}{url.path or '/'}")
 
 
-def describe(sent: Outgoing) -> WebCall:
+def describe(sent: Outgoing, parser: Parser) -> WebCall:
     vault.learn_url(sent.url)
     headers = {name.lower(): value for name, value in stored(sent.headers)}
     if (encoding := headers.get("content-encoding")) and (decode := encodings.decoder(encoding)):
         with contextlib.suppress(Exception):
             plain = [(name, value) for name, value in sent.headers if name.lower() != "content-encoding"]
             sent = dataclasses.replace(sent, headers=plain, body=decode(sent.body))
-    is_json, body = wire.parse_json(sent.body)
-    request = Request(sent.url, body)
-    provider = providers.find(request) if is_json and sent.method == "POST" else None
+    is_post = sent.method == "POST"
+    is_json, body, provider = (
+        parser.parse(sent.url, sent.body) if is_post else (*wire.parse_json(sent.body), None)
+    )
     if provider:
+        request = Request(sent.url, body)
         own = {"provider": provider, "streams": provider.streams(request), **_model_fields(provider, request)}
         return ModelCall(MODEL, provider.name, json=True, opaque=True, sent=sent, **own)
     given = {"method": sent.method, "url": sent.url, "body": body if is_json else _body(sent)}

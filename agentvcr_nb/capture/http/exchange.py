@@ -21,6 +21,7 @@ from .calls import ModelCall, WebCall
 from .canned import Canned
 from .housekeeping import is_housekeeping
 from .live import Live
+from .parsing import Parser
 from .wire import Head, Outgoing
 
 __all__ = ["Canned", "Head", "Live", "abegin", "begin", "unheard", "untraced"]
@@ -50,7 +51,8 @@ def _described(scope: Scope, sent: Outgoing) -> WebCall | None:
         return None
     try:
         with within(None):
-            call = calls.describe(sent)
+            parser = scope.run.attached.get("parser") or scope.run.attached.setdefault("parser", Parser())
+            call = calls.describe(sent, parser)
             if isinstance(call, ModelCall):
                 finder = finder_of(scope.run)
                 finder.check_asked()

@@ -41,7 +41,10 @@ class Provider(ABC):
 
     @abstractmethod
     def matches(self, request: Request) -> bool:
-        """Whether a POST is a call of this API. A false yes lets a side effect through a fork."""
+        """Whether a POST is a call of this API. A false yes lets a side effect through a fork.
+
+        Where a request repeats the items of one that matched, only the last of those is given again.
+        """
 
     def model(self, request: Request) -> str | None:
         model = request.body.get("model")

@@ -1,0 +1,148 @@
+"""Parses only the new part of a request's JSON. Most of a model request is the last one, byte for byte.
+
+What is repeated is the same objects as last time, so nobody may change a parsed request in place.
+"""
+
+import json
+import re
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from .. import providers
+from ..providers import Provider, Request
+from . import wire
+
+_RECENT = 16
+_SIGN = re.compile(r"[ \t\n\r]*([][{}:,])[ \t\n\r]*")
+_OF_OBJECTS = re.compile(r"\[\s*\{")
+_value = json.JSONDecoder().raw_decode
+
+
+class _Mark(NamedTuple):
+    """The end of an item in one of the body's own lists."""
+
+    offset: int
+    name: str
+    items: int
+
+
+class _Parsed(NamedTuple):
+    data: bytes
+    body: dict[str, Any]
+    marks: list[_Mark]
+
+    def shared(self, data: bytes) -> int:
+        """How many of its marks lie where `data` is still the same."""
+        view, marks = memoryview(self.data), self.marks
+        if data.startswith(view[: marks[-1].offset]):
+            return len(marks)
+        low, high, same = 0, len(marks) - 1, 0
+        while low < high:
+            middle = (low + high) // 2
+            if data.startswith(view[same : marks[middle].offset], same):
+                low, same = middle + 1, marks[middle].offset
+            else:
+                high = middle
+        return low
+
+
+class _Reader:
+    """Raises `ValueError` for all but a plain JSON object in UTF-8 that has each key once."""
+
+    def __init__(self, data: bytes, base: _Parsed | None, shared: int) -> None:
+        self.parsed = _Parsed(data, {}, base.marks[:shared] if base else [])
+        if not data.startswith(b"{"):  # it may be a large upload
+            raise ValueError
+        self._offset = self.parsed.marks[-1].offset if base else 0
+        self._base, self._text = base, data[self._offset :].decode("utf-8", "surrogatepass")
+        self._at = self._counted = 0
+
+    def _sign(self, *expected: str) -> str:
+        found = _SIGN.match(self._text, self._at)
+        if found is None or found[1] not in expected:
+            raise ValueError
+        self._at = found.end()
+        return found[1]
+
+    def _value(self) -> Any:
+        value, self._at = _value(self._text, self._at)
+        return value
+
+    def read(self) -> _Parsed:
+        body = self.parsed.body
+        if base := self._base:
+            _, name, count = self.parsed.marks[-1]
+            body.update(takewhile(lambda field: field[0] != name, base.body.items()))
+            body[name] = base.body[name][:count]
+            self._rest_of_list(name)
+        else:
+            self._sign("{")
+            self._field()
+        while self._sign(",", "}") == ",":
+            self._field()
+        if self._at != len(self._text):
+            raise ValueError
+        return self.parsed
+
+    def _field(self) -> None:
+        name, body = self._value(), self.parsed.body
+        if type(name) is not str or name in body:
+            raise ValueError
+        self._sign(":")
+        if not _OF_OBJECTS.match(self._text, self._at):
+            body[name] = self._value()
+            return
+        body[name] = []
+        self._sign("[")
+        self._item(name)
+        self._rest_of_list(name)
+
+    def _rest_of_list(self, name: str) -> None:
+        while self._sign(",", "]") == ",":
+            self._item(name)
+
+    def _item(self, name: str) -> None:
+        items = self.parsed.body[name]
+        items.append(self._value())
+        # Only an object surely ends here in the next request too: a number could go on.
+        if type(items[-1]) is not dict:
+            return
+        self._offset += len(wire.as_bytes(self._text[self._counted : self._at]))
+        self._counted = self._at
+        self.parsed.marks.append(_Mark(self._offset, name, len(items)))
+
+
+class Parser:
+    """One for a run. Threads may share it."""
+
+    def __init__(self) -> None:
+        self._recent: tuple[tuple[_Parsed, Provider], ...] = ()
+
+    def parse(self, url: str, data: bytes) -> tuple[bool, Any, Provider | None]:
+        """Of a POST: what `wire.parse_json` gives, and the API that it is a call of, if any."""
+        base, provider, shared = self._nearest(data)
+        try:
+            parsed = _Reader(data, base, shared).read()
+        except (ValueError, RecursionError):
+            is_json, body = wire.parse_json(data)
+            return is_json, body, providers.find(Request(url, body))
+        body, spent = parsed.body, None
+        if base:
+            offset, name, count = base.marks[shared - 1]
+            # The provider has seen the older items.
+            if provider and not provider.matches(Request(url, {**body, name: body[name][count - 1 :]})):
+                provider = None
+            # One that this request carries on is of no more use.
+            spent = base if 2 * offset > len(base.data) else None
+        if (provider := provider or providers.find(Request(url, body))) and parsed.marks:
+            others = (each for each in self._recent if each[0] is not spent)
+            self._recent = ((parsed, provider), *others)[:_RECENT]
+        return True, body, provider
+
+    def _nearest(self, data: bytes) -> tuple[_Parsed | None, Provider | None, int]:
+        best: tuple[_Parsed | None, Provider | None, int] = (None, None, 0)
+        offset = 0
+        for earlier, provider in self._recent:
+            if (count := earlier.shared(data)) and earlier.marks[count - 1].offset > offset:
+                best, offset = (earlier, provider, count), earlier.marks[count - 1].offset
+        return best
