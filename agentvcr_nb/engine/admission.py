@@ -42,10 +42,11 @@ class _Admission:
     def __init__(self, run: "Run", call: Call, scope: Scope) -> None:
         self.run, self.scope, self.pinned = run, scope, call
         self.frames: list[FrameType] = user_frames() + scope.frames
-        run.editor.landing.try_now(self.frames, scope.lane)
+        if run.editor.edits:
+            run.editor.landing.try_now(self.frames, scope.lane)
         run.recorder.look(self.frames)
         self.asked = self.described = run.recorder.describe(call)
-        self.looked = len(run.log.events)
+        self.looked = run.recorder.written
         self.given: Any = MISSING
         self.recorded: Entry | None = None
         self.marks: dict[str, Any] = {}
@@ -59,12 +60,13 @@ class _Admission:
             if run.plan.arrive:
                 run.plan.arrive(self.frames)
                 run.stop(Latch("interrupted"))
-            yield from run.pauses.before(self.asked, self.scope, self.frames)
+            if run.plan.breaks:
+                yield from run.pauses.before(self.asked, self.scope, self.frames)
         at = self.recorded.index if self.recorded else len(run.log.entries)
         if run.editor.edits:
             run.editor.landing.try_now(self.frames, self.scope.lane)
             self.described, self.given = run.editor.apply(self.asked, at, self.frames)
-        if run.editor.edits or self.looked != len(run.log.events):
+        if run.editor.edits or self.looked != run.recorder.written:
             run.recorder.look(self.frames)
         if before:
             return (yield from self._in_prefix())

@@ -29,7 +29,7 @@ class Outcome:
     """The agent stopped reading a stream before its end."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Summary:
     preview: str
     error: str | None = None

@@ -45,8 +45,7 @@ class Pauses:
 
     def before(self, described: Described, scope: Scope, frames: list[FrameType]) -> Waits[None]:
         run = self._run
-        if run.plan.breaks is None:
-            return
+        assert run.plan.breaks
         while self.current and not run.monitor.blocks_a_loop:
             yield
             run.check()

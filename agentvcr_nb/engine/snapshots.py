@@ -18,8 +18,9 @@ from ..state.names import code_hash
 from ..state.opaque import TOO_LARGE
 from ..state.secrets import vault
 from ..state.tracker import Delta, Tracker
-from ..state.usercode import is_hook, is_user_class, is_user_module, is_user_namespace
+from ..state.usercode import is_user_class, is_user_frame, is_user_module
 
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _bottoms = {id(asyncio.Handle._run.__code__)}
 
 
@@ -38,7 +39,8 @@ def user_frames(frame: FrameType | None = None) -> list[FrameType]:
     found = []
     frame = frame or sys._getframe(1)
     while frame is not None and id(code := frame.f_code) not in _bottoms:
-        if is_user_namespace(frame.f_globals) and not is_hook(code):
+        # Most of the stack is ours, and that is the quickest to tell.
+        if not code.co_filename.startswith(_OURS) and is_user_frame(frame):
             found.append(frame)
         frame = frame.f_back
     return found

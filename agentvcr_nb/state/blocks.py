@@ -14,7 +14,6 @@ from .dict_versions import version_of
 from .encode import Shadow
 
 _SIZE = 256
-_STRIDE = 16 * 8
 _GAP = (object(),)
 """Stands between two holders, so that an item that moves from one to the next shows."""
 
@@ -40,12 +39,13 @@ class _Versions:
         if before == now:
             return []
         self._seen, found = now, []
-        for start in range(0, len(now), _STRIDE):
-            if before[start : start + _STRIDE] != now[start : start + _STRIDE]:
-                for at in range(start, start + _STRIDE, 8):
-                    if before[at : at + 8] != now[at : at + 8]:
-                        found.append(self.owners[at // 8])
-        return found
+        # As two numbers, so that the highest bit in which they differ leads to a changed version.
+        differ = int.from_bytes(before, "little") ^ int.from_bytes(now, "little")
+        while differ:
+            at = (differ.bit_length() - 1) // 64
+            found.append(self.owners[at])
+            differ &= (1 << 64 * at) - 1
+        return found[::-1]
 
     def remove(self, gone: Collection[Shadow]) -> None:
         stays = [owner not in gone for owner in self.owners]

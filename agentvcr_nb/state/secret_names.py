@@ -64,6 +64,6 @@ def is_secret_in_transit(name: str, value: str) -> bool:
     """The wider rule for headers, URL parameters and the environment, which hold little ordinary data."""
     if name.lower() in ("key", "sig", "signature", "x-amz-signature", "x-goog-signature"):
         return len(value) >= 8
-    if rank(name) == 1:
+    if (ranked := rank(name)) == 1:
         return len(value) >= 8 and not value.startswith(("/", "~", "./"))
-    return is_secret(name, value)
+    return ranked == 2 and is_secret(name, value)

@@ -16,7 +16,7 @@ from ..model.errors import VCRError
 from ..model.settings import settings
 from . import secret_shapes as shapes
 from .identity import user_key
-from .secret_names import is_placeholder, is_secret, is_secret_in_transit, rank
+from .secret_names import is_placeholder, is_secret, is_secret_in_transit
 from .sought import Sought
 
 MASK = re.compile(r"\[secret:[0-9a-f]{12}\]")
@@ -105,7 +105,7 @@ class Vault:
         """The value, or its mask if `name` says that it is a secret."""
         if settings.secret_paths and value and (name,) in settings.secret_paths:
             return self.add(name, value)
-        return self._credential(name, value) if rank(name) and is_secret(name, value) else value
+        return self._credential(name, value) if is_secret(name, value) else value
 
     def at(self, via: tuple[Any, ...], value: str) -> str:
         """The value, or its mask if it lies under one of the user's paths. `via` is the encoder's."""
@@ -151,7 +151,7 @@ class Vault:
         clean = self._clean
         if len(text) >= _SHORTEST_SOUGHT and (text not in clean or settings.secret_paths):
             known, given = len(self.learned), text
-            text = self._mask_known(text)
+            text = self._mask_known(text) if known else text
             if len(text) >= 16:
                 text = self._mask_shapes(text)
                 # A secret that this text names may stand in it once more, without its name.
@@ -166,7 +166,7 @@ class Vault:
         return text
 
     def _mask_known(self, text: str) -> str:
-        if self.learned and (found := self._index.find(text)):
+        if found := self._index.find(text):
             for value in sorted(found, key=lambda value: (-len(value), value)):
                 text = text.replace(value, self._masks[value])
         return text

@@ -54,6 +54,17 @@ def is_user_module(module: Any) -> bool:
     return type(module) is ModuleType and is_user_namespace(vars(module))
 
 
+def user_modules() -> list[ModuleType]:
+    """There are thousands of others, and each run looks twice."""
+    return [
+        module
+        for name, module in sys.modules.copy().items()
+        if type(module) is ModuleType
+        and _libraries.get(name) is not module.__dict__
+        and is_user_module(module)
+    ]
+
+
 def is_user_frame(frame: FrameType) -> bool:
     return is_user_namespace(frame.f_globals) and not is_hook(frame.f_code)
 

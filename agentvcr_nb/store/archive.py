@@ -56,7 +56,7 @@ def write(path: Path, runs: list[tuple[Row, Events]]) -> None:
 
 
 def _signature(runs: list[Any], sizes: list[Any], refs: list[str]) -> str:
-    return sign("file", json.dumps([runs, sizes, refs]))
+    return sign("file", json.dumps([runs, sizes, refs]).encode())
 
 
 def _write_zip(path: Path, members: dict[str, bytes]) -> None:

@@ -9,7 +9,7 @@ from ..model.errors import StoreError
 
 SHORTEST = 96
 MARK = "§"
-REFERENCE = re.compile(r'(?<!\\)"(§[A-Za-z0-9_-]{22})"')
+REFERENCE = re.compile(r'"(§(?<!\\"§)[A-Za-z0-9_-]{22})"')
 """As it stands in JSON. A text that starts with the mark is stored as a blob, however short."""
 LARGEST = 2**28
 _BEST_RATIO = 1040
@@ -43,7 +43,7 @@ def from_hash(content_hash: bytes) -> str:
 
 def compress(data: bytes) -> bytes:
     # A small window is quicker to set up, which is most of the cost of a short text.
-    long = len(data) > 8192
+    long = len(data) > 2048
     window = max(9, min(15, len(data).bit_length()))
     packer = zlib.compressobj(6 if long else 1, zlib.DEFLATED, -window, 8 if long else 4)
     packed = packer.compress(data) + packer.flush()

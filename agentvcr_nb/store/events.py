@@ -92,12 +92,17 @@ class Events:
         except (ValueError, TypeError, RecursionError) as error:
             raise self.damaged(error) from None
 
-    def add(self, head: Head, lines: tuple[Any, ...]) -> None:
-        mine = self._lines
-        mine[HEAD].append(lines[HEAD])
-        mine[BODY].append(lines[BODY])
-        mine[DELTA].append(lines[DELTA])
-        self._heads.append(head)
+    def add(self, head: Head, lines: tuple[str, ...]) -> bytes:
+        """Signs it. Returns it as a row."""
+        data = to_bytes("\n".join(lines))
+        with self._lock:
+            self.signature = sign(self.signature, data)
+            mine = self._lines
+            mine[HEAD].append(lines[HEAD])
+            mine[BODY].append(lines[BODY])
+            mine[DELTA].append(lines[DELTA])
+            self._heads.append(head)
+            return b"%b\n%b" % (self.signature.encode(), data)
 
     def become(self, other: "Events") -> None:
         """Takes on a rewritten copy of itself, in which each event has kept its position."""
@@ -219,7 +224,7 @@ class Events:
         with self._lock:
             while self._verified < len(self):
                 lines = "\n".join(self.line(self._verified, part) for part in (HEAD, BODY, DELTA))
-                self._verified, self._chain = self._verified + 1, sign(self._chain, lines)
+                self._verified, self._chain = self._verified + 1, sign(self._chain, to_bytes(lines))
             return bool(self.signature) and self._chain == self.signature
 
     def segments(self) -> tuple[list[tuple[int, bytes]], dict[str, bytes]]:
@@ -230,12 +235,12 @@ class Events:
         signature, count = self._end()
         rows, first, size, of_heads = [], 0, 0, 0
         texts: dict[str, bytes] = {}
-        for last, head in enumerate(self.heads[:count]):
-            size += len(self.line(last, BODY)) + len(self.line(last, DELTA))
-            of_heads += len(self.line(last, HEAD))
+        lines = [self._loaded(part, 0, count) for part in (HEAD, BODY, DELTA)]
+        for last, (head, of_head, body, delta) in enumerate(zip(self.heads, *lines, strict=False)):
+            size, of_heads = size + len(body) + len(delta), of_heads + len(of_head)
             is_full = last + 1 - first == SEGMENT or max(size, of_heads) > _SEGMENT_BYTES
             if is_full or _ends_a_segment(head) or last + 1 == count:
-                parts = [to_bytes("\n".join(lines[first : last + 1])) for lines in self._lines]
+                parts = [to_bytes("\n".join(part[first : last + 1])) for part in lines]
                 refs = [blobs.reference(part) for part in parts]
                 texts.update(zip(refs, parts, strict=True))
                 rows.append((last, to_bytes("\n".join([signature if last + 1 == count else "", *refs]))))
@@ -246,17 +251,17 @@ class Events:
         with self._lock:
             return "" if self.discredited else self.signature, len(self)
 
-    def add_signed(self, head: Head, lines: tuple[str, ...], signature: str) -> None:
-        with self._lock:
-            self.add(head, lines)
-            self.signature = signature
-
     def references(self, stop: int | None = None) -> Iterator[str]:
         """The long texts that the events refer to. Some come more than once."""
-        for position in range(len(self) if stop is None else stop):
-            for part in (BODY, DELTA):
-                if MARK in (line := self.line(position, part)):
-                    yield from blobs.REFERENCE.findall(line)
+        count = len(self) if stop is None else stop
+        for part in (BODY, DELTA):
+            for start in range(0, count, SEGMENT):
+                text = "\n".join(self._loaded(part, start, min(start + SEGMENT, count)))
+                yield from blobs.REFERENCE.findall(text)
+
+    def _loaded(self, part: int, start: int, stop: int) -> list[str]:
+        found = self._lines[part][start:stop]
+        return [self.line(at, part) for at in range(start, stop)] if tuple in map(type, found) else found
 
     def whole(self) -> tuple[list[tuple[int, bytes]], dict[str, bytes]]:
         """The packed rows, and every blob that they need."""

@@ -10,7 +10,6 @@ from .blobs import MARK, to_bytes
 from .events import Events
 from .heads import Head
 from .lines import exactly, quickly
-from .signing import sign
 
 _REMEMBERED_BYTES = 2**25
 
@@ -25,7 +24,7 @@ class Scribe:
         self.named: set[str] = set()
         self.knew = len(vault.learned)
         """How many secrets the vault had at the start."""
-        self._version, self._unchecked = vault.version(), 0
+        self._version, self._unchecked, self._written = vault.version(), 0, 0
         self._stored_as: dict[str, str] = {}
         self._masked_as: dict[str, str] = {}
         """The same for the texts that hold a secret."""
@@ -74,24 +73,26 @@ class Scribe:
             cls = type(value)
             if cls is str:
                 value = known.get(value) or self._stored(value)
+            elif cls is int or value is None:
+                pass
             elif cls is list or cls is tuple:
-                value = value and self._items(value)
+                # Most lists are the number of a node.
+                if value and (len(value) > 1 or type(value[0]) is not int):
+                    value = self._items(value)
             elif cls is dict:
-                value = dict(zip(self._keys(value), self._items(value.values()), strict=True))
-            elif not (value is None or cls is int or cls is bool or (cls is float and isfinite(value))):
+                value = self._table(value)
+            elif not (cls is bool or (cls is float and isfinite(value))):
                 value, self._plain = self._unusual(value), False
             found.append(value)
         return found
 
-    def _keys(self, table: dict[Any, Any]) -> list[Any]:
-        known = self._stored_as
-        found: list[Any] = []
-        for key in table:
+    def _table(self, table: dict[Any, Any]) -> dict[Any, Any]:
+        known, found = self._stored_as, {}
+        for key, value in zip(table, self._items(table.values()), strict=True):
             if type(key) is str:
-                key = known.get(key) or self._stored(key)
+                found[known.get(key) or self._stored(key)] = value
             else:
-                key, self._plain = self._unusual(key), False
-            found.append(key)
+                found[self._unusual(key)], self._plain = value, False
         return found
 
     def _unusual(self, value: Any) -> Any:
@@ -99,12 +100,12 @@ class Scribe:
         if isinstance(value, str):
             return self._stored(str.__str__(value))
         if isinstance(value, dict):
-            return self._items([dict(value)])[0]
+            return self._table(value)
         return self._items(value) if isinstance(value, list | tuple) else value
 
     def _line(self, value: Any) -> str:
         self._plain = True
-        (stored,) = self._items((value,))
+        stored = self._items(value) if type(value) is list else self._table(value)
         return quickly(stored) if self._plain else exactly(stored)
 
     def lines(self, head: Head, body: Any, delta: Any) -> tuple[Head, tuple[str, ...]]:
@@ -128,11 +129,10 @@ class Scribe:
         return head, (heads.line(head), stored_body, self._line(delta) if delta else "")
 
     def append(self, head: Head, lines: tuple[str, ...]) -> None:
-        text, events = "\n".join(lines), self.events
-        signature = sign(events.signature, text)
+        row = self.events.add(head, lines)
         if self.signed is not None:
-            self.signed.append((len(events), to_bytes(f"{signature}\n{text}")))
-        events.add_signed(head, lines, signature)
+            self.signed.append((self._written, row))
+        self._written += 1
 
     def name_masks(self) -> None:
         """So that a later process can say which secret it lacks."""

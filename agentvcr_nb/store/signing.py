@@ -16,10 +16,10 @@ def _keyed(key: bytes) -> hmac.HMAC:
     return hmac.new(key, digestmod="sha256")
 
 
-def sign(previous: str, lines: str) -> str:
+def sign(previous: str, lines: bytes) -> str:
     """A chain, so that a run which was killed is signed as far as it came."""
     signer = _keyed(user_key()).copy()
-    signer.update(to_bytes(previous + lines))
+    signer.update(previous.encode() + lines)
     return signer.hexdigest()[:32]
 
 

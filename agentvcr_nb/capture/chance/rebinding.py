@@ -1,11 +1,10 @@
 """`from time import time` copies a built-in, whose code cannot be swapped. So the copy is rebound."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from ...engine.patches import Patches
-from ...state.usercode import is_user_module
+from ...state.usercode import user_modules
 
 _pending: dict[int, tuple[Any, Any]] = {}
 
@@ -18,7 +17,7 @@ def wrap(patches: Patches, owner: Any, name: str, make: Callable[[Any], Any]) ->
 
 
 def _rebind(replacements: dict[int, tuple[Any, Any]]) -> None:
-    for module in [module for module in list(sys.modules.values()) if is_user_module(module)]:
+    for module in user_modules():
         variables = vars(module)
         variables.update(
             {name: replacements[id(v)][1] for name, v in list(variables.items()) if id(v) in replacements}

@@ -23,11 +23,11 @@ def _masked_cookie(found: re.Match[str]) -> str:
 
 
 def _masked(name: str, value: str) -> str:
-    if name.lower() in ("cookie", "set-cookie"):
-        return _COOKIE.sub(_masked_cookie, value, count=name.lower() == "set-cookie")
+    if (lower := name.lower()) in ("cookie", "set-cookie"):
+        return _COOKIE.sub(_masked_cookie, value, count=lower == "set-cookie")
     if value.startswith("AWS4-"):  # new with each request, and not worth searching all later text for
         return value.partition(" ")[0]
-    if name.lower() == "location":
+    if lower == "location":
         vault.learn_url(value)
     return vault.in_transit(name, value)
 
