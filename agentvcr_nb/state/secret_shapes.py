@@ -56,7 +56,7 @@ SHAPES = _gated()
 
 QUERY = re.compile(r"[?&]([\w-]{3,40})=([^\s&#'\"\\\[{]{8,})")
 IN_CODE = re.compile(r"""(?<![\w-])([\w-]++)["']?\]?\s*+(:\s*str\s*=|[:=,])\s*+["']([^"'\n]+)["']""")
-_ENDINGS = ("key", "token", "secret", "password", "passwd", "passphrase")
+_ENDINGS, _PASSWORDS = ("key", "token", "secret"), ("password", "passwd", "passphrase")
 _NAME = re.compile(r"[\w-]+\Z")
 _VALUE = re.compile(
     r"""\\?["']?\]? ?[:=] ?(?:\\?["']([^\s"'\\{}<>]{6,500})\\?["']"""
@@ -69,7 +69,7 @@ def assignments(text: str) -> Iterator[tuple[str, str, int]]:
     lower = text.lower()
     if len(lower) != len(text):
         lower = text.encode("ascii", "replace").decode().lower()
-    for ending in _ENDINGS:
+    for ending in _ENDINGS + _PASSWORDS if "pass" in lower else _ENDINGS:
         at = lower.find(ending)
         while at >= 0:
             at += len(ending)

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import reduce
 from itertools import repeat
 from operator import sub
 from typing import Any
@@ -13,6 +14,8 @@ from ..values.fields import error_text, label, number
 from . import spellings as f
 
 _UTC_DATE = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?)(?:Z|\+00:00)?", re.ASCII)
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
+_NOTHING = {None: np.nan}
 
 
 def as_moments(values: list[Any]) -> np.ndarray:
@@ -48,8 +51,9 @@ def as_texts(values: list[Any]) -> np.ndarray:
 
 def as_numbers(values: list[Any]) -> np.ndarray:
     try:
-        if set(map(type, values)) <= {int, float, type(None)}:
-            found = np.array(values, float)
+        if (sorts := set(map(type, values))) <= {int, float, type(None)}:
+            numbers = map(_NOTHING.get, values, values) if type(None) in sorts else values
+            found = np.fromiter(numbers, float, len(values))
             return np.where((found >= 0) & (found < 1e14), found, np.nan)
     except OverflowError:
         pass
@@ -76,18 +80,18 @@ def as_errors(values: list[Any]) -> np.ndarray:
 def _uniform_dates(values: list[str]) -> np.ndarray | None:
     """Dates in UTC that differ from the first only in its digits, as one logger writes them."""
     first, text = _UTC_DATE.fullmatch(values[0]), "\n".join([*values, ""]).encode()
-    if not first or len(text) != len(values) * (len(values[0]) + 1):
+    if not first or text.translate(_DIGITS_ALIKE) != text[: len(values[0]) + 1].translate(
+        _DIGITS_ALIKE
+    ) * len(values):
         return None
-    grid, width = np.frombuffer(text, np.uint8).reshape(len(values), -1), len(first[1])
-    digits = grid[:, :width] - ord("0") < 10
-    fixed = np.append(~digits[0], np.ones(grid.shape[1] - width, bool))
-    if not (digits == digits[0]).all() or not (grid[:, fixed] == grid[0, fixed]).all():
+    grid, width = np.frombuffer(text, np.uint8).reshape(len(values), -1).T.copy(), len(first[1])
+    if not (grid[width:] == grid[width:, :1]).all():
         return None
     # By arithmetic, since numpy's own parser crashes the process on an impossible date in a long array.
     spans = (0, 4), (5, 7), (8, 10), (11, 13), (14, 16), (17, 19), (20, min(max(width, 20), 26))
+    digits = grid[:26].astype(np.int64) - ord("0")
     year, month, day, hour, minute, second, fraction = (
-        (grid[:, a:b].astype(np.int64) - ord("0")) @ 10 ** np.arange(b - a - 1, -1, -1) if b > a else 0
-        for a, b in spans
+        reduce(lambda number, digit: number * 10 + digit, digits[a:b]) if b > a else 0 for a, b in spans
     )
     months = np.asarray((year - 1970) * 12 + month - 1).view("datetime64[M]")
     days = months.astype("datetime64[D]") + (day - 1)

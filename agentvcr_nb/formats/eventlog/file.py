@@ -7,7 +7,7 @@ from ..files.source import Source
 from .chunk import Chunk
 from .rows import can_shape
 
-_CHUNK_BYTES = 1 << 18
+_CHUNK_BYTES = 1 << 19
 _SEAM = 256
 
 

@@ -20,6 +20,7 @@ _SOUGHT = 4000
 """How far a secret that starts in the line may reach."""
 _OTHERS = 24
 _NAME = re.compile(r'"([^"]{3,80})":"')
+_EMPTY = re.compile(r"^\{\}$", re.MULTILINE)
 _LOOKS_OPAQUE = "0a" * 16
 
 
@@ -36,8 +37,8 @@ def previews(events: Events) -> dict[str, np.ndarray]:
     if bare.any() and (keys := tuple(key for key in others[:_OTHERS] if can_shape([key]))):
         chosen, columns = bare.tolist(), map(events.values, keys)
         picked = columns if bare.all() else (compress(column, chosen) for column in columns)
-        rest = _as_json(list(map(shape(keys), *picked)), keys)
-        found["asked"][bare] = _lines([text.removeprefix("{}") for text in rest] if "{}" in rest else rest)
+        text = _as_json(list(map(shape(keys), *picked)), keys)
+        found["asked"][bare] = _json_lines(_EMPTY.sub("", text) if "{}\n" in text else text)
         if inner := events.column(("data", "payload"), nested=False):
             _fill(
                 found["asked"],
@@ -48,27 +49,36 @@ def previews(events: Events) -> dict[str, np.ndarray]:
 
 def _fill(lines: np.ndarray, values: list[Any]) -> np.ndarray:
     """Returns which events have a value."""
-    given = list(map(is_not, values, repeat(None)))
-    places = np.flatnonzero(held := np.frombuffer(bytes(given), bool))
+    given = bytes(map(is_not, values, repeat(None)))
+    places = np.flatnonzero(held := np.frombuffer(given, bool))
     values = list(compress(values, given))
     if set(map(type, values)) == {str}:
         lines[places] = _lines(values)
         return held
-    texts = list(map(is_, map(type, values), repeat(str)))
-    is_text = np.frombuffer(bytes(texts), bool)
+    texts = bytes(map(is_, map(type, values), repeat(str)))
+    is_text = np.frombuffer(texts, bool)
     lines[places[is_text]] = _lines(list(compress(values, texts)))
-    lines[places[~is_text]] = _lines(_as_json(list(compress(values, (~is_text).tolist()))))
+    lines[places[~is_text]] = _json_lines(_as_json(list(compress(values, (~is_text).tobytes()))))
     return held
 
 
-def _as_json(values: list[Any], keys: tuple[str, ...] = ()) -> list[str]:
-    """`keys`, if given, are those of each value."""
+def _as_json(values: list[Any], keys: tuple[str, ...] = ()) -> str:
+    """One to a line. `keys`, if given, are those of each value."""
     text = msgspec.json.Encoder().encode_lines(values).decode()
-    names = keys if keys and text.count("{") == len(values) else set(_NAME.findall(text))
+    is_flat = (keys or set(map(type, values)) == {dict}) and text.count("{") == len(values)
+    names = (keys or set[str]().union(*values)) if is_flat else set(_NAME.findall(text))
     if any(is_secret(name, _LOOKS_OPAQUE) for name in names):
         masked = vault.learn_json(msgspec.to_builtins(values))
         text = msgspec.json.Encoder().encode_lines(masked).decode()
-    return text.split("\n")[:-1]
+    return text
+
+
+def _json_lines(text: str) -> np.ndarray:
+    texts = text.split("\n")
+    texts.pop()
+    longest = max(map(len, texts), default=0)
+    # With long values it is less work to search their starts alone.
+    return _cut(texts, longest) if longest <= _SOUGHT and vault.mask(text) == text else _lines(texts)
 
 
 def _lines(texts: list[str]) -> np.ndarray:
@@ -80,6 +90,10 @@ def _lines(texts: list[str]) -> np.ndarray:
         texts = [clip(text, _WIDTH) for text in texts]
     elif "\n" in joined or "\r" in joined or "\t" in joined:
         texts = [text if text.isprintable() else " ".join(text.split()) for text in texts]
+    return _cut(texts, longest)
+
+
+def _cut(texts: list[str], longest: int) -> np.ndarray:
     if longest > _WIDTH:
         texts = [text if len(text) <= _WIDTH else text[: _WIDTH - 1] + "…" for text in texts]
     return np.fromiter(texts, object, len(texts))

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain, repeat
+from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -20,7 +21,7 @@ class Events:
     def __init__(self, rows: list[Any], keys: tuple[str, ...] | None = None, depth: int = 0) -> None:
         """`rows` are dicts, or else of the type `shape(keys)`."""
         self.rows = rows
-        self._cells = None if keys is None else list(chain.from_iterable(map(msgspec.structs.astuple, rows)))
+        self._fields = {key: attrgetter(f"f{at}") for at, key in enumerate(keys or ())}
         self.all_keys = tuple(sorted(set[str]().union(*rows))) if keys is None else keys
         self._spellings: dict[str, list[str]] = {}
         for key in reversed(self.all_keys):
@@ -34,8 +35,8 @@ class Events:
         return [key for name in _folded(names) for key in self._spellings.get(name, ())]
 
     def values(self, key: str) -> list[Any]:
-        if self._cells is not None:
-            return self._cells[self.all_keys.index(key) :: len(self.all_keys)]
+        if self._fields:
+            return list(map(self._fields[key], self.rows))
         return list(map(dict.get, self.rows, repeat(key)))
 
     def column(self, names: tuple[str, ...], *, nested: bool = True, only: type | None = None) -> list[Any]:
