@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from floor import Commits
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 from workload import WARM_UP, conversation, disk_bytes, feed, prose, timed
@@ -138,11 +139,17 @@ def sdk(folder: Path, steps: int, url: str) -> dict[str, float]:
     replayed, replay = timed(trace.replay)
     assert (replay.status, len(replay), requests()) == ("ok", steps, sent)
     plain = (before + notebook.run("sdk_agent", steps)) / 2
+    http = notebook.variables["client"]._client
+    http.event_hooks = Commits(folder / "floor").hooks()
+    floor, http.event_hooks = notebook.run("sdk_agent", steps), {}
     assert trace.fork(steps - 1, output="Something new.").status == "ok"
     return {
         "plain_ms": plain / steps,
         "recorded_ms": recorded / steps,
         "replayed_ms": replayed / steps,
+        "recorded": recorded / plain,
+        "replayed": replayed / plain,
+        "floor": floor / plain,
         "disk": disk,
         "fork_disk": disk_bytes(folder / "store") - disk,
     }

@@ -16,9 +16,9 @@ from workload import raw_bytes
 
 Figures = dict[str, float]
 Probes = list[tuple[Any, ...]]
-OURS, DELTA = "agentvcr_nb", "LangGraph, DeltaChannel"
+OURS, DELTA, FLOOR = "agentvcr_nb", "LangGraph, DeltaChannel", "Two bare commits"
 _LONG = 5000
-"""A run of more steps than this is measured once."""
+"""A run of more steps than this takes one round."""
 
 
 def _probe(folder: str, function: str, *arguments: Any) -> Figures:
@@ -65,21 +65,31 @@ def _setting(rounds: int, *packages: str) -> str:
     )
 
 
-def _contenders(steps: int) -> dict[str, Probes]:
-    found: dict[str, Probes] = {
-        OURS: [("ours.record", steps), ("ours.seek", steps), ("ours.read", steps)],
-        DELTA: [("peers.record_langgraph", steps, True), ("peers.seek_langgraph", steps, True)],
+def _contenders(steps: int, rounds: int) -> dict[str, Figures]:
+    def langgraph(delta: bool, readings: int) -> Probes:
+        return [
+            ("peers.record_langgraph", steps, delta),
+            *[("peers.seek_langgraph", steps, delta)] * readings,
+        ]
+
+    rounds, readings = (rounds, 1) if steps < _LONG else (1, rounds)
+    close: dict[str, Probes] = {
+        OURS: [("ours.record", steps), *[("ours.seek", steps), ("ours.read", steps)] * readings],
+        DELTA: langgraph(True, readings),
+        FLOOR: [("floor.record", steps)],
     }
-    if steps < _LONG:  # these two would write tens of gigabytes
-        found["LangGraph, plain channel"] = [(probe[0], steps, False) for probe in found[DELTA]]
-        found["ai-agent-vcr"] = [("peers.record_agent_vcr", steps), ("peers.seek_agent_vcr", steps)]
-    return found
+    far: dict[str, Probes] = {
+        "LangGraph, plain channel": langgraph(False, 1),
+        "ai-agent-vcr": [("peers.record_agent_vcr", steps), ("peers.seek_agent_vcr", steps)],
+    }
+    # In a long run those two would write tens of gigabytes.
+    return _measured(close, rounds) | _measured(far if steps < _LONG else {}, 1)
 
 
 def peers(rounds: int) -> str:
-    at = {n: _measured(_contenders(n), rounds if n < _LONG else 1) for n in (50, 847, 8470)}
+    at = {n: _contenders(n, rounds) for n in (50, 847, 8470)}
     rows = (
-        [steps, name, got["step_ms"], got["disk"] / 1e6, got["seek_ms"]]
+        [steps, name, got["step_ms"], got["disk"] / 1e6, got.get("seek_ms", "")]
         for steps in at
         for name, got in at[steps].items()
     )
@@ -113,8 +123,9 @@ def peers(rounds: int) -> str:
 def sdk(rounds: int) -> str:
     with serving() as url:
         at = _measured({50: [("ours.sdk", 50, url)]}, rounds)
-        at |= _measured({847: [("ours.sdk", 847, url)]}, 1)
+        at |= _measured({847: [("ours.sdk", 847, url)]}, min(rounds, 3))
     head = ["Steps", "Plain, CPU ms a step", "Recorded", "Replayed", "MB on disk", "MB that a fork adds"]
+    head.append("Two bare commits, to plain")
     rows = (
         [
             n,
@@ -123,12 +134,13 @@ def sdk(rounds: int) -> str:
             got["replayed_ms"],
             got["disk"] / 1e6,
             got["fork_disk"] / 1e6,
+            got["floor"],
         ]
         for n, got in at.items()
     )
     targets = _targets(
-        *((f"Recorded to plain, {n} steps", at[n]["recorded_ms"] / at[n]["plain_ms"], 1.15) for n in at),
-        *((f"Replayed to plain, {n} steps", at[n]["replayed_ms"] / at[n]["plain_ms"], 1.2) for n in at),
+        *((f"Recorded to plain, {n} steps", at[n]["recorded"], 1.15) for n in at),
+        *((f"Replayed to plain, {n} steps", at[n]["replayed"], 1.2) for n in at),
         *((f"Disk to raw text, {n} steps", at[n]["disk"] / raw_bytes(n), 1.5) for n in at),
     )
     return "\n\n".join([_table(head, rows), targets, _setting(rounds, "openai")])
@@ -158,12 +170,13 @@ def profile(rounds: int) -> str:
     with serving() as url:
         runs: dict[str, Probes] = {
             "Tool calls, 847 steps": [("shares.of_tools", 847)],
-            "SDK, 300 steps, recorded": [("shares.of_sdk", 300, url, False)],
-            "SDK, replayed": [("shares.of_sdk", 300, url, True)],
+            "SDK, 847 steps, recorded": [("shares.of_sdk", 847, url, False)],
+            "SDK, 50 steps, recorded": [("shares.of_sdk", 50, url, False)],
+            "SDK, 50 steps, replayed": [("shares.of_sdk", 50, url, True)],
         }
         got = list(_measured(runs, 1).values())
     return _table(
-        ["% of the run's CPU", *runs], ([part, *(round(run[part]) for run in got)] for part in got[0])
+        ["% of the run's CPU", *runs], ([part, *(f"{run[part]:.1f}" for run in got)] for part in got[0])
     )
 
 

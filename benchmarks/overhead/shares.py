@@ -10,15 +10,18 @@ from typing import Any
 from ours import Notebook, sdk_notebook
 from workload import WARM_UP
 
-SDK, REST = "The SDK", "The rest: binding arguments, hashing, previews, headers, the tape"
+SDK, REST = "The SDK", "The rest: binding arguments, call keys, headers, the tape, starting the run"
 PARTS = {
-    "state.blocks": "Looking for changes in old values",
-    "engine.snapshots": "Taking in new values and frames",
-    "capture.http.wire": "Parsing the request and comparing it with the last",
-    "engine.requests": "Parsing the request and comparing it with the last",
+    "store.sqlite": "SQLite",
+    "store.store": "Compressing",
     "store.scribe": "Masking, encoding and signing events",
-    "store.store": "Compressing and committing",
+    "state.compare": "Masked previews",
+    "engine.snapshots": "Looking at the state, and taking in new values",
+    "capture.http.parsing": "Finding what is new in the request",
+    "engine.requests": "Finding what is new in the request",
 }
+_STEPS = 4000
+"""Runs are repeated until they have made about as many."""
 
 
 def _part(frame: FrameType | None) -> str | None:
@@ -35,11 +38,12 @@ def _part(frame: FrameType | None) -> str | None:
     return found
 
 
-def _percent(work: Callable[[], Any]) -> dict[str, float]:
+def _percent(work: Callable[[int], Any], steps: int) -> dict[str, float]:
     samples: Counter[str | None] = Counter()
     signal.signal(signal.SIGPROF, lambda number, frame: samples.update([_part(frame)]))
     signal.setitimer(signal.ITIMER_PROF, 0.001, 0.001)
-    work()
+    for turn in range(_STEPS // steps):
+        work(turn)
     signal.setitimer(signal.ITIMER_PROF, 0)
     del samples[None]
     return {part: 100 * samples[part] / samples.total() for part in (*PARTS.values(), REST, SDK)}
@@ -48,10 +52,12 @@ def _percent(work: Callable[[], Any]) -> dict[str, float]:
 def of_tools(folder: Path, steps: int) -> dict[str, float]:
     notebook = Notebook()
     notebook.run("agent", WARM_UP, folder / "warm")
-    return _percent(lambda: notebook.run("agent", steps, folder / "store"))
+    return _percent(lambda turn: notebook.run("agent", steps, folder / str(turn)), steps)
 
 
 def of_sdk(folder: Path, steps: int, url: str, replay: bool) -> dict[str, float]:
     notebook = sdk_notebook(folder, url)
-    recorded = _percent(lambda: notebook.run("sdk_agent", steps, folder / "store"))
-    return _percent(notebook.variables["trace"].replay) if replay else recorded
+    if not replay:
+        return _percent(lambda turn: notebook.run("sdk_agent", steps, folder / str(turn)), steps)
+    notebook.run("sdk_agent", steps, folder / "store")
+    return _percent(lambda turn: notebook.variables["trace"].replay(), steps)
