@@ -48,29 +48,40 @@ class Callee:
 
     def __call__(self, scope: Scope, real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         with within(None):
-            for signature in self._signatures:
-                if (arguments := signature.bind(args, kwargs)) is not None:
-                    break
-        if arguments is None:
+            try:
+                found = self._described(args, kwargs)
+            except Exception as error:
+                seam.failed(scope, self._fields["name"], error)
+                found = None
+        if found is None:
             return real(*args, **kwargs)
-        parameters, receiver = signature.parameters, signature.receiver
-        given = by_name(parameters, arguments)
-        described = self._describe(
-            input=given,
-            function=self._code,
-            receiver=receiver and arguments[receiver],
-            signature=signature.without_receiver,
-            **self._fields,
-        )
+        described, signature, arguments = found
+        given = described.input
 
         def make(edited: dict[str, Any]) -> Any:
             if edited is given:
                 return real(*args, **kwargs)
             bound = signature.whole.bind_partial()
-            bound.arguments.update(arguments, **as_arguments(parameters, edited))
+            bound.arguments.update(arguments, **as_arguments(signature.parameters, edited))
             return real(*bound.args, **bound.kwargs)
 
         return _DRIVERS[self.style](scope, described, make)
+
+    def _described(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[Call, "_Signature", dict[str, Any]] | None:
+        """None where the arguments do not fit, so that the function will refuse them."""
+        for signature in self._signatures:
+            if (arguments := signature.bind(args, kwargs)) is not None:
+                described = self._describe(
+                    input=by_name(signature.parameters, arguments),
+                    function=self._code,
+                    receiver=signature.receiver and arguments[signature.receiver],
+                    signature=signature.without_receiver,
+                    **self._fields,
+                )
+                return described, signature, arguments
+        return None
 
 
 class _Signature:

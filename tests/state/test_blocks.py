@@ -1,11 +1,14 @@
 """A value that has stood still for long is checked in a block, and its next change is still seen."""
 
+import random
 from dataclasses import dataclass
 
 import pytest
 
 from agentvcr_nb.state import dict_versions
 from agentvcr_nb.state.tracker import Tracker
+from tests.state.test_snapshots import Followed
+from tests.state.values import Box, Model, change, picture
 
 
 @dataclass
@@ -100,3 +103,51 @@ def test_an_attribute_set_by_specialised_bytecode_is_seen(own_table):
         assert [tracker.scan() for _ in range(20)][-1] == []
         bump(value)
         assert tracker.scan() != []
+
+
+@pytest.mark.parametrize("versions", [True, False])
+@pytest.mark.parametrize("seed", range(2))
+def test_every_snapshot_of_a_long_run_is_right(seed, versions, monkeypatch):
+    """Long enough for blocks to fill, for values to leave and join them, and for sweeps."""
+    if not versions:
+        monkeypatch.setattr(dict_versions, "_is_kept", lambda: False)
+    chance = random.Random(seed)
+    makers = [lambda: 1, lambda: True, dict, list, set, lambda: Box([]), lambda: Model(held={"a": [1]})]
+
+    def fresh():
+        return [chance.choice(makers)() for _ in range(chance.choice([1, 3, 40]))]
+
+    root = [[{"n": [n]} for n in range(300)], {}]
+    followed, dropped = Followed(root), []
+    for turn in range(120):
+        for _ in range(chance.choice([0, 1, 1, 5])):
+            change(root[0], chance.randrange(10**4), chance.randrange(5), fresh())
+        # What has left the state is changed too, and some of it comes back.
+        dropped.append(root[1].pop("last", []))
+        change(back := chance.choice(dropped), chance.randrange(100), chance.randrange(4), turn)
+        root[1]["last"] = [fresh(), back if turn % 5 == 0 else None]
+        followed.scan()
+        assert picture(followed.at(turn)) == picture(root)
+    assert any(len(entry) == 1 for delta in followed.deltas for entry in delta)
+
+
+def test_a_change_is_seen_while_a_neighbour_leaves_the_block():
+    tracker, table, model = Tracker(), {"n": 1}, Model()
+    tracker.root["it"] = [table, model]
+    tracker.scan()
+    table["n"], model.__dict__ = 2, {"held": 3}
+    assert len(tracker.scan()) == 2
+
+
+def test_a_variable_is_followed_in_a_large_module():
+    tracker, variables = Tracker(), {"__name__": "agent", "limit": 1, "other": 1}
+    tracker.roots.name(tracker.roots.space(variables), ["limit", "later"])
+    for code, seen in [
+        ("other = 2", False),
+        ("limit = True", True),
+        ("later = 1", True),
+        ("del limit", True),
+    ]:
+        assert [tracker.scan() for _ in range(40)][-1] == []
+        exec(code, variables)
+        assert bool(tracker.scan()) == seen

@@ -16,6 +16,7 @@ from ...engine.scope import within
 from ...model.errors import EditError, VCRError
 from ...state.kinds import register_parts
 from ..chance.drawing import tape_also
+from .describing import described
 
 register_parts("a2a.client.client:ClientConfig", "streaming", "polling")
 tape_also("a2a.helpers.proto_helpers")
@@ -61,8 +62,8 @@ def _parsed(fields: Any, cls: Any) -> Any:
         raise EditError(f"The edited value is no A2A {cls.__name__}: {error}") from None
 
 
-def _edited(request: Any, asked: Call, given: dict[str, Any]) -> Any:
-    if given is asked.input:
+def _edited(request: Any, asked: Call | None, given: dict[str, Any]) -> Any:
+    if asked is None or given is asked.input:
         return request
     edited = _parsed(given, type(request))
     if "message" in given:
@@ -97,9 +98,13 @@ def _streamed(event: Any, original: Any) -> Any:
                 async for received in events:
                     yield MessageToDict(received)
 
-        if scope := seam.current():
-            asked = _describe(client, original.__name__, request)
-        items = generators.aiterate(scope, asked, make) if scope else original(client, request, **options)
+        scope = seam.current()
+        asked = described(scope, "an A2A message", lambda _: _describe(client, original.__name__, request))
+        items = (
+            generators.aiterate(scope, asked, make)
+            if scope and asked
+            else original(client, request, **options)
+        )
         async with contextlib.aclosing(items):
             async for item in items:
                 yield _event(item, event)
@@ -114,9 +119,9 @@ def _answered(answer: Any, original: Any) -> Any:
             return answer and MessageToDict(received)
 
         scope = seam.current()
-        if scope is None:
+        asked = described(scope, "an A2A request", lambda _: _describe(client, original.__name__, request))
+        if scope is None or asked is None:
             return await original(client, request, **options)
-        asked = _describe(client, original.__name__, request)
         fields = await seam.acall(scope, asked, make)
         return answer and _parsed(fields, answer)
 

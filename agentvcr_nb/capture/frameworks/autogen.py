@@ -12,6 +12,7 @@ from ...engine.scope import Scope, within
 from ...state.kinds import register_parts, type_name
 from ...state.usercode import is_user_class
 from ..tools import finder_of
+from .describing import described
 from .subclasses import wrap_everywhere
 from .tool_calls import tool_call
 from .variables import land_edits
@@ -62,10 +63,10 @@ def _is_news(record: logging.LogRecord) -> bool:
 def _tool(original: Any, drive: Any) -> Any:
     def run(tool: Any, args: Any, *more: Any, **options: Any) -> Any:
         scope = seam.current()
-        if scope is None:
+        call = described(scope, "an AutoGen tool", lambda scope: _describe(scope, tool, dict(args)))
+        if call is None:
             return original(tool, args, *more, **options)
-        described = _describe(scope, tool, dict(args))
-        return drive(scope, described, lambda given: original(tool, given, *more, **options))
+        return drive(scope, call, lambda given: original(tool, given, *more, **options))
 
     return run
 
@@ -82,11 +83,13 @@ def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call:
 
 def _on_message(original: Any) -> Any:
     async def on_message(agent: Any, message: Any, ctx: Any) -> Any:
-        scope = seam.current()
-        if scope is None or not is_user_class(type(agent)):
+        scope = seam.current() if is_user_class(type(agent)) else None
+        call = described(
+            scope, "an AutoGen agent", lambda _: Call(AGENT, agent.id.type, {"message": message})
+        )
+        if scope is None or call is None:
             return await original(agent, message, ctx)
-        described = Call(AGENT, agent.id.type, {"message": message})
-        return await seam.acall(scope, described, lambda given: original(agent, given["message"], ctx))
+        return await seam.acall(scope, call, lambda given: original(agent, given["message"], ctx))
 
     return on_message
 

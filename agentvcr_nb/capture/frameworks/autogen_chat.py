@@ -15,7 +15,9 @@ from autogen_core.code_executor import CodeBlock
 from ...engine import seam
 from ...engine.call import AGENT, MESSAGE, TOOL, Call
 from ...engine.patches import Patches
+from ...engine.scope import Scope
 from ...state.kinds import register_parts
+from .describing import described
 from .subclasses import wrap_everywhere
 from .turns import Ending, aturn
 
@@ -76,13 +78,19 @@ def _said(name: str, output: Any) -> Any:
 def _streamed(original: Any) -> Any:
     def stream(agent: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
         scope, person = seam.current(), isinstance(agent, UserProxyAgent)
-        kind = MESSAGE if person else AGENT
-        if scope is None or scope.inside == (kind, agent.name):
+
+        def describe(scope: Scope) -> Call | None:
+            kind = MESSAGE if person else AGENT
+            if scope.inside == (kind, agent.name):
+                return None
+            # A person's answer is served like a tool's, and asked for again where the question is new.
+            return Call(kind, agent.name, {"messages": _plain(messages)}, safe=person, opaque=person)
+
+        if scope is None or (call := described(scope, "an AutoGen agent", describe)) is None:
             return original(agent, messages, *args, **kwargs)
-        # A person's answer is served like a tool's, and asked for again where the question is new.
         return aturn(
             scope,
-            Call(kind, agent.name, {"messages": _plain(messages)}, safe=person, opaque=person),
+            call,
             lambda given: original(agent, _edited(messages, given["messages"]), *args, **kwargs),
             Ending(Response, lambda r: r.chat_message, lambda o: Response(chat_message=_said(agent.name, o))),
         )
@@ -106,11 +114,15 @@ def _team(original: Any) -> Any:
     def run_stream(team: Any, *, task: Any = None, **options: Any) -> Any:
         scope = seam.current()
         listed = task if isinstance(task, list) else [] if task is None else [task]
-        if scope is None or not (
-            isinstance(task, str) or all(isinstance(m, BaseChatMessage) for m in listed)
-        ):
+
+        def describe(scope: Scope) -> Call | None:
+            if isinstance(task, str) or task is None:
+                return Call(AGENT, team.name, {"task": task})
+            fits = all(isinstance(message, BaseChatMessage) for message in listed)
+            return Call(AGENT, team.name, {"task": _plain(listed)}) if fits else None
+
+        if scope is None or (call := described(scope, "an AutoGen team", describe)) is None:
             return original(team, task=task, **options)
-        asked = {"task": task if isinstance(task, str) or task is None else _plain(listed)}
 
         async def make(given: dict[str, Any]) -> AsyncGenerator[Any, None]:
             new = _edited(listed, given["task"]) if isinstance(given["task"], list) else given["task"]
@@ -128,7 +140,7 @@ def _team(original: Any) -> Any:
                 output if isinstance(output, TaskResult) else TaskResult(messages=[_said(team.name, output)])
             )
 
-        return aturn(scope, Call(AGENT, team.name, asked), make, Ending(TaskResult, lambda r: r, result))
+        return aturn(scope, call, make, Ending(TaskResult, lambda r: r, result))
 
     return run_stream
 
@@ -149,13 +161,16 @@ async def _release(team: Any) -> None:
 
 def _execute(original: Any) -> Any:
     async def execute(agent: Any, code_blocks: Any, *args: Any, **kwargs: Any) -> Any:
+        def describe(scope: Scope) -> Call:
+            blocks = [{"code": block.code, "language": block.language} for block in code_blocks]
+            return Call(TOOL, "execute_code", {"blocks": blocks}, opaque=True)
+
         scope = seam.current()
-        if scope is None:
+        if scope is None or (call := described(scope, "execute_code", describe)) is None:
             return await original(agent, code_blocks, *args, **kwargs)
-        blocks = [{"code": block.code, "language": block.language} for block in code_blocks]
         return await seam.acall(
             scope,
-            Call(TOOL, "execute_code", {"blocks": blocks}, opaque=True),
+            call,
             lambda given: original(agent, [CodeBlock(**block) for block in given["blocks"]], *args, **kwargs),
         )
 

@@ -8,8 +8,10 @@ from typing import Any
 from ...engine import seam
 from ...engine.call import AGENT, MEMORY, Call
 from ...engine.patches import Patches
+from ...engine.scope import Scope
 from ...state.kinds import register_parts
 from ..functions import Callee
+from .describing import described
 from .subclasses import wrap_everywhere
 from .tool_calls import tool_call
 
@@ -29,23 +31,26 @@ def install(module: ModuleType, patches: Patches) -> None:
 
 
 def _action(original: Any) -> Any:
-    def call(action: Any, /, *args: Any, **kwargs: Any) -> Any:
-        scope, bound = seam.current(), None
-        if scope:
-            try:
-                bound = inspect.signature(action.method).bind(*args, **kwargs)
-            except TypeError:  # the action says so itself
-                bound = None
-        if scope is None or bound is None:
-            return original(action, *args, **kwargs)
-        given = dict(bound.arguments)
-        supplied = {name: given.pop(name) for name in ("agent", "task_id")}
-        described = tool_call(scope, action.name, given, action.method, supplied["agent"])
-        described.target = str(supplied["task_id"])
-        drive = seam.acall if inspect.iscoroutinefunction(action.method) else seam.call
-        return drive(scope, described, lambda edited: original(action, **supplied, **edited))
+    def run(action: Any, /, *args: Any, **kwargs: Any) -> Any:
+        supplied: dict[str, Any] = {}
 
-    return call
+        def describe(scope: Scope) -> Call | None:
+            try:
+                given = dict(inspect.signature(action.method).bind(*args, **kwargs).arguments)
+            except TypeError:  # the action says so itself
+                return None
+            supplied.update({name: given.pop(name) for name in ("agent", "task_id")})
+            call = tool_call(scope, action.name, given, action.method, supplied["agent"])
+            call.target = str(supplied["task_id"])
+            return call
+
+        call = described(scope := seam.current(), "a Forge action", describe)
+        if scope is None or call is None:
+            return original(action, *args, **kwargs)
+        drive = seam.acall if inspect.iscoroutinefunction(action.method) else seam.call
+        return drive(scope, call, lambda edited: original(action, **supplied, **edited))
+
+    return run
 
 
 def _step(original: Any) -> Any:
@@ -55,10 +60,11 @@ def _step(original: Any) -> Any:
             return original(agent, task_id, request, *args, **kwargs)
 
         scope, name = seam.current(), type(agent).__name__
-        if scope is None or scope.inside == (AGENT, name):
-            return await original(agent, task_id, step_request, *args, **kwargs)
         asked = {"input": getattr(step_request, "input", None)}
-        return await seam.acall(scope, Call(AGENT, name, asked), make)
+        call = described(scope, name, lambda _: Call(AGENT, name, asked))
+        if scope is None or call is None or scope.inside == (AGENT, name):
+            return await original(agent, task_id, step_request, *args, **kwargs)
+        return await seam.acall(scope, call, make)
 
     return execute_step
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
@@ -25,6 +25,7 @@ from ...state.kinds import register_parts
 from ..chance.drawing import tape_also
 from ..functions import Callee
 from ..tools import finder_of
+from .describing import described
 from .subclasses import wrap_everywhere
 from .tool_calls import tool_call
 from .variables import Variables, land_edits
@@ -110,27 +111,35 @@ def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call:
     if isinstance(own, BaseAgentTool):
         finder_of(scope.run).covered(name)
         return Call(MESSAGE, name, arguments, entered=True)
-    described = tool_call(scope, name, arguments, getattr(own, "func", None) or own._run)
+    call = tool_call(scope, name, arguments, getattr(own, "func", None) or own._run)
     # The session that such a tool opens is its plumbing, and the server knows the tool by another name.
-    described.opaque = type(own).__module__.startswith("crewai.tools.mcp")
-    return described
+    call.opaque = type(own).__module__.startswith("crewai.tools.mcp")
+    return call
 
 
 @contextlib.contextmanager
-def _counted(tool: Any) -> Iterator[None]:
+def _counted(tool: Any, before: int) -> Iterator[None]:
     """A call that is served counts towards `max_usage_count` too."""
-    before = tool.current_usage_count
     yield
     if tool.current_usage_count == before and before != tool.max_usage_count:
         tool._claim_usage() if isinstance(tool, BaseTool) else tool._increment_usage_count()
 
 
+def _step(tool: Any, bind: Callable[[], tuple[Any, Any]]) -> tuple[int, tuple[Scope, Call, Any]] | None:
+    """How often the tool has been used, and what the seam takes."""
+
+    def describe(scope: Scope) -> tuple[int, tuple[Scope, Call, Any]]:
+        given, make = bind()
+        return tool.current_usage_count, (scope, _describe(scope, tool, given), make)
+
+    return described(seam.current(), "a CrewAI tool", describe)
+
+
 def _tool(bind: Any, original: Any) -> Any:
     def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if scope := seam.current():
-            given, make = bind(tool, original, *args, **kwargs)
-            with _counted(tool):
-                return seam.call(scope, _describe(scope, tool, given), make)
+        if step := _step(tool, lambda: bind(tool, original, *args, **kwargs)):
+            with _counted(tool, step[0]):
+                return seam.call(*step[1])
         return original(tool, *args, **kwargs)
 
     return run
@@ -138,10 +147,9 @@ def _tool(bind: Any, original: Any) -> Any:
 
 def _async_tool(bind: Any, original: Any) -> Any:
     async def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if scope := seam.current():
-            given, make = bind(tool, original, *args, **kwargs)
-            with _counted(tool):
-                return await seam.acall(scope, _describe(scope, tool, given), make)
+        if step := _step(tool, lambda: bind(tool, original, *args, **kwargs)):
+            with _counted(tool, step[0]):
+                return await seam.acall(*step[1])
         return await original(tool, *args, **kwargs)
 
     return run
@@ -153,11 +161,14 @@ def _task(drive: Any, original: Any) -> Any:
             task.description = given["task"]
             return original(agent, task, given["context"], *args, **kwargs)
 
-        scope, name = seam.current(), agent.role.strip()
+        def describe(scope: Scope) -> Call:
+            return Call(AGENT, agent.role.strip(), {"task": task.description, "context": context})
+
+        call = described(scope := seam.current(), "a CrewAI agent", describe)
         # After an error it calls itself to try again.
-        if scope is None or scope.inside == (AGENT, name):
+        if scope is None or call is None or scope.inside == (AGENT, call.name):
             return original(agent, task, context, *args, **kwargs)
-        return drive(scope, Call(AGENT, name, {"task": task.description, "context": context}), make)
+        return drive(scope, call, make)
 
     return execute
 
@@ -174,12 +185,14 @@ def _in_background(original: Any) -> Any:
 
 def _save_file(original: Any) -> Any:
     def save(task: Any, result: Any) -> Any:
-        scope = seam.current()
-        if scope is None:
+        def describe(scope: Scope) -> Call:
+            path = str(task.output_file)
+            return Call(TOOL, "output_file", {"content": result}, target=path, data={"path": path})
+
+        call = described(scope := seam.current(), "output_file", describe)
+        if scope is None or call is None:
             return original(task, result)
-        described = Call(TOOL, "output_file", {"content": result}, target=str(task.output_file))
-        described.data["path"] = described.target
-        return seam.call(scope, described, lambda given: original(task, given["content"]))
+        return seam.call(scope, call, lambda given: original(task, given["content"]))
 
     return save
 
@@ -187,11 +200,13 @@ def _save_file(original: Any) -> Any:
 def _kickoff(drive: Any, original: Any) -> Any:
     def kickoff(agent: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
         scope = seam.current()
+        call = described(
+            scope, "a CrewAI agent", lambda _: Call(AGENT, agent.role.strip(), {"messages": messages})
+        )
         # In an event loop the plain form hands over to the async one.
-        if scope is None or (drive is seam.call and is_inside_event_loop()):
+        if call is None or (drive is seam.call and is_inside_event_loop()):
             return original(agent, messages, *args, **kwargs)
-        described = Call(AGENT, agent.role.strip(), {"messages": messages})
-        return drive(scope, described, lambda given: original(agent, given["messages"], *args, **kwargs))
+        return drive(scope, call, lambda given: original(agent, given["messages"], *args, **kwargs))
 
     return kickoff
 

@@ -16,6 +16,7 @@ from ...state.compare import brief
 from ...state.kinds import register_parts
 from ..tools import finder_of
 from . import mcp_transports
+from .describing import described
 
 register_parts("mcp.client.client:Client", "_session")
 _READS = ("initialize", "ping", "/discover", "/list", "/read", "/get", "/complete")
@@ -92,33 +93,43 @@ def _call_tool(original: Any) -> Any:
             with within(None):
                 return await original(session, name, given or arguments, *args, **kwargs)
 
+        def describe(scope: Scope) -> Call:
+            finder_of(scope.run).covered(name)
+            return _ToolCall(TOOL, name, dict(arguments or {}), target=_server(scope, session), opaque=True)
+
         scope = seam.current()
         if scope is None:
             return await original(session, name, arguments, *args, **kwargs)
-        finder_of(scope.run).covered(name)
-        described = _ToolCall(TOOL, name, dict(arguments or {}), target=_server(scope, session), opaque=True)
-        return await seam.acall(scope, described, make)
+        call = described(scope, name, describe)
+        return await (seam.acall(scope, call, make) if call else make(arguments))
 
     return call_tool
 
 
 async def _request(scope: Scope, session: Any, method: str, params: dict[str, Any], make: Any) -> Any:
-    target = _server(scope, session)
-    described = Call(MESSAGE, method, params, safe=method.endswith(_READS), target=target, opaque=True)
-    return await seam.acall(scope, described, make)
+    def describe(scope: Scope) -> Call:
+        target = _server(scope, session)
+        return Call(MESSAGE, method, params, safe=method.endswith(_READS), target=target, opaque=True)
+
+    if call := described(scope, method, describe):
+        return await seam.acall(scope, call, make)
+    with within(None):
+        return await make(params)
+
+
+def _asked(request: BaseModel) -> tuple[dict[str, Any], str, dict[str, Any]]:
+    fields = request.model_dump(by_alias=True, mode="json", exclude_none=True)
+    # The client's version and abilities, and what tracing adds, are not what the agent asked.
+    params = {} if fields["method"] == "initialize" else fields.get("params", {})
+    return fields, fields["method"], {name: value for name, value in params.items() if name != "_meta"}
 
 
 def _send_request(original: Any) -> Any:
     async def send_request(session: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
         scope, made = seam.current(), False
-        if scope is None:
+        if scope is None or (asked := described(scope, "an MCP request", lambda _: _asked(request))) is None:
             return await original(session, request, *args, **kwargs)
-        fields = request.model_dump(by_alias=True, mode="json", exclude_none=True)
-        method = fields["method"]
-        # The client's version and abilities, and what tracing adds, are not what the agent asked.
-        params = {
-            k: v for k, v in fields.get("params", {}).items() if k != "_meta" and method != "initialize"
-        }
+        fields, method, params = asked
 
         def make(given: dict[str, Any]) -> Any:
             nonlocal made

@@ -7,9 +7,11 @@ from typing import Any
 from ...engine import seam
 from ...engine.call import AGENT, Call
 from ...engine.patches import Patches
+from ...engine.scope import Scope
 from ...state.kinds import register_parts
 from ..chance.drawing import tape_also
 from ..tools import finder_of
+from .describing import described
 from .tool_calls import tool_call
 from .turns import Ending, turn
 from .variables import land_edits
@@ -30,17 +32,19 @@ tape_also("smolagents.local_python_executor")
 
 
 def install(module: ModuleType, patches: Patches) -> None:
-    def call(original: Any) -> Any:
+    def use(original: Any) -> Any:
         def called(tool: Any, /, *args: Any, sanitize_inputs_outputs: bool = False, **kwargs: Any) -> Any:
             def make(arguments: dict[str, Any]) -> Any:
-                listed, named = (args, kwargs) if arguments is given else ((), arguments)
+                listed, named = (args, kwargs) if call and arguments is call.input else ((), arguments)
                 return original(tool, *listed, **named, sanitize_inputs_outputs=sanitize_inputs_outputs)
 
-            scope = seam.current()
-            if scope and type(tool) is not module.FinalAnswerTool:
-                given = _by_name(tool, args, kwargs)
-                if given is not None:
-                    return seam.call(scope, tool_call(scope, tool.name, given, tool.forward), make)
+            def describe(scope: Scope) -> Call | None:
+                given = None if type(tool) is module.FinalAnswerTool else _by_name(tool, args, kwargs)
+                return None if given is None else tool_call(scope, tool.name, given, tool.forward)
+
+            call = described(scope := seam.current(), "a smolagents tool", describe)
+            if scope and call:
+                return seam.call(scope, call, make)
             return original(tool, *args, sanitize_inputs_outputs=sanitize_inputs_outputs, **kwargs)
 
         return called
@@ -50,15 +54,17 @@ def install(module: ModuleType, patches: Patches) -> None:
             def make(given: dict[str, Any]) -> Any:
                 return original(agent, given["task"], stream, *args, **kwargs)
 
-            scope = seam.current()
-            if scope is None:
+            def describe(scope: Scope) -> Call:
+                finder_of(scope.run).covered("final_answer", *agent.tools, *agent.managed_agents)
+                return Call(AGENT, agent.name or type(agent).__name__, {"task": task})
+
+            call = described(scope := seam.current(), "a smolagents agent", describe)
+            if scope is None or call is None:
                 return make({"task": task})
-            finder_of(scope.run).covered("final_answer", *agent.tools, *agent.managed_agents)
-            described = Call(AGENT, agent.name or type(agent).__name__, {"task": task})
             if not stream:
-                return seam.call(scope, described, make)
+                return seam.call(scope, call, make)
             final = module.FinalAnswerStep
-            return turn(scope, described, make, Ending(final, lambda step: step.output, final))
+            return turn(scope, call, make, Ending(final, lambda step: step.output, final))
 
         return ran
 
@@ -70,7 +76,7 @@ def install(module: ModuleType, patches: Patches) -> None:
         return written
 
     patches.wrap(module.MultiStepAgent, "write_memory_to_messages", prompt)
-    patches.wrap(module.Tool, "__call__", call)
+    patches.wrap(module.Tool, "__call__", use)
     patches.wrap(module.MultiStepAgent, "run", run)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.capture.frameworks.refund_servers import heard, serving
-from tests.capture.frameworks.works import outline
+from tests.capture.frameworks.works import outline, survives_a_fault
 
 pytest.importorskip("a2a")
 
@@ -80,3 +80,8 @@ def test_a_fork_after_a_restart_sends_the_edited_message(kernel, ledger, start):
     kernel.run(f"branch = vcr.load('trace').fork(1, input={{{TEXT!r}: 'Task 992 5'}}, allow=['payments'])")
     assert kernel.value("branch.result") == ("Refunded 10", "Refunded 5")
     assert ledger.lines == ["1 10", "992 120", "992 5"]
+
+
+def test_a_fault_in_the_adapter_is_only_a_warning(shell, ledger, monkeypatch, start):
+    shell.run(start)
+    survives_a_fault(shell, ledger, monkeypatch, "await ask(client, 'Pay 992 120')")

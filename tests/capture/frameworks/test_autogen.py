@@ -2,7 +2,7 @@ import pytest
 
 from agentvcr_nb.demo import ScriptedServer
 from agentvcr_nb.demo._refunds import refund_agent
-from tests.capture.frameworks.works import address, outline, tools, works
+from tests.capture.frameworks.works import address, outline, survives_a_fault, tools, works
 
 pytest.importorskip("autogen_agentchat")
 pytestmark = pytest.mark.filterwarnings("ignore:Resolved model mismatch")
@@ -228,3 +228,8 @@ def test_a_fork_after_a_restart_has_the_agents_memory(kernel, server, ledger, wh
     kernel.run("trace = vcr.load('trace')\nbranch = trace.fork(len(trace) - 2, output={'refunded': 7})")
     assert kernel.value("branch.status, branch.result") == ("ok", "Refunded 7")
     assert (remembered(kernel), ledger.lines) == ([], ["7 120", "992 120"])
+
+
+def test_a_fault_in_the_adapter_is_only_a_warning(shell, ledger, monkeypatch, server):
+    set_up(shell, server)
+    survives_a_fault(shell, ledger, monkeypatch, asks("agent"))

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.capture.frameworks.works import address, outline, works
+from tests.capture.frameworks.works import address, outline, survives_a_fault, works
 
 pytest.importorskip("forge.sdk")
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -107,3 +107,8 @@ def test_a_fork_after_a_restart(kernel, server, ledger):
     kernel.run(address(server) + AGENT)
     assert kernel.value("vcr.load('trace').fork(6, output={'refunded': 7}).result") == "Refunded 7"
     assert ledger.lines == ["992 120"]
+
+
+def test_a_fault_in_the_adapter_is_only_a_warning(shell, ledger, monkeypatch, server):
+    shell.run(address(server) + AGENT)
+    survives_a_fault(shell, ledger, monkeypatch, RUN)

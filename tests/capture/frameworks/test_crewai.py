@@ -5,7 +5,7 @@ import pytest
 from agentvcr_nb.demo import ScriptedServer
 from agentvcr_nb.demo._refunds import refund_agent
 from tests.capture.frameworks import refund_servers
-from tests.capture.frameworks.works import address, outline, tools, works
+from tests.capture.frameworks.works import address, outline, survives_a_fault, tools, works
 
 pytest.importorskip("crewai")
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -229,3 +229,8 @@ def test_a_fork_after_a_restart_and_a_blocked_one_print_no_traceback(kernel, ser
     assert kernel.value("held.status") == "blocked"
     assert "Traceback" not in output.stderr + output.stdout
     assert ledger.lines == ["7 120", "992 120"]
+
+
+def test_a_fault_in_the_adapter_is_only_a_warning(shell, ledger, monkeypatch, server):
+    set_up(shell, server)
+    survives_a_fault(shell, ledger, monkeypatch, RUN)

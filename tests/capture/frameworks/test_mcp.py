@@ -6,7 +6,7 @@ import pytest
 
 from tests.capture.frameworks import refund_servers
 from tests.capture.frameworks.refund_servers import heard, serving
-from tests.capture.frameworks.works import address, outline, works
+from tests.capture.frameworks.works import address, outline, survives_a_fault, works
 
 mcp = pytest.importorskip("mcp")
 
@@ -169,3 +169,9 @@ def test_a_fork_after_a_restart_reaches_the_server(kernel, server, ledger, trans
     assert "Traceback" not in output.stderr
     assert kernel.value("held.status, held.resume(approve=True).result") == ("blocked", "Refunded 5")
     assert ledger.lines == ["992 120", "992 5"]
+
+
+@pytest.mark.parametrize("transport", ["http"], indirect=True)
+def test_a_fault_in_the_adapter_is_only_a_warning(shell, server, ledger, monkeypatch, transport):
+    set_up(shell, server, transport)
+    survives_a_fault(shell, ledger, monkeypatch, INSIDE)

@@ -2,7 +2,7 @@ import pytest
 
 from agentvcr_nb.demo import ScriptedServer
 from agentvcr_nb.demo._refunds import refund_agent
-from tests.capture.frameworks.works import address, outline, tools, works
+from tests.capture.frameworks.works import address, outline, survives_a_fault, tools, works
 
 pytest.importorskip("smolagents")
 
@@ -159,3 +159,8 @@ def test_a_fork_after_a_restart_has_the_agents_memory(kernel, server, ledger, ag
     kernel.run("branch = vcr.load('trace').fork(4, output={'refunded': 7})")
     assert kernel.value("branch.status, str(branch.result), agent.memory.steps") == ("ok", "Refunded 7", [])
     assert ledger.lines == ["7 120", "992 120"]
+
+
+def test_a_fault_in_the_adapter_is_only_a_warning(shell, ledger, monkeypatch, server):
+    set_up(shell, server, "ToolCallingAgent")
+    survives_a_fault(shell, ledger, monkeypatch, RUN)

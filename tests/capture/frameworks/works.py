@@ -1,5 +1,8 @@
 """What "works" means for a framework, as one check of the refund agent on the scripted server."""
 
+import sys
+
+from agentvcr_nb.engine.call import Call
 from tests.notebooks import KEY
 
 TOOLS = '''
@@ -96,3 +99,19 @@ def works(
     assert (found := told("branch")) == (("ok", []), []), found
     assert "Refunded 7" in notebook.value("str(branch.result)")
     assert effects() == done
+
+
+def survives_a_fault(shell, ledger, monkeypatch, cell):
+    """The adapter fails to describe any call, as after a change in its library. The agent pays as usual."""
+    monkeypatch.delenv("AGENTVCR_DEBUG")
+    made = Call.__post_init__
+
+    def post_init(call):
+        if ".frameworks." in sys._getframe(2).f_globals["__name__"]:
+            raise AttributeError("changed")
+        made(call)
+
+    monkeypatch.setattr(Call, "__post_init__", post_init)
+    trace = shell.record(cell)
+    assert (trace.status, ledger.lines) == ("ok", ["992 120"]) and "Refunded 120" in str(trace.result)
+    assert "this trace is incomplete" in trace.warnings[0]
