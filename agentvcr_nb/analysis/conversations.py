@@ -1,5 +1,8 @@
 """Tells what a model call's request adds, since most of it repeats an earlier one."""
 
+from itertools import compress, count
+from operator import ne
+
 from ..model.chat import Message
 
 _REMEMBERED = 16
@@ -14,7 +17,7 @@ class Conversations:
 
     def added(self, messages: list[Message]) -> list[tuple[int, Message]]:
         """The messages, with their positions, that the conversation did not hold at its last call."""
-        shared = [_shared(earlier, messages) for earlier in self._recent]
+        shared = [shared_start(earlier, messages) for earlier in self._recent]
         kept = max(shared, default=0)
         earlier = self._recent[len(shared) - 1 - shared[::-1].index(kept)] if shared else []
         if shared and kept == len(earlier):
@@ -34,7 +37,7 @@ class Conversations:
         return found
 
 
-def _shared(a: list[Message], b: list[Message]) -> int:
+def shared_start(a: list[Message], b: list[Message]) -> int:
     if a == b[: len(a)]:
         return len(a)
-    return next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), len(b))
+    return next(compress(count(), map(ne, a, b)), len(b))

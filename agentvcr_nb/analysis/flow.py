@@ -69,7 +69,7 @@ class _Tracker:
             given = step.input
             return self._requester(step, given) or self._makers(given)
         found: dict[int, str] = {}
-        for _, message in self._conversations.added(step.messages):
+        for _, message in self._conversations.added(step._shared("messages")):
             if answer := self._answers.pop(message.get("tool_call_id"), None):
                 found[answer[0]] = answer[1]
             elif message["role"] != "assistant":

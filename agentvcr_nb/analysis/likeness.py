@@ -1,5 +1,6 @@
 """Reads two runs once, and answers which of their steps are alike and how the others differ."""
 
+from collections import deque
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,12 +11,15 @@ from ..model.state import Change
 from ..model.step import Step
 from ..state.compare import differences
 from ..state.paths import Item
+from ..state.secrets import map_text
 from .align import align
+from .conversations import shared_start
 from .fresh import Freshness, Shape, is_stopwatch
 from .values import leaves
 
 _CONVERSATION = {"messages", "input", "contents", "system", "instructions", "systemInstruction", "prompt"}
 """The parts of a request that `Step.messages` gives in one shape."""
+_RECENT = 16
 _ATTACHED = {"data", "bytes", "url", "file_data", "file_id", "file_url", "file_uri", "fileUri"}
 _ARGUMENTS = {"input", "args", "arguments", "response", "json"}
 
@@ -27,7 +31,8 @@ class Reading:
     step: Step
     own: dict[str, int]
     """For `input` (without the messages), `output` and `error`."""
-    messages: list[int]
+    conversation: int
+    """Its last link in `Likeness._links`, or 0 for none."""
     new: frozenset[int]
     """The positions of the messages that no earlier request of the run held."""
 
@@ -37,10 +42,17 @@ class Likeness:
         self._fresh = Freshness(a, b)
         self._shapes: dict[Shape, int] = {}
         self._values: list[Any] = []
+        self._links = [(0, 0)]
+        """The link before, and the number of a message. Requests share the links of their common start."""
         read = list(self._read(a, 0)), list(self._read(b, 1))
         keys: dict[Hashable, int] = {}
         self._key = [keys.setdefault(self._fresh.key(shape), len(keys)) for shape in self._shapes]
         self._listed = list(self._shapes)
+        said: dict[tuple[int, int], int] = {}
+        self._said = [0]
+        """For each link, a number that conversations have in common if they are alike up to it."""
+        for before, number in self._links[1:]:
+            self._said.append(said.setdefault((self._said[before], self._key[number]), len(said) + 1))
         self.a, self.b = read
 
     def levels(self, reading: Reading) -> tuple[Hashable, ...]:
@@ -48,18 +60,18 @@ class Likeness:
         call = reading.step.kind, reading.step.name
         asked = self._key[reading.own["input"]]
         answered = self._key[reading.own["output"]], self._key[reading.own["error"]]
-        said = self._keys(reading)
-        last = said[-1:]
-        return (call, asked, hash(said), answered), (call, asked, last), (call, answered), call
+        said = self._said[reading.conversation]
+        last = self._key[self._links[reading.conversation][1]] if said else None
+        return (call, asked, said, answered), (call, asked, last), (call, answered), call
 
     def parts(self, a: Reading, b: Reading) -> tuple[str, ...]:
         """Which of `input`, `output` and `error` differ. Ask for the pairs in order."""
         found = tuple(part for part in a.own if list(self._own_changes(a, b, part)))
-        return found if "input" in found or self._keys(a) == self._keys(b) else ("input", *found)
+        return found if "input" in found or self._said_alike(a, b) else ("input", *found)
 
     def changes(self, a: Reading, b: Reading) -> Iterator[tuple[Change, bool]]:
         """Each difference, and whether it is only an old message that the request carries along."""
-        if self._keys(a) != self._keys(b):
+        if not self._said_alike(a, b):
             yield from self._message_changes(a, b)
         for part in a.own:
             yield from ((change, False) for change in self._own_changes(a, b, part))
@@ -70,8 +82,9 @@ class Likeness:
             yield from self._differences(self._values[x], self._values[y], part)
 
     def _message_changes(self, a: Reading, b: Reading) -> Iterator[tuple[Change, bool]]:
-        x, y = ([self._values[number] for number in reading.messages] for reading in (a, b))
-        keys = self._keys(a), self._keys(b)
+        numbers = self._messages(a), self._messages(b)
+        x, y = ([self._values[number] for number in side] for side in numbers)
+        keys = [self._key[number] for number in numbers[0]], [self._key[number] for number in numbers[1]]
         for i, j in align(keys, ([m["role"] for m in x], [m["role"] for m in y])):
             if i is not None and j is not None and keys[0][i] == keys[1][j]:
                 continue
@@ -101,34 +114,46 @@ class Likeness:
     def _entry(self, path: str, value: Any) -> Hashable:
         return self._fresh.key(self._fresh.shape([path, value]))
 
-    def _keys(self, reading: Reading) -> tuple[int, ...]:
-        return tuple(map(self._key.__getitem__, reading.messages))
+    def _said_alike(self, a: Reading, b: Reading) -> bool:
+        return self._said[a.conversation] == self._said[b.conversation]
+
+    def _messages(self, reading: Reading) -> list[int]:
+        numbers, link = [], reading.conversation
+        while link:
+            link, number = self._links[link]
+            numbers.append(number)
+        return numbers[::-1]
 
     def _read(self, run: RunLike, side: int) -> Iterator[Reading]:
         known: dict[str, list[tuple[Message, int]]] = {}
-        before: list[Message] = []
-        numbers: list[int] = []
+        recent: deque[tuple[list[Message], list[int]]] = deque([([], [0])], maxlen=_RECENT)
         attachments = _Attachments()
         for step in run:
-            messages = step.messages if step.kind == "llm_call" else []
-            own = {"input": step.input, "output": _output(step), "error": step.error}
+            messages = step._shared("messages") if step.kind == "llm_call" else []
+            own = {"input": step._shared("input") if messages else step.input}
+            own.update(output=_output(step), error=step.error)
             if messages:
                 own["input"] = _settings(step, own["input"]) | attachments.added(own["input"], messages)
             own = {part: self._number(value, side) for part, value in own.items()}
             if not messages:
-                yield Reading(step, own, [], frozenset())
+                yield Reading(step, own, 0, frozenset())
                 continue
-            numbers = numbers.copy() if before == messages[: len(before)] else []
-            before, new = messages, set()
-            for message in messages[len(numbers) :]:
+            kept, at = max((shared_start(before, messages), at) for at, (before, _) in enumerate(recent))
+            before, links = recent[at]
+            if kept == len(before):
+                del recent[at]
+            links, new = links[: kept + 1], set()
+            recent.append((messages, links))
+            for position, message in enumerate(messages[kept:], kept):
                 alike = known.setdefault(message["content"], [])
                 number = next((number for other, number in alike if other == message), None)
                 if number is None:
-                    number = self._number(_without_ids(message), side)
+                    number = self._number(map_text(_without_ids(message), str), side)
                     alike.append((message, number))
-                    new.add(len(numbers))
-                numbers.append(number)
-            yield Reading(step, own, numbers, frozenset(new))
+                    new.add(position)
+                self._links.append((links[-1], number))
+                links.append(len(self._links) - 1)
+            yield Reading(step, own, links[-1], frozenset(new))
 
     def _number(self, value: Any, side: int) -> int:
         number = self._shapes.setdefault(self._fresh.shape(value, side), len(self._shapes))
@@ -166,7 +191,9 @@ class _Attachments:
 
 def _settings(step: Step, request: Any) -> dict[str, Any]:
     asked = request if isinstance(request, dict) else {}
-    return {"model": step.model} | {key: held for key, held in asked.items() if key not in _CONVERSATION}
+    return {"model": step.model} | {
+        k: map_text(held, str) for k, held in asked.items() if k not in _CONVERSATION
+    }
 
 
 def _output(step: Step) -> Any:

@@ -147,7 +147,7 @@ def _in_steps(run: RunLike, mentions: Mentions) -> Iterator[_Sighting]:
 
 
 def _new_messages(conversations: Conversations, step: Step) -> dict[str, Any] | None:
-    if not (messages := step.messages):
+    if not (messages := step._shared("messages")):
         return None
     places: dict[str, Any] = {}
     for at, message in conversations.added(messages):

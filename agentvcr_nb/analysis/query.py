@@ -152,7 +152,7 @@ def _search(run: RunLike, text: str) -> Iterator[int]:
     text = text.casefold()
     conversations = Conversations()
     for step in run:
-        if step.kind == "llm_call" and (messages := step.messages):
+        if step.kind == "llm_call" and (messages := step._shared("messages")):
             said = [[m["content"], m.get("tool_calls")] for _, m in conversations.added(messages)]
             parts: list[Any] = [said, step.text, step.tool_calls]
         else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 from ..model.errors import StepError, VCRError
@@ -74,7 +75,7 @@ def _messages(run: RunLike) -> pd.DataFrame:
     conversations = Conversations()
     replies: list[tuple[str, list[Any]]] = []
     for step in run:
-        messages = step.messages
+        messages = step._shared("messages")
         if step.kind != "llm_call" and not messages:
             continue
         for position, message in conversations.added(messages):
@@ -83,7 +84,7 @@ def _messages(run: RunLike) -> pd.DataFrame:
             if message["role"] == "assistant" and said in replies:
                 replies.remove(said)
                 continue
-            extras = calls, message.get("tool_call_id"), message.get("images", [])
+            extras = deepcopy(calls), message.get("tool_call_id"), list(message.get("images", []))
             rows.append(
                 (step.index, step.agent, "input", position, message["role"], message["content"], *extras)
             )

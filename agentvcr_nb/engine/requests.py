@@ -4,13 +4,12 @@ import hashlib
 import json
 import marshal
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import compress, count
-from operator import is_not, ne
+from operator import ne
 from typing import Any
 
-from ..state.addresses import identical
+from ..state.addresses import common_start
 from ..state.secrets import vault
 
 _RECENT = 16
@@ -41,18 +40,12 @@ def _exact(items: list[Any]) -> bytes:
         return os.urandom(16)
 
 
-def _first_unlike(old: list[Any], new: list[Any], start: int, differ: Callable[[Any, Any], Any]) -> int:
-    return next(compress(count(start), map(differ, old[start:], new[start:])), min(len(old), len(new)))
-
-
 def _shared(old: Any, new: list[Any]) -> int:
     """How many items at the start are exactly alike."""
     if type(old) is not list:
         return 0
-    if identical(old, new[: len(old)]):
-        return len(old)
-    same = _first_unlike(old, new, 0, is_not)
-    equal = _first_unlike(old, new, same, ne)
+    same = common_start(old, new)
+    equal = next(compress(count(same), map(ne, old[same:], new[same:])), min(len(old), len(new)))
     return equal if equal > same and _exact(old[same:equal]) == _exact(new[same:equal]) else same
 
 

@@ -76,6 +76,10 @@ class Step:
         """What the model saw. Empty for other steps."""
         return self._payloads.payload(self.index, "messages")
 
+    def _shared(self, part: Literal["input", "messages"]) -> Any:
+        """For reading all of a run: no copy, where the run can do without. It must not be changed."""
+        return getattr(self._payloads, "shared", self._payloads.payload)(self.index, part)
+
     @property
     def text(self) -> str | None:
         """What the model said. None for other steps."""

@@ -21,6 +21,10 @@ class _Payloads(Payloads):
         with as_damage(self._log.events):
             return super().payload(index, part)
 
+    def shared(self, index: int, part: str) -> Any:
+        with as_damage(self._log.events):
+            return super().shared(index, part)
+
 
 def _guarded(name: str) -> Any:
     def read(self: Recording) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..capture import providers
 from ..capture.in_process import local_messages, local_reply
+from ..capture.providers.histories import Histories
 from ..engine.call import MODEL
 from ..engine.log import Entry, Log
 from ..model.chat import Reply, Usage
@@ -15,6 +16,7 @@ from ..state.secrets import map_text, vault
 class Payloads:
     def __init__(self, log: Log) -> None:
         self._log = log
+        self._histories = Histories()
 
     def step(self, entry: Entry) -> Step:
         head, end = entry.head, entry.end
@@ -39,6 +41,16 @@ class Payloads:
 
     def payload(self, index: int, part: str) -> Any:
         return getattr(self, f"_{part}")(self._log.entry(index))
+
+    def shared(self, index: int, part: str) -> Any:
+        log = self._log
+        entry = log.entry(index)
+        provider = providers.named(entry.name) if entry.kind == MODEL else None
+        if provider is None or "request" not in log.body(entry.started):
+            return self.payload(index, part)
+        with log.lock:
+            request = log.request(entry)
+            return request if part == "input" else self._histories.messages(provider, request)
 
     def _input(self, entry: Entry) -> Any:
         return self._log.input(entry)

@@ -8,6 +8,7 @@ from ..model.state import Frame, State
 from ..state import kinds
 from ..state.build import Builder
 from ..state.heap import ROOT, Heap, Nodes, entries
+from ..state.rebuild import Rebuilder
 from ..store.blobs import MARK
 from ..store.events import DELTA
 
@@ -92,7 +93,7 @@ def walk(log: Log, indexes: Iterable[int], only: str | None = None) -> Iterator[
         touched.extend(change[0] for change in delta or ())
         return delta
 
-    heap, builder = Heap(delta_at, saves=False), Builder({}, log.events.text, log.trusted)
+    heap, builder = Heap(delta_at, saves=False), Rebuilder(log.events.text, log.trusted)
     for index in indexes:
         builder.nodes = heap.after(log.state_position(index))
         builder.forget(touched)

@@ -2,7 +2,8 @@
 
 import ctypes
 from collections.abc import Sequence
-from operator import is_
+from itertools import compress, count
+from operator import is_, is_not
 from typing import Any
 
 _LONG = 40
@@ -20,3 +21,11 @@ def identical(a: Sequence[Any], b: Sequence[Any]) -> bool:
     if len(a) != len(b):
         return False
     return all(map(is_, a, b)) if len(a) < _LONG else addresses(tuple(a)) == addresses(tuple(b))
+
+
+def common_start(a: list[Any], b: list[Any]) -> int:
+    """How many items at the start are the same objects."""
+    shortest = min(len(a), len(b))
+    if shortest and a[shortest - 1] is b[shortest - 1] and identical(a[:shortest], b[:shortest]):
+        return shortest
+    return next(compress(count(), map(is_not, a, b)), shortest)

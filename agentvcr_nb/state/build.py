@@ -3,8 +3,8 @@
 import contextlib
 import importlib
 import types
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 from ..model.errors import VCRError
@@ -54,13 +54,13 @@ def _allocate(cls: type, *arguments: Any) -> Any:
 class Builder:
     """Makes copies to look at: secrets stay masked, and what cannot be made has a stand-in."""
 
+    only_looks = True
+    """A dict of atoms, such as a message, is then made in one go, without `text`, `existing` and `write`."""
+
     def __init__(self, nodes: Any, text: Callable[[str], str], trusted: Callable[[], bool]) -> None:
         self.nodes = nodes
         self._stored_text, self._trusted = text, trusted
-        self._only_looks = type(self) is Builder
-        """Nothing is overridden, so a dict of atoms, such as a message, is made in one go."""
         self.made: dict[int, Any] = {}
-        self._holders: dict[int, set[int]] = defaultdict(set)
         self._classes: dict[str, type | None] = {}
         self._unfilled: dict[int, tuple[Any, Any, str]] = {}
         self._hashed: list[tuple[Any, str, list[Any], list[Any]]] = []
@@ -72,14 +72,6 @@ class Builder:
         while self._hashed:
             self.write(*self._hashed.pop())
         return value
-
-    def forget(self, nids: Iterable[int]) -> None:
-        """Drops the values of these nodes and of all that holds them. The rest is shared by later builds."""
-        todo = list(nids)
-        while todo:
-            nid = todo.pop()
-            self.made.pop(nid, None)
-            todo += self._holders.pop(nid, ())
 
     # What a subclass decides.
 
@@ -127,7 +119,6 @@ class Builder:
         nid = encoded[0]
         if type(nid) is str:
             return self._scalar(encoded, path, holder)
-        self._holders[nid].add(holder)
         if nid not in self.made:
             self.made[nid] = self._make(nid, self.nodes[nid], live, path)
         return self.made[nid]
@@ -146,7 +137,7 @@ class Builder:
 
     def _make(self, nid: int, node: Node, live: Any, path: str) -> Any:
         kind = node[0]
-        if kind == DICT and len(node) == 2 and self._only_looks and list not in map(type, node[1]):
+        if kind == DICT and len(node) == 2 and self.only_looks and list not in map(type, node[1]):
             text = self._stored_text
             flat = iter([text(item) if type(item) is str else item for item in node[1]])
             return dict(zip(flat, flat, strict=True))
@@ -194,6 +185,11 @@ class Builder:
         self._fill_all(waiting)
         return frozenset.__new__(cls, items) if node[0] == FROZENSET else _allocate(cls, *items)
 
+    def _elements(
+        self, nid: int, encoded: list[Any], inside: Callable[[str, Any], tuple[Any, str]]
+    ) -> list[Any]:
+        return [self._value(item, *inside("[", at), nid) for at, item in enumerate(encoded)]
+
     def _fill_all(self, leave: int = 0) -> None:
         while len(self._unfilled) > leave:
             nid, (value, live, path) = self._unfilled.popitem()
@@ -208,7 +204,7 @@ class Builder:
             elif kind in (TUPLE, FROZENSET):
                 items = contents.read(value, kind)[0]
             else:
-                items = [self._value(item, *inside("[", at), nid) for at, item in enumerate(node[1])]
+                items = self._elements(nid, node[1], inside)
             attrs: list[Any] = []
             for name, held in pairs(node[2]) if len(node) > 2 else ():
                 name = self._value(name, MISSING, path, nid)
@@ -221,6 +217,8 @@ class Builder:
 
 class Reviver(Builder):
     """Makes values for the agent: secrets are put back, and a stand-in is an error."""
+
+    only_looks = False
 
     def __init__(
         self,

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..model.state import Change, Handle, Inert
 from . import kinds
+from .addresses import common_start
 from .contents import MISSING
 from .paths import Item, Key, children, join
 from .secrets import vault
@@ -85,9 +86,7 @@ def _same_key(a: Key, b: Key) -> bool:
 
 def _aligned(a: list[Any], b: list[Any]) -> Iterator[tuple[Key, Any, Any]]:
     """By index, except that a common end is set aside: one removal is not a change of all that follows."""
-    start, end_a, end_b = 0, len(a), len(b)
-    while start < min(end_a, end_b) and a[start] is b[start]:
-        start += 1
+    start, end_a, end_b = common_start(a, b), len(a), len(b)
     if (
         end_a != end_b
         and start < min(end_a, end_b)

@@ -14,7 +14,7 @@ from operator import is_not
 from typing import Any
 
 from . import kinds
-from .addresses import addresses, identical
+from .addresses import addresses, common_start, identical
 from .blocks import Blocks
 from .contents import Namespace
 from .encode import Encoder, Shadow
@@ -35,9 +35,8 @@ _UNFIT = 1024
 def splice(old: list[Any], new: list[Any], stride: int = 1) -> tuple[int, int, int]:
     """Where two lists start to differ, and where the difference ends in each."""
     shortest = min(len(old), len(new))
-    if identical(old, new[:shortest]):
-        return shortest, shortest, len(new)
-    start = next(compress(count(), map(is_not, old, new)), shortest)
+    if (start := common_start(old, new)) == len(old):
+        return start, start, len(new)
     start -= start % stride
     same = next(compress(count(), map(is_not, reversed(old), reversed(new))), shortest)
     same = min(same, shortest - start)

@@ -96,6 +96,22 @@ def read(folder: Path, steps: int) -> dict[str, float]:
     return {name: timed(lambda work=work: work(_open(folder / "store")))[0] for name, work in reads.items()}
 
 
+def read_all(folder: Path, steps: int) -> dict[str, float]:
+    """What goes through a whole run of model calls. Each from a run that has just been opened."""
+    reads = {
+        '`to_df("messages")`': lambda trace: trace.to_df("messages"),
+        '`to_df("changes")`': lambda trace: trace.to_df("changes"),
+        "`history()` of an old message": lambda trace: trace.history("messages[0]['content']"),
+        "`search()`": lambda trace: trace.where().search("zebra").df,
+        "`provenance()`": lambda trace: trace.provenance("zebra"),
+        "`diff()`": lambda trace: trace.diff(vcr.load("trace")).first,
+        "`graph()`": lambda trace: trace.graph(),
+    }
+    for work in reads.values():
+        work(_open(folder / "warm"))
+    return {name: timed(lambda work=work: work(_open(folder / "store")))[0] for name, work in reads.items()}
+
+
 def bounded(folder: Path, steps: int) -> dict[str, float]:
     """The agent keeps its last 20 messages."""
     notebook, process = Notebook(), psutil.Process()
@@ -126,6 +142,11 @@ def sdk_notebook(folder: Path, url: str) -> Notebook:
     return notebook
 
 
+def record_sdk(folder: Path, steps: int, url: str) -> dict[str, float]:
+    sdk_notebook(folder, url).run("sdk_agent", steps, folder / "store")
+    return {}
+
+
 def sdk(folder: Path, steps: int, url: str) -> dict[str, float]:
     """Every step is a request with the whole history."""
 
@@ -151,7 +172,7 @@ def sdk(folder: Path, steps: int, url: str) -> dict[str, float]:
         "replayed": replayed / plain,
         "floor": floor / plain,
         "disk": disk,
-        "fork_disk": disk_bytes(folder / "store") - disk,
+        "fork_disk": (folder / "store" / "runs.sqlite").stat().st_size - disk,
     }
 
 

@@ -123,7 +123,7 @@ def peers(rounds: int) -> str:
 def sdk(rounds: int) -> str:
     with serving() as url:
         at = _measured({50: [("ours.sdk", 50, url)]}, rounds)
-        at |= _measured({847: [("ours.sdk", 847, url)]}, min(rounds, 3))
+        at |= _measured({847: [("ours.sdk", 847, url)]}, rounds)
     head = ["Steps", "Plain, CPU ms a step", "Recorded", "Replayed", "MB on disk", "MB that a fork adds"]
     head.append("Two bare commits, to plain")
     rows = (
@@ -144,6 +144,15 @@ def sdk(rounds: int) -> str:
         *((f"Disk to raw text, {n} steps", at[n]["disk"] / raw_bytes(n), 1.5) for n in at),
     )
     return "\n\n".join([_table(head, rows), targets, _setting(rounds, "openai")])
+
+
+def reads(rounds: int) -> str:
+    with serving() as url:
+        at = _measured(
+            {n: [("ours.record_sdk", n, url), *[("ours.read_all", n)] * rounds] for n in (200, 2000)}, 1
+        )
+    rows = ([what, took, at[2000][what], f"{at[2000][what] / took:.1f}"] for what, took in at[200].items())
+    return _table(["CPU ms", "200 steps", "2,000 steps", "Ratio"], rows)
 
 
 def bounded(rounds: int) -> str:
@@ -181,5 +190,5 @@ def profile(rounds: int) -> str:
 
 
 SECTIONS: dict[str, Callable[[int], str]] = {
-    each.__name__: each for each in (peers, sdk, bounded, loading, profile)
+    each.__name__: each for each in (peers, sdk, reads, bounded, loading, profile)
 }

@@ -16,6 +16,7 @@ from agentvcr_nb.state.build import Builder
 from agentvcr_nb.state.encode import document
 from agentvcr_nb.state.fingerprint import fingerprint
 from agentvcr_nb.state.heap import ROOT, Heap, entries
+from agentvcr_nb.state.rebuild import Rebuilder
 from agentvcr_nb.state.restore import Memory, Restorer
 from agentvcr_nb.state.tracker import Tracker
 from agentvcr_nb.state.undo import Undo
@@ -60,6 +61,21 @@ def test_every_snapshot_equals_the_state_at_its_time(value, steps):
         pictures.append(picture(root))
     for position in reversed(range(len(pictures))):
         assert picture(followed.at(position)) == pictures[position]
+
+
+@quick
+@given(values, changes)
+def test_states_that_are_made_one_from_another_each_equal_the_state_at_their_time(value, steps):
+    root = [value, [1, [2]], {}]
+    followed, builder, made = Followed(root), Rebuilder(str, lambda: True), []
+    for position, step in enumerate([None, *steps]):
+        if step:
+            change(root, *step)
+        followed.scan()
+        builder.nodes = followed.heap.after(position)
+        builder.forget(entry[0] for entry in followed.deltas[position])
+        made.append((builder.build(entries(builder.nodes, ROOT)["it"]), picture(root)))
+    assert all(picture(copy) == then for copy, then in made)
 
 
 @quick

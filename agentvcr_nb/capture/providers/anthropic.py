@@ -15,6 +15,7 @@ _TEXT_DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "signature_d
 
 class AnthropicMessages(Provider):
     name = "anthropic.messages"
+    history = "messages"
 
     def matches(self, request: Request) -> bool:
         return (

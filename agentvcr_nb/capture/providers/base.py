@@ -36,6 +36,12 @@ class Provider(ABC):
     name: str
     """The name of its steps, such as `openai.chat`. Stored runs hold it, so it never changes."""
 
+    history: str | None = None
+    """The list whose items give the messages, one after another, after those of the other fields."""
+
+    joins_items = False
+    """Whether an item may add to the assistant's message before it."""
+
     writes_text = True
     """False where a reply is vectors or a count, so that `write` has no place for its text."""
 

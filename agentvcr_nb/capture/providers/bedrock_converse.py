@@ -26,6 +26,7 @@ _ENDING = ("stopReason", "additionalModelResponseFields")
 
 class BedrockConverse(Provider):
     name = "bedrock.converse"
+    history = "messages"
 
     def matches(self, request: Request) -> bool:
         body = request.body

@@ -19,6 +19,7 @@ _NEEDS_NO_SIGNATURE = re.compile(r"gemini-[12]\.")
 
 class Gemini(Provider):
     name = "gemini.generate"
+    history = "contents"
 
     def matches(self, request: Request) -> bool:
         contents = repeated(request.body.get("contents"))

@@ -69,6 +69,7 @@ class _Ollama(Provider):
 
 class OllamaChat(_Ollama):
     name = "ollama.chat"
+    history = "messages"
 
     def matches(self, request: Request) -> bool:
         messages = request.body.get("messages")

@@ -15,6 +15,7 @@ _LABELS = frozenset({"role", "id", "type", "name", "finish_reason", "native_fini
 
 class OpenAIChat(OpenAIProvider):
     name = "openai.chat"
+    history = "messages"
 
     def matches(self, request: Request) -> bool:
         body = request.body

@@ -33,6 +33,7 @@ _ARGUMENT_EVENTS = {
 
 class OpenAIResponses(OpenAIProvider):
     name = "openai.responses"
+    history, joins_items = "input", True
 
     def matches(self, request: Request) -> bool:
         return is_endpoint(request, "responses") and self._is_request(request)

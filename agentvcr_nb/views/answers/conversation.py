@@ -3,6 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
+from ...analysis.conversations import shared_start
 from ...model.chat import Message, ToolCall
 from ...model.step import Step
 from ...state.compare import brief, clip
@@ -32,13 +33,12 @@ class News(NamedTuple):
 def news(reader: Reader, step: Step) -> News:
     if step.kind != "llm_call":
         return News([], 0, [])
-    messages = step.messages
+    messages = step._shared("messages")
     last = previous(reader, step)
     kept_for, kept = reader.memo.get("messages", (None, None))
-    old = [] if last is None else kept if kept_for == last.index else last.messages
+    old = [] if last is None else kept if kept_for == last.index else last._shared("messages")
     reader.memo["messages"] = step.index, messages
-    differing = (at for at, (a, b) in enumerate(zip(old, messages, strict=False)) if a != b)
-    shared = next(differing, min(len(old), len(messages)))
+    shared = shared_start(old, messages)
     rest: dict[str, list[Message]] = {}
     for message in old[shared:]:
         rest.setdefault(message["content"], []).append(message)
