@@ -1,9 +1,7 @@
 """One run's events, read as far as they are asked for.
 
 An event is three lines of JSON: a small head, a body with its payloads, and a delta of the state.
-While a run goes on, each event is a row. When it ends, rows are packed into segments, whose heads,
-bodies and deltas are three blobs: a listing of the steps reads no state, and a branch shares the
-segments that it has in common with its parent.
+While a run goes on, each event is a row. When it ends, rows are packed into segments.
 """
 
 import contextlib
@@ -15,16 +13,15 @@ from typing import Any, Protocol
 
 from ..model.errors import StoreError
 from ..state.secrets import map_text
-from . import blobs, heads
+from . import blobs, heads, segments
 from .blobs import MARK, to_bytes, to_text
 from .heads import Head as Head
 from .lines import parse
 from .rows import Row
+from .segments import SEGMENT
 from .signing import sign
 
 HEAD, BODY, DELTA = range(3)
-SEGMENT, _STEPS = 256, 64
-_SEGMENT_BYTES = 2**22
 _CACHED_BYTES = 2**26
 
 
@@ -34,14 +31,6 @@ class Source(Protocol):
     def rows(self, **equal: Any) -> list[Row]: ...
     def events(self, run: str, since: int = 0) -> list[tuple[int, bytes]]: ...
     def blob(self, ref: str) -> bytes: ...
-
-
-def _ends_a_segment(head: Head) -> bool:
-    """By step and not by position, so that a branch with an event more still cuts where its parent did.
-
-    The first event is alone, since it is never the same in a branch.
-    """
-    return head["e"] == "begin" or (head["e"] == "end" and head["i"] % _STEPS == _STEPS - 1)
 
 
 class Events:
@@ -228,24 +217,10 @@ class Events:
             return bool(self.signature) and self._chain == self.signature
 
     def segments(self) -> tuple[list[tuple[int, bytes]], dict[str, bytes]]:
-        """The packed rows, and the blobs that they consist of.
-
-        Only the last row is signed, so that a run which is cut short is not.
-        """
+        """The packed rows, and the blobs that they consist of."""
         signature, count = self._end()
-        rows, first, size, of_heads = [], 0, 0, 0
-        texts: dict[str, bytes] = {}
         lines = [self._loaded(part, 0, count) for part in (HEAD, BODY, DELTA)]
-        for last, (head, of_head, body, delta) in enumerate(zip(self.heads, *lines, strict=False)):
-            size, of_heads = size + len(body) + len(delta), of_heads + len(of_head)
-            is_full = last + 1 - first == SEGMENT or max(size, of_heads) > _SEGMENT_BYTES
-            if is_full or _ends_a_segment(head) or last + 1 == count:
-                parts = [to_bytes("\n".join(part[first : last + 1])) for part in lines]
-                refs = [blobs.reference(part) for part in parts]
-                texts.update(zip(refs, parts, strict=True))
-                rows.append((last, to_bytes("\n".join([signature if last + 1 == count else "", *refs]))))
-                first, size, of_heads = last + 1, 0, 0
-        return rows, texts
+        return segments.packed(self.heads[:count], lines, signature)
 
     def _end(self) -> tuple[str, int]:
         with self._lock:

@@ -31,6 +31,8 @@ class SQLite:
         self.file, self.location = file, str(file)
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
+        self._spare: sqlite3.Connection | None = None
+        """Between runs it holds on to the file, without the journal."""
         self._opened: tuple[int, int] | None = None
         _all.add(self)
 
@@ -54,6 +56,15 @@ class SQLite:
             self.file.touch(mode=0o600, exist_ok=False)
 
     def _connect(self) -> sqlite3.Connection:
+        if spare := self._spare:
+            self._spare = None
+            with contextlib.closing(spare):
+                if self.replaced():
+                    # The traces in hand go on working, in a temporary copy of the store that they were in.
+                    copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+                    spare.backup(copy)
+                    self._connection = copy
+                    return copy
         if not self.file.exists():
             self._make_file()
         # To read in WAL mode SQLite makes two files, which a read-only folder does not let it.
@@ -139,7 +150,9 @@ class SQLite:
                 finally:
                     connection.execute(f"PRAGMA busy_timeout = {int(_BUSY_S * 1000)}")
                 # The last connection to close takes the journal's index with it, which outweighs a short run.
-                if not connection.in_transaction:
+                if not connection.in_transaction and not self.replaced():
+                    address = f"{self.file.absolute().as_uri()}?immutable=1"
+                    self._spare = sqlite3.connect(address, uri=True, check_same_thread=False)
                     self.close()
             except (sqlite3.Error, OSError) as error:
                 raise self._failed(error) from error

@@ -1,6 +1,7 @@
 """What is stored and read follows what is new, and what is asked for."""
 
 import os
+import shutil
 from collections import OrderedDict
 
 import pytest
@@ -30,6 +31,18 @@ def test_a_branch_shares_the_bodies_and_states_before_its_fork_point(store):
 def test_an_ended_run_leaves_no_journal(folder):
     shop.browse()
     assert sorted(os.listdir(".agentvcr")) == [".gitignore", "runs.sqlite"]
+
+
+def test_a_trace_in_hand_outlives_its_folder(folder, ledger):
+    shop.checkout()
+    trace = vcr.last()
+    trace.fork(1, input={"amount": 7}, allow=["pay"])
+    shop.browse()
+    shutil.rmtree(".agentvcr")
+    assert trace.replay().status == "ok"
+    for amount in (7, 8, 8):
+        assert trace.fork(1, input={"amount": amount}, allow=["pay"]).status == "ok"
+    assert ledger.lines == ["0 10", "0 7", "0 8"] and not os.path.exists(".agentvcr")
 
 
 def test_one_step_is_read_without_the_descriptions_of_all(store, monkeypatch):
