@@ -16,6 +16,8 @@ from .database import TABLES, Batch
 FILE = "runs.sqlite"
 DEFAULT_FOLDER = ".agentvcr"
 _BUSY_S = 5.0
+_MOST_MOVED = 4096
+"""Giving pages back one by one takes time by the square of their number. Later runs fill what is left."""
 _ADVICE = {
     "locked": "Another process holds it",
     "full": "Make room, for example with vcr.prune",
@@ -142,7 +144,9 @@ class SQLite:
         with self._lock:
             try:
                 connection = self._connection or self._connect()
-                connection.executescript("VACUUM" if thorough else "PRAGMA incremental_vacuum")
+                free, pages = (self.query(f"PRAGMA {of}_count")[0][0] for of in ("freelist", "page"))
+                rewrite = thorough or free > max(_MOST_MOVED, pages / 3)
+                connection.executescript("VACUUM" if rewrite else f"PRAGMA incremental_vacuum({_MOST_MOVED})")
                 # Another kernel may be reading. Then the journal is emptied when a later run ends.
                 connection.execute("PRAGMA busy_timeout = 0")
                 try:

@@ -8,7 +8,7 @@ import pytest
 
 import agentvcr_nb as vcr
 from agentvcr_nb.engine.skimmed import Skimmed
-from agentvcr_nb.store import blobs
+from agentvcr_nb.store import blobs, locate, sqlite
 from agentvcr_nb.store.events import Events
 from agentvcr_nb.store.scribe import Scribe
 from tests.store import shop
@@ -31,6 +31,14 @@ def test_a_branch_shares_the_bodies_and_states_before_its_fork_point(store):
 def test_an_ended_run_leaves_no_journal(folder):
     shop.browse()
     assert sorted(os.listdir(".agentvcr")) == [".gitignore", "runs.sqlite"]
+
+
+@pytest.mark.parametrize("most_moved", [4096, 8], ids=["page by page", "rewritten"])
+def test_the_room_of_the_unpacked_events_is_given_back(folder, monkeypatch, most_moved):
+    monkeypatch.setattr(sqlite, "_MOST_MOVED", most_moved)
+    shop.checkout(100, size=2)
+    assert locate.open_store().database.query("PRAGMA freelist_count") == [(0,)]
+    assert reopened("checkout").replay().status == "ok"
 
 
 def test_a_trace_in_hand_outlives_its_folder(folder, ledger):
