@@ -42,11 +42,10 @@ class _Admission:
     def __init__(self, run: "Run", call: Call, scope: Scope) -> None:
         self.run, self.scope, self.pinned = run, scope, call
         self.frames: list[FrameType] = user_frames() + scope.frames
-        if run.editor.edits:
-            run.editor.landing.try_now(self.frames, scope.lane)
+        run.editor.landing.try_now(self.frames, scope.lane)
         run.recorder.look(self.frames)
         self.asked = self.described = run.recorder.describe(call)
-        self.looked = run.recorder.written
+        self.looked = len(run.log.events)
         self.given: Any = MISSING
         self.recorded: Entry | None = None
         self.marks: dict[str, Any] = {}
@@ -60,13 +59,12 @@ class _Admission:
             if run.plan.arrive:
                 run.plan.arrive(self.frames)
                 run.stop(Latch("interrupted"))
-            if run.plan.breaks:
-                yield from run.pauses.before(self.asked, self.scope, self.frames)
+            yield from run.pauses.before(self.asked, self.scope, self.frames)
         at = self.recorded.index if self.recorded else len(run.log.entries)
         if run.editor.edits:
             run.editor.landing.try_now(self.frames, self.scope.lane)
             self.described, self.given = run.editor.apply(self.asked, at, self.frames)
-        if run.editor.edits or self.looked != run.recorder.written:
+        if run.editor.edits or self.looked != len(run.log.events):
             run.recorder.look(self.frames)
         if before:
             return (yield from self._in_prefix())
@@ -180,8 +178,7 @@ class _Admission:
     def _run_it(self, leave: str | None) -> Ticket:
         run, call = self.run, self.described.call
         effect = not call.safe and not call.entered
-        edits = run.editor.edits
-        edited = edits and any(e.kind == "input" and e.landed and e.at == self._at for e in edits)
+        edited = any(e.kind == "input" and e.landed and e.at == self._at for e in run.editor.edits)
         if effect and run.boundary and not run.writer.commit(insist=True):
             self._hold(
                 "unsafe", f"It would run without a record, and so might run twice. {run.writer.failure}"

@@ -45,7 +45,8 @@ class Pauses:
 
     def before(self, described: Described, scope: Scope, frames: list[FrameType]) -> Waits[None]:
         run = self._run
-        assert run.plan.breaks
+        if run.plan.breaks is None:
+            return
         while self.current and not run.monitor.blocks_a_loop:
             yield
             run.check()

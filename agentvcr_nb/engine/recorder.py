@@ -56,7 +56,6 @@ class Recorder:
         self.requests = Requests()
         self.draws: list[list[Any]] = []
         self.after_look: list[Callable[[], None]] = []
-        self.written = 0
         self._delta: Delta = []
         self._turns: Counter[str | None] = Counter()
         self._slots: dict[int, tuple[str, int]] = {}
@@ -69,7 +68,6 @@ class Recorder:
             self.writer.add({"e": "draws"}, {"draws": draws})
         delta, self._delta = (self._delta, []) if state else (None, self._delta)
         self.writer.add(head, body, delta)
-        self.written += 1
         self.log.catch_up()
 
     def look(self, frames: list[FrameType] | None) -> None:

@@ -147,8 +147,7 @@ def clip(text: str, width: int = 80) -> str:
 def brief(value: Any, width: int = 80) -> str:
     """A short, masked repr that runs none of the value's own code."""
     try:
-        short = repr(clip(value, width)) if type(value) is str else _brief_of(width).repr1(value, 3)
-        return clip(short, width)
+        return clip(_brief_of(width).repr1(value, 3), width)
     except Exception:
         return f"<{type(value).__name__}>"
 

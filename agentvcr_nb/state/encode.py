@@ -15,7 +15,6 @@ from . import contents, kinds, opaque
 from .contents import MISSING, Namespace
 from .kinds import ATOM, DICT, ENUM, FOREIGN, HANDLE, OBJECT, OPAQUE, SCALAR, kind_of
 from .scalars import ENCODERS, NotScalar
-from .secret_names import rank
 from .secrets import vault
 
 Node = list[Any]
@@ -203,12 +202,8 @@ class Encoder:
             key, held = flat[at - 1], flat[at]
             if type(key) is not str:
                 encoded[at - 1], encoded[at] = self.encode(key, via), self.encode(held, (via, at // 2))
-            elif type(held) is str:
-                # Most texts are short, and no secret by their name.
-                if rank(key) or settings.secret_paths or len(held) > settings.max_value_bytes:
-                    encoded[at] = self.encode(vault.named(key, held), (via, key))
             elif held is not None:
-                encoded[at] = self.encode(held, (via, key))
+                encoded[at] = self.encode(vault.named(key, held) if type(held) is str else held, (via, key))
         return encoded
 
 

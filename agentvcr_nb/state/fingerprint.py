@@ -43,18 +43,15 @@ def of_document(doc: Document, mask: Callable[[str], str] = vault.mask) -> str:
         return done[nid]
 
     def node(parts: list[Any], depth: int) -> str:
-        kind = parts[0]
+        kind, items, attrs, type_name, extra = (*parts, [], "", None) if len(parts) == 2 else parts
         if kind == kinds.HANDLE:
-            return f"{parts[3]} {parts[4]['name']}"
-        texts = [canonical(item, depth) for item in parts[1]]
+            return f"{type_name} {extra['name']}"
+        texts = [canonical(item, depth) for item in items]
+        named = [canonical(attr, depth) for attr in attrs]
         if kind == kinds.DICT:
             texts = sorted(map(":".join, zip(texts[::2], texts[1::2], strict=True)))
         elif kind in (kinds.SET, kinds.FROZENSET):
             texts.sort()
-        if len(parts) == 2:
-            return f"{kind}  {texts} [] None"
-        _, _, attrs, type_name, extra = parts
-        named = [canonical(attr, depth) for attr in attrs]
         named = sorted(map(":".join, zip(named[::2], named[1::2], strict=True)))
         return f"{kind} {type_name} {texts} {named} {map_text(extra, mask)}"
 

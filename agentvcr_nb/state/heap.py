@@ -28,18 +28,14 @@ class Heap:
             self._nodes, self._applied = dict(self._saved[nearest]), nearest
             self._own.clear()
         while self._applied <= position:
+            for change in self._delta_at(self._applied) or ():
+                self._apply(change)
+            self._applied += 1
             # A copy costs as much as there are nodes, so copies get rarer as the state grows.
-            due = nearest + max(_EVERY, len(self._nodes) // 2)
-            stop = min(position + 1, max(due, self._applied + 1))
-            for at in range(self._applied, stop):
-                for change in self._delta_at(at) or ():
-                    self._apply(change)
-                self._applied = at + 1
-            if stop >= due:
-                nearest = stop
-                if self._saves:
-                    self._saved[stop] = dict(self._nodes)
-                    self._own.clear()
+            if self._saves and self._applied - nearest >= max(_EVERY, len(self._nodes) // 2):
+                nearest = self._applied
+                self._saved[nearest] = dict(self._nodes)
+                self._own.clear()
         return self._nodes
 
     def _apply(self, change: list[Any]) -> None:

@@ -29,7 +29,7 @@ _PLACEHOLDER = re.compile(
 
 
 @lru_cache(maxsize=8192)
-def rank(name: str) -> int:
+def _rank(name: str) -> int:
     """2: a secret. 1: a secret if the value looks like one. 0: not a secret."""
     words = [word.lower() for word in _WORDS.findall(name[-80:])]
     if words[-1:] == ["value"] or words[-1:] == ["str"]:
@@ -54,16 +54,16 @@ def is_placeholder(value: str) -> bool:
 
 
 def is_secret(name: str, value: str) -> bool:
-    ranked = rank(name)
-    if ranked == 1:
+    rank = _rank(name)
+    if rank == 1:
         return not value.startswith(("/", "~", "./")) and _OPAQUE.fullmatch(value) is not None
-    return ranked == 2 and bool(value.strip())
+    return rank == 2 and bool(value.strip())
 
 
 def is_secret_in_transit(name: str, value: str) -> bool:
     """The wider rule for headers, URL parameters and the environment, which hold little ordinary data."""
     if name.lower() in ("key", "sig", "signature", "x-amz-signature", "x-goog-signature"):
         return len(value) >= 8
-    if (ranked := rank(name)) == 1:
+    if _rank(name) == 1:
         return len(value) >= 8 and not value.startswith(("/", "~", "./"))
-    return ranked == 2 and is_secret(name, value)
+    return is_secret(name, value)

@@ -24,7 +24,7 @@ class Scribe:
         self.named: set[str] = set()
         self.knew = len(vault.learned)
         """How many secrets the vault had at the start."""
-        self._version, self._unchecked, self._written = vault.version(), 0, 0
+        self._version, self._unchecked = vault.version(), 0
         self._stored_as: dict[str, str] = {}
         self._masked_as: dict[str, str] = {}
         """The same for the texts that hold a secret."""
@@ -131,8 +131,7 @@ class Scribe:
     def append(self, head: Head, lines: tuple[str, ...]) -> None:
         row = self.events.add(head, lines)
         if self.signed is not None:
-            self.signed.append((self._written, row))
-        self._written += 1
+            self.signed.append((len(self.events) - 1, row))
 
     def name_masks(self) -> None:
         """So that a later process can say which secret it lacks."""

@@ -104,23 +104,14 @@ class SQLite:
                 raise self._failed(error) from error
 
     def change(self, batch: Batch) -> None:
-        with self._lock:
-            try:
-                connection = self._connection or self._connect()
-                # One row is a transaction by itself.
-                begins = not (connection.in_transaction or (len(batch) == 1 and len(batch[0][1]) == 1))
-                try:
-                    if begins:
-                        connection.execute("BEGIN IMMEDIATE")
+        match batch:
+            case [(statement, [row])]:  # one row is a transaction by itself
+                self.query(statement, row)
+            case _:
+                with self.alone():
+                    assert self._connection
                     for statement, rows in batch:
-                        connection.executemany(statement, rows)
-                    if begins:
-                        connection.execute("COMMIT")
-                finally:
-                    if begins and connection.in_transaction:
-                        connection.execute("ROLLBACK")
-            except (sqlite3.Error, OSError, UnicodeError) as error:
-                raise self._failed(error) from error
+                        self._connection.executemany(statement, rows)
 
     @contextlib.contextmanager
     def alone(self) -> Iterator[None]:

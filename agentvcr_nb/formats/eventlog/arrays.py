@@ -80,9 +80,8 @@ def as_errors(values: list[Any]) -> np.ndarray:
 def _uniform_dates(values: list[str]) -> np.ndarray | None:
     """Dates in UTC that differ from the first only in its digits, as one logger writes them."""
     first, text = _UTC_DATE.fullmatch(values[0]), "\n".join([*values, ""]).encode()
-    if not first or text.translate(_DIGITS_ALIKE) != text[: len(values[0]) + 1].translate(
-        _DIGITS_ALIKE
-    ) * len(values):
+    pattern = text.translate(_DIGITS_ALIKE)
+    if not first or pattern != pattern[: len(values[0]) + 1] * len(values):
         return None
     grid, width = np.frombuffer(text, np.uint8).reshape(len(values), -1).T.copy(), len(first[1])
     if not (grid[width:] == grid[width:, :1]).all():
