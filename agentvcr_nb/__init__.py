@@ -7,26 +7,29 @@
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .analysis.debugger import Debugger
     from .configuration import configure
+    from .data.step import Step
     from .decorators import llm, memory, tool, track
-    from .library import TraceLoader, last, load, pin, prune, runs, unpin
-    from .model.errors import EditError, VCRError, VCRWarning
-    from .model.step import Step
+    from .errors import EditError, VCRError, VCRWarning
     from .propagation import traceparent
+    from .stored_runs import TraceLoader, last, load, pin, prune, runs, unpin
     from .trace import Trace
+
+__path__.append(os.path.join(__path__[0], "_released"))
 
 # Imported on first use: pytest loads this package in every project that has it installed.
 _HOMES = {
     "analysis.debugger": ("Debugger",),
     "configuration": ("configure",),
     "decorators": ("llm", "memory", "tool", "track"),
-    "library": ("TraceLoader", "last", "load", "pin", "prune", "runs", "unpin"),
-    "model.errors": ("EditError", "VCRError", "VCRWarning"),
-    "model.step": ("Step",),
+    "stored_runs": ("TraceLoader", "last", "load", "pin", "prune", "runs", "unpin"),
+    "errors": ("EditError", "VCRError", "VCRWarning"),
+    "data.step": ("Step",),
     "propagation": ("traceparent",),
     "trace": ("Trace",),
 }

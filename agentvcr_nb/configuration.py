@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .model.errors import VCRError
-from .model.settings import settings
+from .errors import VCRError
+from .secrets.patterns import PERSONAL
+from .secrets.vault import vault
+from .settings import settings
 from .state import paths
-from .state.secret_shapes import PERSONAL
-from .state.secrets import vault
 from .store import locate, pruning
 
 _UNSET: Any = object()

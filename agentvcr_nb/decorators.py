@@ -7,15 +7,17 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
-from .capture.functions import MARK, Callee, marked
-from .capture.in_process import LocalModelCall
-from .capture.swap import style_of
-from .engine import raised, seam
-from .engine.call import AGENT, MEMORY, MODEL, TOOL, Call
+from .capture.local_models import LocalModelCall
+from .data.step_kinds import AGENT, MEMORY, MODEL, TOOL
+from .engine import exceptions
+from .engine.call import Call
+from .engine.calls import drivers
+from .engine.hooks.swap import style_of
 from .engine.scope import is_inside_a_call
-from .model.errors import VCRError
-from .recordings import tracking
-from .state import usercode
+from .engine.tools.functions import MARK, Callee, marked
+from .errors import VCRError
+from .runner import tracked_calls
+from .state.values import usercode
 
 F = TypeVar("F", bound=Callable[..., Any])
 _READS = {"get", "read", "search", "query", "recall", "retrieve", "load", "lookup", "find", "fetch", "list"}
@@ -29,21 +31,21 @@ def _wrapped(function: Any, call: Callable[[tuple[Any, ...], dict[str, Any]], An
         try:
             return call(args, kwargs)
         except BaseException as error:
-            raised.tidy(error)
+            exceptions.tidy(error)
             raise
 
     def generator(*args: Any, **kwargs: Any) -> Any:
         try:
             return (yield from call(args, kwargs))
         except BaseException as error:
-            raised.tidy(error)
+            exceptions.tidy(error)
             raise
 
     async def coroutine(*args: Any, **kwargs: Any) -> Any:
         try:
             return await call(args, kwargs)
         except BaseException as error:
-            raised.tidy(error)
+            exceptions.tidy(error)
             raise
 
     async def async_generator(*args: Any, **kwargs: Any) -> Any:
@@ -52,7 +54,7 @@ def _wrapped(function: Any, call: Callable[[tuple[Any, ...], dict[str, Any]], An
                 async for item in items:
                     yield item
         except BaseException as error:
-            raised.tidy(error)
+            exceptions.tidy(error)
             raise
 
     kinds = {
@@ -93,7 +95,7 @@ def _step(function: Any, describe: Callable[..., Call], outside: Any = None, **f
         marked.add(function)
 
     def call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if scope := seam.current():
+        if scope := drivers.current():
             return callee(scope, function, args, kwargs)
         return outside(args, kwargs) if outside and not is_inside_a_call() else function(*args, **kwargs)
 
@@ -188,7 +190,7 @@ def track(function: Any = None, /, *, name: str | None = None, tools: list[str] 
         if module := getattr(inspect.unwrap(function), "__module__", None):
             usercode.adopt(module)
         outside = functools.partial(
-            tracking.STYLES[style], tracking.Tracked(function, style, called, tools or [])
+            tracked_calls.STYLES[style], tracked_calls.Tracked(function, style, called, tools or [])
         )
         return _step(function, Call, outside, kind=AGENT, name=called)
 

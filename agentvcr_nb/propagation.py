@@ -3,7 +3,8 @@
 from contextlib import AbstractContextManager
 from typing import Any, overload
 
-from .engine import causes, seam
+from .engine import trace_context
+from .engine.calls import drivers
 
 _UNSET: Any = object()
 
@@ -26,8 +27,8 @@ def traceparent(header: Any = _UNSET, /) -> Any:
     ...     tracked_function(message["job"])
     """
     if header is not _UNSET:
-        return causes.caused_by(header)
-    scope = seam.current()
+        return trace_context.caused_by(header)
+    scope = drivers.current()
     if scope is None or scope.parent is None:
         return ""
     log, tape = scope.run.log, scope.run.plan.tape
@@ -38,4 +39,4 @@ def traceparent(header: Any = _UNSET, /) -> Any:
         return ""
     if tape and entry.origin == "replayed" and scope.recorded is not None:
         log, entry = tape, tape.entries[scope.recorded]
-    return causes.header(log, entry)
+    return trace_context.header(log, entry)

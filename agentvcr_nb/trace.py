@@ -8,14 +8,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from .engine.log import Log
-from .model.errors import VCRError
-from .model.run import Divergence, Edit, Held, RunLike, Status
-from .model.state import Change, State
-from .model.step import Step
-from .recordings import catalog, changing
-from .recordings.joined import Joined
-from .recordings.recording import Recording
+from .data.run import Divergence, Edit, Held, RunLike, Status
+from .data.state import Change, State
+from .data.step import Step
+from .errors import VCRError
+from .runner import branching
+from .tape.log import Log
+from .traces import catalog
+from .traces.joined import JoinedRun
+from .traces.recorded import RecordedRun
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +30,7 @@ _FORWARDED = ("_columns", "_data_column", "_search", "_version")
 
 
 def _retry(step: Step, client: Any, edits: dict[str, Any]) -> Any:
-    from .recordings.retry import retry
+    from .retry.resend import retry
 
     return retry(step, client, edits)
 
@@ -53,7 +54,7 @@ class Trace:
 
     @classmethod
     def _of(cls, log: Log) -> Trace:
-        return cls(Recording(log))
+        return cls(RecordedRun(log))
 
     # What it is.
 
@@ -213,9 +214,9 @@ class Trace:
 
         It is for looking at, and has step indexes of its own. See `vcr.traceparent`.
         """
-        if not isinstance(self._run, Recording):
+        if not isinstance(self._run, RecordedRun):
             return self
-        return Trace(Joined(self._run), f"{self._variable()}.joined()")
+        return Trace(JoinedRun(self._run), f"{self._variable()}.joined()")
 
     def timeline(self) -> Any:
         """The widget. Its `step` is the selected step, to read and to set."""
@@ -252,7 +253,7 @@ class Trace:
     def save(self, file: str | os.PathLike[str]) -> Path:
         """Writes one portable `.avcr` file, which `vcr.load` opens."""
         path = Path(file).expanduser()
-        if not isinstance(self._run, Recording | Joined):
+        if not isinstance(self._run, RecordedRun | JoinedRun):
             raise VCRError('An imported run has no tape to save. export("run.jsonl") keeps all of it.')
         path = path if path.suffix else path.with_suffix(".avcr")
         catalog.save_file(self._recording().log, path)
@@ -264,14 +265,14 @@ class Trace:
 
         if Path(file).suffix.lower() != ".avcr":
             return formats.export(self, file, mask=mask)
-        if mask is None or not isinstance(self._run, Recording):
+        if mask is None or not isinstance(self._run, RecordedRun):
             return self.save(file)
         catalog.save_file(self._run.log, path := Path(file).expanduser(), mask)
         return path
 
     def masked(self) -> pd.DataFrame:
         """What was kept off the disk: each secret's `name`, `mask` and `steps`, and if it is `in_state`."""
-        from .recordings.masks import masked
+        from .traces.masks import masked
 
         return masked(self._recording().log)
 
@@ -282,7 +283,7 @@ class Trace:
 
         Its status is this one's, or `diverged`, or `blocked` at an effect that no step recorded.
         """
-        return self._branch(changing.replay(self._recording(), {"secrets": secrets, "trust": trust}).now())
+        return self._branch(branching.replay(self._recording(), {"secrets": secrets, "trust": trust}).now())
 
     def fork(self, at: At, **options: Any) -> Trace:
         """Replays the steps before `at`, and goes on from there as a new run. Variables stay as they are.
@@ -304,7 +305,7 @@ class Trace:
         secrets: name -> value, for secrets that this process does not have
         trust: run the code of someone else's trace
         """
-        return self._branch(changing.fork(self._recording(), at, options).now())
+        return self._branch(branching.fork(self._recording(), at, options).now())
 
     def resume(self, at: At | None = None, *, step: bool = False, **options: Any) -> Trace:
         """Like `fork`, but the notebook keeps the new run's variables.
@@ -312,30 +313,30 @@ class Trace:
         With no `at`, it goes on from where the run failed, was interrupted, blocked or paused.
         With `step`, a paused run pauses again before its next step.
         """
-        return self._branch(changing.resume(self._recording(), at, step, options).now())
+        return self._branch(branching.resume(self._recording(), at, step, options).now())
 
     async def areplay(self, *, secrets: dict[str, str] | None = None, trust: bool = False) -> Trace:
         """`replay`, for `await`."""
         return self._branch(
-            await changing.replay(self._recording(), {"secrets": secrets, "trust": trust}).awaited()
+            await branching.replay(self._recording(), {"secrets": secrets, "trust": trust}).awaited()
         )
 
     async def afork(self, at: At, **options: Any) -> Trace:
         """`fork`, for `await`."""
-        return self._branch(await changing.fork(self._recording(), at, options).awaited())
+        return self._branch(await branching.fork(self._recording(), at, options).awaited())
 
     async def aresume(self, at: At | None = None, *, step: bool = False, **options: Any) -> Trace:
         """`resume`, for `await`."""
-        return self._branch(await changing.resume(self._recording(), at, step, options).awaited())
+        return self._branch(await branching.resume(self._recording(), at, step, options).awaited())
 
     def abort(self) -> Trace:
         """Ends a paused run without making the held call."""
-        changing.abort(self._recording())
+        branching.abort(self._recording())
         return self
 
     def debug(self, at: At) -> None:
         """Replays up to a step, and opens the Python debugger in your frame just before it."""
-        changing.debug(self._recording(), at)
+        branching.debug(self._recording(), at)
 
     # Experiment.
 
@@ -394,13 +395,13 @@ class Trace:
 
     # For views and analyses.
 
-    def _recording(self) -> Recording:
-        if isinstance(self._run, Joined):
+    def _recording(self) -> RecordedRun:
+        if isinstance(self._run, JoinedRun):
             raise VCRError(
                 "A joined trace is for looking at and exporting. Use the run that a step belongs to: "
                 'vcr.load(step.data["run"]), where its index is step.data["step"].'
             )
-        if not isinstance(self._run, Recording):
+        if not isinstance(self._run, RecordedRun):
             raise VCRError(
                 "This run was imported, so it has no code to run again. To drive your own agent with its "
                 "replies and tool results, use `%%record --replay FILE`. To send one model step again, use "
@@ -412,7 +413,7 @@ class Trace:
         return self if log.id == self.id else Trace._of(log)
 
     def _variable(self) -> str:
-        from .recordings.programs import shell
+        from .runner.programs.cells import shell
 
         variables = shell().user_ns if shell() else {}
         names = (
@@ -421,7 +422,7 @@ class Trace:
         return self._label or next(names, None) or f"vcr.load({self.id!r})"
 
     def _check(self, at: int, **options: Any) -> None:
-        changing.fork(self._recording(), at, options)
+        branching.fork(self._recording(), at, options)
 
     def _changes(self, start: int, stop: int) -> list[Change]:
         return self._run._changes(start, stop)
@@ -451,7 +452,7 @@ class Trace:
         return static.text(self)
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
-        from .recordings.programs import shell
+        from .runner.programs.cells import shell
 
         if getattr(shell(), "kernel", None) is None:
             from .views import static

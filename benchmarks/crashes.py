@@ -124,13 +124,13 @@ def _check(since: float, finished: int) -> None:
 
 def run(points: int, seed: int = 0) -> Counter[str]:
     """In the working directory, on the default store. Raises at the first point that goes wrong."""
-    from agentvcr_nb.capture import attach
+    from agentvcr_nb.capture import install
 
     def resume() -> None:
         if trace := _recorded(since):
             _go_on(trace)
 
-    attach.prepare()
+    install.prepare()
     chance, outcomes, plenty = random.Random(seed), Counter[str](), 10**9
     since, seconds = time.time(), float("inf")
     for _ in range(5):

@@ -34,8 +34,9 @@ for _name in ("AGENTVCR_STORE", "AGENTVCR_KEY"):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """An empty working directory, with the default store in it, and default settings."""
-    from agentvcr_nb.model.settings import Settings, settings
-    from agentvcr_nb.recordings import catalog, launch
+    from agentvcr_nb.runner import launch
+    from agentvcr_nb.settings import Settings, settings
+    from agentvcr_nb.traces import catalog
 
     monkeypatch.chdir(tmp_path)
     yield tmp_path

@@ -95,14 +95,14 @@ def stored_bytes(folder):
     """Everything in the default store: the files as they are, and each value unpacked."""
     import sqlite3
 
-    from agentvcr_nb.store import blobs
+    from agentvcr_nb.store import compression
 
     store = Path(folder, ".agentvcr")
     found = b"".join(path.read_bytes() for path in store.iterdir())
     connection = sqlite3.connect(store / "runs.sqlite")
     try:
         return found + b"".join(
-            blobs.decompress(data) for (data,) in connection.execute("SELECT data FROM blobs")
+            compression.decompress(data) for (data,) in connection.execute("SELECT data FROM blobs")
         )
     finally:
         connection.close()

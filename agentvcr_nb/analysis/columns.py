@@ -26,7 +26,7 @@ import weakref
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from ..model.run import RunLike
+from ..data.run import RunLike
 
 if TYPE_CHECKING:
     import pandas as pd

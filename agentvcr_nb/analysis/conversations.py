@@ -3,7 +3,7 @@
 from itertools import compress, count
 from operator import ne
 
-from ..model.chat import Message
+from ..data.chat import Message
 
 _REMEMBERED = 16
 """Conversations that may take turns in one run and still be told apart."""

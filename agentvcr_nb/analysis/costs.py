@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..model.chat import Usage
+from ..data.chat import Usage
 from .prices import cost_usd
 
 if TYPE_CHECKING:

@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime
 
-from ..model.errors import StepError
-from ..model.run import RunLike
-from ..model.state import State
-from ..model.step import Step
+from ..data.run import RunLike
+from ..data.state import State
+from ..data.step import Step
+from ..errors import StepError
 
 
 class Debugger:

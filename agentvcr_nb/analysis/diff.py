@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from ..model.errors import VCRError
-from ..model.run import RunLike
-from ..model.state import Change
+from ..data.run import RunLike
+from ..data.state import Change
+from ..errors import VCRError
 from .align import Pair, align
 from .columns import TEXT, columns
-from .likeness import Likeness, Reading
+from .comparison import Comparison, NumberedStep
 from .nesting import overlaps
 from .spend import Spend, is_served, spend
 from .tables import rows_frame
@@ -40,7 +40,7 @@ class Diff:
 
     def __init__(self, a: RunLike, b: RunLike) -> None:
         self.a, self.b = a, b
-        self._likeness = Likeness(a, b)
+        self._likeness = Comparison(a, b)
         self.rows = [self._row(i, j) for i, j in _pairs(self._likeness)]
 
     @cached_property
@@ -123,7 +123,7 @@ def diff(a: RunLike, b: RunLike) -> Diff:
     return Diff(a, b)
 
 
-def _pairs(likeness: Likeness) -> list[Pair]:
+def _pairs(likeness: Comparison) -> list[Pair]:
     x, y = ([likeness.levels(reading) for reading in run] for run in (likeness.a, likeness.b))
     if not (x and y):
         return align((x, y))
@@ -132,7 +132,7 @@ def _pairs(likeness: Likeness) -> list[Pair]:
     return [(i, None if j is None else order[j]) for i, j in align(*levels)]
 
 
-def _order_like(run: list[Reading], keys: list[Hashable], wanted: list[Hashable]) -> list[int]:
+def _order_like(run: list[NumberedStep], keys: list[Hashable], wanted: list[Hashable]) -> list[int]:
     """The run's indexes, with calls that ran side by side put in the other run's order: theirs is chance."""
     places: dict[Hashable, list[int]] = {}
     for at, key in reversed(list(enumerate(wanted))):

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import groupby, islice
 
-from ..model.run import RunLike
-from ..model.state import Change
-from ..state.compare import around_difference, brief, clip
-from ..state.secrets import vault
+from ..data.run import RunLike
+from ..data.state import Change
+from ..secrets.vault import vault
+from ..state.previews import around_difference, brief, clip
 from .diff import Diff, Row
 from .markup import page, text
 from .units import counted

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
-from ..model.run import RunLike
-from ..state.compare import clip, same
+from ..data.run import RunLike
+from ..state.compare import same
+from ..state.previews import clip
 from .nesting import ancestors_of, parents
 from .spend import counts, is_own
 from .units import counted

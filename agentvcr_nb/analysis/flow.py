@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..model.chat import ToolCall
-from ..model.step import Step
-from ..state.compare import brief, brief_arguments
+from ..data.chat import ToolCall
+from ..data.step import Step
+from ..state.previews import brief, brief_arguments
 from .conversations import Conversations
 from .nesting import starts_and_ends
 from .values import leaves, parsed

@@ -13,10 +13,10 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from ..model.run import RunLike
-from ..model.state import Handle, Inert
-from ..state import kinds
+from ..data.run import RunLike
+from ..data.state import Handle, Inert
 from ..state.paths import suffix
+from ..state.values import kinds
 from .values import leaves, parts
 
 _SLACK_S = 60

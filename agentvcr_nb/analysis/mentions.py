@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from ..model.errors import VCRError
-from ..state import kinds
-from ..state.compare import brief, same
+from ..errors import VCRError
+from ..secrets.vault import vault
+from ..state.compare import same
 from ..state.paths import Item, Path
-from ..state.secrets import vault
+from ..state.previews import brief
+from ..state.values import kinds
 from .values import parsed, parts
 
 _NUMBERS = (int, float, Decimal)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from ..model.step import Step
+from ..data.step import Step
 
 if TYPE_CHECKING:
     import numpy as np

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-from ..model.chat import Usage
+from ..data.chat import Usage
 
 # Whose price list to try first, by the first word of a step's name.
 _SELLERS = {"openai": "openai", "anthropic": "anthropic", "gemini": "google", "bedrock": "aws"}

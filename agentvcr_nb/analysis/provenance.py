@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..model.errors import StepError, VCRError
-from ..model.run import RunLike
-from ..model.step import Step
-from ..state.compare import brief, clip
+from ..data.run import RunLike
+from ..data.step import Step
+from ..errors import StepError, VCRError
 from ..state.paths import Path, join, suffix
+from ..state.previews import brief, clip
 from .columns import TEXT
 from .conversations import Conversations
 from .markup import page, text

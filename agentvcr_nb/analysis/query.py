@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..model.errors import StepError, VCRError, VCRWarning
-from ..model.run import RunLike
-from ..model.step import Step
+from ..data.run import RunLike
+from ..data.step import Step
+from ..errors import StepError, VCRError, VCRWarning
 from ..state.compare import same
 from .columns import DTYPES, columns
 from .conversations import Conversations

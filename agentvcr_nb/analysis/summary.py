@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from ..model.run import RunLike, Status
-from ..state.compare import clip
+from ..data.run import RunLike, Status
+from ..state.previews import clip
 from .columns import columns
 from .flags import Flag, flags
 from .markup import page, text

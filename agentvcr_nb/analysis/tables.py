@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
-from ..model.errors import StepError, VCRError
-from ..model.run import RunLike
+from ..data.run import RunLike
+from ..errors import StepError, VCRError
 from .columns import TEXT, TIME, columns, frame_of, typed
 from .conversations import Conversations
 

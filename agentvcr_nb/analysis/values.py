@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ..state import kinds
 from ..state.paths import Item, Key, Path, children
+from ..state.values import kinds
 
 
 def parts(value: Any) -> Iterator[tuple[Path, Any]]:

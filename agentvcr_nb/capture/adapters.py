@@ -29,7 +29,7 @@ ADAPTERS: dict[str, str] = {
     "multiprocessing.pool": "pools",
     "httpx": "transports.httpx",
     "httpx2": "transports.httpx",
-    "numpy.random": "chance.arrays",
+    "numpy.random": "nondeterminism.numpy_random",
     "a2a.client.base_client": "frameworks.a2a",
     "autogen_agentchat.agents": "frameworks.autogen_chat",
     "autogen_core": "frameworks.autogen",

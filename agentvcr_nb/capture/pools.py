@@ -8,8 +8,9 @@ import threading
 from types import ModuleType
 from typing import Any
 
-from ..engine import guard, seam
-from ..engine.patches import Patches
+from ..engine.calls import drivers
+from ..engine.guard import audit
+from ..engine.hooks.patches import Patches
 from ..engine.scope import Scope, within
 from ..engine.stop import Stop
 
@@ -30,10 +31,10 @@ def install(module: ModuleType, patches: Patches) -> None:
 
     def hook(original: Any) -> Any:
         def submit(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
-            scope = seam.current()
+            scope = drivers.current()
             function = args[0] if args else kwargs.get("func")
             if scope and not isinstance(pool, threads):
-                guard.check("subprocess", f"{type(pool).__name__}: {getattr(function, '__name__', 'a job')}")
+                audit.check("subprocess", f"{type(pool).__name__}: {getattr(function, '__name__', 'a job')}")
             elif scope and args:
                 args = (_carried(scope, function), *args[1:])
             elif scope:

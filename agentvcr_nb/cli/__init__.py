@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from ..model.errors import VCRError, VCRWarning
+from ..errors import VCRError, VCRWarning
 from . import terminal
 from .arguments import parser
 

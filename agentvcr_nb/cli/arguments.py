@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib.metadata import PackageNotFoundError, version
 from typing import get_args
 
-from ..model.run import Status
+from ..data.run import Status
 from . import export, ls, prune, run, show
 
 _CODES = """\

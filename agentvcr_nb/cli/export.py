@@ -8,8 +8,8 @@ from typing import Any
 
 from .. import formats
 from ..analysis.units import counted
-from ..model.errors import VCRError
-from ..model.step import Step
+from ..data.step import Step
+from ..errors import VCRError
 from ..trace import Trace
 from . import terminal
 from .show import opened

@@ -5,15 +5,15 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ..analysis.units import seconds
-from ..model.errors import StoreError
-from ..recordings import catalog
-from ..state.compare import clip
+from ..errors import StoreError
+from ..state.previews import clip
 from ..store import locate
-from ..store.rows import Row
+from ..tape.row import RunRow
+from ..traces import catalog
 from . import terminal
 
 
-def stored_rows(location: str | None) -> list[Row]:
+def stored_rows(location: str | None) -> list[RunRow]:
     store = locate.open_store(location)
     if locate.exists(store):
         return [row for row, _ in catalog.listed([store])]
@@ -22,7 +22,7 @@ def stored_rows(location: str | None) -> list[Row]:
     return []
 
 
-def described(row: Row) -> dict[str, Any]:
+def described(row: RunRow) -> dict[str, Any]:
     """With the columns of `vcr.runs()`."""
     names = ("id", "name", "status", "parent", "forked_at", "duration_s", "steps")
     started = datetime.fromtimestamp(row.started, UTC).isoformat()
@@ -50,12 +50,12 @@ def ls(given: argparse.Namespace) -> int:
     return 0
 
 
-def listing(rows: list[Row]) -> str:
+def listing(rows: list[RunRow]) -> str:
     head = ("id", "name", "status", "steps", "started", "took", "forked from")
     return terminal.table([head, *map(_cells, rows)])
 
 
-def _cells(row: Row) -> tuple[str, ...]:
+def _cells(row: RunRow) -> tuple[str, ...]:
     return (
         row.id,
         clip(row.name or "-", 40),

@@ -2,7 +2,7 @@
 
 import argparse
 
-from .. import library
+from .. import stored_runs
 from . import terminal
 from .ls import listing, stored_rows
 
@@ -13,7 +13,7 @@ def prune(given: argparse.Namespace) -> int:
         given.refuse("say which runs go, with --older-than, --keep, --max-bytes or their ids")
     before = stored_rows(given.store)
     with terminal.progress("Pruning"):
-        pruned = library.prune(**limits, ids=given.ids, dry_run=given.dry_run, store=given.store)
+        pruned = stored_runs.prune(**limits, ids=given.ids, dry_run=given.dry_run, store=given.store)
     if given.json:
         terminal.print_json(vars(pruned))
         return 0

@@ -7,10 +7,11 @@ import traceback
 from pathlib import Path
 
 from ..analysis.units import counted
-from ..engine import raised
+from ..configuration import configure
+from ..engine import exceptions
 from ..engine.plan import Plan
-from ..library import configure
-from ..recordings import launch, options, scripts
+from ..runner import launch, options
+from ..runner.programs import scripts
 from ..store.locate import open_store
 from . import terminal
 from .ls import described
@@ -54,6 +55,6 @@ def _exit_as_python_does(error: BaseException | None) -> int:
             return error.code or 0
         print(error.code, file=sys.stderr)
         return 1
-    raised.tidy(error)
+    exceptions.tidy(error)
     sys.excepthook(type(error), error, error.__traceback__)
     return 130 if isinstance(error, KeyboardInterrupt) else 1

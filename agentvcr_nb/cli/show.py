@@ -5,12 +5,13 @@ import dataclasses
 import json
 from typing import Any
 
-from ..formats.masked import Masked
+from ..data.json_values import map_text
+from ..data.step import Step
+from ..errors import VCRError
+from ..formats.masked import MaskedRun
 from ..formats.values.plain import plain
-from ..library import load
-from ..model.errors import VCRError
-from ..model.step import Step
-from ..state.secrets import map_text, vault
+from ..secrets.vault import vault
+from ..stored_runs import load
 from ..trace import Trace
 from . import terminal
 from .ls import stored_rows
@@ -33,7 +34,7 @@ def show(given: argparse.Namespace) -> int:
     with terminal.progress("Summarising"):
         if given.step is not None:
             # Another tool's trace may hold secrets, and this output often ends up in a CI log.
-            found = _step(Masked(trace, None, previews=False)[trace[given.step].index])
+            found = _step(MaskedRun(trace, None, previews=False)[trace[given.step].index])
             text = json.dumps(plain(found), indent=2, ensure_ascii=False)
         else:
             found = _run(trace) if given.json else {}

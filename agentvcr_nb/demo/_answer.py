@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..capture import providers
-from ..capture.providers import shapes, streams
-from ..model.chat import ToolCall
-from ..model.errors import VCRError
+from .. import providers
+from ..data.chat import ToolCall
+from ..errors import VCRError
+from ..providers import shapes, streams
 
 Script = Callable[..., str | dict[str, Any]]
 

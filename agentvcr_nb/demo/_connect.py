@@ -4,7 +4,7 @@ import os
 import threading
 from typing import TYPE_CHECKING
 
-from ..model.errors import VCRError
+from ..errors import VCRError
 from ._server import ScriptedServer, is_closed
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..model.chat import Message
+from ..data.chat import Message
 
 _OBSERVATION = re.compile(r"\A(Call id: .*\n)?(Observation|Error):")
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..model.chat import Message
+from ..data.chat import Message
 from ._dialects import call, is_result, results, say
 
 _APOLOGY = "Sorry, I could not complete the refund."

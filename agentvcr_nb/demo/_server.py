@@ -9,9 +9,9 @@ import weakref
 from http.server import BaseHTTPRequestHandler
 from typing import Any, Self
 
-from ..capture.providers import Request
-from ..capture.providers.shapes import parse
-from ..model.errors import VCRError
+from ..errors import VCRError
+from ..providers import Request
+from ..providers.shapes import parse
 from ._answer import Answer, Script, answer, refusal
 from ._refunds import refund_agent
 

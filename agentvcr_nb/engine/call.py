@@ -5,18 +5,10 @@ import inspect
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ..model.chat import Usage
+from ..data.chat import Usage
+from ..data.step_kinds import AGENT
 from ..state import paths
-from ..state.compare import brief, brief_arguments
-
-MODEL, TOOL, MEMORY, HTTP, AGENT, MESSAGE = (
-    "llm_call",
-    "tool_call",
-    "memory_call",
-    "http_call",
-    "agent",
-    "message",
-)
+from ..state.previews import brief, brief_arguments
 
 
 @dataclass
@@ -30,7 +22,7 @@ class Outcome:
 
 
 @dataclass
-class Summary:
+class OutcomeSummary:
     preview: str
     error: str | None = None
     """A failure that was no exception, such as an HTTP status."""
@@ -87,5 +79,5 @@ class Call:
     def preview(self) -> str:
         return brief_arguments(self.input)
 
-    def summary(self, outcome: Outcome) -> Summary:
-        return Summary("" if outcome.error else brief(outcome.value))
+    def summary(self, outcome: Outcome) -> OutcomeSummary:
+        return OutcomeSummary("" if outcome.error else brief(outcome.value))

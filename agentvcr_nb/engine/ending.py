@@ -5,18 +5,19 @@ import dataclasses
 import re
 from typing import Any
 
-from ..model.run import Divergence, Status
-from ..model.state import Change, Handle
+from ..data.run import Divergence, Status
+from ..data.state import Change, Handle
+from ..data.step_kinds import HTTP, MODEL
+from ..state.codec.encode import document
 from ..state.compare import differences
-from ..state.encode import document
-from ..state.names import assigned_first
-from ..state.opaque import TOO_LARGE
-from . import divergence, raised
-from .call import HTTP, MODEL
-from .log import Log
+from ..state.tracking.bytecode import assigned_first
+from ..state.values.opaque import TOO_LARGE
+from ..tape.log import Log
+from . import exceptions
 from .program import Program
-from .recorder import now, without_empty
-from .rewind import variables
+from .recording.recorder import now, without_empty
+from .replay import divergence
+from .rewind.variables import variables
 from .run import Run
 from .stop import Latch
 
@@ -33,7 +34,7 @@ def failed_steps(run: Run, error: BaseException | None) -> list[int]:
     if error is None:
         return []
     entries_ = run.log.entries
-    chain = {(id(link), raised.describe(link)) for link in raised.chain(error)}
+    chain = {(id(link), exceptions.describe(link)) for link in exceptions.chain(error)}
     found = [
         i for key, text, i in run.failures if (key, text) in chain and not entries_[i].head.get("entered")
     ]
@@ -61,21 +62,21 @@ def failed_steps(run: Run, error: BaseException | None) -> list[int]:
 def unfinished(run: Run, error: BaseException | None) -> Divergence | None:
     """The program has ended while the tape has calls left."""
     assert run.player
-    tape = run.player.tape
-    tape.next()
-    left = (m.entry for m in tape.remaining() if m.what == "start" and m.entry)
+    prefix = run.player.prefix
+    prefix.next()
+    left = (m.entry for m in prefix.remaining() if m.what == "start" and m.entry)
     if (expected := next(left, None)) is None:
         return None
-    what = f"the run raised {raised.describe(error)}" if error else "the run ended"
-    return divergence.of_silence(tape.log, expected, what, run.recorder.snapshots.tracker.root)
+    what = f"the run raised {exceptions.describe(error)}" if error else "the run ended"
+    return divergence.of_silence(prefix.log, expected, what, run.recorder.snapshots.tracker.root)
 
 
 def arrival(run: Run, program: Program, result: Any, error: BaseException | None) -> Divergence | None:
     """Compares the end of a replay with the end of its recording."""
     assert run.player
-    log, root = run.player.tape.log, run.recorder.snapshots.tracker.root
+    log, root = run.player.prefix.log, run.recorder.snapshots.tracker.root
     step = len(log.entries)
-    failure = raised.describe(error) if status_of(error) != "ok" and error else None
+    failure = exceptions.describe(error) if status_of(error) != "ok" and error else None
     then = log.finish.get("error")
     if log.row.status not in ("ok", "error"):
         return Divergence(step, "the status", log.row.status, status_of(error), divergence.hint(log, root))
@@ -136,16 +137,18 @@ def finish(run: Run, program: Program, result: Any, error: BaseException | None)
         if found and run.plan.lenient:
             run.note(f"The run ended before step {found.step} of the recording, {found.recorded}.")
         elif found:
-            run.latch_on(Latch("diverged", divergence=found, error=raised.describe(error) if error else None))
+            run.latch_on(
+                Latch("diverged", divergence=found, error=exceptions.describe(error) if error else None)
+            )
     latch, row = run.latch, run.log.row
     status = latch.status if latch else status_of(error)
     failure = error if status in ("error", "interrupted") and not latch else None
     body = {"result": document(result), **_stored(latch.divergence if latch else None)}
     if failure:
-        body["traceback"] = raised.formatted(failure)
+        body["traceback"] = exceptions.formatted(failure)
     head = {
         "status": status,
-        "error": latch.error if latch else failure and raised.describe(failure),
+        "error": latch.error if latch else failure and exceptions.describe(failure),
         "failed": failed_steps(run, failure) or None,
         "early": latch and latch.early,
         "skip": sorted(run.plan.skip) or None,

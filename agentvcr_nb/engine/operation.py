@@ -7,16 +7,18 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ..model.errors import VCRError
-from ..state.secrets import vault
-from ..state.undo import Undo
-from . import ending, guard, loop, memory, open_handles, stored_plan
-from .patches import Patches
-from .pauses import Pause
+from ..errors import VCRError
+from ..secrets.vault import vault
+from ..state.restoring.undo import Undo
+from . import ending, live_objects, stored_plan
+from .concurrency import event_loop
+from .concurrency.pauses import Pause
+from .guard import audit, open_handles
+from .hooks.patches import Patches
 from .plan import Plan
 from .program import Program
-from .recorder import without_empty
-from .rewind import rewind
+from .recording.recorder import without_empty
+from .rewind.variables import rewind
 from .run import Run
 from .scope import within
 from .stop import Latch, Stop
@@ -79,13 +81,13 @@ class Operation:
         if program.call:
             tracker.root["call"] = program.call
         delta = snapshots.start()
-        remembered = memory.of(run.log.id)
+        remembered = live_objects.of(run.log.id)
         remembered.start = {shadow.nid: shadow.value for shadow in tracker.shadows.values()}
         remembered.seen = {key: type(shadow.value) for key, shadow in tracker.shadows.items()}
         if plan.stubs:
-            memory.stubs[run.log.id] = plan.stubs
+            live_objects.stubs[run.log.id] = plan.stubs
         if program.call:
-            memory.functions[run.log.id] = program.call["function"]
+            live_objects.functions[run.log.id] = program.call["function"]
         for shadow in tracker.shadows.values() if plan.restore else ():
             if not snapshots.is_own(shadow):
                 self._undo.note_shadow(shadow)
@@ -100,7 +102,7 @@ class Operation:
         run.pauses.way = self._way_to_pause
         attach(run, self._patches)
         if plan.tape:
-            guard.install()
+            audit.install()
             open_handles.install(run, self._patches)
 
     def between(self) -> None:
@@ -154,9 +156,9 @@ class Operation:
         run, player = self.run, self.run.player
         if player is None or isinstance(self.error, KeyboardInterrupt):
             return
-        player.tape.arrived("")
+        player.prefix.arrived("")
         while run.lanes.busy and (run.lanes.working or not run.monitor.blocks_a_loop):
-            serving = not run.latch and player.tape.next() is not None and not player.tape.is_stalled()
+            serving = not run.latch and player.prefix.next() is not None and not player.prefix.is_stalled()
             if not (serving or run.effects_open):
                 break
             yield
@@ -164,7 +166,7 @@ class Operation:
     def start(self) -> None:
         """Runs until the program ends or pauses."""
         if self.program.is_async:
-            loop.complete(self.astart(), self.program.idle_loop)
+            event_loop.complete(self.astart(), self.program.idle_loop)
         elif self.plan.breaks:
             import greenlet
 
@@ -204,7 +206,7 @@ class Operation:
 
     def go_on(self) -> None:
         if self._task:
-            return loop.complete(self.ago_on(), self.program.idle_loop)
+            return event_loop.complete(self.ago_on(), self.program.idle_loop)
         import greenlet
 
         self._release()
@@ -253,11 +255,11 @@ class Operation:
     def _clean_up(self) -> None:
         run = self.run
         tracker = run.recorder.snapshots.tracker
-        memory.of(run.log.id).seen.update(
+        live_objects.of(run.log.id).seen.update(
             (key, type(shadow.value)) for key, shadow in tracker.shadows.items()
         )
-        run.editor.landing.armed, run.editor.landing.pending = [], False
-        run.editor.landing.untrace_here()
+        run.editor.state_edits.armed, run.editor.state_edits.pending = [], False
+        run.editor.state_edits.untrace_here()
         if run.log.row.status == "running":
             run.log.row.status = "error"
         if run.player:

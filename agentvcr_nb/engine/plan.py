@@ -5,31 +5,12 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..model.chat import Usage
+from ..data.chat import Usage
 from ..store.store import Store
+from ..tape.edits import ScheduledEdit
+from ..tape.log import Identity, Log
+from .boundary.imported import ImportedAnswers
 from .call import Call
-from .imported import Imported
-from .log import Identity, Log
-
-OVERRIDES = ("model", "system", "params", "seed")
-
-
-@dataclass
-class Scheduled:
-    """An edit, and when it lands."""
-
-    at: int
-    kind: str
-    path: str
-    before: Any
-    after: Any
-    who: str
-    when: float
-    where: dict[str, Any] = field(default_factory=dict)
-    """For state: the `function` and `lane`, or the `module`, that has the variable, and the fingerprint
-    that it `was`. For input and output: the step's `name`, and the `key` of its call."""
-    inherited: bool = False
-    landed: bool = False
 
 
 @dataclass
@@ -39,11 +20,11 @@ class Plan:
     made_by: str = "record"
     tools: list[str] = field(default_factory=list)
     tape: Log | None = None
-    imported: Imported | None = None
+    imported: ImportedAnswers | None = None
     parent: str | None = None
     at: int | None = None
     """The fork point. None with a tape is a replay."""
-    edits: list[Scheduled] = field(default_factory=list)
+    edits: list[ScheduledEdit] = field(default_factory=list)
     stubs: dict[str, Any] = field(default_factory=dict)
     allow: tuple[str, ...] = ()
     rerun: tuple[str, ...] = ()

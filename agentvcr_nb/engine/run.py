@@ -4,34 +4,28 @@ import contextlib
 import os
 import time
 import uuid
-import warnings
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from ..model.errors import StoreError, VCRWarning
-from ..state.secrets import MissingSecret, vault
-from ..store.rows import Row, this_process
-from ..store.writer import Writer
-from . import causes, raised
-from .boundary import Boundary
-from .draws import Draws
-from .editor import Editor
-from .lanes import Lanes
-from .order import Order
-from .pauses import Pauses
+from ..errors import StoreError, warn
+from ..secrets.vault import MissingSecret, vault
+from ..store.writer import RunWriter
+from ..tape.row import RunRow, this_process
+from . import exceptions, trace_context
+from .boundary.rules import Boundary
+from .concurrency.lanes import Lanes
+from .concurrency.order import Order
+from .concurrency.pauses import Pauses
+from .edits.editor import Editor
+from .frames import user_frames
 from .plan import Plan
-from .player import Player
-from .recorder import Described, Recorder
+from .recording.recorder import KeyedCall, Recorder
+from .replay.draws import Draws
+from .replay.player import Player
 from .scope import Scope, within
-from .snapshots import user_frames
 from .stop import Latch, Stop, explain
 from .waiting import Monitor
-
-
-def warn(text: str) -> None:
-    # With a registry of its own, so that the same warning shows again in the next run.
-    warnings.warn_explicit(text, VCRWarning, "agentvcr", 0, registry={}, module="agentvcr_nb")
 
 
 def revealer(plan: Plan) -> Any:
@@ -87,7 +81,7 @@ class Run:
         self._cancelled = False
         run_id = uuid.uuid4().hex[:12]
         tree = (plan.tape and plan.tape.row.tree) or run_id
-        row = Row(
+        row = RunRow(
             run_id,
             plan.name,
             "running",
@@ -98,9 +92,9 @@ class Run:
             made_by=plan.made_by,
             owner=this_process(),
         )
-        if not plan.parent and (cause := causes.current()):
+        if not plan.parent and (cause := trace_context.current()):
             row.cause_trace, row.cause_span = cause
-        self.writer = Writer(row, plan.store, self._store_failed)
+        self.writer = RunWriter(row, plan.store, self._store_failed)
         self.recorder = Recorder(self.writer, self.fault)
         self.log = self.recorder.log
         self.boundary = Boundary(plan, run_id) if plan.tape else None
@@ -112,14 +106,14 @@ class Run:
             Order(self),
             Pauses(self),
         )
-        self.scope = Scope(self, leave="now" if not plan.tape else "later" if plan.free else "never")
+        self.scope = Scope(self, permission="now" if not plan.tape else "later" if plan.free else "never")
         self._passing = plan.tape.held.head if plan.tape and plan.tape.held and not plan.lenient else None
 
     def is_past_prefix(self) -> bool:
         with self.monitor.lock:
-            return self.player is None or (self.player.forks and self.player.tape.next() is None)
+            return self.player is None or (self.player.forks and self.player.prefix.next() is None)
 
-    def passes_once(self, described: Described) -> bool:
+    def passes_once(self, described: KeyedCall) -> bool:
         """A run that goes on from an unwound pause does not pause at the same call again."""
         passing, self._passing = self._passing, None
         return passing is not None and passing["name"] == described.call.name
@@ -150,7 +144,7 @@ class Run:
         if what not in self._faults:
             self._faults.add(what)
             with contextlib.suppress(Exception):
-                self.note(f"{what}, so this trace is incomplete: {raised.describe(error)}")
+                self.note(f"{what}, so this trace is incomplete: {exceptions.describe(error)}")
 
     def shield(self, doing: str) -> "_Shield":
         """Rule 1: in its `with`, a fault in the recorder is a warning, never the agent's crash."""
@@ -165,7 +159,7 @@ class Run:
             raise Stop
 
     def hold(
-        self, latch: Latch, described: Described, scope: Scope, asked: Described | None = None
+        self, latch: Latch, described: KeyedCall, scope: Scope, asked: KeyedCall | None = None
     ) -> NoReturn:
         """Stops before a call, which the trace then shows as `blocked`."""
         if not self.latch and not self.ended:
@@ -186,7 +180,7 @@ class Run:
                 latch.early = (
                     player is not None
                     and not player.reached
-                    and (not player.forks or player.tape.next() is not None)
+                    and (not player.forks or player.prefix.next() is not None)
                 )
                 self.latch = latch
                 self._cancel()

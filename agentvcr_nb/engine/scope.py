@@ -22,7 +22,7 @@ class Scope:
     agent: str | None = None
     inside: tuple[str, str] | None = None
     """The kind and name of the innermost step, so that two hooks on one tool make one step."""
-    leave: Literal["now", "later", "never"] = "now"
+    permission: Literal["now", "later", "never"] = "now"
     """When code here may touch the world. `later` is from the fork point on."""
     in_call: bool = False
     """Inside a call that really runs, or a stub."""
@@ -36,7 +36,7 @@ class Scope:
 
     @property
     def guarded(self) -> bool:
-        return self.leave == "never" or (self.leave == "later" and not self.run.is_past_prefix())
+        return self.permission == "never" or (self.permission == "later" and not self.run.is_past_prefix())
 
     @property
     def last_spawned(self) -> str:
@@ -52,7 +52,7 @@ class Scope:
             recorded,
             agent,
             inside,
-            self.leave,
+            self.permission,
             self.in_call,
             self.opaque,
             self.frames,

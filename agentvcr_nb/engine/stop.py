@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..model.run import Divergence, Status
+from ..data.run import Divergence, Status
 from .call import Call
 
 

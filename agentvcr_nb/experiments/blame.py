@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.call import MODEL
-from ..engine.log import Log
-from ..model.errors import VCRError
-from ..model.run import RunLike
-from ..recordings import options
-from ..recordings.recording import Recording
+from ..data.run import RunLike
+from ..data.step_kinds import MODEL
+from ..errors import VCRError
+from ..runner import options
+from ..tape.log import Log
+from ..traces.recorded import RecordedRun
 from . import forks, jobs, permits
 from .finding import Finding
 from .forks import Check, Fork
 from .jobs import Job
 from .rates import Tally
-from .runner import Means, Runner
+from .scheduler import Means, Scheduler
 from .search import Search
 
 _TAKEN = ("stubs", "rerun", "secrets", "trust", "model", "system", "params")
@@ -26,7 +26,7 @@ _BLOCKED = 4
 
 
 def blame(
-    run: Recording,
+    run: RecordedRun,
     trace: RunLike,
     as_trace: Callable[[Log], RunLike],
     check: Check,
@@ -46,7 +46,7 @@ def blame(
     jobs.prepare(log, Job(_VARIANT, 0), given)
     if check is None:
         raise VCRError("blame needs a check: a function of a trace that is true of a good run.")
-    runner = Runner(log, {_VARIANT: given}, check, as_trace, means)
+    runner = Scheduler(log, {_VARIANT: given}, check, as_trace, means)
     if forks.try_check(check, trace):
         return Finding(trace, "passes", None, 1.0, {}, runner)
 

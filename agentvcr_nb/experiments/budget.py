@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ..analysis.spend import Spend
-from ..recordings.options import Options
+from ..runner.options import Options
 from .jobs import Job
 
 _AMPLE = 2

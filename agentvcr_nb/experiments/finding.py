@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from ..analysis.columns import TEXT
 from ..analysis.markup import page, text
 from ..analysis.tables import rows_frame
-from ..model.run import RunLike
-from ..state.compare import clip
+from ..data.run import RunLike
+from ..state.previews import clip
 from . import forks, plots, rates
 from .rates import Tally
-from .runner import Runner
+from .scheduler import Scheduler
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,7 +39,7 @@ class Finding:
         suspect: int | None,
         confidence: float,
         chances: dict[int, float],
-        runner: Runner,
+        runner: Scheduler,
     ) -> None:
         self._run, self._suspect, self._chances, self._forks = run, suspect, chances, runner.forks
         self.verdict = verdict

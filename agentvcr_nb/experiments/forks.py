@@ -13,14 +13,14 @@ from ..analysis.prices import cost_usd
 from ..analysis.spend import Spend
 from ..analysis.tables import rows_frame
 from ..analysis.units import counted
-from ..engine import raised
-from ..engine.call import MODEL
-from ..engine.log import Entry, Log
-from ..model.chat import Usage
-from ..model.errors import VCRError
-from ..model.run import RunLike
-from ..state.compare import brief, clip
-from ..state.fingerprint import fingerprint
+from ..data.chat import Usage
+from ..data.run import RunLike
+from ..data.step_kinds import MODEL
+from ..engine import exceptions
+from ..errors import VCRError
+from ..state.codec.fingerprint import fingerprint
+from ..state.previews import brief, clip
+from ..tape.log import Entry, Log
 from .jobs import Job
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def try_check(check: Check | None, trace: RunLike) -> bool:
         if trace.status != "ok" or isinstance(error, LookupError):
             return False
         raise VCRError(
-            f"check raised {raised.describe(error)} on run {trace.id}. It gets a Trace, and must return "
+            f"check raised {exceptions.describe(error)} on run {trace.id}. It gets a Trace, and must return "
             "true for a good run and false for a bad one. No fork was made."
         ) from error
 
@@ -82,7 +82,7 @@ def judge(job: Job, log: Log, trace: RunLike, check: Check | None) -> Fork:
         except Exception as error:
             passed = False
             if trace.status == "ok":
-                detail = f"check raised {raised.describe(error)}"
+                detail = f"check raised {exceptions.describe(error)}"
                 notes = [*notes, f"{detail}, which counts as a failure."]
     calls = [entry for entry in log.entries if entry.kind == MODEL and not entry.head.get("given")]
     live = _total(_of_call(entry) for entry in calls if not entry.head.get("source"))

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..engine.log import Log
-from ..model.errors import VCRWarning
-from ..recordings import launch, options, planning
+from ..errors import VCRWarning
+from ..runner import launch, options, planning
+from ..tape.log import Log
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Job:
     """Its share of the experiment's `max_calls` and `max_cost`."""
 
 
-def prepare(log: Log, job: Job, arguments: dict[str, Any]) -> planning.Prepared:
+def prepare(log: Log, job: Job, arguments: dict[str, Any]) -> planning.PlannedRun:
     caps = {
         name: cap if arguments.get(name) is None else min(cap, arguments[name])
         for name, cap in job.caps.items()
@@ -29,12 +29,12 @@ def prepare(log: Log, job: Job, arguments: dict[str, Any]) -> planning.Prepared:
         return planning.fork(log, job.at, options.read({**arguments, **caps}))
 
 
-def prepare_replay(log: Log, arguments: dict[str, Any]) -> planning.Prepared:
+def prepare_replay(log: Log, arguments: dict[str, Any]) -> planning.PlannedRun:
     with _quietly():
         return planning.replay(log, options.Options(secrets=arguments.get("secrets")))
 
 
-def run(prepared: planning.Prepared) -> Log:
+def run(prepared: planning.PlannedRun) -> Log:
     """`vcr.last()` stays the run that the user made."""
     newest = launch.newest[:]
     try:

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from ..engine.call import MEMORY, TOOL
-from ..engine.log import Log
-from ..model.errors import EditError
-from ..recordings import options
+from ..data.step_kinds import MEMORY, TOOL
+from ..errors import EditError
+from ..runner import options
+from ..tape.log import Log
 
 _INSTEAD = (
     "Give it a stub with stubs=, or mark it @vcr.tool(safe=True) if it only reads. To really run it, make "

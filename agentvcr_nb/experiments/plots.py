@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..model.run import RunLike
-from ..state.compare import clip
+from ..data.run import RunLike
+from ..state.previews import clip
 from ..views.figures import style
 
 if TYPE_CHECKING:

@@ -3,14 +3,14 @@
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
-from ..engine.log import Log
-from ..model.errors import StoreError, VCRError
-from ..recordings import catalog
-from ..state.compare import brief
-from . import shipment, worker
+from ..errors import StoreError, VCRError
+from ..state.previews import brief
+from ..tape.log import Log
+from ..traces import catalog
+from . import worker, worker_input
 from .jobs import Job
-from .parcel import Setup
-from .worker import Answer
+from .pickling import Setup
+from .worker import WorkerResult
 
 _WAKE_S = 0.2
 """A wait with no end cannot be interrupted on Windows."""
@@ -37,8 +37,8 @@ class Pool:
     ) -> None:
         """Raises `Uncopyable`."""
         self._log, self._own = log, executor is None
-        self._shipment = shipment.pack(log, variants, setup, travels=not self._own)
-        self.running: dict[Future[Answer], Job] = {}
+        self._input = worker_input.pack(log, variants, setup, travels=not self._own)
+        self.running: dict[Future[WorkerResult], Job] = {}
         if executor is None:
             # Unlike multiprocessing, loky neither copies a kernel's threads nor runs the main script again.
             from loky import ProcessPoolExecutor
@@ -48,21 +48,21 @@ class Pool:
 
     def start(self, job: Job) -> None:
         try:
-            future = self._executor.submit(worker.work, self._shipment, job)
+            future = self._executor.submit(worker.work, self._input, job)
         except Exception as error:  # a worker has died, or the executor is closed
             future = Future()
             future.set_exception(error)
         self.running[future] = job
 
-    def next_finished(self) -> Future[Answer]:
+    def next_finished(self) -> Future[WorkerResult]:
         while not (done := wait(self.running, _WAKE_S, FIRST_COMPLETED).done):
             pass
         return next(future for future in self.running if future in done)
 
-    def branch(self, answer: Answer) -> Log:
+    def branch(self, answer: WorkerResult) -> Log:
         store = catalog.store_for(self._log)
         if answer.archive is not None:
-            sent = shipment.from_file(answer.archive)
+            sent = worker_input.from_file(answer.archive)
             rows, texts = sent.events.whole()
             store.write(sent.id, rows, texts, sent.row, uses=texts)
         log = catalog.newest([store], id=answer.run)

@@ -11,16 +11,16 @@ from ..analysis.columns import TEXT
 from ..analysis.markup import page, text
 from ..analysis.spend import Spend
 from ..analysis.tables import rows_frame
-from ..engine.log import Log
-from ..model.errors import EditError
-from ..model.run import RunLike
-from ..recordings.recording import Recording
-from ..state.compare import brief
+from ..data.run import RunLike
+from ..errors import EditError
+from ..state.previews import brief
+from ..tape.log import Log
+from ..traces.recorded import RecordedRun
 from . import forks, jobs, permits, plots, rates
 from .forks import Check, Fork
 from .jobs import Job
 from .rates import Tally
-from .runner import Means, Runner
+from .scheduler import Means, Scheduler
 
 _CONTROL = "control"
 _SHARED = ("stubs", "rerun", "secrets", "force", "trust")
@@ -65,7 +65,7 @@ class Sweep(pd.DataFrame):
 
 
 def sweep(
-    run: Recording,
+    run: RecordedRun,
     as_trace: Callable[[Log], RunLike],
     at: Any,
     variants: Mapping[Any, Mapping[str, Any]] | None,
@@ -96,7 +96,7 @@ def sweep(
         label = min(arguments, key=lambda label: made[label])
         return Job(label, at) if made[label] < n else None
 
-    runner = Runner(log, arguments, check, as_trace, means)
+    runner = Scheduler(log, arguments, check, as_trace, means)
     runner.run(choose, n * len(arguments))
     result = Sweep(_table(runner.forks, edits))
     result._of, result._title = trace, f"pass rate of forks at step {at}"

@@ -14,25 +14,26 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..engine import memory, raised
-from ..engine.log import Log
-from ..model.errors import StoreError, VCRError
-from ..model.settings import settings
-from ..recordings import catalog, planning
-from ..state import usercode
-from ..state.secrets import vault
+from ..engine import exceptions, live_objects
+from ..errors import StoreError, VCRError
+from ..runner import planning
+from ..secrets.vault import vault
+from ..settings import settings
+from ..state.values import usercode
 from ..store import locate
-from ..store.rows import this_process
+from ..tape.log import Log
+from ..tape.row import this_process
+from ..traces import catalog
 from . import jobs
 from .jobs import Job
-from .parcel import Uncopyable
-from .shipment import Shipment, as_file, from_file
+from .pickling import CannotPickle
+from .worker_input import WorkerInput, as_file, from_file
 
 _one_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Answer:
+class WorkerResult:
     run: str = ""
     archive: bytes | None = None
     """The branch, from a worker that cannot reach the store."""
@@ -45,23 +46,25 @@ def ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def work(shipment: Shipment, job: Job) -> Answer:
+def work(worker_input: WorkerInput, job: Job) -> WorkerResult:
     global _bench
-    if shipment.kernel == this_process():
-        return Answer(unfit="the executor's workers are threads of the kernel, and a fork needs a process")
+    if worker_input.kernel == this_process():
+        return WorkerResult(
+            unfit="the executor's workers are threads of the kernel, and a fork needs a process"
+        )
     with _one_at_a_time:
-        if _bench is None or _bench.shipment.token != shipment.token:
+        if _bench is None or _bench.worker_input.token != worker_input.token:
             if _bench:
                 _bench.loop.close()
-            _bench = _Bench(shipment)
+            _bench = _Bench(worker_input)
         return _bench.fork(job)
 
 
 class _Bench:
     """The notebook, as one worker has rebuilt it."""
 
-    def __init__(self, shipment: Shipment) -> None:
-        self.shipment = shipment
+    def __init__(self, worker_input: WorkerInput) -> None:
+        self.worker_input = worker_input
         self.loop = asyncio.new_event_loop()
         """One for all forks: an async client's connections belong to the loop that opened them."""
         self._main = ModuleType("__main__")
@@ -71,21 +74,21 @@ class _Bench:
         try:
             with self._as_the_kernel():
                 self._furnish()
-        except Uncopyable as problem:
+        except CannotPickle as problem:
             self._unfit = str(problem)
         except (Exception, SystemExit) as error:
-            self._unfit = f"a worker failed to set itself up ({raised.describe(error)})"
+            self._unfit = f"a worker failed to set itself up ({exceptions.describe(error)})"
 
     def _furnish(self) -> None:
-        shipment, main = self.shipment, vars(self._main)
+        worker_input, main = self.worker_input, vars(self._main)
         main["display"] = lambda *shown, **options: None
-        for name, value in shipment.secrets:
+        for name, value in worker_input.secrets:
             vault.add(name, value)
-        for module in shipment.adopted:
+        for module in worker_input.adopted:
             usercode.adopt(module)
-        self._variants, memory.stubs[shipment.run] = shipment.parcel.unpack(main)
-        if missing := [name for name in shipment.needed if name not in main]:
-            raise Uncopyable(
+        self._variants, live_objects.stubs[worker_input.run] = worker_input.variables.unpack(main)
+        if missing := [name for name in worker_input.needed if name not in main]:
+            raise CannotPickle(
                 f"{', '.join(missing[:5])} cannot be copied to a worker, and setup= did not make it"
             )
         self._shared = self._in_the_store()
@@ -93,20 +96,22 @@ class _Bench:
             replay = self._run(jobs.prepare_replay(tape, next(iter(self._variants.values()))))
         # Else a fork would fail for want of something in the worker, and count against the agent.
         for here, there in zip_longest(
-            jobs.course(replay, addresses=not shipment.has_setup), shipment.course
+            jobs.course(replay, addresses=not worker_input.has_setup), worker_input.course
         ):
             if here != there:
                 error = f" ({replay.finish['error']})" if replay.finish.get("error") else ""
-                raise Uncopyable(f"a replay differs in a worker, where {here}{error}; in the kernel {there}")
+                raise CannotPickle(
+                    f"a replay differs in a worker, where {here}{error}; in the kernel {there}"
+                )
 
     def _in_the_store(self) -> Log | None:
-        if self.shipment.store is None:
+        if self.worker_input.store is None:
             return None
         with contextlib.suppress(StoreError):
-            store = locate.open_store(self.shipment.store)
-            log = catalog.newest([store], id=self.shipment.run) if locate.exists(store) else None
+            store = locate.open_store(self.worker_input.store)
+            log = catalog.newest([store], id=self.worker_input.run) if locate.exists(store) else None
             # Under another user's key, the store is not this worker's to write to.
-            if log and log.events.signed_by_user() == self.shipment.signed:
+            if log and log.events.signed_by_user() == self.worker_input.signed:
                 return log
         return None
 
@@ -117,11 +122,11 @@ class _Bench:
             self._shared.trust = True
             yield self._shared
             return
-        if self.shipment.archive is None:
-            raise Uncopyable("a worker cannot find the run in the store")
+        if self.worker_input.archive is None:
+            raise CannotPickle("a worker cannot find the run in the store")
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             settings.store = folder
-            log = from_file(self.shipment.archive)
+            log = from_file(self.worker_input.archive)
             log.trust = True
             try:
                 yield log
@@ -131,29 +136,31 @@ class _Bench:
                 locate._open.pop(Path(location), None)
                 catalog._stores.pop(location, None)
 
-    def _run(self, prepared: planning.Prepared) -> Log:
+    def _run(self, prepared: planning.PlannedRun) -> Log:
         prepared[0].idle_loop = lambda: self.loop
         return jobs.run(prepared)
 
-    def fork(self, job: Job) -> Answer:
+    def fork(self, job: Job) -> WorkerResult:
         if self._unfit:
-            return Answer(unfit=self._unfit)
+            return WorkerResult(unfit=self._unfit)
         with self._as_the_kernel(), self._tape() as tape:
             try:
                 branch = self._run(jobs.prepare(tape, job, self._variants[job.variant]))
             except VCRError as error:
-                return Answer(unfit=f"a worker cannot start a fork ({error})")
-            return Answer(branch.id, None if self._shared and not branch.unsaved_note else as_file(branch))
+                return WorkerResult(unfit=f"a worker cannot start a fork ({error})")
+            return WorkerResult(
+                branch.id, None if self._shared and not branch.unsaved_note else as_file(branch)
+            )
 
     @contextlib.contextmanager
     def _as_the_kernel(self) -> Iterator[None]:
-        shipment = self.shipment
+        worker_input = self.worker_input
         main, path, own = sys.modules["__main__"], sys.path[:], dict(vars(settings))
         sys.modules["__main__"] = self._main
-        sys.path += [entry for entry in shipment.path if entry not in path]
-        vars(settings).update(vars(shipment.settings))
+        sys.path += [entry for entry in worker_input.path if entry not in path]
+        vars(settings).update(vars(worker_input.settings))
         try:
-            with contextlib.chdir(shipment.folder if os.path.isdir(shipment.folder) else "."):
+            with contextlib.chdir(worker_input.folder if os.path.isdir(worker_input.folder) else "."):
                 yield
         finally:
             sys.modules["__main__"], sys.path[:] = main, path

@@ -5,8 +5,11 @@ from itertools import islice
 from types import ModuleType
 from typing import Any
 
-from ..model.errors import StoreError
-from . import (
+from ..errors import StoreError
+from .files import documents
+from .files.documents import NotJson, Skipped
+from .files.source import FileText
+from .readers import (
     agent_vcr,
     atif,
     claude_code,
@@ -19,9 +22,6 @@ from . import (
     spans,
     swe_agent,
 )
-from .files import documents
-from .files.documents import NotJson, Skipped
-from .files.source import Source
 from .values import chat
 from .values.fields import Fields
 
@@ -44,14 +44,14 @@ class UnknownFormat(StoreError):
 
 @dataclass
 class Detected:
-    source: Source
+    source: FileText
     format: ModuleType
     records: list[Fields]
     """Empty for an event log, which is not read as a whole."""
     notes: list[str]
 
 
-def detect(text: Source) -> Detected:
+def detect(text: FileText) -> Detected:
     if not text.data or text.data.isspace():
         raise UnknownFormat(f"{text.name} is empty.")
     skipped = Skipped(text.name)

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
-from ..model.errors import StepError, VCRError, VCRWarning
-from ..model.run import Divergence, Edit, Held, RunLike, Status
-from ..model.state import Change, State
-from ..model.step import Step
+from ..data.run import Divergence, Edit, Held, RunLike, Status
+from ..data.state import Change, State
+from ..data.step import Step
+from ..errors import StepError, VCRError, VCRWarning
 from ..state.compare import differences
-from .steps.contents import Contents
+from .steps.contents import ImportedSteps
 from .values.times import as_datetime, microseconds
 
 QUIET_S = 10.0
@@ -22,8 +22,10 @@ QUIET_S = 10.0
 _POLL_S = 0.5
 
 
-class Imported:
-    def __init__(self, contents: Contents, format: str, grown: Callable[[], Contents | None] | None) -> None:
+class ImportedRun:
+    def __init__(
+        self, contents: ImportedSteps, format: str, grown: Callable[[], ImportedSteps | None] | None
+    ) -> None:
         """`grown` gives new contents if the files have grown since it was last called."""
         self.format = format
         self._contents = contents
@@ -155,7 +157,7 @@ class Imported:
             threading.Thread(target=poll, args=[self._version], name="agentvcr-follow", daemon=True).start()
         return stop.set
 
-    def _refresh(self) -> Contents:
+    def _refresh(self) -> ImportedSteps:
         with self._lock:
             try:
                 contents = self._grown() if self._grown else None

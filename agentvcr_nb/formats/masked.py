@@ -9,12 +9,13 @@ from functools import lru_cache
 from typing import Any
 
 from ..analysis.columns import DTYPES, columns
-from ..model.chat import Message, ToolCall
-from ..model.errors import StepError, VCRError
-from ..model.run import RunLike
-from ..model.state import Change, State
-from ..model.step import Step
-from ..state.secrets import map_text, vault
+from ..data.chat import Message, ToolCall
+from ..data.json_values import map_text
+from ..data.run import RunLike
+from ..data.state import Change, State
+from ..data.step import Step
+from ..errors import StepError, VCRError
+from ..secrets.vault import vault
 from .files.documents import embedded
 from .steps.contents import preview_of
 from .steps.draft import Draft
@@ -24,7 +25,7 @@ from .values.plain import plain
 _KINDS = ("llm_call", "tool_call", "memory_call", "http_call", "agent", "message")
 
 
-class Masked:
+class MaskedRun:
     """A `RunLike` with the steps that `run` has now. Its tree of forks is itself alone."""
 
     def __init__(self, run: RunLike, mask: Callable[[str], str] | None, *, previews: bool) -> None:

@@ -4,24 +4,24 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ..model.errors import StoreError
-from . import events, jsonl
+from ..errors import StoreError
 from .detect import Detected, UnknownFormat, detect
 from .files import source
 from .files.naming import as_path, id_of, name_of
-from .imported import Imported
-from .steps.contents import Contents, Listed
+from .imported import ImportedRun
+from .readers import events, jsonl
+from .steps.contents import ImportedSteps, Listed
 from .steps.draft import Reading
 from .values.doubts import noted
 
 
-def read(path: str | os.PathLike[str]) -> Imported:
+def read(path: str | os.PathLike[str]) -> ImportedRun:
     """The run in a file, or in the files of a directory, which must be of one format."""
     path = as_path(path)
     found = _in_directory(path) if os.path.isdir(path) else [detect(source.load(path))]
     if found[0].format is events:
         return events.from_sources([file.source for file in found], path if path.is_dir() else None)
-    return Imported(_contents(path, found), found[0].format.NAME, _follower(path, found))
+    return ImportedRun(_contents(path, found), found[0].format.NAME, _follower(path, found))
 
 
 def _in_directory(directory: Path) -> list[Detected]:
@@ -43,7 +43,7 @@ def _in_directory(directory: Path) -> list[Detected]:
     return found
 
 
-def _contents(path: Path, found: list[Detected]) -> Contents:
+def _contents(path: Path, found: list[Detected]) -> ImportedSteps:
     with noted(str(path)) as doubts:
         reading: Reading = found[0].format.read([record for file in found for record in file.records])
     reading.notes += doubts
@@ -53,7 +53,7 @@ def _contents(path: Path, found: list[Detected]) -> Contents:
     return Listed(reading)
 
 
-def _follower(path: Path, found: list[Detected]) -> Callable[[], Contents | None] | None:
+def _follower(path: Path, found: list[Detected]) -> Callable[[], ImportedSteps | None] | None:
     """A file with one record a line, such as a transcript, is read again when it has grown."""
     text, format = found[0].source, found[0].format
     if text.path != path or not text.plain or not text.data.partition(b"\n")[0].rstrip().endswith(b"}"):
@@ -63,7 +63,7 @@ def _follower(path: Path, found: list[Detected]) -> Callable[[], Contents | None
     size, mark = text.size, id_of(text.data)
     length = len(text.data)
 
-    def grown() -> Contents | None:
+    def grown() -> ImportedSteps | None:
         nonlocal size, mark, length
         if source.size_of(path) in (None, size):
             return None

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, cast
 
-from ..model.errors import StoreError, VCRError
-from ..model.run import RunLike
-from . import chrome, folded, jsonl, messages, otlp, tabular
+from ..data.run import RunLike
+from ..errors import StoreError, VCRError
 from .files.naming import as_path
-from .masked import Masked
+from .masked import MaskedRun
+from .writers import chrome, folded, jsonl, messages, otlp, tabular
 
 Writer = Callable[[RunLike, IO[bytes]], None]
 
@@ -54,7 +54,7 @@ def export(run: RunLike, path: str | os.PathLike[str], *, mask: Callable[[str], 
     if mask is not None and not callable(mask):
         raise VCRError(f"`mask` must be a function from a string to a string, not {mask!r:.80}.")
     with _replacing(path) as file:
-        masked = Masked(run, mask, previews=name.endswith(_PAGE))
+        masked = MaskedRun(run, mask, previews=name.endswith(_PAGE))
         if path.suffix.lower() == ".gz":
             with gzip.GzipFile("", "wb", 6, file) as packed:
                 write(masked, cast(IO[bytes], packed))

@@ -4,7 +4,7 @@ from typing import Any
 
 from IPython.core.magic import Magics, cell_magic, line_cell_magic, magics_class
 
-from . import driven, flags
+from . import flags, stoppable
 from .plain import PlainCells
 
 
@@ -32,7 +32,7 @@ class VCRMagics(Magics):
         """
         if cell is None:
             return self.plain.confirm()
-        return driven.record(self.shell, flags.record(line), line, cell)
+        return stoppable.record(self.shell, flags.record(line), line, cell)
 
     @cell_magic
     def fork(self, line: str, cell: str) -> Any:
@@ -42,7 +42,7 @@ class VCRMagics(Magics):
 
         The steps before K are served in order, if their kind and name agree.
         """
-        return driven.fork(self.shell, flags.fork(line), line, cell)
+        return stoppable.fork(self.shell, flags.fork(line), line, cell)
 
 
 def load(shell: Any) -> None:

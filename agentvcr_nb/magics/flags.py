@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from IPython.core.error import UsageError
 
-from ..model.errors import VCRError
+from ..errors import VCRError
 
 
 class FlagError(VCRError, UsageError):

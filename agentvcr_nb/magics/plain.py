@@ -8,14 +8,13 @@ import argparse
 import re
 from typing import Any
 
+from ..engine.frames import bottom
 from ..engine.operation import Operation
-from ..engine.run import warn
 from ..engine.scope import within
-from ..engine.snapshots import bottom
-from ..model.errors import VCRError
-from ..recordings import programs
+from ..errors import VCRError, warn
+from ..runner import programs
 from . import flags
-from .recording import Output, begin, end_paused_run, plan_for
+from .output import Output, begin, end_paused_run, plan_for
 
 _HEADER = re.compile(r"\s*%%record(?=\s|$)([^\n]*)\n?")
 

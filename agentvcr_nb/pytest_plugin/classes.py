@@ -8,9 +8,9 @@ import sys
 from collections import Counter, OrderedDict
 from types import SimpleNamespace
 
-from ..state import kinds
-from ..state.build import find_class
-from ..state.usercode import is_user_class, is_user_module
+from ..state.codec.decode import find_class
+from ..state.values import kinds
+from ..state.values.usercode import is_user_class, is_user_module
 
 
 def _moved(qualname: str) -> type | None:

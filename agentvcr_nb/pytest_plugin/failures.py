@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from ..engine.log import Log
+from ..data.run import Divergence
 from ..engine.stop import Latch
-from ..model.run import Divergence
-from ..state.compare import around_difference, differences
+from ..state.compare import differences
+from ..state.previews import around_difference
+from ..tape.log import Log
 from .matching import Matcher
 
 _SHOWN = 3

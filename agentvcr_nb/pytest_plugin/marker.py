@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from ..model.errors import VCRError
+from ..errors import VCRError
 from . import files
 
 _NAMES = ("file", "tools", "allow", "rerun", "secrets")

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ..data.json_values import map_text
 from ..engine.call import Call
-from ..engine.log import Entry, Log
-from ..engine.recorder import Described, Recorder
-from ..state import contents, kinds
-from ..state.build import Builder
-from ..state.encode import document
-from ..state.fingerprint import digest, of_document
-from ..state.secrets import map_text
+from ..engine.recording.recorder import KeyedCall, Recorder
+from ..state.codec.decode import Builder
+from ..state.codec.encode import document
+from ..state.codec.fingerprint import digest, of_document
+from ..state.values import contents, kinds
+from ..tape.log import Entry, Log
 from .wording import Wording
 
 _TO = "_to"
@@ -63,7 +63,7 @@ class Matcher:
         self.unmatched: dict[tuple[str, str], Input] = {}
         """By kind and name, the first call that is nowhere in the recording."""
 
-    def describe(self, call: Call) -> Described:
+    def describe(self, call: Call) -> KeyedCall:
         described = self._describe(call)
         to = self._addressee(call)
         if self._tape is None:

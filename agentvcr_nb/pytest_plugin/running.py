@@ -11,14 +11,13 @@ from typing import Any, NoReturn
 
 import pytest
 
-from ..engine.log import Log
 from ..engine.operation import Operation
 from ..engine.plan import Plan
-from ..engine.run import warn
-from ..model.errors import VCRError
-from ..recordings import launch, programs
-from ..recordings.untrusted import as_damage
-from ..state.secrets import vault
+from ..errors import VCRError, warn
+from ..runner import launch, programs
+from ..secrets.vault import vault
+from ..tape.log import Log
+from ..tape.untrusted import as_damage
 from . import failures, marker, tapes
 from .matching import Matcher
 from .wording import TEMPORARY, Wording, replacer

@@ -8,16 +8,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..engine.log import Log
-from ..engine.snapshots import Snapshots
-from ..model.errors import StoreError, VCRError
-from ..recordings import catalog
-from ..recordings.untrusted import as_damage
-from ..state.heap import ROOT, entries
-from ..state.secrets import MASK, vault
+from ..engine.recording.snapshots import Snapshots
+from ..errors import StoreError, VCRError
+from ..secrets.vault import MASK, vault
+from ..state.codec.heap import ROOT, entries
 from ..store import archive
-from ..store.events import Events
-from ..store.scribe import Scribe
+from ..tape.encoder import EventEncoder
+from ..tape.event_lines import EventLines
+from ..tape.log import Log
+from ..tape.untrusted import as_damage
+from ..traces import catalog
 from .classes import plain_class
 
 _VARIABLE = re.compile(r"(?!AGENTVCR_)[A-Za-z_]\w*", re.ASCII)
@@ -71,15 +71,15 @@ def _bare_state(log: Log) -> Any:
 
 def save(log: Log, file: Path) -> None:
     vault.learn_environment(os.environ)
-    events = Events(log.id, None, own=True)
-    scribe = Scribe(events)
+    events = EventLines(log.id, None, own=True)
+    encoder = EventEncoder(events)
     for position, head in enumerate(log.events.heads):
         body = log.body(position)
         if head["e"] == "begin":
             body["who"] = ""
-        scribe.named.update(head["names"] if head["e"] == "secrets" else ())
-        scribe.append(*scribe.lines(head, body, None if position else _bare_state(log)))
-    scribe.name_masks()
+        encoder.named.update(head["names"] if head["e"] == "secrets" else ())
+        encoder.append(*encoder.lines(head, body, None if position else _bare_state(log)))
+    encoder.name_masks()
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Callable, Mapping
 
-from ..model.settings import settings
-from ..state.secrets import MASK, vault
+from ..secrets.vault import MASK, vault
+from ..settings import settings
 
 TEMPORARY = ("tmp_path", "basetemp")
 _PORT = re.compile(r"(://(?:127\.0\.0\.1|localhost|\[::1\])):\d+")

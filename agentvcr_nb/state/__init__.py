@@ -1,1 +1,1 @@
-"""Snapshot, restore, paths, edits and redaction."""
+"""The agent's variables: reading them, storing them, following their changes, and putting them back."""

@@ -1,17 +1,14 @@
 """Finds where two values differ, without trusting their `__eq__` or `__repr__`."""
 
-import functools
 import pickle
-import reprlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..model.state import Change, Handle, Inert
-from . import kinds
-from .addresses import common_start
-from .contents import MISSING
+from ..data.state import Change, Handle, Inert
 from .paths import Item, Key, children, join
-from .secrets import vault
+from .values import kinds
+from .values.addresses import common_start
+from .values.contents import MISSING
 
 _LEAVES = (kinds.ATOM, kinds.SCALAR, kinds.ENUM, kinds.OPAQUE, kinds.SET, kinds.FROZENSET)
 
@@ -96,75 +93,3 @@ def _aligned(a: list[Any], b: list[Any]) -> Iterator[tuple[Key, Any, Any]]:
             end_a, end_b = end_a - 1, end_b - 1
     for index in range(start, max(end_a, end_b)):
         yield Item(index), a[index] if index < end_a else MISSING, b[index] if index < end_b else MISSING
-
-
-class _Brief(reprlib.Repr):
-    """Masks before it cuts, since half a secret is no longer recognised."""
-
-    def repr_str(self, x: str, level: int) -> str:
-        return repr(clip(x, self.maxstring))
-
-    def repr_dict(self, x: dict[Any, Any], level: int) -> str:
-        if level <= 0:
-            return "{...}"
-        shown = [
-            f"{self.repr1(key, level - 1)}: {self.repr1(_named(key, held), level - 1)}"
-            for (key, held), _ in zip(x.items(), range(self.maxdict), strict=False)
-        ]
-        return "{" + ", ".join(shown + ["..."] * (len(x) > self.maxdict)) + "}"
-
-    def repr_instance(self, x: Any, level: int) -> str:
-        cls = type(x)
-        kind = kinds.kind_of(cls)
-        if kind in (kinds.ATOM, kinds.SCALAR, kinds.ENUM) or cls in (Handle, Inert) or x is MISSING:
-            return clip(repr(x), self.maxstring)
-        found = children(x)[: self.maxdict] if level > 0 and kind != kinds.HANDLE else []
-        names = [(join("", key), held) for key, held in found]
-        shown = ", ".join(f"{name}={self.repr1(_named(name, held), level - 1)}" for name, held in names)
-        return f"{cls.__name__}({shown or '...'})"
-
-
-@functools.cache
-def _brief_of(width: int) -> _Brief:
-    short = _Brief()
-    short.maxstring, short.maxdict = width, 6
-    return short
-
-
-def _named(name: Any, value: Any) -> Any:
-    return vault.named(name, value) if type(name) is str and type(value) is str else value
-
-
-def clip(text: str, width: int = 80) -> str:
-    """One masked line of at most `width` characters."""
-    whole = vault.mask(text[: width + 4000])
-    text = " ".join(whole[: width + 16].split())
-    if len(text) <= width and len(whole) > width + 16:
-        text = " ".join(whole.split(None, width))
-    return text if len(text) <= width else text[: width - 1] + "…"
-
-
-def brief(value: Any, width: int = 80) -> str:
-    """A short, masked repr that runs none of the value's own code."""
-    try:
-        return clip(_brief_of(width).repr1(value, 3), width)
-    except Exception:
-        return f"<{type(value).__name__}>"
-
-
-def brief_arguments(arguments: dict[str, Any], width: int = 80) -> str:
-    shown = [f"{name}={brief(_named(name, held), width)}" for name, held in arguments.items()]
-    return clip(", ".join(shown), width)
-
-
-def around_difference(a: Any, b: Any, width: int = 100) -> tuple[str, str]:
-    """Two short reprs. Long texts are cut so that their first difference shows."""
-    if type(a) is str and type(b) is str:
-        a, b = vault.mask(a), vault.mask(b)
-        at = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
-        start = max(0, at - width // 2)
-        cut = [
-            ("…" if start else "") + t[start : start + width] + "…" * (len(t) > start + width) for t in (a, b)
-        ]
-        return repr(cut[0]), repr(cut[1])
-    return brief(a, width), brief(b, width)

@@ -4,13 +4,14 @@ import difflib
 from collections import deque
 from typing import Any
 
-from ..model.errors import EditError
-from ..model.state import Handle, Inert
-from . import kinds, paths
-from .compare import brief
-from .contents import MISSING
-from .encode import Encoder, document
+from ..data.state import Handle, Inert
+from ..errors import EditError
+from . import paths
+from .codec.encode import Encoder, document
 from .paths import Attr, Item, Path
+from .previews import brief
+from .values import kinds
+from .values.contents import MISSING
 
 
 def check(values: dict[str, Any], text: str, new: Any, where: str, *, force: bool) -> Any:

@@ -6,10 +6,10 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
-from ..model.errors import EditError
-from ..model.state import Handle, Inert
-from . import contents, kinds
-from .contents import MISSING, pairs
+from ..data.state import Handle, Inert
+from ..errors import EditError
+from .values import contents, kinds
+from .values.contents import MISSING, pairs
 
 _LONGEST = 2000
 

@@ -14,14 +14,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import StoreError
-from ..model.settings import settings
-from . import blobs, cipher
-from .blobs import to_bytes, to_text
+from ..errors import StoreError
+from ..settings import settings
+from ..tape import blobs
+from ..tape.blobs import to_bytes, to_text
+from ..tape.event_lines import EventLines
+from ..tape.row import RunRow, checked_row
+from ..tape.signing import sign
+from . import cipher, compression
 from .database import FORMAT
-from .events import Events
-from .rows import Row, checked_row
-from .signing import sign
 from .store import check_version
 
 _MANIFEST, _INDEX = "agentvcr.json", "index.json"
@@ -31,7 +32,7 @@ _SLACK = 64
 """What compression and encryption can add to a member."""
 
 
-def write(path: Path, runs: list[tuple[Row, Events]]) -> None:
+def write(path: Path, runs: list[tuple[RunRow, EventLines]]) -> None:
     """The first run is the one that the file opens as. The file is written whole or not at all."""
     listed, texts = [], {}
     for row, events in runs:
@@ -71,7 +72,9 @@ def _write_zip(path: Path, members: dict[str, bytes]) -> None:
                 ) as file:
                     file.writestr(_MANIFEST, json.dumps({"format": FORMAT, "lock": lock and lock.lock}))
                     for name, data in members.items():
-                        file.writestr(name, lock.seal(blobs.compress(data), name.encode()) if lock else data)
+                        file.writestr(
+                            name, lock.seal(compression.compress(data), name.encode()) if lock else data
+                        )
                 stream.flush()
                 os.fsync(stream.fileno())
             os.replace(draft, path)
@@ -138,7 +141,7 @@ class Archive:
             # With a size, no more than that is ever unpacked.
             data = member.read(entry.file_size + 1)
         if self._lock:
-            return blobs.decompress(self._lock.open(data, name.encode(), self.location), largest)
+            return compression.decompress(self._lock.open(data, name.encode(), self.location), largest)
         return data
 
     def _read(self) -> None:
@@ -151,8 +154,8 @@ class Archive:
         if not all(type(size) is int and size >= 0 for sizes in self._sizes for size in sizes):
             raise ValueError("a size is not a number")
         self._check_size(sum(map(sum, self._sizes)))
-        if max(map(sum, self._sizes)) > blobs.LARGEST:
-            raise ValueError(f"a value is over the limit of {blobs.LARGEST:,} bytes")
+        if max(map(sum, self._sizes)) > compression.LARGEST:
+            raise ValueError(f"a value is over the limit of {compression.LARGEST:,} bytes")
         self._rows = [checked_row(run["row"]) for run in runs]
         self.main = self._rows[0]
         self._events = {
@@ -185,7 +188,7 @@ class Archive:
             raise ValueError(f"packs/{number} has the wrong size")
         return data
 
-    def rows(self, **equal: Any) -> list[Row]:
+    def rows(self, **equal: Any) -> list[RunRow]:
         return [row for row in self._rows if all(getattr(row, k) == v for k, v in equal.items())]
 
     def events(self, run: str, since: int = 0) -> list[tuple[int, bytes]]:

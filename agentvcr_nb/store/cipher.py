@@ -5,8 +5,8 @@ import hmac
 import os
 from functools import lru_cache
 
-from ..model.errors import StoreError
-from ..model.settings import settings
+from ..errors import StoreError
+from ..settings import settings
 
 SEALED = b"\2"
 """The first byte of what is encrypted."""

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from ..model.errors import StoreError
-from ..model.settings import settings
+from ..errors import StoreError
+from ..settings import settings
 from .postgres import Postgres
 from .sqlite import DEFAULT_FOLDER, FILE, SQLite
 from .store import Store

@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
-from ..model.errors import StoreError
-from ..state.secrets import vault
+from ..errors import StoreError
+from ..secrets.vault import vault
 from .database import TABLES, Batch
 
 T = TypeVar("T")

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from ..model.errors import StoreError, VCRError
-from ..model.settings import settings
-from .events import Events
-from .rows import Row
+from ..errors import StoreError, VCRError
+from ..settings import settings
+from ..tape.event_lines import EventLines
+from ..tape.row import RunRow
 from .store import Store
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -85,7 +85,7 @@ def limits(older_than: Any = None, keep: Any = None, max_bytes: Any = None) -> L
 class _Sizes:
     """What the runs take up together, as some of them go. A blob counts once."""
 
-    def __init__(self, store: Store, rows: list[Row]) -> None:
+    def __init__(self, store: Store, rows: list[RunRow]) -> None:
         query = store.checked.query
         stored = dict(query("SELECT hash, length(data) FROM blobs"))
         self._own = {
@@ -106,7 +106,7 @@ class _Sizes:
             self.total -= 0 if self._users[used] else self._blobs[used]
 
 
-def _uses(store: Store, row: Row) -> set[bytes]:
+def _uses(store: Store, row: RunRow) -> set[bytes]:
     try:
         return store.uses(row.id)
     except StoreError:  # a damaged run can still be removed
@@ -114,16 +114,16 @@ def _uses(store: Store, row: Row) -> set[bytes]:
 
 
 class _Choice:
-    def __init__(self, store: Store, rows: list[Row]) -> None:
+    def __init__(self, store: Store, rows: list[RunRow]) -> None:
         self._store = store
         self.removed: list[str] = []
         self._listed = {row.id for row in rows if not row.pruned}
-        self._trees: dict[str, list[Row]] = {}
+        self._trees: dict[str, list[RunRow]] = {}
         self._early: dict[str, bool] = {}
         for row in rows:
             self._trees.setdefault(row.tree, []).append(row)
 
-    def remove(self, row: Row) -> None:
+    def remove(self, row: RunRow) -> None:
         if row.id in self._listed:
             self._listed.remove(row.id)
             self.removed.append(row.id)
@@ -136,18 +136,18 @@ class _Choice:
         staying = [row for row in rows if row.id in self._listed]
         return [row.id for row in rows if row.id not in self._listed and not self._is_needed(row, staying)]
 
-    def _is_needed(self, row: Row, staying: list[Row]) -> bool:
+    def _is_needed(self, row: RunRow, staying: list[RunRow]) -> bool:
         # Without the record of a payment, a later fork would make it again.
         if staying and row.effects:
             return True
         return any(other.parent == row.id and self._stopped_early(other) for other in staying)
 
-    def _stopped_early(self, row: Row) -> bool:
+    def _stopped_early(self, row: RunRow) -> bool:
         """Such a branch has only a part of the tape, and goes on from its parent's."""
         if row.status == "ok":
             return False
         if row.id not in self._early:
-            events = Events(row.id, self._store)
+            events = EventLines(row.id, self._store)
             try:
                 events.pull()
                 ends = [head for head in events.heads if head.get("e") == "finish"]

@@ -8,9 +8,9 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-from ..model.errors import StoreError
-from ..state.identity import data_folder
-from . import blobs
+from ..errors import StoreError
+from ..secrets.key import data_folder
+from ..tape import blobs
 from .sqlite import FILE, SQLite
 from .store import Store
 

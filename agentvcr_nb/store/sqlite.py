@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import StoreError
+from ..errors import StoreError
 from .database import TABLES, Batch
 
 FILE = "runs.sqlite"

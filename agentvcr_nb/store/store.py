@@ -4,11 +4,12 @@ import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..model.errors import StoreError
-from . import blobs, cipher
+from ..errors import StoreError
+from ..tape import blobs
+from ..tape.row import COLUMNS, RunRow, is_gone
+from . import cipher, compression
 from .cipher import SEALED, Cipher, KeyProblem
 from .database import FORMAT, Database
-from .rows import COLUMNS, Row, is_gone
 
 _SAVE_ROW = (
     f"INSERT INTO runs ({', '.join(COLUMNS)}) VALUES ({', '.join('?' * len(COLUMNS))}) "
@@ -76,7 +77,7 @@ class Store:
         run: str,
         events: Sequence[tuple[int, bytes]],
         texts: Mapping[str, bytes],
-        row: Row | None = None,
+        row: RunRow | None = None,
         *,
         uses: Iterable[str] | None = None,
     ) -> None:
@@ -90,7 +91,7 @@ class Store:
         if uses is not None:
             batch.append(("DELETE FROM events WHERE run = ?", [[run]]))
             events = [(_USES, b"\0" + b"".join(map(blobs.hash_of, uses))), *events]
-        packed = [(blobs.hash_of(ref), blobs.compress(data)) for ref, data in texts.items()]
+        packed = [(blobs.hash_of(ref), compression.compress(data)) for ref, data in texts.items()]
         if lock := self._cipher_to_write():
             packed = [(lock.blind(name), lock.seal(data, name)) for name, data in packed]
             events = [(seq, lock.seal(data, _place(run, seq))) for seq, data in events]
@@ -123,7 +124,7 @@ class Store:
         database, content_hash = self.checked, blobs.hash_of(ref)
         for name in self.names_of(content_hash):
             for (data,) in database.query("SELECT data FROM blobs WHERE hash = ?", [name]):
-                return blobs.decompress(self._opened(data, content_hash, self._what))
+                return compression.decompress(self._opened(data, content_hash, self._what))
         return None
 
     def find_blobs(self, refs: Iterable[str]) -> dict[str, bytes]:
@@ -136,7 +137,7 @@ class Store:
             statement = f"SELECT hash, data FROM blobs WHERE hash IN ({', '.join('?' * len(some))})"
             for name, stored in database.query(statement, some):
                 content_hash = hashes.get(name, name)
-                data = blobs.decompress(self._opened(stored, content_hash, self._what))
+                data = compression.decompress(self._opened(stored, content_hash, self._what))
                 if blobs.digest(data) == content_hash:
                     found[wanted[content_hash]] = data
         return found
@@ -162,17 +163,17 @@ class Store:
             found.update(map(blobs.hash_of, blobs.REFERENCE.findall(data.decode("utf-8", "replace"))))
         return found
 
-    def rows(self, **equal: Any) -> list[Row]:
+    def rows(self, **equal: Any) -> list[RunRow]:
         """Oldest first. A run whose process died without ending it is `interrupted`."""
         where = " AND ".join(f"{column} = ?" for column in COLUMNS if column in equal) or "1 = 1"
         values = [equal[column] for column in COLUMNS if column in equal]
         statement = f"SELECT {', '.join(COLUMNS)} FROM runs WHERE {where} ORDER BY started"
-        rows = [Row(*columns) for columns in self.checked.query(statement, values)]
+        rows = [RunRow(*columns) for columns in self.checked.query(statement, values)]
         for at, row in enumerate(rows):
             if row.status in ("running", "paused") and is_gone(row.owner):
                 # It may have ended in good order since its row was read.
                 again = self.checked.query(f"SELECT {', '.join(COLUMNS)} FROM runs WHERE id = ?", [row.id])
-                row = rows[at] = Row(*again[0]) if again else row
+                row = rows[at] = RunRow(*again[0]) if again else row
                 row.status = "interrupted" if row.status in ("running", "paused") else row.status
         return rows
 

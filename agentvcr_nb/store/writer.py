@@ -7,29 +7,30 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from ..model.errors import StoreError, VCRWarning
-from ..state.secrets import vault
-from . import pruning, rewrite, spool
+from ..errors import StoreError, VCRWarning
+from ..secrets.vault import vault
+from ..tape import masking
+from ..tape.encoder import EventEncoder
+from ..tape.event_lines import EventLines, Head
+from ..tape.row import RunRow
+from . import pruning, spool
 from .cipher import KeyProblem
-from .events import Events, Head
-from .rows import Row
-from .scribe import Scribe
 from .store import Store
 
 _RETRY_S, _LONGEST_RETRY_S = 5.0, 120.0
 
 
-class Writer:
+class RunWriter:
     """Not safe for threads: the run's lock is around it. With no store, the run stays in memory."""
 
-    def __init__(self, row: Row, store: Store | None, on_failure: Callable[[StoreError], None]) -> None:
+    def __init__(self, row: RunRow, store: Store | None, on_failure: Callable[[StoreError], None]) -> None:
         self.row, self.store = row, store
-        self.events = Events(row.id, store, own=True)
+        self.events = EventLines(row.id, store, own=True)
         self.failure: StoreError | None = None
         self._on_failure = on_failure
-        self._scribe = Scribe(self.events)
+        self._encoder = EventEncoder(self.events)
         self._pending: list[tuple[int, bytes]] = []
-        self._scribe.signed = self._pending if store else None
+        self._encoder.signed = self._pending if store else None
         self._saved: tuple[Any, ...] = ()
         self._saved_at = self._retry_at = 0.0
         self._retry_s = _RETRY_S
@@ -38,13 +39,13 @@ class Writer:
         self._in_spool = False
 
     def add(self, head: Head, body: Any = None, delta: Any = None) -> None:
-        scribe = self._scribe
-        head, lines = scribe.lines(head, body, delta)
-        if scribe.unnamed and self.events.heads:
-            scribe.name_masks()
-        scribe.append(head, lines)
-        if scribe.unnamed:
-            scribe.name_masks()
+        encoder = self._encoder
+        head, lines = encoder.lines(head, body, delta)
+        if encoder.unnamed and self.events.heads:
+            encoder.name_masks()
+        encoder.append(head, lines)
+        if encoder.unnamed:
+            encoder.name_masks()
 
     def commit(self, *, insist: bool = False) -> bool:
         """Whether all is in the store. After a failure it keeps everything, and tries again now and then."""
@@ -101,7 +102,7 @@ class Writer:
         return True
 
     def close(self) -> None:
-        self._scribe.forget()
+        self._encoder.forget()
         store = self.store
         # Rows that the spool may still deliver must not land between packed ones.
         if self.commit(insist=True) and store and not self._in_spool:
@@ -114,15 +115,15 @@ class Writer:
                 store.database.tidy()
 
     def _pack(self, store: Store) -> None:
-        events, late = self.events, vault.learned[self._scribe.knew :]
-        if not (rewrite.holds_any(events, late, self._scribe.unchecked) and self._mask_again(store)):
+        events, late = self.events, vault.learned[self._encoder.knew :]
+        if not (masking.holds_any(events, late, self._encoder.unchecked) and self._mask_again(store)):
             rows, texts = events.segments()
             store.write(self.row.id, rows, texts, self.row, uses={*texts, *events.references()})
 
     def _mask_again(self, store: Store) -> bool:
         """Packs the run without what was written before the vault knew that it is a secret."""
         try:
-            before, masked = set(self.events.references()), rewrite.with_known_secrets_masked(self.events)
+            before, masked = set(self.events.references()), masking.with_known_secrets_masked(self.events)
             rows, texts = masked.whole()
             store.write(self.row.id, rows, texts, self.row, uses=texts)
             self.events.become(masked)

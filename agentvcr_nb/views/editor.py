@@ -4,10 +4,10 @@ from typing import Any
 
 import traitlets
 
-from ..model.run import RunLike
-from ..state.compare import brief, clip
-from .answers.values import is_idle_handle, parts
-from .answers.values import label as name_of
+from ..api.values import is_idle_handle, parts
+from ..api.values import label as name_of
+from ..data.run import RunLike
+from ..state.previews import brief, clip
 from .widget import RunWidget
 
 

@@ -10,10 +10,12 @@ from typing import Any
 
 from .live import aside
 
-Message = dict[str, Any]
+CommMessage = dict[str, Any]
 
 
-def listen(widget: Any, hear: Callable[[Message], None], is_urgent: Callable[[Message], bool]) -> None:
+def listen(
+    widget: Any, hear: Callable[[CommMessage], None], is_urgent: Callable[[CommMessage], bool]
+) -> None:
     """Calls `hear` once for each message: on a thread of its own if it is urgent and the kernel permits."""
     heard_early: set[str] = set()
     route = getattr(widget.comm, "_reply_subshell_for", None)
@@ -25,7 +27,7 @@ def listen(widget: Any, hear: Callable[[Message], None], is_urgent: Callable[[Me
             aside(hear, message)
         return route and route(data, default)
 
-    def in_turn(_widget: Any, message: Message, _buffers: Any) -> None:
+    def in_turn(_widget: Any, message: CommMessage, _buffers: Any) -> None:
         if message.get("ticket") in heard_early:
             heard_early.remove(message["ticket"])
         else:

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from html import escape
 from typing import Any
 
-from ..model.errors import VCRError
-from ..model.run import RunLike
+from ..api import charts, lanes, search
+from ..api.header import head
+from ..api.questions import QUESTIONS, sendable
+from ..api.run_view import RunView
+from ..data.run import RunLike
+from ..errors import VCRError
 from . import static
-from .answers import charts, lanes, search
-from .answers.header import head
-from .answers.reader import Reader
 from .assets import bundle
-from .questions import QUESTIONS, sendable
 
 _FIRST, _FAILED, _LAST = 60, 20, 20
 """The steps whose state and stack are in the file. Each costs as much as the state is large."""
@@ -27,7 +27,7 @@ _STYLE = (
 
 def page(run: RunLike) -> str:
     """It holds the run's payloads and variables with secrets masked, but not its environment."""
-    reader, pool = Reader(run, whole=True), _Pool()
+    reader, pool = RunView(run, whole=True), _Pool()
     indexes = range(len(reader.steps))
     names, lane_of = lanes.lanes(reader)
     fields = {
@@ -55,7 +55,7 @@ def page(run: RunLike) -> str:
     )
 
 
-def _answers(reader: Reader) -> Iterator[tuple[str, Any]]:
+def _answers(reader: RunView) -> Iterator[tuple[str, Any]]:
     count = len(reader.steps)
     wanted: list[tuple[Any, ...]] = [("usage",), *(("step", index) for index in range(count))]
     failed = [step.index for step in reader.steps if step.error][:_FAILED]

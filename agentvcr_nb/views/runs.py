@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..model.run import RunLike
+from ..data.run import RunLike
 
 if TYPE_CHECKING:
     import pandas as pd

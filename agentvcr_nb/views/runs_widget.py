@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import traitlets
 
-from ..model.run import RunLike
-from ..state.compare import clip
+from ..data.run import RunLike
+from ..state.previews import clip
 from .widget import RunWidget
 
 _PAGE = 10

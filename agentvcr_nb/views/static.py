@@ -2,8 +2,8 @@
 
 from html import escape
 
-from ..model.run import RunLike
-from ..state.compare import brief, clip
+from ..data.run import RunLike
+from ..state.previews import brief, clip
 
 _FIRST, _LAST = 30, 10
 _COLUMNS = ("step", "kind", "name", "input", "output", "time", "origin")

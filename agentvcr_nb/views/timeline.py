@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..model.run import RunLike
+from ..data.run import RunLike
 from . import static
 from .widget import RunWidget
 

@@ -10,19 +10,20 @@ from typing import Any
 import anywidget
 import traitlets
 
-from ..model.errors import StepError, VCRError
-from ..model.run import RunLike
-from .answers import family
-from .answers.header import head
-from .answers.reader import Reader
-from .answers.values import cut
+from ..api import family
+from ..api.editing import actions
+from ..api.editing.actions import Action, Recipe
+from ..api.editing.drafts import EditDraft
+from ..api.header import head
+from ..api.questions import QUESTIONS, opening, sendable
+from ..api.run_view import RunView
+from ..api.values import cut
+from ..data.run import RunLike
+from ..errors import StepError, VCRError
+from . import button_work
 from .assets import bundle
-from .editing import actions, kernel
-from .editing.actions import Action, Recipe
-from .editing.plan import Draft
 from .listening import listen
 from .live import Follower
-from .questions import QUESTIONS, opening, sendable
 
 _KEPT_RUNS = 6
 
@@ -40,10 +41,10 @@ class RunWidget(anywidget.AnyWidget):
     def __init__(self, run: RunLike | None, label: str, step: int | None = None) -> None:
         self._lock = threading.RLock()
         self._label = label
-        self._readers: OrderedDict[str, Reader] = OrderedDict()
-        self._home = self._shown = None if run is None else Reader(run)
+        self._readers: OrderedDict[str, RunView] = OrderedDict()
+        self._home = self._shown = None if run is None else RunView(run)
         self._recipes = {} if run is None else {run.id: Recipe(label)}
-        self._printed: dict[str, kernel.Printed] = {}
+        self._printed: dict[str, button_work.Printed] = {}
         self._problem: str | None = None
         self._acting: tuple[RunLike, set[str]] | None = None
         """The run that a button is working on, and the runs that its tree had before."""
@@ -107,9 +108,9 @@ class RunWidget(anywidget.AnyWidget):
             return family.compare(reader, self._reader(args[0]), args[1])
         return QUESTIONS[question](reader, *args)
 
-    def _reader(self, run: str) -> Reader:
+    def _reader(self, run: str) -> RunView:
         known = (self._shown, self._home, self._readers.get(run))
-        reader = next((each for each in known if each and each.run.id == run), None) or Reader(
+        reader = next((each for each in known if each and each.run.id == run), None) or RunView(
             self._load(run)
         )
         self._readers[run] = reader
@@ -128,7 +129,7 @@ class RunWidget(anywidget.AnyWidget):
     def _recipe(self, run: str) -> Recipe:
         return self._recipes.get(run) or Recipe(f"vcr.load({run!r})")
 
-    def _show(self, reader: Reader | None, step: int | None = None) -> None:
+    def _show(self, reader: RunView | None, step: int | None = None) -> None:
         with self._lock:
             if self._unwatch:
                 self._unwatch()
@@ -181,7 +182,7 @@ class RunWidget(anywidget.AnyWidget):
         if self._acting and self.run is self._acting[0] and self._acting[0].status != "running":
             source, known = self._acting
             if branch := next((run for run in source._tree() if run.id not in known), None):
-                self._show(Reader(branch))
+                self._show(RunView(branch))
         if (shown := self._shown) is None:
             return False
         shown.refresh()
@@ -190,20 +191,20 @@ class RunWidget(anywidget.AnyWidget):
             self._publish(shown.focus() if stopped else None)
         return shown.status == "running" or self._acting is not None
 
-    def _act(self, reader: Reader, name: str, index: int, drafts: list[Draft], force: bool) -> None:
+    def _act(self, reader: RunView, name: str, index: int, drafts: list[EditDraft], force: bool) -> None:
         if self._acting:
             raise VCRError("This widget is already running something. Wait for it, or interrupt the kernel.")
         action = actions.prepare(reader, self._recipe(reader.run.id), name, index, drafts, force)
         self._acting, self._problem = (reader.run, {run.id for run in reader.run._tree()}), None
         self._publish()
-        kernel.schedule(self._perform(reader, action))
+        button_work.schedule(self._perform(reader, action))
 
-    async def _perform(self, source: Reader, action: Action) -> None:
-        printed, made, problem = kernel.Printed(), None, None
+    async def _perform(self, source: RunView, action: Action) -> None:
+        printed, made, problem = button_work.Printed(), None, None
         try:
-            async with kernel.between_cells():
+            async with button_work.between_cells():
                 self._follower.wake()
-                with printed.capturing(), kernel.interruptible():
+                with printed.capturing(), button_work.interruptible():
                     made = await action.start()
         except (KeyboardInterrupt, asyncio.CancelledError):
             problem = "Interrupted."
@@ -213,7 +214,7 @@ class RunWidget(anywidget.AnyWidget):
             self._acting, self._problem = None, problem
             shown = self._shown or source
             if made is not None:
-                shown = source if made.id == source.run.id else Reader(made)
+                shown = source if made.id == source.run.id else RunView(made)
                 self._recipes[made.id] = action.recipe(branched=shown is not source)
             self._printed[shown.run.id] = printed
             self._show(shown)

@@ -5,11 +5,12 @@ import itertools
 import json
 from datetime import UTC, datetime, timedelta
 
-from agentvcr_nb.model.chat import Usage
-from agentvcr_nb.model.state import State
-from agentvcr_nb.model.step import Step
-from agentvcr_nb.state.compare import brief, differences
+from agentvcr_nb.data.chat import Usage
+from agentvcr_nb.data.state import State
+from agentvcr_nb.data.step import Step
+from agentvcr_nb.state.compare import differences
 from agentvcr_nb.state.paths import follow, in_mapping, parse
+from agentvcr_nb.state.previews import brief
 
 START = datetime(2025, 3, 1, 12, tzinfo=UTC)
 _ids = itertools.count()

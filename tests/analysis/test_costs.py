@@ -6,7 +6,7 @@ import pytest
 from agentvcr_nb.analysis import costs
 from agentvcr_nb.analysis.prices import cost_usd
 from agentvcr_nb.analysis.tables import steps_frame
-from agentvcr_nb.model.chat import Usage
+from agentvcr_nb.data.chat import Usage
 from tests.analysis.scripted import ColumnRun
 
 FIELDS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens")

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from agentvcr_nb.analysis.debugger import Debugger
-from agentvcr_nb.model.errors import StepError
+from agentvcr_nb.errors import StepError
 from tests.analysis.scripted import START, Run
 
 

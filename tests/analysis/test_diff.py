@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentvcr_nb.analysis.diff import diff
-from agentvcr_nb.model.errors import VCRError
-from agentvcr_nb.model.run import Edit
+from agentvcr_nb.data.run import Edit
+from agentvcr_nb.errors import VCRError
 from tests.analysis.scripted import START, Run, refund
 
 LATER = START + timedelta(days=3)

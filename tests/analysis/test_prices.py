@@ -8,7 +8,7 @@ from genai_prices.data import providers
 
 from agentvcr_nb.analysis import prices
 from agentvcr_nb.analysis.prices import cost_usd
-from agentvcr_nb.model.chat import Usage
+from agentvcr_nb.data.chat import Usage
 
 DAY = datetime(2025, 11, 1, 12, tzinfo=UTC)
 SMALL = Usage(1000, 100)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from agentvcr_nb.analysis.provenance import provenance
-from agentvcr_nb.model.errors import VCRError
+from agentvcr_nb.errors import VCRError
 from tests.analysis.scripted import Run, refund
 
 

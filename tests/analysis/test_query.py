@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from agentvcr_nb.analysis.query import Query
-from agentvcr_nb.model.errors import VCRError, VCRWarning
+from agentvcr_nb.errors import VCRError, VCRWarning
 from tests.analysis.scripted import ColumnRun, Run, refund
 
 

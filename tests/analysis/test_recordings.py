@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agentvcr_nb.views.figures import flame_layout, graph_layout
+from agentvcr_nb.analysis import flame_layout, graph_layout
 from tests.notebooks import KEY, refund_agent
 
 TASK = 'run_agent("Refund order 992")'

@@ -1,7 +1,7 @@
 import pytest
 
 from agentvcr_nb.analysis.summary import summarize
-from agentvcr_nb.model.chat import Usage
+from agentvcr_nb.data.chat import Usage
 from tests.analysis.scripted import ColumnRun, Run, refund
 
 CALL_USD = 100 * 2.5e-6 + 10 * 10e-6

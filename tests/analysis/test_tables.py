@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from agentvcr_nb.analysis.tables import history, state_diff, steps_frame, table
-from agentvcr_nb.model.errors import VCRError
+from agentvcr_nb.errors import VCRError
 from tests.analysis.scripted import START, ColumnRun, Run, refund
 
 

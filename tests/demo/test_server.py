@@ -7,8 +7,8 @@ import openai
 import pytest
 
 from agentvcr_nb.demo import ScriptedServer, connect, server
-from agentvcr_nb.model.errors import VCRError
-from tests.capture.providers.calls import CALLS, chat
+from agentvcr_nb.errors import VCRError
+from tests.providers.calls import CALLS, chat
 
 
 def test_it_counts_and_keeps_the_requests():

@@ -5,7 +5,7 @@ from collections import OrderedDict
 
 import pytest
 
-from agentvcr_nb.engine.requests import Requests, resolve
+from agentvcr_nb.tape.requests import RequestEncoder, resolve
 
 OLD = [{"role": "user", "n": 1}, {"role": "assistant", "n": 2}]
 
@@ -22,10 +22,10 @@ OLD = [{"role": "user", "n": 1}, {"role": "assistant", "n": 2}]
     ],
 )
 def test_only_what_is_exactly_the_same_is_shared(messages, kept):
-    requests, first, second = Requests(), {"messages": OLD}, {"messages": messages}
+    requests, first, second = RequestEncoder(), {"messages": OLD}, {"messages": messages}
     requests.keep(requests.prepare(first), 0)
     prepared = requests.prepare(second)
     stored = requests.keep(prepared, 1)
     assert stored["fields"][0][1] == kept
     assert json.dumps(resolve(stored, first)) == json.dumps(second)
-    assert prepared.key == Requests().prepare(second).key
+    assert prepared.key == RequestEncoder().prepare(second).key

@@ -7,9 +7,9 @@ import pytest
 from agentvcr_nb import formats
 from agentvcr_nb.analysis.query import Query
 from agentvcr_nb.analysis.tables import steps_frame
+from agentvcr_nb.errors import StepError, VCRError, VCRWarning
 from agentvcr_nb.formats import imported
-from agentvcr_nb.formats.events import from_directory, from_jsonl, from_list
-from agentvcr_nb.model.errors import StepError, VCRError, VCRWarning
+from agentvcr_nb.formats.readers.events import from_directory, from_jsonl, from_list
 from tests.formats.samples import T0, iso, save
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)

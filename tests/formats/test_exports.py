@@ -13,8 +13,8 @@ import pytest
 
 from agentvcr_nb import formats
 from agentvcr_nb.analysis.tables import steps_frame
-from agentvcr_nb.formats.events import from_list
-from agentvcr_nb.model.errors import VCRError
+from agentvcr_nb.errors import VCRError
+from agentvcr_nb.formats.readers.events import from_list
 from tests.analysis.scripted import Run
 from tests.formats import samples as s
 

@@ -7,8 +7,8 @@ import random
 import pytest
 
 from agentvcr_nb import formats
+from agentvcr_nb.errors import VCRError, VCRWarning
 from agentvcr_nb.formats.files import limits
-from agentvcr_nb.model.errors import VCRError, VCRWarning
 from tests.formats import samples as s
 
 SAVED_AS = {

@@ -10,7 +10,7 @@ import pytest
 from agentvcr_nb import formats
 from agentvcr_nb.analysis.query import Query
 from agentvcr_nb.analysis.tables import table
-from agentvcr_nb.model.errors import VCRError
+from agentvcr_nb.errors import VCRError
 from tests.formats import samples as s
 
 ROUNDS = int(os.environ.get("AGENTVCR_FUZZ", 40))
@@ -84,7 +84,7 @@ def use(path, ending):
     formats.export(run, path.with_name(f"out.{ending}"))
 
 
-@pytest.mark.filterwarnings("ignore::agentvcr_nb.model.errors.VCRWarning")
+@pytest.mark.filterwarnings("ignore::agentvcr_nb.errors.VCRWarning")
 @pytest.mark.parametrize("sample", [*s.ALL, "jsonl", "otlp.jsonl"])
 def test_damage_gives_a_run_or_an_error_of_ours(tmp_path, sample):
     if isinstance(sample, str):

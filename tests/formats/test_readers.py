@@ -5,7 +5,7 @@ import pytest
 
 from agentvcr_nb import formats
 from agentvcr_nb.analysis.tables import steps_frame, table
-from agentvcr_nb.model.errors import VCRError, VCRWarning
+from agentvcr_nb.errors import VCRError, VCRWarning
 from tests.formats import samples as s
 
 SHARED = Path(__file__).parents[3] / "shared" / "traces"

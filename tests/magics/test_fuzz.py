@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from agentvcr_nb import VCRError
 from agentvcr_nb.magics import flags
-from agentvcr_nb.recordings import breakpoints
+from agentvcr_nb.runner import breakpoints
 from agentvcr_nb.state import paths
 from tests.state.values import quick
 

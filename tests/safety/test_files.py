@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import agentvcr_nb as vcr
-from agentvcr_nb.store import blobs
+from agentvcr_nb.tape import blobs
 from tests.store.elsewhere import members, write_members
 
 SAMPLE = Path(__file__).parents[1] / "store/samples/1/plain.avcr"

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 import agentvcr_nb as vcr
-from agentvcr_nb.model.state import Inert
-from agentvcr_nb.store import blobs, locate
+from agentvcr_nb.data.state import Inert
+from agentvcr_nb.store import compression, locate
+from agentvcr_nb.tape import blobs
 from tests.store import shop
 from tests.store.elsewhere import members, python, reopened, write_members
 
@@ -69,7 +70,7 @@ def is_trusted(trace):
 
 def test_someone_elses_run_is_looked_at_with_inert_objects_and_imports_nothing(milk, theirs, monkeypatch):
     unpickled = []
-    monkeypatch.setattr("agentvcr_nb.state.opaque.thaw", lambda *given: unpickled.append(given))
+    monkeypatch.setattr("agentvcr_nb.state.values.opaque.thaw", lambda *given: unpickled.append(given))
     first, second = vcr.load(milk), vcr.load(theirs / ".agentvcr")
     basket = first.state_at(0)["basket"]
     assert (basket.items, first.result.items) == (["tea"], ["tea", "milk"])
@@ -146,7 +147,7 @@ def test_a_run_that_is_cut_short_is_not_trusted(folder):
 def test_a_changed_long_text_is_refused(paid):
     query = locate.open_store().database.query
     name = blobs.hash_of(blobs.reference(paid[0].output.encode()))
-    query("UPDATE blobs SET data = ? WHERE hash = ?", [blobs.compress(b"forged"), name])
+    query("UPDATE blobs SET data = ? WHERE hash = ?", [compression.compress(b"forged"), name])
     with pytest.raises(vcr.VCRError, match="does not match its hash"):
         reopened(paid.id)[0].output  # noqa: B018
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from agentvcr_nb.state import dict_versions
-from agentvcr_nb.state.tracker import Tracker
+from agentvcr_nb.state.tracking import dict_versions
+from agentvcr_nb.state.tracking.tracker import Tracker
 from tests.state.test_snapshots import Followed
 from tests.state.values import Box, Model, change, picture
 

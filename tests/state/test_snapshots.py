@@ -12,14 +12,14 @@ from hypothesis import given
 
 import agentvcr_nb as vcr
 from agentvcr_nb.state import paths
-from agentvcr_nb.state.build import Builder
-from agentvcr_nb.state.encode import document
-from agentvcr_nb.state.fingerprint import fingerprint
-from agentvcr_nb.state.heap import ROOT, Heap, entries
-from agentvcr_nb.state.rebuild import Rebuilder
-from agentvcr_nb.state.restore import Memory, Restorer
-from agentvcr_nb.state.tracker import Tracker
-from agentvcr_nb.state.undo import Undo
+from agentvcr_nb.state.codec.decode import Builder
+from agentvcr_nb.state.codec.encode import document
+from agentvcr_nb.state.codec.fingerprint import fingerprint
+from agentvcr_nb.state.codec.heap import ROOT, Heap, entries
+from agentvcr_nb.state.codec.incremental import Rebuilder
+from agentvcr_nb.state.restoring.restorer import LiveObjects, Restorer
+from agentvcr_nb.state.restoring.undo import Undo
+from agentvcr_nb.state.tracking.tracker import Tracker
 from tests.state.values import change, changes, picture, quick, values
 
 
@@ -87,7 +87,7 @@ def test_a_restore_equals_the_original_and_can_be_undone(value, steps):
     for step in steps:
         change(root, *step)
     later, undo, nodes = picture(root), Undo(), followed.heap.after(0)
-    restorer = Restorer(nodes, str, str, Memory(), undo)
+    restorer = Restorer(nodes, str, str, LiveObjects(), undo)
     assert restorer.restore(entries(nodes, ROOT)["it"], root, "root") is root
     assert picture(root) == original
     undo.roll_back()

@@ -11,7 +11,7 @@ from pathlib import Path
 from textwrap import dedent
 
 import agentvcr_nb as vcr
-from agentvcr_nb.recordings import catalog
+from agentvcr_nb.traces import catalog
 
 ROOT = Path(__file__).parents[2]
 

@@ -5,7 +5,8 @@ import subprocess
 import pytest
 
 import agentvcr_nb as vcr
-from agentvcr_nb.store import blobs
+from agentvcr_nb.store import compression
+from agentvcr_nb.tape import blobs
 from tests.store import shop
 from tests.store.elsewhere import file_bytes, members, python, reopened, write_members
 
@@ -21,7 +22,7 @@ def everything(store):
             for value in row:
                 found += value if isinstance(value, bytes) else str(value).encode()
                 with contextlib.suppress(vcr.VCRError):
-                    found += blobs.decompress(value) if isinstance(value, bytes) else b""
+                    found += compression.decompress(value) if isinstance(value, bytes) else b""
     return found
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import agentvcr_nb as vcr
-from agentvcr_nb.state import identity
-from agentvcr_nb.state.secrets import vault
+from agentvcr_nb.secrets import key
+from agentvcr_nb.secrets.vault import vault
 from agentvcr_nb.store.database import FORMAT
 from tests.notebooks import stored_bytes
 from tests.store.elsewhere import file_bytes
@@ -26,9 +26,9 @@ def their_identity(folder, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(folder))
     for name, empty in vars(type(vault)()).items():
         monkeypatch.setattr(vault, name, empty)
-    identity.user_key.cache_clear()
+    key.user_key.cache_clear()
     yield
-    identity.user_key.cache_clear()
+    key.user_key.cache_clear()
 
 
 def opened(sample):

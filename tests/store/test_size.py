@@ -7,10 +7,11 @@ from collections import OrderedDict
 import pytest
 
 import agentvcr_nb as vcr
-from agentvcr_nb.engine.skimmed import Skimmed
-from agentvcr_nb.store import blobs, locate, sqlite
-from agentvcr_nb.store.events import Events
-from agentvcr_nb.store.scribe import Scribe
+from agentvcr_nb.store import locate, sqlite
+from agentvcr_nb.tape import blobs
+from agentvcr_nb.tape.encoder import EventEncoder
+from agentvcr_nb.tape.event_lines import EventLines
+from agentvcr_nb.tape.skimmed import Skimmed
 from tests.store import shop
 from tests.store.elsewhere import reopened
 
@@ -115,7 +116,7 @@ def test_a_secret_inside_a_subclass_is_masked(folder):
         pass
 
     key = "sk-" + "a1" * 20
-    _, lines = Scribe(Events("run", None)).lines(
+    _, lines = EventEncoder(EventLines("run", None)).lines(
         {"e": "note"}, {"data": [OrderedDict(a=key), Text(key)]}, None
     )
     assert lines[1].count("[secret:") == 2 and key not in lines[1]

@@ -7,8 +7,8 @@ import signal
 import pytest
 
 import agentvcr_nb as vcr
-from agentvcr_nb.store.segments import SEGMENT
 from agentvcr_nb.store.store import Store
+from agentvcr_nb.tape.segments import SEGMENT
 from tests.store import shop
 from tests.store.elsewhere import Child, python, reopened
 

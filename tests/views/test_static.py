@@ -1,4 +1,4 @@
-from agentvcr_nb.model.run import Held
+from agentvcr_nb.data.run import Held
 from agentvcr_nb.views import static
 from agentvcr_nb.views.timeline import Timeline
 from tests.analysis.scripted import Run, refund

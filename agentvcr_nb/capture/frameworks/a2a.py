@@ -9,13 +9,14 @@ from typing import Any
 
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
-from ...engine import generators, seam
-from ...engine.call import MESSAGE, Call
-from ...engine.patches import Patches
+from ...data.step_kinds import MESSAGE
+from ...engine.call import Call
+from ...engine.calls import drivers, streams
+from ...engine.hooks.patches import Patches
 from ...engine.scope import within
-from ...model.errors import EditError, VCRError
-from ...state.kinds import register_parts
-from ..chance.drawing import tape_also
+from ...errors import EditError, VCRError
+from ...state.values.kinds import register_parts
+from ..nondeterminism.taping import tape_also
 from .describing import described
 
 register_parts("a2a.client.client:ClientConfig", "streaming", "polling")
@@ -98,12 +99,10 @@ def _streamed(event: Any, original: Any) -> Any:
                 async for received in events:
                     yield MessageToDict(received)
 
-        scope = seam.current()
+        scope = drivers.current()
         asked = described(scope, "an A2A message", lambda _: _describe(client, original.__name__, request))
         items = (
-            generators.aiterate(scope, asked, make)
-            if scope and asked
-            else original(client, request, **options)
+            streams.aiterate(scope, asked, make) if scope and asked else original(client, request, **options)
         )
         async with contextlib.aclosing(items):
             async for item in items:
@@ -118,11 +117,11 @@ def _answered(answer: Any, original: Any) -> Any:
             received = await original(client, _edited(request, asked, given), **options)
             return answer and MessageToDict(received)
 
-        scope = seam.current()
+        scope = drivers.current()
         asked = described(scope, "an A2A request", lambda _: _describe(client, original.__name__, request))
         if scope is None or asked is None:
             return await original(client, request, **options)
-        fields = await seam.acall(scope, asked, make)
+        fields = await drivers.acall(scope, asked, make)
         return answer and _parsed(fields, answer)
 
     return call

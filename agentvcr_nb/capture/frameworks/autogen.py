@@ -5,15 +5,16 @@ import logging
 from types import ModuleType
 from typing import Any
 
-from ...engine import generators, seam
-from ...engine.call import AGENT, MESSAGE, Call
-from ...engine.patches import Patches
+from ...data.step_kinds import AGENT, MESSAGE
+from ...engine.call import Call
+from ...engine.calls import drivers, streams
+from ...engine.hooks.patches import Patches
+from ...engine.hooks.subclasses import wrap_everywhere
 from ...engine.scope import Scope, within
-from ...state.kinds import register_parts, type_name
-from ...state.usercode import is_user_class
-from ..tools import finder_of
+from ...engine.tools.finder import finder_of
+from ...state.values.kinds import register_parts, type_name
+from ...state.values.usercode import is_user_class
 from .describing import described
-from .subclasses import wrap_everywhere
 from .tool_calls import tool_call
 from .variables import land_edits
 
@@ -36,8 +37,8 @@ def install(module: ModuleType, patches: Patches) -> None:
     from autogen_core.model_context import ChatCompletionContext
     from autogen_core.tools import BaseStreamTool, BaseTool
 
-    patches.wrap(BaseTool, "run_json", lambda original: _tool(original, seam.acall))
-    patches.wrap(BaseStreamTool, "run_json_stream", lambda original: _tool(original, generators.aiterate))
+    patches.wrap(BaseTool, "run_json", lambda original: _tool(original, drivers.acall))
+    patches.wrap(BaseStreamTool, "run_json_stream", lambda original: _tool(original, streams.aiterate))
     patches.wrap(module.BaseAgent, "on_message", _on_message)
     wrap_everywhere(ChatCompletionContext, ["get_messages"], _prompt, patches)
     _carry_over(module.SingleThreadedAgentRuntime, patches)
@@ -56,13 +57,13 @@ def _prompt(original: Any) -> Any:
 
 def _is_news(record: logging.LogRecord) -> bool:
     """The runtime logs a traceback for each handler that a stop unwinds."""
-    scope = seam.current()
+    scope = drivers.current()
     return not (scope and scope.run.latch)
 
 
 def _tool(original: Any, drive: Any) -> Any:
     def run(tool: Any, args: Any, *more: Any, **options: Any) -> Any:
-        scope = seam.current()
+        scope = drivers.current()
         call = described(scope, "an AutoGen tool", lambda scope: _describe(scope, tool, dict(args)))
         if call is None:
             return original(tool, args, *more, **options)
@@ -83,13 +84,13 @@ def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call:
 
 def _on_message(original: Any) -> Any:
     async def on_message(agent: Any, message: Any, ctx: Any) -> Any:
-        scope = seam.current() if is_user_class(type(agent)) else None
+        scope = drivers.current() if is_user_class(type(agent)) else None
         call = described(
             scope, "an AutoGen agent", lambda _: Call(AGENT, agent.id.type, {"message": message})
         )
         if scope is None or call is None:
             return await original(agent, message, ctx)
-        return await seam.acall(scope, call, lambda given: original(agent, given["message"], ctx))
+        return await drivers.acall(scope, call, lambda given: original(agent, given["message"], ctx))
 
     return on_message
 
@@ -100,7 +101,7 @@ def _carry_over(runtime: type, patches: Patches) -> None:
 
     def send(original: Any) -> Any:
         async def sent(self: Any, message: Any, *args: Any, **kwargs: Any) -> Any:
-            if scope := seam.current():
+            if scope := drivers.current():
                 senders[id(message)] = scope
             return await original(self, message, *args, **kwargs)
 
@@ -110,7 +111,7 @@ def _carry_over(runtime: type, patches: Patches) -> None:
         async def delivered(self: Any, envelope: Any) -> None:
             sender = senders.get(id(envelope.message))
             work = original(self, envelope)
-            if sender and not seam.current():
+            if sender and not drivers.current():
                 with within(sender):
                     work = asyncio.ensure_future(work)
             try:

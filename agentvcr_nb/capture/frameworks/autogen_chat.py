@@ -12,13 +12,14 @@ from autogen_agentchat.messages import BaseChatMessage, TextMessage
 from autogen_agentchat.teams._group_chat._base_group_chat import BaseGroupChat
 from autogen_core.code_executor import CodeBlock
 
-from ...engine import seam
-from ...engine.call import AGENT, MESSAGE, TOOL, Call
-from ...engine.patches import Patches
+from ...data.step_kinds import AGENT, MESSAGE, TOOL
+from ...engine.call import Call
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
+from ...engine.hooks.subclasses import wrap_everywhere
 from ...engine.scope import Scope
-from ...state.kinds import register_parts
+from ...state.values.kinds import register_parts
 from .describing import described
-from .subclasses import wrap_everywhere
 from .turns import Ending, aturn
 
 _AGENTS, _TEAMS = "autogen_agentchat.agents.", "autogen_agentchat.teams._group_chat."
@@ -77,7 +78,7 @@ def _said(name: str, output: Any) -> Any:
 
 def _streamed(original: Any) -> Any:
     def stream(agent: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
-        scope, person = seam.current(), isinstance(agent, UserProxyAgent)
+        scope, person = drivers.current(), isinstance(agent, UserProxyAgent)
 
         def describe(scope: Scope) -> Call | None:
             kind = MESSAGE if person else AGENT
@@ -112,7 +113,7 @@ def _answered(original: Any) -> Any:
 
 def _team(original: Any) -> Any:
     def run_stream(team: Any, *, task: Any = None, **options: Any) -> Any:
-        scope = seam.current()
+        scope = drivers.current()
         listed = task if isinstance(task, list) else [] if task is None else [task]
 
         def describe(scope: Scope) -> Call | None:
@@ -165,10 +166,10 @@ def _execute(original: Any) -> Any:
             blocks = [{"code": block.code, "language": block.language} for block in code_blocks]
             return Call(TOOL, "execute_code", {"blocks": blocks}, opaque=True)
 
-        scope = seam.current()
+        scope = drivers.current()
         if scope is None or (call := described(scope, "execute_code", describe)) is None:
             return await original(agent, code_blocks, *args, **kwargs)
-        return await seam.acall(
+        return await drivers.acall(
             scope,
             call,
             lambda given: original(agent, [CodeBlock(**block) for block in given["blocks"]], *args, **kwargs),

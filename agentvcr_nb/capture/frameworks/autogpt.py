@@ -5,14 +5,15 @@ import inspect
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
-from ...engine.call import AGENT, MEMORY, Call
-from ...engine.patches import Patches
+from ...data.step_kinds import AGENT, MEMORY
+from ...engine.call import Call
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
+from ...engine.hooks.subclasses import wrap_everywhere
 from ...engine.scope import Scope
-from ...state.kinds import register_parts
-from ..functions import Callee
+from ...engine.tools.functions import Callee
+from ...state.values.kinds import register_parts
 from .describing import described
-from .subclasses import wrap_everywhere
 from .tool_calls import tool_call
 
 register_parts("forge.actions.registry:ActionRegister", "abilities")
@@ -44,10 +45,10 @@ def _action(original: Any) -> Any:
             call.target = str(supplied["task_id"])
             return call
 
-        call = described(scope := seam.current(), "a Forge action", describe)
+        call = described(scope := drivers.current(), "a Forge action", describe)
         if scope is None or call is None:
             return original(action, *args, **kwargs)
-        drive = seam.acall if inspect.iscoroutinefunction(action.method) else seam.call
+        drive = drivers.acall if inspect.iscoroutinefunction(action.method) else drivers.call
         return drive(scope, call, lambda edited: original(action, **supplied, **edited))
 
     return run
@@ -59,12 +60,12 @@ def _step(original: Any) -> Any:
             request = step_request if given is asked else step_request.model_copy(update=given)
             return original(agent, task_id, request, *args, **kwargs)
 
-        scope, name = seam.current(), type(agent).__name__
+        scope, name = drivers.current(), type(agent).__name__
         asked = {"input": getattr(step_request, "input", None)}
         call = described(scope, name, lambda _: Call(AGENT, name, asked))
         if scope is None or call is None or scope.inside == (AGENT, name):
             return await original(agent, task_id, step_request, *args, **kwargs)
-        return await seam.acall(scope, call, make)
+        return await drivers.acall(scope, call, make)
 
     return execute_step
 
@@ -77,7 +78,7 @@ def _stored(store: str, original: Any) -> Any:
     callee = Callee(original, describe, kind=MEMORY, name=f"{store}.{name}", safe=name.startswith(_READS))
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        scope = seam.current()
+        scope = drivers.current()
         # What an action stores is part of the action.
         if scope is None or scope.in_call:
             return original(*args, **kwargs)

@@ -15,18 +15,19 @@ from crewai.tools.structured_tool import CrewStructuredTool
 from crewai.utilities.agent_utils import is_inside_event_loop
 from crewai.utilities.string_utils import sanitize_tool_name
 
-from ...engine import seam
-from ...engine.call import AGENT, MEMORY, MESSAGE, TOOL, Call
-from ...engine.guard import housekeeping
-from ...engine.patches import Patches
+from ...data.step_kinds import AGENT, MEMORY, MESSAGE, TOOL
+from ...engine.call import Call
+from ...engine.calls import drivers
+from ...engine.guard.audit import housekeeping
+from ...engine.hooks.patches import Patches
+from ...engine.hooks.subclasses import wrap_everywhere
 from ...engine.scope import Scope, within
 from ...engine.stop import Stop
-from ...state.kinds import register_parts
-from ..chance.drawing import tape_also
-from ..functions import Callee
-from ..tools import finder_of
+from ...engine.tools.finder import finder_of
+from ...engine.tools.functions import Callee
+from ...state.values.kinds import register_parts
+from ..nondeterminism.taping import tape_also
 from .describing import described
-from .subclasses import wrap_everywhere
 from .tool_calls import tool_call
 from .variables import Variables, land_edits
 
@@ -47,10 +48,10 @@ def install(module: ModuleType, patches: Patches) -> None:
         patches.wrap(cls, "arun", functools.partial(_async_tool, _by_keyword))
     patches.wrap(CrewStructuredTool, "invoke", functools.partial(_tool, _by_input))
     patches.wrap(CrewStructuredTool, "ainvoke", functools.partial(_async_tool, _by_input))
-    for name, drive in (("execute_task", seam.call), ("aexecute_task", seam.acall)):
+    for name, drive in (("execute_task", drivers.call), ("aexecute_task", drivers.acall)):
         patches.wrap(module.Agent, name, functools.partial(_task, drive))
-    patches.wrap(module.Agent, "kickoff", functools.partial(_kickoff, seam.call))
-    patches.wrap(module.Agent, "kickoff_async", functools.partial(_kickoff, seam.acall))
+    patches.wrap(module.Agent, "kickoff", functools.partial(_kickoff, drivers.call))
+    patches.wrap(module.Agent, "kickoff_async", functools.partial(_kickoff, drivers.acall))
     for name in ("recall", "remember", "remember_many", "update", "forget", "reset"):
         patches.wrap(Memory, name, _memory)
     patches.wrap(module.Task, "_execute_task_async", _in_background)
@@ -62,7 +63,7 @@ def install(module: ModuleType, patches: Patches) -> None:
 @contextlib.contextmanager
 def _showing(messages: Any) -> Iterator[Any]:
     """An agent's conversation is in no variable of the user's. It shows as `messages` at each model call."""
-    scope = seam.current()
+    scope = drivers.current()
     if scope is None:
         yield messages
         return
@@ -132,14 +133,14 @@ def _step(tool: Any, bind: Callable[[], tuple[Any, Any]]) -> tuple[int, tuple[Sc
         given, make = bind()
         return tool.current_usage_count, (scope, _describe(scope, tool, given), make)
 
-    return described(seam.current(), "a CrewAI tool", describe)
+    return described(drivers.current(), "a CrewAI tool", describe)
 
 
 def _tool(bind: Any, original: Any) -> Any:
     def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
         if step := _step(tool, lambda: bind(tool, original, *args, **kwargs)):
             with _counted(tool, step[0]):
-                return seam.call(*step[1])
+                return drivers.call(*step[1])
         return original(tool, *args, **kwargs)
 
     return run
@@ -149,7 +150,7 @@ def _async_tool(bind: Any, original: Any) -> Any:
     async def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
         if step := _step(tool, lambda: bind(tool, original, *args, **kwargs)):
             with _counted(tool, step[0]):
-                return await seam.acall(*step[1])
+                return await drivers.acall(*step[1])
         return await original(tool, *args, **kwargs)
 
     return run
@@ -164,7 +165,7 @@ def _task(drive: Any, original: Any) -> Any:
         def describe(scope: Scope) -> Call:
             return Call(AGENT, agent.role.strip(), {"task": task.description, "context": context})
 
-        call = described(scope := seam.current(), "a CrewAI agent", describe)
+        call = described(scope := drivers.current(), "a CrewAI agent", describe)
         # After an error it calls itself to try again.
         if scope is None or call is None or scope.inside == (AGENT, call.name):
             return original(agent, task, context, *args, **kwargs)
@@ -189,22 +190,22 @@ def _save_file(original: Any) -> Any:
             path = str(task.output_file)
             return Call(TOOL, "output_file", {"content": result}, target=path, data={"path": path})
 
-        call = described(scope := seam.current(), "output_file", describe)
+        call = described(scope := drivers.current(), "output_file", describe)
         if scope is None or call is None:
             return original(task, result)
-        return seam.call(scope, call, lambda given: original(task, given["content"]))
+        return drivers.call(scope, call, lambda given: original(task, given["content"]))
 
     return save
 
 
 def _kickoff(drive: Any, original: Any) -> Any:
     def kickoff(agent: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
-        scope = seam.current()
+        scope = drivers.current()
         call = described(
             scope, "a CrewAI agent", lambda _: Call(AGENT, agent.role.strip(), {"messages": messages})
         )
         # In an event loop the plain form hands over to the async one.
-        if call is None or (drive is seam.call and is_inside_event_loop()):
+        if call is None or (drive is drivers.call and is_inside_event_loop()):
             return original(agent, messages, *args, **kwargs)
         return drive(scope, call, lambda given: original(agent, given["messages"], *args, **kwargs))
 
@@ -216,7 +217,7 @@ def _memory(original: Any) -> Any:
     callee = Callee(original, _memory_call, kind=MEMORY, name=name, safe=reads, data={"store": "crewai"})
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        scope = seam.current()
+        scope = drivers.current()
         if scope is None or scope.in_call:
             return original(*args, **kwargs)
         return callee(scope, original, args, kwargs)

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from ...engine import seam
+from ...engine.calls import drivers
 from ...engine.scope import Scope, within
 
 T = TypeVar("T")
@@ -17,7 +17,7 @@ def describing(scope: Scope, name: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            seam.failed(scope, name, error)
+            drivers.failed(scope, name, error)
 
 
 def described(scope: Scope | None, name: str, describe: Callable[[Scope], T]) -> T | None:

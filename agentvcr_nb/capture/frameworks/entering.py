@@ -5,11 +5,12 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any
 
-from ...engine import raised, seam
+from ...engine import exceptions
 from ...engine.call import Call, Outcome
+from ...engine.calls import drivers
 from ...engine.scope import Scope, within
 from ...engine.stop import Latch
-from ...model.errors import EditError
+from ...errors import EditError
 from .variables import land_edits
 
 
@@ -23,7 +24,7 @@ class Entered:
 
 @contextlib.asynccontextmanager
 async def entering(scope: Scope, call: Call) -> AsyncIterator[Entered]:
-    ticket = await seam.abegin(scope, call)
+    ticket = await drivers.abegin(scope, call)
     if ticket is None:
         yield Entered(call.input)
         return
@@ -33,9 +34,9 @@ async def entering(scope: Scope, call: Call) -> AsyncIterator[Entered]:
             "Give it to a model call or a tool call instead."
         )
         with within(None), scope.run.monitor.lock:
-            scope.run.stop(Latch("error", error=raised.describe(error)))
+            scope.run.stop(Latch("error", error=exceptions.describe(error)))
     entered = Entered(ticket.call.input)
-    with seam.reporting(ticket), within(ticket.inner):
+    with drivers.reporting(ticket), within(ticket.inner):
         land_edits()
         yield entered
     ticket.finish(Outcome(entered.output))

@@ -5,17 +5,17 @@ import inspect
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
 from ...engine.call import Call
-from ...engine.patches import Patches
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
+from ...engine.hooks.subclasses import wrap_everywhere
 from ...engine.scope import Scope
-from ...state import kinds
-from ...state.fingerprint import fingerprint
-from ...state.usercode import code_of
-from ..chance.drawing import tape_also
-from ..tools import finder_of
+from ...engine.tools.finder import finder_of
+from ...state.codec.fingerprint import fingerprint
+from ...state.values import kinds
+from ...state.values.usercode import code_of
+from ..nondeterminism.taping import tape_also
 from .describing import describing
-from .subclasses import wrap_everywhere
 from .tool_calls import tool_call
 
 for _name in ("structured:StructuredTool", "simple:Tool"):
@@ -106,7 +106,7 @@ class _Invocation:
 
 def _run(original: Any) -> Any:
     def prepared(tool: Any, args: Any, kwargs: Any) -> tuple[Scope, _Invocation, Call] | None:
-        if scope := seam.current():
+        if scope := drivers.current():
             with describing(scope, tool.name):
                 invocation = _Invocation(original, tool, args, kwargs)
                 return scope, invocation, invocation.described(scope)
@@ -116,13 +116,13 @@ def _run(original: Any) -> Any:
         if not (found := prepared(tool, args, kwargs)):
             return original(tool, *args, **kwargs)
         scope, invocation, call = found
-        return invocation.answering(seam.call(scope, call, invocation.make))
+        return invocation.answering(drivers.call(scope, call, invocation.make))
 
     async def arun(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
         if not (found := prepared(tool, args, kwargs)):
             return await original(tool, *args, **kwargs)
         scope, invocation, call = found
-        return invocation.answering(await seam.acall(scope, call, invocation.make))
+        return invocation.answering(await drivers.acall(scope, call, invocation.make))
 
     return arun if inspect.iscoroutinefunction(original) else run
 
@@ -131,7 +131,7 @@ def _parse(original: Any) -> Any:
     """A call whose arguments don't validate never runs, so it is no step, and no tool is missing."""
 
     def parse(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if scope := seam.current():
+        if scope := drivers.current():
             finder_of(scope.run).covered(tool.name)
         return original(tool, *args, **kwargs)
 

@@ -5,11 +5,11 @@ import inspect
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
-from ...engine.patches import Patches
-from ...state.contents import MISSING
-from ..chance import drawing
-from ..tools import finder_of
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
+from ...engine.tools.finder import finder_of
+from ...state.values.contents import MISSING
+from ..nondeterminism import taping
 
 
 class _Renumbered:
@@ -24,12 +24,12 @@ class _Renumbered:
 
 def _with_taped_id(options: dict[str, Any]) -> dict[str, Any]:
     """An edit of a list of messages lands only if the list is as recorded, ids included."""
-    scope, manager = seam.current(), options.get("run_manager")
+    scope, manager = drivers.current(), options.get("run_manager")
     if scope is None or manager is None or scope.run.ended:
         return options
     scope, key = dataclasses.replace(scope, lane=""), "LangChain message id"
-    taped = drawing.from_tape(scope, key)
-    drawing.keep(scope, key, manager.run_id if taped is MISSING else taped)
+    taped = taping.from_tape(scope, key)
+    taping.keep(scope, key, manager.run_id if taped is MISSING else taped)
     return options if taped is MISSING else {**options, "run_manager": _Renumbered(manager, taped)}
 
 
@@ -45,7 +45,7 @@ def _generate(original: Any) -> Any:
 
 def _cover(*names: str) -> None:
     """A structured answer is asked for as a tool call, which calls nothing."""
-    if scope := seam.current():
+    if scope := drivers.current():
         finder_of(scope.run).covered(*names)
 
 

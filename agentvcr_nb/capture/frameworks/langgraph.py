@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
-from ...engine.call import AGENT, Call
-from ...engine.patches import Patches
+from ...data.step_kinds import AGENT
+from ...engine.call import Call
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
 from ...engine.scope import Scope, current
-from ...state import kinds, paths
+from ...state import paths
 from ...state.compare import same
-from ...state.contents import MISSING
-from ..chance.drawing import tape_also
+from ...state.values import kinds
+from ...state.values.contents import MISSING
+from ..nondeterminism.taping import tape_also
 from .describing import describing
 from .variables import Variables, land_edits
 
@@ -127,7 +129,7 @@ def _run(original: Any) -> Any:
             results.append(original(node.task(), *args, **kwargs))
             return node.update()
 
-        output = seam.call(node.scope, node.call, make)
+        output = drivers.call(node.scope, node.call, make)
         return results[0] if node.ran else original(node.standing_in(output), *args, **kwargs)
 
     return run
@@ -143,7 +145,7 @@ def _arun(original: Any) -> Any:
             results.append(await original(node.task(), *args, **kwargs))
             return node.update()
 
-        output = await seam.acall(node.scope, node.call, make)
+        output = await drivers.acall(node.scope, node.call, make)
         return results[0] if node.ran else await original(node.standing_in(output), *args, **kwargs)
 
     return arun

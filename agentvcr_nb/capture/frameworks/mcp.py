@@ -8,13 +8,14 @@ import anyio
 from mcp import ClientSession, types
 from pydantic import BaseModel
 
-from ...engine import seam
-from ...engine.call import MESSAGE, TOOL, Call, Outcome, Summary
-from ...engine.patches import Patches
+from ...data.step_kinds import MESSAGE, TOOL
+from ...engine.call import Call, Outcome, OutcomeSummary
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
 from ...engine.scope import Scope, within
-from ...state.compare import brief
-from ...state.kinds import register_parts
-from ..tools import finder_of
+from ...engine.tools.finder import finder_of
+from ...state.previews import brief
+from ...state.values.kinds import register_parts
 from . import mcp_transports
 from .describing import described
 
@@ -31,12 +32,12 @@ class _ToolCall(Call):
         fields = {"content": [{"type": "text", "text": text}], "structuredContent": structured}
         return Outcome(types.CallToolResult.model_validate(fields))
 
-    def summary(self, outcome: Outcome) -> Summary:
+    def summary(self, outcome: Outcome) -> OutcomeSummary:
         if not isinstance(outcome.value, types.CallToolResult):
             return super().summary(outcome)
         text = " ".join(getattr(block, "text", f"<{block.type}>") for block in outcome.value.content)
         failed = outcome.value.model_dump(by_alias=True, exclude={"content"})["isError"]
-        return Summary(brief(text), error=text if failed else None)
+        return OutcomeSummary(brief(text), error=text if failed else None)
 
 
 class _Handshake:
@@ -50,7 +51,7 @@ class _Handshake:
         self.unsaid: list[Any] = []
 
     async def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if seam.current() is None:
+        if drivers.current() is None:
             async with self._lock:
                 while self.unsaid:
                     await self.unsaid.pop(0)()
@@ -78,7 +79,7 @@ def _server(scope: Scope, session: Any) -> str:
 
 def _enter(original: Any) -> Any:
     async def enter(session: Any) -> Any:
-        if scope := seam.current():
+        if scope := drivers.current():
             scope.run.attached.setdefault("mcp", {})[id(session)] = session, mcp_transports.newest.get()
         # Its tasks answer the server's own requests, which are part of the tool call that caused them.
         with within(None):
@@ -97,11 +98,11 @@ def _call_tool(original: Any) -> Any:
             finder_of(scope.run).covered(name)
             return _ToolCall(TOOL, name, dict(arguments or {}), target=_server(scope, session), opaque=True)
 
-        scope = seam.current()
+        scope = drivers.current()
         if scope is None:
             return await original(session, name, arguments, *args, **kwargs)
         call = described(scope, name, describe)
-        return await (seam.acall(scope, call, make) if call else make(arguments))
+        return await (drivers.acall(scope, call, make) if call else make(arguments))
 
     return call_tool
 
@@ -112,7 +113,7 @@ async def _request(scope: Scope, session: Any, method: str, params: dict[str, An
         return Call(MESSAGE, method, params, safe=method.endswith(_READS), target=target, opaque=True)
 
     if call := described(scope, method, describe):
-        return await seam.acall(scope, call, make)
+        return await drivers.acall(scope, call, make)
     with within(None):
         return await make(params)
 
@@ -126,7 +127,7 @@ def _asked(request: BaseModel) -> tuple[dict[str, Any], str, dict[str, Any]]:
 
 def _send_request(original: Any) -> Any:
     async def send_request(session: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
-        scope, made = seam.current(), False
+        scope, made = drivers.current(), False
         if scope is None or (asked := described(scope, "an MCP request", lambda _: _asked(request))) is None:
             return await original(session, request, *args, **kwargs)
         fields, method, params = asked
@@ -153,7 +154,7 @@ def _with(request: BaseModel, fields: dict[str, Any], params: dict[str, Any]) ->
 def _send_notification(original: Any) -> Any:
     async def send_notification(session: Any, *args: Any, **kwargs: Any) -> None:
         handshake = vars(session).get("send_request")
-        if isinstance(handshake, _Handshake) and seam.current():
+        if isinstance(handshake, _Handshake) and drivers.current():
             handshake.unsaid.append(lambda: original(session, *args, **kwargs))
         else:
             with within(None):
@@ -164,7 +165,7 @@ def _send_notification(original: Any) -> Any:
 
 def _send_discover(original: Any) -> Any:
     async def send_discover(session: Any, version: str) -> Any:
-        scope = seam.current()
+        scope = drivers.current()
         if scope is None:
             return await original(session, version)
         return await _request(scope, session, "server/discover", {}, lambda _: original(session, version))

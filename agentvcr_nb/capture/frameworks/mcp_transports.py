@@ -13,10 +13,10 @@ import anyio
 from mcp import ClientSession
 from mcp.client import sse, stdio, streamable_http
 
-from ...engine import seam
-from ...engine.patches import Patches
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
+from ...engine.hooks.swap import swap
 from ...engine.scope import within
-from ..swap import swap
 
 newest: ContextVar[str] = ContextVar("agentvcr_mcp_server", default="")
 """The address of the transport that this task opened last, which its next session is for."""
@@ -35,7 +35,7 @@ def install(patches: Patches) -> None:
 
 
 def _open(extra: tuple[Any, ...], real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    scope, transport = seam.current(), real(*args, **kwargs)
+    scope, transport = drivers.current(), real(*args, **kwargs)
     if scope is None:
         return transport
     server = args[0] if args else kwargs.get("url") or kwargs["server"]

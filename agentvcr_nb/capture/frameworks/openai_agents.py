@@ -9,12 +9,14 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ...engine import guard, seam
-from ...engine.call import AGENT, MESSAGE, Call
-from ...engine.patches import Patches
+from ...data.step_kinds import AGENT, MESSAGE
+from ...engine.call import Call
+from ...engine.calls import drivers
+from ...engine.guard import audit
+from ...engine.hooks.patches import Patches
 from ...engine.scope import Scope
-from ...state import kinds
-from ..tools import finder_of
+from ...engine.tools.finder import finder_of
+from ...state.values import kinds
 from .describing import describing
 from .entering import entering
 from .tool_calls import tool_call
@@ -45,7 +47,7 @@ def _described(scope: Scope, tool: Any, context: Any, text: str, body: Any) -> C
 
 
 async def _as_step(tool: Any, invoke: Any, context: Any, text: str, body: Any) -> Any:
-    scope = seam.current()
+    scope = drivers.current()
     call = scope and _described(scope, tool, context, text, body)
     if not (scope and call):
         return await invoke(context, text)
@@ -56,7 +58,7 @@ async def _as_step(tool: Any, invoke: Any, context: Any, text: str, body: Any) -
         context._function_tool_arguments = None
         return invoke(context, json.dumps(arguments))
 
-    return await seam.acall(scope, call, make)
+    return await drivers.acall(scope, call, make)
 
 
 def _invoke_decorated(original: Any) -> Any:
@@ -64,7 +66,7 @@ def _invoke_decorated(original: Any) -> Any:
 
     async def invoke(invoker: Any, context: Any, text: str) -> Any:
         tool, real, body = invoker._function_tool, invoker._invoke_tool_impl, invoker._get_wrapped_callable()
-        if tool is None or not seam.current():
+        if tool is None or not drivers.current():
             return await original(invoker, context, text)
         stepping = copy.copy(invoker)
         stepping._invoke_tool_impl = lambda context, text: _as_step(tool, real, context, text, body)
@@ -78,7 +80,7 @@ def _invoke_handmade(original: Any) -> Any:
 
     async def invoke(*, function_tool: Any, context: Any, arguments: str) -> Any:
         tools, body = sys.modules["agents.tool"], function_tool.on_invoke_tool
-        if isinstance(body, tools._FailureHandlingFunctionToolInvoker) or not seam.current():
+        if isinstance(body, tools._FailureHandlingFunctionToolInvoker) or not drivers.current():
             return await original(function_tool=function_tool, context=context, arguments=arguments)
         results = []
 
@@ -96,7 +98,7 @@ def _turn(original: Any) -> Any:
     signature = inspect.signature(original)
 
     async def turn(*args: Any, **kwargs: Any) -> Any:
-        if (scope := seam.current()) is None:
+        if (scope := drivers.current()) is None:
             return await original(*args, **kwargs)
         given = signature.bind(*args, **kwargs).arguments
         agent, context = given["bindings"].public_agent, given["context_wrapper"].context
@@ -111,7 +113,7 @@ def _turn(original: Any) -> Any:
 
 def _hand_off(original: Any) -> Any:
     async def hand_off(*, public_agent: Any, run_handoffs: list[Any], **kwargs: Any) -> Any:
-        if (scope := seam.current()) is None:
+        if (scope := drivers.current()) is None:
             return await original(public_agent=public_agent, run_handoffs=run_handoffs, **kwargs)
         finder_of(scope.run).covered(*(asked.handoff.tool_name for asked in run_handoffs))
         first, handoff = run_handoffs[0], run_handoffs[0].handoff
@@ -137,7 +139,7 @@ def _guarded(name: str, original: Any) -> Any:
     """These tools are no steps, and may act through what is open already, such as a browser."""
 
     async def execute(*args: Any, **kwargs: Any) -> Any:
-        guard.check(name, name)
+        audit.check(name, name)
         return await original(*args, **kwargs)
 
     return execute

@@ -9,13 +9,14 @@ from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
-from ...engine.call import AGENT, Call
-from ...engine.patches import Patches
+from ...data.step_kinds import AGENT
+from ...engine.call import Call
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
 from ...engine.scope import Scope, enter, within
-from ...state import kinds
-from ..chance.drawing import tape_also
-from ..tools import finder_of
+from ...engine.tools.finder import finder_of
+from ...state.values import kinds
+from ..nondeterminism.taping import tape_also
 from .describing import describing
 from .entering import entering
 from .tool_calls import tool_call
@@ -32,7 +33,7 @@ _variables: ContextVar[Variables] = ContextVar("agentvcr_pydantic_ai")
 
 def _with_variables() -> Scope | None:
     """For the tasks that make the calls. In the caller's task, a later step's edit would land at once."""
-    scope, variables = seam.current(), _variables.get(None)
+    scope, variables = drivers.current(), _variables.get(None)
     return variables.added_to(scope) if scope and variables else scope
 
 
@@ -50,7 +51,7 @@ def _call_tool(original: Any) -> Any:
         call = scope and _described(scope, name, tool_args, ctx, tool)
         if not (scope and call):
             return await original(self, name, tool_args, ctx, tool)
-        return await seam.acall(scope, call, lambda arguments: original(self, name, arguments, ctx, tool))
+        return await drivers.acall(scope, call, lambda arguments: original(self, name, arguments, ctx, tool))
 
     return call_tool
 
@@ -70,7 +71,7 @@ def _output_tools(original: Any) -> Any:
 
     async def get_tools(self: Any, ctx: Any) -> Any:
         found = await original(self, ctx)
-        if scope := seam.current():
+        if scope := drivers.current():
             finder_of(scope.run).covered(*found)
         return found
 
@@ -84,7 +85,7 @@ def _iter(original: Any) -> Any:
         if options.get("infer_name", True) and self.name is None:
             self._infer_name_from_generator(inspect.currentframe())
         options["infer_name"] = False
-        if (scope := seam.current()) is None:
+        if (scope := drivers.current()) is None:
             async with original(self, user_prompt, **options) as run:
                 yield run
             return
@@ -93,7 +94,7 @@ def _iter(original: Any) -> Any:
         call = Call(AGENT, self.name or "agent", {"user_prompt": user_prompt})
         async with entering(variables.added_to(scope), call) as step:
             options.update({name: variables[name] for name in deps})
-            inner, token = seam.current(), _variables.set(variables)
+            inner, token = drivers.current(), _variables.set(variables)
             try:
                 with within(inner and dataclasses.replace(inner, frames=scope.frames)):
                     async with original(self, step.input["user_prompt"], **options) as run:

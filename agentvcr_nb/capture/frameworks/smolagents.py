@@ -4,13 +4,14 @@ import inspect
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
-from ...engine.call import AGENT, Call
-from ...engine.patches import Patches
+from ...data.step_kinds import AGENT
+from ...engine.call import Call
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
 from ...engine.scope import Scope
-from ...state.kinds import register_parts
-from ..chance.drawing import tape_also
-from ..tools import finder_of
+from ...engine.tools.finder import finder_of
+from ...state.values.kinds import register_parts
+from ..nondeterminism.taping import tape_also
 from .describing import described
 from .tool_calls import tool_call
 from .turns import Ending, turn
@@ -42,9 +43,9 @@ def install(module: ModuleType, patches: Patches) -> None:
                 given = None if type(tool) is module.FinalAnswerTool else _by_name(tool, args, kwargs)
                 return None if given is None else tool_call(scope, tool.name, given, tool.forward)
 
-            call = described(scope := seam.current(), "a smolagents tool", describe)
+            call = described(scope := drivers.current(), "a smolagents tool", describe)
             if scope and call:
-                return seam.call(scope, call, make)
+                return drivers.call(scope, call, make)
             return original(tool, *args, sanitize_inputs_outputs=sanitize_inputs_outputs, **kwargs)
 
         return called
@@ -58,11 +59,11 @@ def install(module: ModuleType, patches: Patches) -> None:
                 finder_of(scope.run).covered("final_answer", *agent.tools, *agent.managed_agents)
                 return Call(AGENT, agent.name or type(agent).__name__, {"task": task})
 
-            call = described(scope := seam.current(), "a smolagents agent", describe)
+            call = described(scope := drivers.current(), "a smolagents agent", describe)
             if scope is None or call is None:
                 return make({"task": task})
             if not stream:
-                return seam.call(scope, call, make)
+                return drivers.call(scope, call, make)
             final = module.FinalAnswerStep
             return turn(scope, call, make, Ending(final, lambda step: step.output, final))
 

@@ -4,12 +4,13 @@ import functools
 import inspect
 from typing import Any
 
-from ...engine.call import TOOL, Call
+from ...data.step_kinds import TOOL
+from ...engine.call import Call
 from ...engine.scope import Scope
-from ...state import kinds
-from ...state.usercode import is_user_class, is_user_function
-from ..functions import innermost
-from ..tools import finder_of
+from ...engine.tools.finder import finder_of
+from ...engine.tools.functions import innermost
+from ...state.values import kinds
+from ...state.values.usercode import is_user_class, is_user_function
 
 
 def tool_call(scope: Scope, name: str, arguments: dict[str, Any], body: Any, context: Any = None) -> Call:

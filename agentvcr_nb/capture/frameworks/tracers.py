@@ -6,7 +6,7 @@ Their threads start at the first span, and would send fresh ids as the run's ste
 from types import ModuleType
 from typing import Any
 
-from ...engine.patches import Patches
+from ...engine.hooks.patches import Patches
 from ...engine.scope import within
 
 _ENTRANCES = {

@@ -7,10 +7,10 @@ import contextlib
 from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any, NamedTuple
 
-from ...engine import seam
 from ...engine.call import Call, Outcome
+from ...engine.calls import drivers
+from ...engine.calls.ticket import Ticket
 from ...engine.scope import Scope, within
-from ...engine.ticket import Ticket
 
 
 class Ending(NamedTuple):
@@ -24,7 +24,7 @@ class Ending(NamedTuple):
 
 
 def _stand_in(ticket: Ticket, answer: Any, ending: Ending) -> Any:
-    with seam.reporting(ticket):
+    with drivers.reporting(ticket):
         event = ending.event(answer)
     ticket.finish(Outcome(ending.answer(event)))
     return event
@@ -38,18 +38,18 @@ def _pass(ticket: Ticket, event: Any, ending: Ending) -> Any:
 
 
 def turn(
-    scope: Scope, described: Call, make: seam.Make[Generator[Any, Any, Any]], ending: Ending
+    scope: Scope, described: Call, make: drivers.Make[Generator[Any, Any, Any]], ending: Ending
 ) -> Generator[Any, Any, Any]:
-    ticket = seam.begin(scope, described)
+    ticket = drivers.begin(scope, described)
     if ticket is None:
         yield from make(described.input)
     elif ticket.served:
         scope.run.monitor.drive(ticket.ending())
-        yield ending.event(seam.delivered(ticket.served.outcome))
+        yield ending.event(drivers.delivered(ticket.served.outcome))
     elif ticket.given:
-        yield _stand_in(ticket, seam.plain(ticket.answer(), ticket), ending)
+        yield _stand_in(ticket, drivers.plain(ticket.answer(), ticket), ending)
     else:
-        with seam.reporting(ticket):
+        with drivers.reporting(ticket):
             with within(ticket.inner):
                 events = make(ticket.call.input)
             try:
@@ -67,19 +67,19 @@ def turn(
 
 
 async def aturn(
-    scope: Scope, described: Call, make: seam.Make[AsyncGenerator[Any, Any]], ending: Ending
+    scope: Scope, described: Call, make: drivers.Make[AsyncGenerator[Any, Any]], ending: Ending
 ) -> AsyncGenerator[Any, Any]:
-    ticket = await seam.abegin(scope, described)
+    ticket = await drivers.abegin(scope, described)
     if ticket is None:
         async for event in make(described.input):
             yield event
     elif ticket.served:
         await scope.run.monitor.adrive(ticket.ending())
-        yield ending.event(seam.delivered(ticket.served.outcome))
+        yield ending.event(drivers.delivered(ticket.served.outcome))
     elif ticket.given:
-        yield _stand_in(ticket, await seam.awaited(ticket), ending)
+        yield _stand_in(ticket, await drivers.awaited(ticket), ending)
     else:
-        with seam.reporting(ticket):
+        with drivers.reporting(ticket):
             events = make(ticket.call.input)
             try:
                 while True:

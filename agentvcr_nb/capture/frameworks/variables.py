@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
 
-from ...engine.landing import land
+from ...engine.edits.state_edits import land
+from ...engine.frames import user_frames
 from ...engine.scope import Scope, current, leads_to, within
-from ...engine.snapshots import user_frames
 
 _GLOBALS = {"__name__": __name__}
 
@@ -39,11 +39,11 @@ class Variables:
 def land_edits() -> None:
     """Lands the state edits of the next step, before a framework builds its request from the state."""
     scope = current()
-    if scope is None or not scope.run.editor.landing.armed:
+    if scope is None or not scope.run.editor.state_edits.armed:
         return
     run = scope.run
     with within(None), run.monitor.lock, run.shield("land an edit"):
-        for edit in run.editor.landing.armed:
+        for edit in run.editor.state_edits.armed:
             if leads_to(scope.lane, edit.where.get("lane", scope.lane)) and _is_next(scope, edit.at):
                 land(edit, user_frames() + scope.frames)
 
@@ -51,6 +51,6 @@ def land_edits() -> None:
 def _is_next(scope: Scope, at: int) -> bool:
     """Frameworks give each call a task of its own, so an edit is armed before the calls that precede it."""
     player = scope.run.player
-    recorded = player.tape.log.entries[:at] if player else []
+    recorded = player.prefix.log.entries[:at] if player else []
     made = sum(entry.parent == scope.parent for entry in scope.run.log.entries)
     return made >= sum(entry.parent == scope.recorded for entry in recorded)

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from ...engine.call import HTTP, MODEL, Call, Outcome, Summary
-from ...model.chat import ToolCall
-from ...model.errors import EditError
-from ...state.compare import brief, brief_arguments, clip
-from ...state.fingerprint import digest
-from ...state.secrets import vault
-from ..providers import Provider, Request
+from ...data.chat import ToolCall
+from ...data.step_kinds import HTTP, MODEL
+from ...engine.call import Call, Outcome, OutcomeSummary
+from ...errors import EditError
+from ...providers import Provider, Request
+from ...secrets.vault import vault
+from ...state.codec.fingerprint import digest
+from ...state.previews import brief, brief_arguments, clip
 from . import bodies, encodings, wire
 from .headers import stored
-from .parsing import Parser
+from .parsing import RequestParser
 from .wire import Headers, Outgoing
 
 _VARYING = re.compile(
@@ -98,9 +99,11 @@ class PlainCall(WebCall):
         body = self.input["body"]
         return brief(body) if body is not None else clip(urlsplit(vault.mask(self.input["url"])).query)
 
-    def summary(self, outcome: Outcome) -> Summary:
+    def summary(self, outcome: Outcome) -> OutcomeSummary:
         status = outcome.data.get("status")
-        return Summary(clip(f"{status} {brief(outcome.value)}") if status else "", self._failure(outcome))
+        return OutcomeSummary(
+            clip(f"{status} {brief(outcome.value)}") if status else "", self._failure(outcome)
+        )
 
 
 @dataclass
@@ -154,14 +157,14 @@ class ModelCall(WebCall):
             clip(f"{last[0]['role']}: {last[0]['content'][:5000]}") if last else brief_arguments(self.input)
         )
 
-    def summary(self, outcome: Outcome) -> Summary:
+    def summary(self, outcome: Outcome) -> OutcomeSummary:
         reply = self.provider.read(outcome.value if isinstance(outcome.value, dict) else {})
         calls = [(call["name"], vault.learn_json(call["arguments"])) for call in reply.tool_calls]
         asked = [
             f"{name}({brief_arguments(given) if isinstance(given, dict) else ''})" for name, given in calls
         ]
         preview = clip(" ".join([*asked, reply.text]))
-        return Summary(
+        return OutcomeSummary(
             preview, self._failure(outcome), reply.model, reply.usage, outcome.data.get("first_token_s")
         )
 
@@ -247,7 +250,7 @@ def _name(given: dict[str, Any]) -> str:
     return vault.mask(f"{given['method']} {url.hostname}{url.path or '/'}")
 
 
-def describe(sent: Outgoing, parser: Parser) -> WebCall:
+def describe(sent: Outgoing, parser: RequestParser) -> WebCall:
     vault.learn_url(sent.url)
     headers = {name.lower(): value for name, value in stored(sent.headers)}
     if (encoding := headers.get("content-encoding")) and (decode := encodings.decoder(encoding)):

@@ -12,19 +12,20 @@
 
 from typing import Any
 
-from ...engine import raised, seam
+from ...engine import exceptions
+from ...engine.calls import drivers
+from ...engine.calls.ticket import Ticket
 from ...engine.scope import Scope, within
-from ...engine.ticket import Ticket
-from ..tools import finder_of
+from ...engine.tools.finder import finder_of
 from . import calls
 from .calls import ModelCall, WebCall
-from .canned import Canned
 from .housekeeping import is_housekeeping
-from .live import Live
-from .parsing import Parser
-from .wire import Head, Outgoing
+from .live import LiveExchange
+from .parsing import RequestParser
+from .served import ServedExchange
+from .wire import Outgoing, ResponseHead
 
-__all__ = ["Canned", "Head", "Live", "abegin", "begin", "unheard", "untraced"]
+__all__ = ["LiveExchange", "ResponseHead", "ServedExchange", "abegin", "begin", "unheard", "untraced"]
 
 
 class _Untraced:
@@ -35,7 +36,7 @@ class _Untraced:
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         if isinstance(error, Exception):
-            raised.tidy(error)
+            exceptions.tidy(error)
 
 
 untraced = _Untraced()
@@ -51,7 +52,9 @@ def _described(scope: Scope, sent: Outgoing) -> WebCall | None:
         return None
     try:
         with within(None):
-            parser = scope.run.attached.get("parser") or scope.run.attached.setdefault("parser", Parser())
+            parser = scope.run.attached.get("parser") or scope.run.attached.setdefault(
+                "parser", RequestParser()
+            )
             call = calls.describe(sent, parser)
             if isinstance(call, ModelCall):
                 finder = finder_of(scope.run)
@@ -59,32 +62,32 @@ def _described(scope: Scope, sent: Outgoing) -> WebCall | None:
                 finder.offered(call.provider.tool_names(call.input))
             return call
     except Exception as error:
-        seam.failed(scope, f"HTTP {sent.method}", error)
+        drivers.failed(scope, f"HTTP {sent.method}", error)
         return None
 
 
-def begin(scope: Scope, sent: Outgoing) -> Live | Canned | None:
+def begin(scope: Scope, sent: Outgoing) -> LiveExchange | ServedExchange | None:
     """None if the request is no step: send it within `unheard()`."""
     if (call := _described(scope, sent)) is None:
         return None
-    ticket = seam.begin(scope, call)
+    ticket = drivers.begin(scope, call)
     if ticket and ticket.given:
-        with seam.reporting(ticket):
-            return Canned(ticket, call.answered(seam.plain(ticket.answer(), ticket)))
+        with drivers.reporting(ticket):
+            return ServedExchange(ticket, call.answered(drivers.plain(ticket.answer(), ticket)))
     return _exchange(ticket, call)
 
 
-async def abegin(scope: Scope, sent: Outgoing) -> Live | Canned | None:
+async def abegin(scope: Scope, sent: Outgoing) -> LiveExchange | ServedExchange | None:
     if (call := _described(scope, sent)) is None:
         return None
-    ticket = await seam.abegin(scope, call)
+    ticket = await drivers.abegin(scope, call)
     if ticket and ticket.given:
-        with seam.reporting(ticket):
-            return Canned(ticket, call.answered(await seam.awaited(ticket)))
+        with drivers.reporting(ticket):
+            return ServedExchange(ticket, call.answered(await drivers.awaited(ticket)))
     return _exchange(ticket, call)
 
 
-def _exchange(ticket: Ticket | None, asked: WebCall) -> Live | Canned | None:
+def _exchange(ticket: Ticket | None, asked: WebCall) -> LiveExchange | ServedExchange | None:
     if ticket is None:
         return None
-    return Canned(ticket, ticket.served.outcome) if ticket.served else Live(ticket, asked)
+    return ServedExchange(ticket, ticket.served.outcome) if ticket.served else LiveExchange(ticket, asked)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from ...state.secret_names import is_secret
-from ...state.secrets import MissingSecret, vault
+from ...secrets.names import is_secret
+from ...secrets.vault import MissingSecret, vault
 from .wire import Headers, header, without
 
 _OF_MODELS = (

@@ -6,8 +6,8 @@ As steps they would be missing from the next replay, and a served token would ha
 import sys
 from types import FrameType
 
-from ...engine.snapshots import is_bottom
-from ...state.usercode import is_user_frame
+from ...engine.frames import is_bottom
+from ...state.values.usercode import is_user_frame
 
 _MODULES = tuple(
     f"{name}."

@@ -5,14 +5,14 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from ...engine import causes
+from ...engine import trace_context
 from ...engine.call import Outcome
+from ...engine.calls.ticket import Ticket
 from ...engine.scope import within
-from ...engine.ticket import Ticket
 from . import encodings, headers, signatures, wire
-from .asked import note_tool_calls
 from .calls import ModelCall, WebCall
-from .wire import Head, Outgoing
+from .tool_calls import note_tool_calls
+from .wire import Outgoing, ResponseHead
 
 
 def _renewed(edited: Outgoing) -> Outgoing:
@@ -22,7 +22,7 @@ def _renewed(edited: Outgoing) -> Outgoing:
         return signatures.renewed(Outgoing(edited.method, edited.url, kept + length, edited.body))
 
 
-class Live:
+class LiveExchange:
     """The request is really sent. The agent gets the real response, which is only listened to."""
 
     def __init__(self, ticket: Ticket, asked: WebCall) -> None:
@@ -31,7 +31,7 @@ class Live:
         self.edited: Outgoing | None = None if ticket.call is asked else _renewed(ticket.call.outgoing())
         """What to send in place of the agent's request."""
         leave = isinstance(asked, ModelCall) or any(k.lower() == "traceparent" for k, _ in asked.sent.headers)
-        self.traceparent = "" if leave else causes.header(ticket.run.log, ticket.entry)
+        self.traceparent = "" if leave else trace_context.header(ticket.run.log, ticket.entry)
         """To add, if any. Only to this hop, and after any signing: the agent may send its request again."""
         self._status: int | None = None
         self._head: dict[str, Any] = {}
@@ -51,7 +51,7 @@ class Live:
             self.done(error)
             raise
 
-    def received(self, head: Head, *, decoded: bool = False) -> None:
+    def received(self, head: ResponseHead, *, decoded: bool = False) -> None:
         """With `decoded`, the chunks will come without their `Content-Encoding`."""
         call, run, status = self._call, self._ticket.run, head.status
         encoding = wire.header(head.headers, "content-encoding")

@@ -8,8 +8,8 @@ import re
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from .. import providers
-from ..providers import Provider, Request
+from ... import providers
+from ...providers import Provider, Request
 from . import wire
 
 _RECENT = 16
@@ -112,7 +112,7 @@ class _Reader:
         self.parsed.marks.append(_Mark(self._offset, name, len(items)))
 
 
-class Parser:
+class RequestParser:
     """One for a run. Threads may share it."""
 
     def __init__(self) -> None:

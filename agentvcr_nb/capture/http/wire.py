@@ -23,7 +23,7 @@ class Outgoing:
         return (url.path or "/") + (f"?{url.query}" if url.query else "")
 
 
-class Head(NamedTuple):
+class ResponseHead(NamedTuple):
     status: int
     reason: str
     headers: Headers

@@ -4,15 +4,16 @@ import inspect
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
-from ...engine.call import MEMORY, Call
-from ...engine.patches import Patches
+from ...data.step_kinds import MEMORY
+from ...engine.call import Call
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
+from ...engine.hooks.subclasses import wrap_everywhere
 from ...engine.scope import Scope
-from ...state import kinds
-from ...state.fingerprint import fingerprint
-from ...state.usercode import is_user_function
-from ..frameworks.subclasses import wrap_everywhere
-from ..functions import innermost
+from ...engine.tools.functions import innermost
+from ...state.codec.fingerprint import fingerprint
+from ...state.values import kinds
+from ...state.values.usercode import is_user_function
 
 
 def _described(scope: Scope, original: Any, retriever: Any, query: str, options: dict[str, Any]) -> Call:
@@ -45,13 +46,13 @@ def _retrieve(original: Any) -> Any:
         return scope, call, make
 
     def retrieve(retriever: Any, /, query: str, **options: Any) -> Any:
-        if scope := seam.current():
-            return seam.call(*prepared(scope, retriever, query, options))
+        if scope := drivers.current():
+            return drivers.call(*prepared(scope, retriever, query, options))
         return original(retriever, query, **options)
 
     async def aretrieve(retriever: Any, /, query: str, **options: Any) -> Any:
-        if scope := seam.current():
-            return await seam.acall(*prepared(scope, retriever, query, options))
+        if scope := drivers.current():
+            return await drivers.acall(*prepared(scope, retriever, query, options))
         return await original(retriever, query, **options)
 
     return aretrieve if inspect.iscoroutinefunction(original) else retrieve

@@ -3,10 +3,10 @@
 from types import ModuleType
 from typing import Any
 
-from ...engine.patches import Patches
-from ...state import kinds
-from ..chance.drawing import tape_also
-from ..frameworks.subclasses import wrap_everywhere
+from ...engine.hooks.patches import Patches
+from ...engine.hooks.subclasses import wrap_everywhere
+from ...state.values import kinds
+from ..nondeterminism.taping import tape_also
 from .stores import Methods
 
 kinds.register_parts("langchain_core.vectorstores.in_memory:InMemoryVectorStore", "store")

@@ -11,14 +11,15 @@ from collections import defaultdict
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
-from ...engine.call import MEMORY, Call
-from ...engine.patches import Patches
+from ...data.step_kinds import MEMORY
+from ...engine.call import Call
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
+from ...engine.hooks.subclasses import wrap_everywhere
 from ...engine.plan import matches
 from ...engine.scope import Scope, within
 from ...engine.stop import Latch
-from ...state import kinds
-from ..frameworks.subclasses import wrap_everywhere
+from ...state.values import kinds
 from .stores import Methods
 
 kinds.register_parts(
@@ -31,7 +32,7 @@ _REMOVALS = ("delete_thread", "delete_for_runs", "copy_thread", "prune")
 
 
 def _scope(saver: Any) -> Scope | None:
-    return None if kinds.parts_of(type(saver)) else seam.current()
+    return None if kinds.parts_of(type(saver)) else drivers.current()
 
 
 def _identity(saver: Any) -> int:
@@ -119,7 +120,7 @@ def _read(original: Any) -> Any:
             return original(saver, config)
         if _is_new(scope, saver, config):
             call = _reading(saver, config)
-            read = seam.call(scope, call, lambda asked: original(saver, place(config, asked)))
+            read = drivers.call(scope, call, lambda asked: original(saver, place(config, asked)))
         else:
             with within(None):
                 read = None if scope.run.player else original(saver, config)
@@ -130,7 +131,7 @@ def _read(original: Any) -> Any:
             return await original(saver, config)
         if _is_new(scope, saver, config):
             call = _reading(saver, config)
-            read = await seam.acall(scope, call, lambda asked: original(saver, place(config, asked)))
+            read = await drivers.acall(scope, call, lambda asked: original(saver, place(config, asked)))
         else:
             with within(None):
                 read = None if scope.run.player else await original(saver, config)

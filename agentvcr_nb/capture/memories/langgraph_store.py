@@ -3,9 +3,9 @@
 from types import ModuleType
 from typing import Any
 
-from ...engine.patches import Patches
-from ...state import kinds
-from ..frameworks.subclasses import wrap_everywhere
+from ...engine.hooks.patches import Patches
+from ...engine.hooks.subclasses import wrap_everywhere
+from ...state.values import kinds
 from .stores import Methods
 
 kinds.register_parts("langgraph.store.memory:InMemoryStore", "_data", "_vectors")

@@ -8,13 +8,14 @@ import copy
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
-from ...engine.call import MEMORY, Call
-from ...engine.patches import Patches
+from ...data.step_kinds import MEMORY
+from ...engine.call import Call
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
+from ...engine.hooks.subclasses import wrap_everywhere
 from ...engine.plan import matches
 from ...engine.scope import Scope, within
-from ...state.fingerprint import fingerprint
-from ..frameworks.subclasses import wrap_everywhere
+from ...state.codec.fingerprint import fingerprint
 
 
 class _Conversation:
@@ -48,7 +49,7 @@ def _described(
 
 def _read(original: Any) -> Any:
     async def get_items(session: Any, limit: int | None = None, **options: Any) -> Any:
-        if (scope := seam.current()) is None:
+        if (scope := drivers.current()) is None:
             return await original(session, limit, **options)
         call, known = _described(scope, session, "get_items", {"limit": limit})
         call.safe = True
@@ -65,7 +66,7 @@ def _read(original: Any) -> Any:
                 known.items if last is None else known.items[max(0, len(known.items) - last) :]
             )
 
-        items = await seam.acall(scope, call, make)
+        items = await drivers.acall(scope, call, make)
         if known.items is None and limit is None:
             known.items = copy.deepcopy(items)
         return items
@@ -75,7 +76,7 @@ def _read(original: Any) -> Any:
 
 def _write(original: Any) -> Any:
     async def write(session: Any, *args: Any, **options: Any) -> Any:
-        if (scope := seam.current()) is None:
+        if (scope := drivers.current()) is None:
             return await original(session, *args, **options)
         method, plan = original.__name__, scope.run.plan
         arguments = {"items": args[0] if args else options.pop("items")} if method == "add_items" else {}
@@ -92,7 +93,7 @@ def _write(original: Any) -> Any:
                 return await original(session, *arguments.values(), **options)
             return known.items[-1] if method == "pop_item" and known.items else None
 
-        result = await seam.acall(scope, call, make)
+        result = await drivers.acall(scope, call, make)
         with within(None):
             known.wrote(method, written.get("items", []))
         return result

@@ -7,14 +7,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from ...engine import seam
-from ...engine.call import MEMORY, Call
+from ...data.step_kinds import MEMORY
+from ...engine.call import Call
+from ...engine.calls import drivers
 from ...engine.scope import Scope, within
 from ...engine.stop import Latch
-from ...state import kinds
-from ...state.usercode import is_user_class
+from ...engine.tools.functions import as_arguments, by_name
+from ...state.values import kinds
+from ...state.values.usercode import is_user_class
 from ..frameworks.describing import describing
-from ..functions import as_arguments, by_name
 
 _inside: ContextVar[Call | None] = ContextVar("agentvcr_store_call", default=None)
 
@@ -49,7 +50,7 @@ class Methods:
                 with access.running():
                     return access.make(arguments)
 
-            return access.ended(seam.call(access.scope, access.call, make))
+            return access.ended(drivers.call(access.scope, access.call, make))
 
         async def amethod(*args: Any, **kwargs: Any) -> Any:
             access = self._access(original, args, kwargs)
@@ -60,12 +61,12 @@ class Methods:
                 with access.running():
                     return await access.make(arguments)
 
-            return access.ended(await seam.acall(access.scope, access.call, make))
+            return access.ended(await drivers.acall(access.scope, access.call, make))
 
         return amethod if inspect.iscoroutinefunction(original) else method
 
     def _access(self, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "_Access | None":
-        scope, outer = seam.current(), _inside.get()
+        scope, outer = drivers.current(), _inside.get()
         # A store's methods call each other. Only a write under a read is more than the step says.
         if scope is None or (outer and not outer.safe):
             return None
@@ -109,9 +110,9 @@ class _Access:
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         self._ran = True
-        scope, call = seam.current(), self.call
+        scope, call = drivers.current(), self.call
         # Forked at its embedding call, a write is entered again. The guard cannot see native code.
-        if scope and not call.safe and scope.leave == "never" and not self._is_state:
+        if scope and not call.safe and scope.permission == "never" and not self._is_state:
             with within(None), scope.run.monitor.lock:
                 latch = Latch(
                     "blocked", call, "handle", "The fork point is inside this write to the real store."

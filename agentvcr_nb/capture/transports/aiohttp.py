@@ -7,10 +7,10 @@ from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from ...engine import seam
-from ...engine.patches import Patches
-from ...model.errors import VCRError
-from ..http.exchange import Canned, Head, Live, abegin, unheard, untraced
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
+from ...errors import VCRError
+from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, abegin, unheard, untraced
 from ..http.wire import Outgoing
 
 
@@ -55,9 +55,9 @@ def _is_chunked(response: Any) -> bool:
     return "chunked" in response.headers.get("transfer-encoding", "").lower()
 
 
-def _heard(aiohttp: Any, response: Any, exchange: Live, decoded: bool) -> Any:
+def _heard(aiohttp: Any, response: Any, exchange: LiveExchange, decoded: bool) -> Any:
     real = response.content
-    head = Head(response.status, response.reason or "", list(response.headers.items()))
+    head = ResponseHead(response.status, response.reason or "", list(response.headers.items()))
     exchange.received(head, decoded=decoded)
 
     async def pull() -> tuple[bytes, bool]:
@@ -81,7 +81,7 @@ def _heard(aiohttp: Any, response: Any, exchange: Live, decoded: bool) -> Any:
     return response
 
 
-async def _played(aiohttp: Any, request: Any, exchange: Canned, decoded: bool, limit: int) -> Any:
+async def _played(aiohttp: Any, request: Any, exchange: ServedExchange, decoded: bool, limit: int) -> Any:
     head, multidict = await exchange.ahead(decoded=decoded), importlib.import_module("multidict")
     parts = {"writer": None, "continue100": None, "timer": None, "traces": request._traces}
     if "stream_writer" in inspect.signature(aiohttp.ClientResponse).parameters:
@@ -141,7 +141,7 @@ def install(aiohttp: ModuleType, patches: Patches) -> None:
         raise VCRError(f"aiohttp {aiohttp.__version__} cannot be recorded. Upgrade it to 3.12.14 or later.")
 
     async def hop(decoded: bool, limit: int, request: Any, handler: Any) -> Any:
-        scope = seam.current()
+        scope = drivers.current()
         if scope is None or "upgrade" in request.headers:  # a WebSocket is for the guard
             return await handler(request)
         with untraced:
@@ -149,7 +149,7 @@ def install(aiohttp: ModuleType, patches: Patches) -> None:
             if exchange is None:
                 with unheard():
                     return await handler(request)
-            if isinstance(exchange, Canned):
+            if isinstance(exchange, ServedExchange):
                 return await _played(aiohttp, request, exchange, decoded, limit)
             with exchange.sending():
                 if exchange.edited:
@@ -162,7 +162,7 @@ def install(aiohttp: ModuleType, patches: Patches) -> None:
             def setting(name: str) -> Any:
                 return getattr(session, f"_{name}") if options.get(name) is None else options[name]
 
-            if seam.current():
+            if drivers.current():
                 ours = functools.partial(hop, setting("auto_decompress"), setting("read_bufsize"))
                 options["middlewares"] = (*(setting("middlewares") or ()), ours)
             return original(session, *args, **options)

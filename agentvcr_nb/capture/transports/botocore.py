@@ -8,8 +8,8 @@ import importlib
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
-from ...engine.patches import Patches
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
 from ..http import signatures
 from ..http.wire import Outgoing
 
@@ -30,7 +30,7 @@ def install(module: ModuleType, patches: Patches) -> None:
     def remembering(original: Any) -> Any:
         def add_auth(signer: Any, request: Any) -> Any:
             result = original(signer, request)
-            if seam.current() and (signature := request.headers.get("Authorization")):
+            if drivers.current() and (signature := request.headers.get("Authorization")):
                 signatures.remember(signature, functools.partial(_sign, original, signer, request.context))
             return result
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from ..http.exchange import Canned, Head, Live, untraced
+from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, untraced
 from ..http.wire import Headers, header
 
 
@@ -59,7 +59,7 @@ class _Chunked:
 class _Tap:
     """In place of the socket's file. It passes on what the library reads, and never reads ahead."""
 
-    def __init__(self, response: Any, exchange: Live) -> None:
+    def __init__(self, response: Any, exchange: LiveExchange) -> None:
         self._file, self._exchange = response.fp, exchange
         self._chunked = _Chunked() if response.chunked else None
         self._missing: int | None = response.length
@@ -115,15 +115,15 @@ class _Tap:
         self._exchange.done(left=self._missing != 0)
 
 
-def listen(response: Any, exchange: Live) -> None:
-    exchange.received(Head(response.status, response.reason, list(response.headers.items())))
+def listen(response: Any, exchange: LiveExchange) -> None:
+    exchange.received(ResponseHead(response.status, response.reason, list(response.headers.items())))
     if response.fp is None:
         exchange.done()
     else:
         response.fp = _Tap(response, exchange)
 
 
-def _wire(exchange: Canned, head: Head) -> Iterator[bytes]:
+def _wire(exchange: ServedExchange, head: ResponseHead) -> Iterator[bytes]:
     lines = [f"HTTP/1.1 {head.status} {head.reason}", *(f"{k}: {v}" for k, v in head.headers), "", ""]
     yield "\r\n".join(lines).encode("latin-1", "replace")
     chunked = header(head.headers, "transfer-encoding").lower() == "chunked"
@@ -137,7 +137,7 @@ def _wire(exchange: Canned, head: Head) -> Iterator[bytes]:
 
 
 class _Socket(io.RawIOBase):
-    def __init__(self, exchange: Canned, head: Head) -> None:
+    def __init__(self, exchange: ServedExchange, head: ResponseHead) -> None:
         self._exchange, self._pieces, self._rest = exchange, _wire(exchange, head), memoryview(b"")
 
     def readable(self) -> bool:
@@ -155,7 +155,7 @@ class _Socket(io.RawIOBase):
         self._exchange.close()
 
 
-def played(exchange: Canned, method: str) -> http.client.HTTPResponse:
+def played(exchange: ServedExchange, method: str) -> http.client.HTTPResponse:
     file = io.BufferedReader(_Socket(exchange, exchange.head()))
     socket: Any = SimpleNamespace(makefile=lambda mode: file)
     response = http.client.HTTPResponse(socket, method=method)

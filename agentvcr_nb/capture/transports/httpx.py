@@ -8,9 +8,10 @@ from datetime import timedelta
 from types import ModuleType
 from typing import Any
 
-from ...engine import causes, seam
-from ...engine.patches import Patches
-from ..http.exchange import Canned, Head, Live, abegin, begin, unheard, untraced
+from ...engine import trace_context
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
+from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, abegin, begin, unheard, untraced
 from ..http.wire import Outgoing
 
 
@@ -48,7 +49,7 @@ def _raising_for(httpx: Any, request: Any) -> Iterator[None]:
 @functools.cache
 def _streams(httpx: Any) -> tuple[type, type]:
     class Heard(httpx.SyncByteStream, httpx.AsyncByteStream):
-        def __init__(self, stream: Any, exchange: Live) -> None:
+        def __init__(self, stream: Any, exchange: LiveExchange) -> None:
             self._stream, self._exchange = stream, exchange
 
         def __getattr__(self, name: str) -> Any:
@@ -86,7 +87,7 @@ def _streams(httpx: Any) -> tuple[type, type]:
             self._exchange.done(left=True)
 
     class Played(httpx.SyncByteStream, httpx.AsyncByteStream):
-        def __init__(self, exchange: Canned) -> None:
+        def __init__(self, exchange: ServedExchange) -> None:
             self._exchange = exchange
 
         def __iter__(self) -> Iterator[bytes]:
@@ -104,7 +105,9 @@ def _streams(httpx: Any) -> tuple[type, type]:
     return Heard, Played
 
 
-def _played(httpx: Any, client: Any, request: Any, exchange: Canned, head: Head, started: float) -> Any:
+def _played(
+    httpx: Any, client: Any, request: Any, exchange: ServedExchange, head: ResponseHead, started: float
+) -> Any:
     response = httpx.Response(
         head.status,
         headers=[(name.encode(), value.encode("utf-8", "surrogateescape")) for name, value in head.headers],
@@ -118,11 +121,11 @@ def _played(httpx: Any, client: Any, request: Any, exchange: Canned, head: Head,
     return response
 
 
-def _heard(httpx: Any, response: Any, exchange: Live) -> Any:
+def _heard(httpx: Any, response: Any, exchange: LiveExchange) -> Any:
     # A mock or a cache hands over a response that has been read already.
     read = hasattr(response, "_content")
     headers = response.headers.multi_items()
-    exchange.received(Head(response.status_code, response.reason_phrase, headers), decoded=read)
+    exchange.received(ResponseHead(response.status_code, response.reason_phrase, headers), decoded=read)
     if read:
         exchange.chunk(response.content)
         exchange.done()
@@ -134,7 +137,7 @@ def _heard(httpx: Any, response: Any, exchange: Live) -> Any:
 def install(httpx: ModuleType, patches: Patches) -> None:
     def sync(original: Any) -> Any:
         def send(client: Any, request: Any) -> Any:
-            scope, started = seam.current(), time.perf_counter()
+            scope, started = drivers.current(), time.perf_counter()
             with untraced:
                 if scope is None or not isinstance(request.stream, httpx.SyncByteStream):
                     return original(client, request)
@@ -142,7 +145,7 @@ def install(httpx: ModuleType, patches: Patches) -> None:
                 if exchange is None:
                     with unheard():
                         return original(client, request)
-                if isinstance(exchange, Canned):
+                if isinstance(exchange, ServedExchange):
                     with _raising_for(httpx, request):
                         return _played(httpx, client, request, exchange, exchange.head(), started)
                 request = _to_send(httpx, request, exchange.edited)
@@ -155,15 +158,17 @@ def install(httpx: ModuleType, patches: Patches) -> None:
 
     def asynchronous(original: Any) -> Any:
         async def send(client: Any, request: Any) -> Any:
-            scope, started = seam.current(), time.perf_counter()
+            scope, started = drivers.current(), time.perf_counter()
             with untraced:
                 if scope is None or not isinstance(request.stream, httpx.AsyncByteStream):
-                    return await original(client, _with_traceparent(request, causes.header_of_a_message()))
+                    return await original(
+                        client, _with_traceparent(request, trace_context.header_of_a_message())
+                    )
                 exchange = await abegin(scope, _outgoing(request, await request.aread()))
                 if exchange is None:
                     with unheard():
                         return await original(client, request)
-                if isinstance(exchange, Canned):
+                if isinstance(exchange, ServedExchange):
                     with _raising_for(httpx, request):
                         return _played(httpx, client, request, exchange, await exchange.ahead(), started)
                 request = _to_send(httpx, request, exchange.edited)

@@ -5,9 +5,9 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import urldefrag
 
-from ...engine import seam
-from ...engine.patches import Patches
-from ..http.exchange import Canned, begin, unheard, untraced
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
+from ..http.exchange import ServedExchange, begin, unheard, untraced
 from ..http.wire import Outgoing
 from . import http_client
 
@@ -26,7 +26,7 @@ def _to_send(request: Any, body: Any, edited: Outgoing | None) -> Any:
 def install(module: ModuleType, patches: Patches) -> None:
     def hop(original: Any) -> Any:
         def do_open(handler: Any, connection: Any, request: Any, **options: Any) -> Any:
-            scope = seam.current()
+            scope = drivers.current()
             if scope is None:
                 return original(handler, connection, request, **options)
             with untraced:
@@ -36,7 +36,7 @@ def install(module: ModuleType, patches: Patches) -> None:
                 if exchange is None:
                     with unheard():
                         return original(handler, connection, _to_send(request, body, None), **options)
-                if isinstance(exchange, Canned):
+                if isinstance(exchange, ServedExchange):
                     response: Any = http_client.played(exchange, method)
                     response.url, response.msg = request.full_url, response.reason
                     return response

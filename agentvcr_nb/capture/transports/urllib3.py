@@ -6,9 +6,9 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ...engine import seam
-from ...engine.patches import Patches
-from ..http.exchange import Canned, Live, begin, unheard, untraced
+from ...engine.calls import drivers
+from ...engine.hooks.patches import Patches
+from ..http.exchange import LiveExchange, ServedExchange, begin, unheard, untraced
 from ..http.wire import Outgoing
 from . import http_client
 
@@ -23,7 +23,7 @@ def _url(pool: Any, target: str) -> str:
     return f"{pool.scheme}://{host}{port}{target}"
 
 
-def _played(pool: Any, method: str, target: str, options: dict[str, Any], exchange: Canned) -> Any:
+def _played(pool: Any, method: str, target: str, options: dict[str, Any], exchange: ServedExchange) -> Any:
     raw = http_client.played(exchange, method)
     if "preload_content" not in options:  # urllib3 1 makes its own response afterwards
         return raw
@@ -47,7 +47,7 @@ def _played(pool: Any, method: str, target: str, options: dict[str, Any], exchan
     return response
 
 
-def _heard(send: Any, options: dict[str, Any], exchange: Live) -> Any:
+def _heard(send: Any, options: dict[str, Any], exchange: LiveExchange) -> Any:
     preload = options.get("preload_content")
     with exchange.sending():
         response = send(**({**options, "preload_content": False} if preload else options))
@@ -65,7 +65,7 @@ def install(module: ModuleType, patches: Patches) -> None:
         """The way through a proxy is opened only once it is known that the request will be sent."""
 
         def later(pool: Any, conn: Any) -> None:
-            if seam.current() is None:
+            if drivers.current() is None:
                 original(pool, conn)
             else:
                 setattr(conn, _TUNNEL, functools.partial(original, pool))
@@ -74,7 +74,7 @@ def install(module: ModuleType, patches: Patches) -> None:
 
     def hop(original: Any) -> Any:
         def request(pool: Any, conn: Any, method: str, url: str, *args: Any, **options: Any) -> Any:
-            scope = seam.current()
+            scope = drivers.current()
             if scope is None:
                 return original(pool, conn, method, url, *args, **options)
             options.update(zip(list(inspect.signature(original).parameters)[4:] if args else (), args))  # noqa: B905
@@ -91,7 +91,7 @@ def install(module: ModuleType, patches: Patches) -> None:
                 if exchange is None:
                     with unheard():
                         return send(**options)
-                if isinstance(exchange, Canned):
+                if isinstance(exchange, ServedExchange):
                     return _played(pool, method, url, options, exchange)
                 if edited := exchange.edited:
                     method, url = edited.method, edited.target if url.startswith("/") else edited.url

@@ -16,7 +16,7 @@ from ..values import tokens
 from . import arrays
 from . import spellings as f
 from .previews import previews
-from .rows import Events, decode
+from .rows import EventBatch, decode
 
 _NEVER_ESCAPED = re.compile(r"[ !#-%(-.0-;=?-\[\]-~]+")
 """ASCII that no JSON writer spells with a backslash."""
@@ -41,7 +41,7 @@ class Chunk:
         self._kept = np.arange(self.newlines, dtype=np.int32)
         """For each event, the place of its line in this chunk."""
         rows = self._decode(keys, closed=True)
-        events = Events(self._parse()) if rows is None else Events(rows, keys)
+        events = EventBatch(self._parse()) if rows is None else EventBatch(rows, keys)
         self.keys = events.all_keys
         self.columns: dict[str, np.ndarray] = self._read(events) if events.rows else {}
 
@@ -103,7 +103,7 @@ class Chunk:
         self._kept = np.array(kept, np.int32)
         return rows
 
-    def _read(self, events: Events) -> dict[str, np.ndarray]:
+    def _read(self, events: EventBatch) -> dict[str, np.ndarray]:
         kinds = arrays.as_texts(named := kinds_of(events))
         moments = arrays.as_moments(events.column(f.TIME, nested=False) or [None] * len(kinds))
         found = {"time": moments, "kind": kinds, **previews(events)}
@@ -122,7 +122,7 @@ class Chunk:
         return {name: column[good] for name, column in found.items()}
 
 
-def kinds_of(events: Events) -> list[Any]:
+def kinds_of(events: EventBatch) -> list[Any]:
     kinds = events.column(f.KIND, nested=False, only=str) or [None] * len(events.rows)
     # In NVIDIA's ATOF, every start and end is of the kind `scope`.
     if "scope" in kinds and (categories := events.column(("category",), nested=False, only=str)):

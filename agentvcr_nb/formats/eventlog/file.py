@@ -1,9 +1,9 @@
 """One file of an event log, and how far it has been read."""
 
-from ...model.errors import StoreError
+from ...errors import StoreError
 from ..files import limits, source
 from ..files.documents import Skipped, encoding_notes
-from ..files.source import Source
+from ..files.source import FileText
 from .chunk import Chunk
 from .rows import can_shape
 
@@ -12,7 +12,7 @@ _SEAM = 256
 
 
 class EventFile:
-    def __init__(self, text: Source, unit: str = "line") -> None:
+    def __init__(self, text: FileText, unit: str = "line") -> None:
         self.name, self.path = text.name, text.path
         self._notes = text.notes + encoding_notes(text)
         self._unit, self._size, self._plain = unit, text.size, text.plain

@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ...state.compare import clip
-from ...state.secret_names import is_secret
-from ...state.secrets import vault
+from ...secrets.names import is_secret
+from ...secrets.vault import vault
+from ...state.previews import clip
 from ..values.fields import fold
 from . import spellings as f
-from .rows import Events, can_shape, shape
+from .rows import EventBatch, can_shape, shape
 
 _WIDTH = 80
 _SOUGHT = 4000
@@ -24,7 +24,7 @@ _EMPTY = re.compile(r"^\{\}$", re.MULTILINE)
 _LOOKS_OPAQUE = "0a" * 16
 
 
-def previews(events: Events) -> dict[str, np.ndarray]:
+def previews(events: EventBatch) -> dict[str, np.ndarray]:
     """`asked` and `answered`. An event with no input, output or message shows whatever else it has."""
     found = {name: np.empty(len(events.rows), object) for name in ("asked", "answered")}
     bare = np.ones(len(events.rows), bool)

@@ -15,7 +15,7 @@ _WIDEST = 100
 _EMPTY: dict[str, Any] = {}
 
 
-class Events:
+class EventBatch:
     """A field is looked for in each event itself, and then in its `data`, `payload` or `usage`."""
 
     def __init__(self, rows: list[Any], keys: tuple[str, ...] | None = None, depth: int = 0) -> None:
@@ -27,7 +27,7 @@ class Events:
         for key in reversed(self.all_keys):
             self._spellings.setdefault(fold(key), []).append(key)
         self._inner = [
-            Events([held if type(held) is dict else _EMPTY for held in self.values(key)], None, depth + 1)
+            EventBatch([held if type(held) is dict else _EMPTY for held in self.values(key)], None, depth + 1)
             for key in (self.keys(ENVELOPES) if depth < 2 else ())
         ]
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...state.contents import MISSING
+from ...state.values.contents import MISSING
 from ..values.fields import Fields, fold
 from .spellings import HEADINGS
 

@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...model.chat import Usage
+from ...data.chat import Usage
 from ..files.documents import embedded
-from ..steps.contents import Contents
+from ..steps.contents import ImportedSteps
 from ..steps.draft import Draft, Facts
 from ..values.fields import Fields, fold
 from . import spellings as f
 from .chunk import Chunk
 from .pairs import ends_of
-from .rows import Events
+from .rows import EventBatch
 from .state_changes import STATE_KINDS
 
 _COUNTS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
 _TOTALS = frozenset({"summary", "total", "totals", "stats", "run", "session"})
 
 
-class EventTable(Contents):
+class EventTable(ImportedSteps):
     def __init__(self, chunks: list[Chunk], facts: Facts, notes: list[str]) -> None:
         self.facts, self.notes = facts, notes
         self._chunks = [chunk for chunk in chunks if len(chunk)]
@@ -105,7 +105,7 @@ class EventTable(Contents):
     def _draft(self, index: int) -> Draft:
         draft = self.heading(index)
         rows = [self._event(at) for at in (self._start[index], self._end[index]) if at >= 0]
-        events = Events(rows)
+        events = EventBatch(rows)
         for row in rows:
             kind = next((key for key in events.keys(f.KIND) if type(row.get(key)) is str), None)
             time = next((key for key in events.keys(f.TIME) if row.get(key) is not None), None)

@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from ...model.errors import StoreError
-from ...state.secrets import map_text
+from ...data.json_values import map_text
+from ...errors import StoreError
 from . import limits
-from .source import Source
+from .source import FileText
 
 _LINE = re.compile(rb"\S[^\n]*")
 _NEXT = re.compile(r"[^\s,\ufeff]")
@@ -73,7 +73,7 @@ def embedded(value: Any, *, scalars: bool = False) -> Any:
     return value
 
 
-def encoding_notes(source: Source) -> list[str]:
+def encoding_notes(source: FileText) -> list[str]:
     if source.data.isascii():
         return []
     at = 0
@@ -89,7 +89,7 @@ def encoding_notes(source: Source) -> list[str]:
     return []
 
 
-def one_a_line(source: Source) -> bool:
+def one_a_line(source: FileText) -> bool:
     """Whether this is JSONL. Its first lines may be malformed, or a title."""
     for position, match in enumerate(islice(_LINE.finditer(source.data), 200)):
         start, line = match.start(), match[0]
@@ -108,11 +108,11 @@ def one_a_line(source: Source) -> bool:
     return False
 
 
-def is_one_line(source: Source) -> bool:
+def is_one_line(source: FileText) -> bool:
     return len(list(islice(_LINE.finditer(source.data), 2))) == 1
 
 
-def lines(source: Source, skipped: Skipped) -> Iterator[Any]:
+def lines(source: FileText, skipped: Skipped) -> Iterator[Any]:
     number, counted = 1, 0
     for match in _LINE.finditer(source.data):
         number += source.data.count(b"\n", counted, match.start())
@@ -124,7 +124,7 @@ def lines(source: Source, skipped: Skipped) -> Iterator[Any]:
             skipped.add(CUT_OFF if match.end() == len(source.data) else NOT_JSON, number)
 
 
-def in_a_row(source: Source, skipped: Skipped) -> list[Any]:
+def in_a_row(source: FileText, skipped: Skipped) -> list[Any]:
     """The documents of a file that is not JSONL."""
     text = _COMMENT.sub("", _decode(source.data))
     limits.check_depth(text.encode(), source.name)

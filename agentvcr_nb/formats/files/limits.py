@@ -2,7 +2,7 @@
 
 import re
 
-from ...model.errors import StoreError
+from ...errors import StoreError
 
 MIB = 1 << 20
 FILE_BYTES = 4096 * MIB

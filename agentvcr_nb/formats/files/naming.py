@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from ...model.errors import StoreError
+from ...errors import StoreError
 
 _SAMPLE = 1 << 20
 

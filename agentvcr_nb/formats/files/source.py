@@ -8,7 +8,7 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...model.errors import StoreError
+from ...errors import StoreError
 from . import limits
 
 _MARKS = (
@@ -28,7 +28,7 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".log", ".traj", ".vcr", ".otlp")
 
 
 @dataclass
-class Source:
+class FileText:
     name: str
     data: bytes
     notes: list[str] = field(default_factory=list)
@@ -40,9 +40,9 @@ class Source:
     """Whether the end of `data` is the end of the file byte for byte, so that reading can go on there."""
 
 
-def load(path: Path) -> Source:
+def load(path: Path) -> FileText:
     raw = read_bytes(path)
-    source = Source(str(path), raw, path=path, size=len(raw))
+    source = FileText(str(path), raw, path=path, size=len(raw))
     if raw.startswith(b"\x1f\x8b"):
         source.data = _unpack(path, source.notes)
     for magic, what in _NOT_TEXT.items():

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from ...capture.providers import shapes
-from ...model.chat import ToolCall, Usage
+from ...data.chat import ToolCall, Usage
+from ...providers import shapes
 from ..values.tokens import first_known, known
 from .draft import Draft, Reading
 

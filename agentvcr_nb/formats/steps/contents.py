@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from ...analysis.columns import TOKENS
-from ...model.step import Step
-from ...state.compare import brief, brief_arguments, clip
+from ...data.step import Step
+from ...state.previews import brief, brief_arguments, clip
 from ..eventlog.state_changes import STATE_KINDS, changes_in
 from ..values.times import as_datetime
 from .arrange import arrange
@@ -16,7 +16,7 @@ from .draft import Draft, Facts, Reading
 from .state_log import StateLog
 
 
-class Contents(ABC):
+class ImportedSteps(ABC):
     facts: Facts
     notes: list[str]
 
@@ -91,7 +91,7 @@ class Contents(ABC):
         return log
 
 
-class Listed(Contents):
+class Listed(ImportedSteps):
     """Every step in memory, as the formats with one document a run give them."""
 
     def __init__(self, reading: Reading) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...model.chat import Message
+from ...data.chat import Message
 from ..values.times import seconds
 from .draft import Draft
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...model.chat import Message, Reply, ToolCall, Usage
-from ...model.run import Status
+from ...data.chat import Message, Reply, ToolCall, Usage
+from ...data.run import Status
 from ..values import chat
 from ..values.tokens import first_known
 

@@ -5,11 +5,11 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
-from ...model.errors import EditError
-from ...model.state import Change
+from ...data.state import Change
+from ...errors import EditError
 from ...state import paths
 from ...state.compare import differences, same
-from ...state.contents import MISSING
+from ...state.values.contents import MISSING
 from ..files import limits
 
 

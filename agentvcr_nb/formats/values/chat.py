@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from ...capture.providers import shapes
-from ...capture.providers.anthropic import AnthropicMessages
-from ...capture.providers.openai_responses import OpenAIResponses
-from ...model.chat import Message, Reply, ToolCall
+from ...data.chat import Message, Reply, ToolCall
+from ...providers import shapes
+from ...providers.anthropic import AnthropicMessages
+from ...providers.openai_responses import OpenAIResponses
 from ..files.documents import embedded
 from .fields import Fields, fold
 from .tokens import first_known, usage_of

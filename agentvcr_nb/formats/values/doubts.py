@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from ...state.compare import brief
+from ...state.previews import brief
 
 _found: ContextVar[dict[str, Any] | None] = ContextVar("doubts", default=None)
 

@@ -7,10 +7,10 @@ from datetime import date, time
 from enum import Enum
 from typing import Any
 
-from ...model.state import Handle
-from ...state import kinds
-from ...state.compare import brief
+from ...data.state import Handle
 from ...state.paths import Attr, children
+from ...state.previews import brief
+from ...state.values import kinds
 from ..files import limits
 
 _DEEPEST = limits.DEPTH - 8

@@ -1,7 +1,7 @@
 """Token counts under the names that providers and tracing tools give them."""
 
-from ...capture.providers.shapes import total
-from ...model.chat import Usage
+from ...data.chat import Usage
+from ...providers.shapes import total
 from .fields import Fields
 
 INPUT = ("input_tokens", "prompt_tokens", "prompt_token_count", "tokens_in", "tokens_input")

@@ -6,12 +6,12 @@ from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 from ...analysis.columns import columns
+from ...analysis.flame_layout import Bar, Flame, layout
 from ...analysis.spend import spend
 from ...analysis.units import counted
-from ...model.run import RunLike
-from ...state.compare import clip
+from ...data.run import RunLike
+from ...state.previews import clip
 from . import style
-from .flame_layout import Bar, Flame, layout
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

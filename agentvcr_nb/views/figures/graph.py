@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from ...analysis.graph_layout import Edge, Graph, GraphNode, layout
 from ...analysis.units import counted
-from ...model.run import RunLike
-from ...state.compare import brief
+from ...data.run import RunLike
+from ...state.previews import brief
 from . import style
-from .graph_layout import Edge, Graph, Node, layout
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -130,13 +130,13 @@ def _route(found: Graph, edge: Edge) -> list[tuple[float, float]]:
 
 def _nodes(run: RunLike, found: Graph) -> Iterator[dict[str, Any]]:
     runs = {kin.id: kin for kin in run._tree()} | {run.id: run}
-    inflow: dict[Node, list[str]] = defaultdict(list)
+    inflow: dict[GraphNode, list[str]] = defaultdict(list)
     for edge in found.edges:
         if edge.kind == "data":
             inflow[found.nodes[edge.target]].append(
                 f"from step {found.nodes[edge.source].step}: {edge.label}"
             )
-    groups: dict[tuple[str, str], list[Node]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[GraphNode]] = defaultdict(list)
     for node in found.nodes:
         name, colour = ("error", style.ERROR) if node.error else style.look(node.kind, node.served)
         groups[("held", style.PAPER) if node.held else (name + ", edited" * node.edited, colour)].append(node)
@@ -165,7 +165,7 @@ def _nodes(run: RunLike, found: Graph) -> Iterator[dict[str, Any]]:
         }
 
 
-def _hover(run: RunLike, node: Node, inflow: list[str]) -> str:
+def _hover(run: RunLike, node: GraphNode, inflow: list[str]) -> str:
     if node.held and run.blocked:
         return style.hover(
             f"{node.step}  {node.label}", brief(run.blocked.input), f"{run.status}: it has not run"

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...analysis.columns import columns
 from ...analysis.spend import counts, is_own, is_served, spend
-from ...model.run import RunLike
-from ...state.compare import clip
+from ...data.run import RunLike
+from ...state.previews import clip
 from . import style
 
 if TYPE_CHECKING:

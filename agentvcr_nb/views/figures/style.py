@@ -6,9 +6,9 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from ...analysis.units import counted, money, seconds
-from ...model.run import RunLike
-from ...model.step import Step
-from ...state.compare import clip
+from ...data.run import RunLike
+from ...data.step import Step
+from ...state.previews import clip
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentvcr_nb.capture import providers
+from agentvcr_nb import providers
 from agentvcr_nb.capture.http import wire
-from agentvcr_nb.capture.http.parsing import Parser
+from agentvcr_nb.capture.http.parsing import RequestParser
 from tests.state.values import quick
 
 URL = "http://127.0.0.1/v1/chat/completions"
@@ -35,7 +35,7 @@ def check(parser, data):
 @given(edits, styles, st.permutations(["model", "messages", "tools"]))
 def test_each_request_of_a_changing_conversation_is_parsed_exactly(steps, style, order):
     body = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "tools": [{"name": "pay"}]}
-    parser = Parser()
+    parser = RequestParser()
     for name, keep, added in [("tools", 1, []), *steps]:
         body[name] = body[name][: keep + 1] + added
         check(parser, wire.as_bytes(json.dumps({field: body[field] for field in order}, **style)))
@@ -49,13 +49,13 @@ def test_each_request_of_a_changing_conversation_is_parsed_exactly(steps, style,
     ],
 )
 def test_an_odd_end_after_a_known_start_is_read_as_json_reads_it(rest):
-    parser, start = Parser(), b'{"model":"m","messages":[{"role":"user"}'
+    parser, start = RequestParser(), b'{"model":"m","messages":[{"role":"user"}'
     for data in (start + b"]}", start + rest, start + b"]}"):
         check(parser, data)
 
 
 def test_conversations_that_take_turns_each_share_their_own_history():
-    parser, last = Parser(), {}
+    parser, last = RequestParser(), {}
     for turn in range(1, 40):
         for agent in "abc":
             history = [{"role": "user", "content": f"{agent} {at}"} for at in range(turn)]

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.capture.providers.agents import AGENTS, KEY, setup
 from tests.capture.transports.clients import changed
+from tests.providers.agents import AGENTS, KEY, setup
 
 
 def is_signed(seen):

@@ -66,7 +66,7 @@ def _record(target):
     """A run, and a branch of it that paid another amount."""
     import agentvcr_nb as vcr
     from agentvcr_nb.demo import ScriptedServer
-    from agentvcr_nb.state.identity import user_key
+    from agentvcr_nb.secrets.key import user_key
     from agentvcr_nb.store import locate
     from tests.notebooks import Shell
 

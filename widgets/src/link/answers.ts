@@ -1,4 +1,4 @@
-// The questions that Python answers about a run (agentvcr_nb/views/answers), and the shapes of the answers.
+// The questions that Python answers about a run (agentvcr_nb/api), and the shapes of the answers.
 
 export interface EditLine {
   at: number;

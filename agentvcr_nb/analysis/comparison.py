@@ -1,0 +1,215 @@
+"""Reads two runs once, and answers which of their steps are alike and how the others differ."""
+
+from collections import deque
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..data.chat import Message, ToolCall
+from ..data.json_values import map_text
+from ..data.run import RunLike
+from ..data.state import Change
+from ..data.step import Step
+from ..state.compare import differences
+from ..state.paths import Item
+from .align import align
+from .conversations import shared_start
+from .fresh import Freshness, Shape, is_stopwatch
+from .values import leaves
+
+_CONVERSATION = {"messages", "input", "contents", "system", "instructions", "systemInstruction", "prompt"}
+"""The parts of a request that `Step.messages` gives in one shape."""
+_RECENT = 16
+_ATTACHED = {"data", "bytes", "url", "file_data", "file_id", "file_url", "file_uri", "fileUri"}
+_ARGUMENTS = {"input", "args", "arguments", "response", "json"}
+
+
+@dataclass(frozen=True)
+class NumberedStep:
+    """A step in numbers: equal numbers stand for equal values."""
+
+    step: Step
+    own: dict[str, int]
+    """For `input` (without the messages), `output` and `error`."""
+    conversation: int
+    """Its last link in `Comparison._links`, or 0 for none."""
+    new: frozenset[int]
+    """The positions of the messages that no earlier request of the run held."""
+
+
+class Comparison:
+    def __init__(self, a: RunLike, b: RunLike) -> None:
+        self._fresh = Freshness(a, b)
+        self._shapes: dict[Shape, int] = {}
+        self._values: list[Any] = []
+        self._links = [(0, 0)]
+        """The link before, and the number of a message. Requests share the links of their common start."""
+        read = list(self._read(a, 0)), list(self._read(b, 1))
+        keys: dict[Hashable, int] = {}
+        self._key = [keys.setdefault(self._fresh.key(shape), len(keys)) for shape in self._shapes]
+        self._listed = list(self._shapes)
+        said: dict[tuple[int, int], int] = {}
+        self._said = [0]
+        """For each link, a number that conversations have in common if they are alike up to it."""
+        for before, number in self._links[1:]:
+            self._said.append(said.setdefault((self._said[before], self._key[number]), len(said) + 1))
+        self.a, self.b = read
+
+    def levels(self, reading: NumberedStep) -> tuple[Hashable, ...]:
+        """Keys to align on, from "the same step" down to "the same kind of call"."""
+        call = reading.step.kind, reading.step.name
+        asked = self._key[reading.own["input"]]
+        answered = self._key[reading.own["output"]], self._key[reading.own["error"]]
+        said = self._said[reading.conversation]
+        last = self._key[self._links[reading.conversation][1]] if said else None
+        return (call, asked, said, answered), (call, asked, last), (call, answered), call
+
+    def parts(self, a: NumberedStep, b: NumberedStep) -> tuple[str, ...]:
+        """Which of `input`, `output` and `error` differ. Ask for the pairs in order."""
+        found = tuple(part for part in a.own if list(self._own_changes(a, b, part)))
+        return found if "input" in found or self._said_alike(a, b) else ("input", *found)
+
+    def changes(self, a: NumberedStep, b: NumberedStep) -> Iterator[tuple[Change, bool]]:
+        """Each difference, and whether it is only an old message that the request carries along."""
+        if not self._said_alike(a, b):
+            yield from self._message_changes(a, b)
+        for part in a.own:
+            yield from ((change, False) for change in self._own_changes(a, b, part))
+
+    def _own_changes(self, a: NumberedStep, b: NumberedStep, part: str) -> Iterator[Change]:
+        x, y = a.own[part], b.own[part]
+        if not self._fresh.alike(self._listed[x], self._listed[y]):
+            yield from self._differences(self._values[x], self._values[y], part)
+
+    def _message_changes(self, a: NumberedStep, b: NumberedStep) -> Iterator[tuple[Change, bool]]:
+        numbers = self._messages(a), self._messages(b)
+        x, y = ([self._values[number] for number in side] for side in numbers)
+        keys = [self._key[number] for number in numbers[0]], [self._key[number] for number in numbers[1]]
+        for i, j in align(keys, ([m["role"] for m in x], [m["role"] for m in y])):
+            if i is not None and j is not None and keys[0][i] == keys[1][j]:
+                continue
+            old = i not in a.new and j not in b.new
+            path = f"messages[{j if i is None else i}]"
+            if i is None or j is None:
+                sides = None if i is None else x[i], None if j is None else y[j]
+                yield Change(path, "added" if i is None else "removed", *sides), old
+            else:
+                yield from ((change, old) for change in self._differences(x[i], y[j], path))
+
+    def _differences(self, a: Any, b: Any, path: str) -> Iterator[Change]:
+        found = list(differences(a, b, path))
+        # An entry under a fresh key comes as one removed and one added.
+        gone = {self._entry(c.path, c.before) for c in found if c.change == "removed"}
+        renamed = gone & {self._entry(c.path, c.after) for c in found if c.change == "added"}
+        for change in found:
+            if change.change != "changed":
+                held = change.after if change.change == "added" else change.before
+                if not renamed or self._entry(change.path, held) not in renamed:
+                    yield change
+                continue
+            timed = is_stopwatch(change.path) and {type(change.before), type(change.after)} <= {int, float}
+            if not (timed or self._fresh.only_fresh(change.before, change.after)):
+                yield change
+
+    def _entry(self, path: str, value: Any) -> Hashable:
+        return self._fresh.key(self._fresh.shape([path, value]))
+
+    def _said_alike(self, a: NumberedStep, b: NumberedStep) -> bool:
+        return self._said[a.conversation] == self._said[b.conversation]
+
+    def _messages(self, reading: NumberedStep) -> list[int]:
+        numbers, link = [], reading.conversation
+        while link:
+            link, number = self._links[link]
+            numbers.append(number)
+        return numbers[::-1]
+
+    def _read(self, run: RunLike, side: int) -> Iterator[NumberedStep]:
+        known: dict[str, list[tuple[Message, int]]] = {}
+        recent: deque[tuple[list[Message], list[int]]] = deque([([], [0])], maxlen=_RECENT)
+        attachments = _Attachments()
+        for step in run:
+            messages = step._shared("messages") if step.kind == "llm_call" else []
+            own = {"input": step._shared("input") if messages else step.input}
+            own.update(output=_output(step), error=step.error)
+            if messages:
+                own["input"] = _settings(step, own["input"]) | attachments.added(own["input"], messages)
+            own = {part: self._number(value, side) for part, value in own.items()}
+            if not messages:
+                yield NumberedStep(step, own, 0, frozenset())
+                continue
+            kept, at = max((shared_start(before, messages), at) for at, (before, _) in enumerate(recent))
+            before, links = recent[at]
+            if kept == len(before):
+                del recent[at]
+            links, new = links[: kept + 1], set()
+            recent.append((messages, links))
+            for position, message in enumerate(messages[kept:], kept):
+                alike = known.setdefault(message["content"], [])
+                number = next((number for other, number in alike if other == message), None)
+                if number is None:
+                    number = self._number(map_text(_without_ids(message), str), side)
+                    alike.append((message, number))
+                    new.add(position)
+                self._links.append((links[-1], number))
+                links.append(len(self._links) - 1)
+            yield NumberedStep(step, own, links[-1], frozenset(new))
+
+    def _number(self, value: Any, side: int) -> int:
+        number = self._shapes.setdefault(self._fresh.shape(value, side), len(self._shapes))
+        if number == len(self._values):
+            self._values.append(value)
+        return number
+
+
+class _Attachments:
+    """Documents and audio, which a request holds and `Step.messages` leaves out."""
+
+    def __init__(self) -> None:
+        self._before: list[Any] = []
+        self._seen: set[str] = set()
+
+    def added(self, request: Any, messages: list[Message]) -> dict[str, list[str]]:
+        asked = request if isinstance(request, dict) else {}
+        items: list[Any] = next(
+            (asked[key] for key in ("messages", "input", "contents") if type(asked.get(key)) is list), []
+        )
+        new = items[len(self._before) :] if self._before == items[: len(self._before)] else items
+        self._before, found = items, []
+        for path, leaf in leaves(new):
+            keys = [key.key for key in path if isinstance(key, Item)]
+            if (
+                keys[-1] in _ATTACHED
+                and _ARGUMENTS.isdisjoint(keys)
+                and (text := str(leaf)) not in self._seen
+            ):
+                self._seen.add(text)
+                if not any(image.endswith(text) for m in messages for image in m.get("images", [])):
+                    found.append(text)
+        return {"attachments": found} if found else {}
+
+
+def _settings(step: Step, request: Any) -> dict[str, Any]:
+    asked = request if isinstance(request, dict) else {}
+    return {"model": step.model} | {
+        k: map_text(held, str) for k, held in asked.items() if k not in _CONVERSATION
+    }
+
+
+def _output(step: Step) -> Any:
+    """A model's reply is what it said: its id, usage and fingerprint are left out."""
+    if step.kind == "llm_call" and (step.text or step.tool_calls):
+        return {"text": step.text or "", "tool_calls": _calls(step.tool_calls)}
+    value = step.output
+    if step.kind == "llm_call" and isinstance(value, dict):
+        return {key: held for key, held in value.items() if key not in ("id", "usage", "system_fingerprint")}
+    return value
+
+
+def _without_ids(message: Message) -> dict[str, Any]:
+    plain: dict[str, Any] = {key: held for key, held in message.items() if key != "tool_call_id"}
+    return plain | {"tool_calls": _calls(message["tool_calls"])} if "tool_calls" in message else plain
+
+
+def _calls(calls: list[ToolCall]) -> list[dict[str, Any]]:
+    return [{"name": call["name"], "arguments": call["arguments"]} for call in calls]

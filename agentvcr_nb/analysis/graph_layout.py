@@ -1,0 +1,185 @@
+"""The call graph's geometry: steps from left to right, a row for each callee, a band for each branch."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ..data.run import Edit, RunLike
+from ..data.step import Step
+from ..errors import StepError
+from ..state.previews import brief, clip
+from .flow import flows
+from .spend import SERVED
+
+_ROWS_IN_BAND = 16
+
+
+@dataclass(frozen=True, slots=True)
+class GraphNode:
+    run: str
+    step: int
+    """Also its place from left to right."""
+    row: int
+    label: str
+    kind: str
+    served: bool
+    error: bool
+    edited: bool = False
+    held: bool = False
+    """The call at which the run is blocked or paused. It has not run, and may be no step of the run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    source: int
+    target: int
+    """Positions in `Graph.nodes`."""
+    kind: Literal["call", "data", "fork"]
+    """The target ran inside the source, got a value from it, or starts a branch that goes on from it."""
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Band:
+    run: str
+    title: str
+    row: int
+    """Its title has this row, and its steps those that follow."""
+    rows: int
+    current: bool
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: tuple[GraphNode, ...]
+    edges: tuple[Edge, ...]
+    bands: tuple[Band, ...]
+    rows: tuple[str, ...]
+    """Each row's label, from the top. Empty for a title's."""
+    start: int
+    stop: int
+    """The steps shown."""
+    hidden_runs: int
+
+
+def layout(run: RunLike, *, start: int | None = None, steps: int = 1000, max_runs: int = 8) -> Graph:
+    """Shows `steps` steps from `start`. A branch shows only what follows its fork point.
+
+    Of a larger tree it keeps this run, its ancestors, and the newest others.
+    """
+    if start is None:
+        start = max(0, run.forked_at - steps // 10) if run.forked_at and len(run) > steps else 0
+    if not hasattr(start, "__index__") or not 0 <= start <= len(run) or steps < 1:
+        raise StepError(f"The graph cannot show {steps!r} steps from {start!r}: the run has {len(run):,}.")
+    tree = {kin.id: kin for kin in run._tree()} | {run.id: run}
+    runs = _chosen(run, tree, max_runs)
+    nodes: list[GraphNode] = []
+    edges: list[Edge] = []
+    bands: list[Band] = []
+    rows: list[str] = []
+    place: dict[tuple[str, int], int] = {}
+
+    def find(kin: RunLike | None, step: int) -> int | None:
+        """A step before the fork point is drawn in the ancestor that ran it."""
+        while kin is not None and (kin.id, step) not in place and step < (kin.forked_at or 0):
+            kin = tree.get(kin.parent or "")
+        return None if kin is None else place.get((kin.id, step))
+
+    for kin in runs:
+        parent = tree.get(kin.parent or "")
+        first = max(start, (kin.forked_at or 0) if parent is not None else 0)
+        own = [kin[index] for index in range(first, min(len(kin), start + steps))]
+        top = len(rows)
+        labels, found = _band(kin, own, top + 1, range(first, start + steps))
+        rows += ["", *labels]
+        bands.append(Band(kin.id, _title(kin, parent), top, len(rows) - top, kin.id == run.id))
+        place |= {(kin.id, node.step): len(nodes) + at for at, node in enumerate(found)}
+        nodes += found
+        if parent is not None and (kin.id, kin.forked_at) in place:
+            origin = find(parent, first - 1) if first > start else find(parent, first)
+            if origin is not None:
+                edges.append(Edge(origin, place[kin.id, first], "fork", _edits(kin, parent)))
+        for source, target, kind, label in _links(own):
+            edges.append(Edge(place[kin.id, source], place[kin.id, target], kind, label))
+        if (held := kin.blocked) and (kin.id, held.step) in place and held.step >= len(kin):
+            asking = [s.index for s in own if any(call["name"] == held.name for call in s.tool_calls)]
+            for source in asking[-1:]:
+                edges.append(Edge(place[kin.id, source], place[kin.id, held.step], "data", brief(held.input)))
+    stop = max((node.step + 1 for node in nodes), default=start)
+    return Graph(tuple(nodes), tuple(edges), tuple(bands), tuple(rows), start, stop, len(tree) - len(runs))
+
+
+def _chosen(run: RunLike, tree: dict[str, RunLike], most: int) -> list[RunLike]:
+    """Each run with its ancestors, a branch right after its parent."""
+
+    def lineage(kin: RunLike) -> list[str]:
+        found = [kin.id]
+        while (parent := tree[found[0]].parent) in tree and parent not in found:
+            found.insert(0, str(parent))
+        return found
+
+    kept = set(lineage(run))
+    for kin in reversed(tree.values()):
+        if len(more := kept.union(lineage(kin))) <= most:
+            kept = more
+    age = {key: at for at, key in enumerate(tree)}
+    return sorted((tree[key] for key in kept), key=lambda kin: [age[key] for key in lineage(kin)])
+
+
+def _band(run: RunLike, steps: list[Step], top: int, window: range) -> tuple[list[str], list[GraphNode]]:
+    several = len({step.agent for step in steps}) > 1
+    held = run.blocked if run.blocked and run.blocked.step in window else None
+    nodes = {
+        s.index: GraphNode(
+            run.id,
+            s.index,
+            0,
+            _label(s, several),
+            s.kind,
+            s.origin in SERVED,
+            bool(s.error),
+            s.origin == "edited",
+        )
+        for s in steps
+    }
+    if held:
+        unrun = GraphNode(run.id, held.step, 0, clip(held.name, 32), held.kind, False, False)
+        step = nodes.get(held.step, unrun)
+        nodes[held.step] = replace(step, held=True)
+    common = Counter(node.label for node in nodes.values())
+    kept = dict(common.most_common(_ROWS_IN_BAND - (len(common) > _ROWS_IN_BAND)))
+    labels = [label for label in common if label in kept] + ["others"] * (len(kept) < len(common))
+    row = {label: top + at for at, label in enumerate(labels)}
+    return labels, [replace(node, row=row.get(node.label, top + len(kept))) for node in nodes.values()]
+
+
+def _label(step: Step, with_agent: bool) -> str:
+    name = clip(step.model or step.name if step.kind == "llm_call" else step.name or step.kind, 32)
+    own = with_agent and step.agent and step.agent != step.name
+    return f"{clip(step.agent or '', 20)} / {name}" if own else name
+
+
+def _links(steps: list[Step]) -> Iterator[tuple[int, int, Literal["call", "data"], str]]:
+    shown = {step.index for step in steps}
+    yield from ((s.parent, s.index, "call", "") for s in steps if s.parent is not None and s.parent in shown)
+    yield from ((flow.source, flow.target, "data", flow.value) for flow in flows(steps))
+
+
+def _title(run: RunLike, parent: RunLike | None) -> str:
+    fork = "" if run.forked_at is None else f"fork at {run.forked_at}"
+    return " · ".join(filter(None, [clip(run.name or run.id[:8], 40), run.status, fork, _edits(run, parent)]))
+
+
+def _edits(run: RunLike, parent: RunLike | None) -> str:
+    inherited = {_identity(edit) for edit in parent.edits} if parent is not None else set()
+    own = [edit for edit in run.edits if _identity(edit) not in inherited]
+    shown = (
+        f"stub for {e.path}" if e.kind == "stubs" else f"{e.path or e.kind} = {brief(e.after, 30)}"
+        for e in own
+    )
+    return clip(", ".join(shown), 70)
+
+
+def _identity(edit: Edit) -> tuple[object, ...]:
+    return edit.at, edit.kind, edit.path, edit.when

@@ -1,0 +1,49 @@
+"""`random` and `uuid`. `secrets` and `os.urandom` are never taped: what they give is meant to be secret."""
+
+import os
+import random
+import uuid
+from typing import Any
+
+from ...engine.hooks.patches import Patches
+from ...engine.hooks.swap import swap
+from . import rebinding
+from .taping import draw, drawer
+
+
+def fresh_seed() -> int:
+    return draw("seed", lambda: int.from_bytes(os.urandom(16)), lambda seeded: seeded.getrandbits(128))
+
+
+def _primitive(name: str) -> Any:
+    def make(original: Any) -> Any:
+        return lambda *a: draw(f"{name}{a}", lambda: original(*a), lambda seeded: getattr(seeded, name)(*a))
+
+    return make
+
+
+def _seed(original: Any) -> Any:
+    def seed(self: Any, a: Any = None, version: int = 2) -> None:
+        original(self, fresh_seed() if a is None and drawer() else a, version)
+
+    return seed
+
+
+def _uuid(real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> uuid.UUID:
+    def seeded(generator: random.Random) -> uuid.UUID:
+        return uuid.UUID(int=generator.getrandbits(128), version=4)
+
+    return draw(real.__name__, lambda: real(*args, **kwargs), seeded if real.__name__ == "uuid4" else None)
+
+
+def install(patches: Patches) -> None:
+    # Every function of the module is a method of one generator, and draws through these two.
+    shared: Any = random._inst
+    shared.gauss_next = None
+    for name in ("random", "getrandbits"):
+        patches.wrap(shared, name, _primitive(name))
+        rebinding.wrap(patches, random, name, _primitive(name))
+    patches.wrap(random.Random, "seed", _seed)
+    for name in ("uuid1", "uuid4", "uuid6", "uuid7"):
+        if hasattr(uuid, name):
+            swap(getattr(uuid, name), _uuid, patches)

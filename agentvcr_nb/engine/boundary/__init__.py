@@ -1,0 +1,1 @@
+"""Decides what may happen to a call from the fork point on."""

@@ -1,0 +1,1 @@
+"""The threads and tasks of a run: their order, and pausing them."""

@@ -1,0 +1,1 @@
+"""Applies the user's edits when their steps come."""

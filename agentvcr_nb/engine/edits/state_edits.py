@@ -1,0 +1,119 @@
+"""Lands state edits in the running agent.
+
+A local can only be rebound from a trace function, and an edit must be in before the next call's
+arguments are built, where no hook of ours runs. So lines are traced, from the end of the step before
+until the edited step starts, and at no other time.
+"""
+
+import ctypes
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from ...state import paths
+from ...state.codec.content_keys import of_data
+from ...state.codec.decode import copy_of
+from ...state.values.contents import MISSING
+from ...state.values.usercode import is_user_frame
+from ...tape.edits import ScheduledEdit
+from .. import scope as scopes
+from ..frames import user_frames
+from ..scope import leads_to
+
+
+def _variables(edit: ScheduledEdit, frames: list[FrameType], name: str) -> tuple[Any, FrameType | None]:
+    if "function" not in edit.where:
+        spaces = [frame.f_globals for frame in frames] + [vars(sys.modules.get(edit.where["module"], sys))]
+        return next((space for space in spaces if space.get("__name__") == edit.where["module"]), {}), None
+    for frame in frames:
+        code = frame.f_code
+        if code.co_qualname == edit.where["function"] and name in frame.f_locals:
+            return frame.f_locals, frame
+    return {}, None
+
+
+def land(edit: ScheduledEdit, frames: list[FrameType]) -> bool:
+    """Makes the edit if its path has the value that it replaces."""
+    name, *rest = path = paths.parse(edit.path)
+    assert isinstance(name, paths.Attr)
+    variables, frame = _variables(edit, frames, name.name)
+    top = variables.get(name.name, MISSING)
+    now = paths.follow(top, tuple(rest))
+    if edit.before is MISSING:
+        due = now is MISSING and (not rest or paths.follow(top, path[1:-1]) is not MISSING)
+    else:
+        due = now is not MISSING and of_data(now) == edit.where["was"]
+    if not due:
+        return False
+    changed = paths.assign(top, tuple(rest), copy_of(edit.after), in_place=True)
+    if changed is not top:
+        variables[name.name] = changed
+        if frame and sys.version_info < (3, 13):
+            ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
+    edit.landed = True
+    return True
+
+
+class StateEdits:
+    def __init__(self, fault: Callable[[str, Exception], None]) -> None:
+        self.armed: list[ScheduledEdit] = []
+        self.in_own_lane: set[int] = set()
+        """The ids of armed edits that a lane which started theirs may not land yet: other lanes, whose
+        calls come first, may share the value."""
+        self.pending = False
+        """Traces ahead of time. Python 3.11 cannot start to trace a thread from another one."""
+        self._fault = fault
+
+    @property
+    def wanted(self) -> bool:
+        return self.pending or bool(self.armed)
+
+    def trace_here(self) -> None:
+        """For each thread that runs the agent while edits are armed."""
+        if self.wanted and getattr(sys.gettrace(), "state_edits", None) is not self:
+            tracer = _Tracer(self)
+            for frame in user_frames():
+                frame.f_trace = tracer.line
+            sys.settrace(tracer)
+
+    def try_now(self, frames: list[FrameType], lane: str) -> None:
+        # The agent may compute the old value once more before the step, so an edit stays armed.
+        for edit in list(self.armed):
+            try:
+                own = edit.where.get("lane", lane)
+                if lane == own or (leads_to(lane, own) and id(edit) not in self.in_own_lane):
+                    land(edit, frames)
+            except Exception as error:
+                self.armed = [other for other in self.armed if other is not edit]
+                self._fault(f"The edit of {edit.path} failed", error)
+
+    def untrace_here(self) -> None:
+        tracer = sys.gettrace()
+        if isinstance(tracer, _Tracer):
+            tracer.leave()
+
+
+class _Tracer:
+    def __init__(self, state_edits: StateEdits) -> None:
+        self.state_edits = state_edits
+        self._previous: Any = sys.gettrace()
+
+    def leave(self) -> None:
+        current: Any = sys.gettrace()
+        if current is self:
+            sys.settrace(self._previous)
+
+    def __call__(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if not self.state_edits.wanted:
+            return self.leave()
+        return self.line if is_user_frame(frame) else None
+
+    def line(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if not self.state_edits.wanted:
+            frame.f_trace = None
+            return self.leave()
+        if self.state_edits.armed and (scope := scopes.current()):
+            with scopes.within(None):
+                self.state_edits.try_now(user_frames(frame) + scope.frames, scope.lane)
+        return self.line

@@ -1,0 +1,1 @@
+"""Stops the effects that no step owns."""

@@ -1,0 +1,1 @@
+"""Ways to get between an agent and a function, all of which can be taken back."""

@@ -1,0 +1,1 @@
+"""Writes a run's events as they happen."""

@@ -1,0 +1,128 @@
+"""Describes the call of a Python function to the engine, with its arguments by name."""
+
+import functools
+import inspect
+import weakref
+from collections.abc import Callable
+from inspect import Parameter
+from types import FunctionType
+from typing import Any
+
+from ..call import Call
+from ..calls import drivers, streams
+from ..hooks.swap import style_of
+from ..scope import Scope, within
+
+MARK = "__agentvcr__"
+"""On a function that one of our decorators has wrapped: the function inside."""
+marked: "weakref.WeakSet[Any]" = weakref.WeakSet()
+"""The functions inside. They need no other hook."""
+
+_DRIVERS: dict[str, Any] = {
+    "plain": drivers.call,
+    "coroutine": drivers.acall,
+    "generator": streams.iterate,
+    "async generator": streams.aiterate,
+}
+
+
+def innermost(function: Any) -> FunctionType | None:
+    function = inspect.unwrap(getattr(function, "__func__", function))
+    return function if type(function) is FunctionType else None
+
+
+class Callee:
+    """A function whose calls are steps."""
+
+    def __init__(self, function: Any, describe: Callable[..., Call], **fields: Any) -> None:
+        self._function, self._fields, self._describe = function, fields, describe
+        self._code = innermost(function)
+        self.style = style_of(function)
+        self.defers = self.style == "plain" and style_of(self._code) != "plain"
+        """A plain wrapper hands back the coroutine or generator of the function inside, which is the call."""
+
+    @functools.cached_property
+    def _signatures(self) -> list["_Signature"]:
+        # A decorator may supply some of the arguments itself, so that only its own signature fits.
+        return [_Signature(inspect.signature(self._function, follow_wrapped=f)) for f in (True, False)]
+
+    def __call__(self, scope: Scope, real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        with within(None):
+            try:
+                found = self._described(args, kwargs)
+            except Exception as error:
+                drivers.failed(scope, self._fields["name"], error)
+                found = None
+        if found is None:
+            return real(*args, **kwargs)
+        described, signature, arguments = found
+        given = described.input
+
+        def make(edited: dict[str, Any]) -> Any:
+            if edited is given:
+                return real(*args, **kwargs)
+            bound = signature.whole.bind_partial()
+            bound.arguments.update(arguments, **as_arguments(signature.parameters, edited))
+            return real(*bound.args, **bound.kwargs)
+
+        return _DRIVERS[self.style](scope, described, make)
+
+    def _described(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[Call, "_Signature", dict[str, Any]] | None:
+        """None where the arguments do not fit, so that the function will refuse them."""
+        for signature in self._signatures:
+            if (arguments := signature.bind(args, kwargs)) is not None:
+                described = self._describe(
+                    input=by_name(signature.parameters, arguments),
+                    function=self._code,
+                    receiver=signature.receiver and arguments[signature.receiver],
+                    signature=signature.without_receiver,
+                    **self._fields,
+                )
+                return described, signature, arguments
+        return None
+
+
+class _Signature:
+    def __init__(self, whole: inspect.Signature) -> None:
+        self.whole, self.parameters = whole, list(whole.parameters.values())
+        ordinary = all(parameter.kind is Parameter.POSITIONAL_OR_KEYWORD for parameter in self.parameters)
+        self._ordinary = list(whole.parameters) if ordinary else None
+        is_method = self.parameters and self.parameters[0].name in ("self", "cls")
+        self.receiver = self.parameters.pop(0).name if is_method else None
+        self.without_receiver = whole.replace(parameters=self.parameters)
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | None:
+        """Every parameter's value, or None if the arguments do not fit."""
+        names = self._ordinary
+        if names is not None and len(args) + len(kwargs) == len(names):
+            arguments = dict(zip(names, args, strict=False), **kwargs)
+            if arguments.keys() == self.whole.parameters.keys():
+                return arguments
+        try:
+            bound = self.whole.bind(*args, **kwargs)
+        except TypeError:
+            return None
+        bound.apply_defaults()
+        return bound.arguments
+
+
+def by_name(parameters: list[Parameter], arguments: dict[str, Any]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for parameter in parameters:
+        value = arguments[parameter.name]
+        if parameter.kind is Parameter.VAR_KEYWORD and found.keys().isdisjoint(value):
+            found.update(value)
+        elif parameter.kind is not Parameter.VAR_POSITIONAL or value:
+            found[parameter.name] = value
+    return found
+
+
+def as_arguments(parameters: list[Parameter], given: dict[str, Any]) -> dict[str, Any]:
+    names = {parameter.name for parameter in parameters}
+    arguments = {name: value for name, value in given.items() if name in names}
+    for parameter in parameters:
+        if parameter.kind is Parameter.VAR_KEYWORD and parameter.name not in given:
+            arguments[parameter.name] = {name: value for name, value in given.items() if name not in names}
+    return arguments

@@ -1,0 +1,160 @@
+"""Carries a notebook's functions, classes and variables to another process.
+
+cloudpickle alone gives each function a private copy of its globals, where a fork could neither rewind nor
+edit them, and fails whole at the first client that a function mentions. Here the functions land in the
+worker's own `__main__`, and a variable that cannot be copied travels as its name, for `setup` to fill.
+"""
+
+import io
+import linecache
+import marshal
+import pickle
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from ..engine.tools import functions
+from ..errors import VCRError
+from ..state.tracking.bytecode import is_shell_name
+from ..state.values import kinds
+from ..state.values.usercode import is_user_module
+
+Setup = Callable[[], Mapping[str, Any] | None] | str
+_LARGEST = 64 * 2**20
+"""A larger variable, such as a model's weights, is not copied to every worker unasked."""
+_MAIN = ""
+_ABSENT = object()
+
+
+class CannotPickle(VCRError):
+    """What the forks need cannot get to a worker."""
+
+
+class _Sink(io.BytesIO):
+    def write(self, data: Any) -> int:
+        if self.tell() + memoryview(data).nbytes > _LARGEST:
+            raise pickle.PicklingError(f"it is larger than {_LARGEST >> 20} MB")
+        return super().write(data)
+
+
+class _Packer(cloudpickle.Pickler):
+    def __init__(self, main: dict[str, Any], by_name: Mapping[int, str]) -> None:
+        """The objects in `by_name` travel as their names."""
+        self.sink = _Sink()
+        super().__init__(self.sink)
+        self._by_name = by_name
+        self._main = self.globals_ref[id(main)] = {"__name__": "__main__"}
+        self.named: set[str] = set()
+        self.files: set[str] = set()
+        self.marked: list[Any] = []
+        self.modules: set[str] = set()
+
+    def persistent_id(self, value: Any) -> str | None:
+        if name := self._by_name.get(id(value)):
+            self.named.add(name)
+        return _MAIN if value is self._main else name
+
+    def reducer_override(self, value: Any) -> Any:
+        cls = type(value)
+        if cls in (FunctionType, ModuleType) or issubclass(cls, type):
+            home = value.__name__ if cls is ModuleType else value.__module__
+            if home != "__main__" and is_user_module(sys.modules.get(home)):
+                self.modules.add(home)
+        if cls is CodeType:
+            # cloudpickle drops the file's name, which frames and tracebacks need.
+            self.files.add(value.co_filename)
+            return marshal.loads, (marshal.dumps(value),)
+        if cls is FunctionType and functions.MARK in vars(value):
+            self.marked.append(vars(value)[functions.MARK])
+        # A copy's finaliser would close or delete what the original still uses.
+        elif kinds.kind_of(cls) == kinds.HANDLE and hasattr(cls, "__del__"):
+            raise pickle.PicklingError(f"a {cls.__name__} cannot be copied")
+        return super().reducer_override(value)
+
+
+class PickledVariables:
+    def __init__(self, main: dict[str, Any], names: Iterable[str], setup: Setup | None, more: Any) -> None:
+        """Packs these variables of `main`, all that they lead to, `setup` and `more`."""
+        names = [name for name in names if name in main]
+        try:
+            self.live = _live(main, names, (setup, more))
+            """The variables that could not be copied."""
+            packer = _Packer(main, {id(main[name]): name for name in self.live})
+            # Two pickles with one memo: `setup` runs between them, and may use the notebook's classes.
+            packer.dump(setup)
+            packer.dump(({name: main[name] for name in names}, more))
+            sources = {file: linecache.getlines(file) for file in packer.files}
+            packer.dump((sources, list(packer.marked)))
+        except Exception as error:
+            raise CannotPickle(f"the agent or the arguments cannot be copied ({error})") from None
+        self.modules = packer.modules
+        """The user's own modules that unpacking may import."""
+        self._data = packer.sink.getvalue()
+
+    def holds(self, text: str) -> bool:
+        return text.encode("utf-8", "surrogatepass") in self._data
+
+    def unpack(self, main: dict[str, Any]) -> Any:
+        """Fills `main`, and gives `more`. What `setup` makes wins over the copies."""
+        unpickler = _Unpacker(self._data, main)
+        setup = unpickler.load()
+        _drop_absent(main)
+        made = _set_up(setup, main)
+        variables, more = unpickler.load()
+        main.update({**variables, **made})
+        _drop_absent(main)
+        sources, marked = unpickler.load()
+        for file, lines in sources.items():
+            linecache.cache.setdefault(file, (sum(map(len, lines)), None, lines, file))
+        for function in marked:
+            functions.marked.add(function)
+        return more
+
+
+class _Unpacker(pickle.Unpickler):
+    def __init__(self, data: bytes, main: dict[str, Any]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._main = main
+
+    def persistent_load(self, name: str) -> Any:
+        return self._main if name == _MAIN else self._main.get(name, _ABSENT)
+
+
+def _drop_absent(main: dict[str, Any]) -> None:
+    for name in [name for name, value in main.items() if value is _ABSENT]:
+        del main[name]
+
+
+def _set_up(setup: Setup | None, main: dict[str, Any]) -> dict[str, Any]:
+    before = dict(main)
+    if isinstance(setup, str):
+        exec(compile(setup, "<setup>", "exec"), main)
+    elif setup is not None and isinstance(made := setup(), Mapping):
+        main.update(made)
+    return {name: value for name, value in main.items() if before.get(name, _ABSENT) is not value}
+
+
+def _live(main: dict[str, Any], names: list[str], more: Any) -> list[str]:
+    """Tries each variable that is reached on its own, with the others as names."""
+    held: dict[int, str] = {}
+    for name, value in [*((name, main[name]) for name in names), *main.items()]:
+        small = kinds.kind_of(type(value)) in (kinds.ATOM, kinds.SCALAR)
+        if not small and (not is_shell_name(name) or name == "get_ipython"):
+            held.setdefault(id(value), name)
+    packer = _Packer(main, held)
+    packer.dump(more)
+    todo, seen, live = [*names, *sorted(packer.named)], set(), []
+    while todo:
+        name = todo.pop(0)
+        if name not in seen:
+            seen.add(name)
+            packer = _Packer(main, {key: other for key, other in held.items() if key != id(main[name])})
+            try:
+                packer.dump(main[name])
+                todo += sorted(packer.named)
+            except Exception:
+                live.append(name)
+    return live

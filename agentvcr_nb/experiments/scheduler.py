@@ -1,0 +1,173 @@
+"""Runs an experiment's forks: side by side where workers can, and else one after another in the kernel."""
+
+import dataclasses
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+from ..analysis.units import counted
+from ..data.run import RunLike
+from ..engine import exceptions, live_objects
+from ..errors import VCRError
+from ..state.previews import brief
+from ..tape.edits import edits_of
+from ..tape.log import Log
+from ..traces import catalog
+from . import forks, jobs, permits, pool
+from .budget import Budget
+from .forks import Check, Fork
+from .jobs import Job
+from .pickling import CannotPickle, Setup
+from .pool import Pool
+
+Choose = Callable[[list[Fork], Collection[Job]], Job | None]
+"""The next fork to make, from those that are done and those that are running. None: no more for now."""
+_WORKERS = 4
+_SEEDED = "The run has a seed, which its forks inherit: they may be one sample, repeated."
+
+
+@dataclass
+class Means:
+    """The arguments that say how an experiment runs, and not what it asks."""
+
+    workers: int | None = None
+    executor: Any = None
+    setup: Setup | None = None
+    max_calls: int | None = None
+    max_cost: float | None = None
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        if self.workers is not None:
+            permits.check_count("workers", self.workers)
+        pool.check_executor(self.executor)
+        if not (self.setup is None or callable(self.setup) or isinstance(self.setup, str)):
+            raise VCRError(f"setup= takes a function or Python source, not {brief(self.setup)}.")
+
+    @classmethod
+    def take(cls, given: dict[str, Any], others: tuple[str, ...], advice: str) -> "Means":
+        """Takes its arguments out of `given`. The `others` stay, and any more are refused."""
+        own = [field.name for field in dataclasses.fields(cls)]
+        permits.check_names(given, (*others, *own), advice)
+        return cls(**{name: given.pop(name) for name in own if name in given})
+
+
+class Scheduler:
+    def __init__(
+        self,
+        log: Log,
+        variants: dict[str, dict[str, Any]],
+        check: Check | None,
+        as_trace: Callable[[Log], RunLike],
+        means: Means,
+    ) -> None:
+        self._log, self._variants, self._means = log, variants, means
+        self._check, self._as_trace = check, as_trace
+        self._budget = Budget(means.max_calls, means.max_cost)
+        self._pool: Pool | None = None
+        self._slots = 1
+        self._bar: Any = None
+        self.forks: list[Fork] = []
+        self.stopped: str | None = None
+        """Why it ended early."""
+        self.ran = "one after another in the kernel"
+
+    def run(self, choose: Choose, planned: int | None) -> None:
+        """Whatever ends it early, the forks that are done are kept."""
+        from tqdm.auto import tqdm
+
+        self._bar = tqdm(total=planned, unit=" forks", leave=False, disable=not self._means.progress)
+        try:
+            self._open_pool(planned)
+            if self._pool:
+                self._side_by_side(self._pool, choose)
+            while not self._pool and (job := self._next(choose, ())):
+                self._keep(job, jobs.run(jobs.prepare(self._log, job, self._variants[job.variant])))
+        except KeyboardInterrupt:
+            self.stopped = "it was interrupted. Calls of forks that were cut off are not counted"
+        except VCRError as error:
+            if not self.forks:
+                raise
+            self.stopped = str(error).rstrip(".")
+        finally:
+            self._close_pool()
+            self._bar.close()
+
+    def _open_pool(self, planned: int | None) -> None:
+        means = self._means
+        slots = means.workers or pool.size_of(means.executor) or _WORKERS
+        slots = min(slots, planned or slots)
+        if slots > 1 or means.executor is not None:
+            try:
+                self._pool = Pool(self._log, self._variants, means.setup, means.executor, slots)
+            except CannotPickle as problem:
+                self.ran += f", because {problem}"
+            else:
+                where = "worker processes" if means.executor is None else "the executor's workers"
+                self._slots, self.ran = slots, f"{slots} at a time in {where}"
+
+    def _close_pool(self) -> None:
+        if self._pool:
+            self._pool.close()
+        self._pool, self._slots = None, 1
+
+    def _next(self, choose: Choose, running: Collection[Job]) -> Job | None:
+        if len(running) >= self._slots or self.stopped or not (job := choose(self.forks, running)):
+            return None
+        if reached := self._budget.reached:
+            self.stopped = reached
+            return None
+        caps = self._budget.share(running, self._slots)
+        return None if caps is None else dataclasses.replace(job, caps=caps)
+
+    def _side_by_side(self, workers: Pool, choose: Choose) -> None:
+        unfit, running = "", workers.running
+        while True:
+            while not unfit and (job := self._next(choose, running.values())):
+                workers.start(job)
+            if not running:
+                break
+            future = workers.next_finished()
+            job = running.pop(future)
+            try:
+                answer = future.result()
+            except Exception as error:
+                # What has killed a worker is not tried again in the kernel.
+                self.stopped = f"a worker failed ({exceptions.describe(error).splitlines()[0]})"
+                continue
+            if answer.unfit:
+                unfit = answer.unfit
+            else:
+                branch = workers.branch(answer)
+                own = self._variants[job.variant].get("stubs") or {}
+                live_objects.stubs[branch.id] = {**live_objects.stubs.get(self._log.id, {}), **own}
+                self._keep(job, branch)
+        if unfit:
+            first = f"in workers for {counted(len(self.forks), 'fork')}, then " * bool(self.forks)
+            self.ran = f"{first}one after another in the kernel, because {unfit}"
+            self._close_pool()
+
+    def _keep(self, job: Job, branch: Log) -> None:
+        fork = forks.judge(job, branch, self._as_trace(branch), self._check)
+        self.forks.append(fork)
+        self._budget.charge(fork.spent)
+        passed, calls = sum(bool(f.passed) for f in self.forks), sum(f.spent.calls for f in self.forks)
+        self._bar.set_postfix_str(f"{passed} passed, {counted(calls, 'model call')}", refresh=False)
+        self._bar.update()
+
+    def trace_of(self, fork: Fork) -> RunLike | None:
+        """Branches are not held on to: a hundred long runs would fill the kernel."""
+        log = catalog.newest([catalog.store_for(self._log)], id=fork.id)
+        if log is None:
+            return None
+        log.trust = True
+        return self._as_trace(log)
+
+    def notes(self) -> list[str]:
+        return [
+            *([f"Stopped early: {self.stopped}."] if self.stopped else []),
+            *forks.notes(self.forks),
+            *([_SEEDED] if any(edit.kind == "seed" for edit in edits_of(self._log)) else []),
+            f"{counted(len(self.forks), 'fork')} ran {self.ran}.",
+            f"Spent: {forks.spent(self.forks)}. Saved over full runs: {forks.saved(self.forks)}.",
+        ]

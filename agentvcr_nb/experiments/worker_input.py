@@ -1,0 +1,127 @@
+"""All that a worker needs to fork a run, gathered in the kernel."""
+
+import dataclasses
+import os
+import sys
+import tempfile
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..engine import live_objects
+from ..engine.program import Program
+from ..runner import programs
+from ..secrets.vault import vault
+from ..settings import Settings, settings
+from ..state.codec.heap import ROOT, entries
+from ..state.tracking.bytecode import assigned_first, is_shell_name, names_in
+from ..state.values import usercode
+from ..store.cipher import chosen_key
+from ..tape.log import Log
+from ..tape.row import this_process
+from ..traces import catalog
+from . import jobs
+from .pickling import CannotPickle, PickledVariables, Setup
+
+
+@dataclass(frozen=True)
+class WorkerInput:
+    token: str
+    kernel: str
+    run: str
+    store: str | None
+    """None for a server, whose password stays in the kernel."""
+    archive: bytes | None
+    """The run as an `.avcr` file, for a worker that cannot reach the store."""
+    signed: bool
+    settings: Settings
+    secrets: list[tuple[str, str]] = field(repr=False)
+    """Names and values. A worker that did not know them for secrets would store them."""
+    folder: str
+    path: list[str]
+    adopted: set[str]
+    variables: PickledVariables
+    """The notebook's variables, with each variant's fork arguments and the run's own stubs."""
+    needed: list[str]
+    """The variables that `setup` must make."""
+    course: list[str]
+    """How a replay goes in the kernel."""
+    has_setup: bool
+
+
+def pack(log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, *, travels: bool) -> WorkerInput:
+    """Raises `CannotPickle`."""
+    shell = programs.shell()
+    main = shell.user_ns if shell else vars(sys.modules["__main__"])
+    program, plan = jobs.prepare_replay(log, next(iter(variants.values())))
+    names, modules = _state(log, program, main)
+    variables = PickledVariables(main, names, setup, (variants, live_objects.stubs.get(log.id, {})))
+    own = assigned_first(program.codes) if program.variables is main else set()
+    needed = [name for name in variables.live if name not in own]
+    if "get_ipython" in needed:
+        raise CannotPickle("the agent uses IPython's magics, which a worker does not have")
+    if setup is None and needed:
+        raise CannotPickle(f"{', '.join(needed[:5])} cannot be copied to a worker, and no setup= rebuilds it")
+    # An import runs the module's code again, effects and all, and loses what the notebook has set in it.
+    if setup is None and (own_modules := ", ".join(sorted(modules | variables.modules))):
+        raise CannotPickle(
+            f'each worker would import {own_modules} anew. setup="import {own_modules}" lets it'
+        )
+    store = catalog.store_for(log)
+    # Other people's machines learn only of the secrets that the variables take there anyway.
+    secrets = [(name, value) for name, value in _secrets(log) if not travels or variables.holds(value)]
+    return WorkerInput(
+        uuid.uuid4().hex,
+        this_process(),
+        log.id,
+        None if store.database.remote else store.location,
+        as_file(log) if travels or store.database.remote else None,
+        log.events.signed_by_user(),
+        dataclasses.replace(settings, store=None, key=chosen_key(), prune=None),
+        secrets,
+        os.getcwd(),
+        sys.path[:],
+        set(usercode._adopted),
+        variables,
+        needed,
+        jobs.course(jobs.run((program, plan)), addresses=setup is None),
+        setup is not None,
+    )
+
+
+def _secrets(log: Log) -> list[tuple[str, str]]:
+    """Those that are masked wherever they turn up, and those that this run has masks of."""
+    masks = [*(vault.add("", value) for value in vault.learned[:]), *log.secrets]
+    return [(vault.names[mask], vault.reveal(mask)) for mask in dict.fromkeys(masks) if mask in vault.names]
+
+
+def as_file(log: Log) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        catalog.save_file(log, file := Path(folder, "run.avcr"))
+        return file.read_bytes()
+
+
+def from_file(data: bytes) -> Log:
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "run.avcr")).write_bytes(data)
+        return catalog.open_file(file)
+
+
+def _state(log: Log, program: Program, main: dict[str, Any]) -> tuple[list[str], set[str]]:
+    """The notebook's variables that the run reaches, and the user's modules that it does."""
+    names = [name for code in program.codes for name in names_in(code).variables]
+    if any("get_ipython" in code.co_names for code in program.codes):
+        names.append("get_ipython")
+    names = names if program.variables is main else []
+    module, _, function = program.spec.get("function", "").partition(":")
+    if module == "__main__":
+        names.append(function.partition(".")[0])
+    with log.lock:
+        nodes = log.nodes(0)
+        root = entries(nodes, ROOT)
+        spaces = {name: entries(nodes, ref) for name, ref in entries(nodes, root["spaces"]).items()}
+        names += (name for name in spaces.pop("__main__", ()) if not is_shell_name(name))
+        classes = (name.partition(":") for name in entries(nodes, root["classes"]))
+        names += (name for home, _, name in classes if home == "__main__")
+    return list(dict.fromkeys(names)), set(spaces)

@@ -1,0 +1,92 @@
+"""Langfuse traces: downloaded from the UI, fetched from the API, or exported as observations."""
+
+from ...data.chat import Usage
+from ..steps.draft import Draft, Facts, Reading
+from ..values.fields import Fields, fold, number
+from ..values.langchain_tools import arguments_of
+from ..values.times import moment, seconds
+from ..values.tokens import first_known, usage_of
+from . import spans
+from .openinference import take_tool_message
+
+NAME = "Langfuse"
+_KINDS = {"generation": "llm_call", "embedding": "llm_call", "tool": "tool_call", "retriever": "memory_call"}
+_TYPES = (*_KINDS, "span", "event", "agent", "chain", "evaluator", "guardrail")
+
+
+def matches(record: Fields) -> bool:
+    return any(
+        found.word("type") in _TYPES
+        and found.has("start_time")
+        and found.has("id")
+        and not found.has("timestamp")
+        for found in _observations(record)
+    )
+
+
+def read(records: list[Fields]) -> Reading:
+    trace = records[0].sub("trace") or records[0]
+    facts = Facts(trace.text("trace_id", "id"))
+    if trace.has("timestamp"):
+        facts.name, facts.result = trace.text("name") or None, trace.json("output")
+    return Reading([_draft(found) for record in records for found in _observations(record)], facts)
+
+
+def _observations(record: Fields) -> list[Fields]:
+    listed = record.each("observations") or record.sub("trace").each("observations")
+    return listed or [record] * record.has("trace_id")
+
+
+def _draft(found: Fields) -> Draft:
+    start, kind = moment(found.get("start_time")), found.word("type")
+    draft = Draft(_KINDS.get(kind, "agent"), found.text("name"), start)
+    draft.duration_s = seconds(start, moment(found.get("end_time")))
+    draft.id, draft.parent_id = found.text("id"), found.text("parent_observation_id")
+    # A span that came over OpenTelemetry keeps its attributes, which may say more.
+    spans.describe(draft, Fields(spans.attributes_of(found.sub("metadata"))), [])
+    draft.input, draft.output = found.json("input"), found.json("output")
+    draft.data = found.without("input", "output", "name", "start_time", "end_time")
+    if found.word("level") == "error":
+        draft.error = found.text("status_message") or "Error"
+    draft.model = found.text("model", "provided_model_name") or draft.model
+    draft.usage = first_known(_usage(found), draft.usage)
+    stated = found.sub("cost_details").number("total") or found.number("calculated_total_cost", "total_cost")
+    draft.cost_usd = stated or None  # zero is what a model with no known price gets
+    draft.first_token_s = seconds(start, moment(found.get("completion_start_time")))
+    if kind == "agent":
+        draft.agent = draft.name
+    elif kind == "event":
+        draft.kind = "message"
+    elif draft.kind == "llm_call":
+        draft.read_bodies()
+    else:
+        take_tool_message(draft)
+    if draft.kind == "tool_call":
+        draft.input = arguments_of(draft.input)
+    return draft
+
+
+def _usage(found: Fields) -> Usage:
+    details = found.sub("usage_details") or found.sub("usage")
+    counts = {fold(key): int(n) for key, value in details.raw.items() if (n := number(value)) is not None}
+    if not any(counts.values()):
+        named = usage_of(found)
+        return named if named.input_tokens or named.output_tokens else Usage()
+    if "input" not in counts and "output" not in counts:
+        return usage_of(details)
+
+    def summed(*words: str) -> int | None:
+        parts = [n for key, n in counts.items() if any(word in key for word in words) and "cost" not in key]
+        return sum(parts) if parts else None
+
+    inputs, outputs = counts.get("input"), counts.get("output")
+    # Each token is under one key, unless the total shows that these two already hold the rest.
+    if (inputs or 0) + (outputs or 0) != counts.get("total"):
+        inputs, outputs = summed("input", "prompt"), summed("output", "completion")
+    return Usage(
+        inputs,
+        outputs,
+        summed("cacheread", "cached"),
+        summed("cachecreation", "cachewrite"),
+        summed("reasoning"),
+    )

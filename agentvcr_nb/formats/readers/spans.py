@@ -1,0 +1,159 @@
+"""OpenTelemetry spans: OTLP JSON, and the dumps of the SDK, Phoenix and others."""
+
+import base64
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..steps.draft import Draft, Facts, Reading
+from ..values.fields import Fields, label
+from ..values.times import moment, seconds
+from . import genai, openinference
+
+NAME = "OTLP JSON or a span dump"
+_RESOURCES = ("resource_spans", "batches")
+_START = ("start_time_unix_nano", "start_time", "start_time_ns")
+
+
+@dataclass
+class Span:
+    draft: Draft
+    attributes: Fields
+    events: list[tuple[str, Fields]]
+
+
+def matches(record: Fields) -> bool:
+    if record.has("resource_spans") or any(batch.has("resource") for batch in record.each("batches")):
+        return True
+    has_id = record.has("span_id", "context.span_id") or record.sub("context", "span_context").has("span_id")
+    return has_id and record.has(*_START) and not record.has("timestamp", "ts", "event", "event_type")
+
+
+def read(records: list[Fields]) -> Reading:
+    drafts, facts = [], Facts()
+    for resource, record in _records(records):
+        span = read_span(record)
+        describe(span.draft, span.attributes, span.events)
+        drafts.append(span.draft)
+        facts.id = facts.id or span.draft.id.partition("/")[0]
+        genai.read_run(resource, facts)
+    return Reading(drafts, facts, exact=all(draft.position is not None for draft in drafts))
+
+
+def describe(draft: Draft, attributes: Fields, events: list[tuple[str, Fields]]) -> None:
+    """Works out what sort of call a span is from its attributes."""
+    openinference.describe(draft, attributes)
+    genai.describe(draft, attributes, events)
+    if draft.position is not None:
+        return
+    if draft.kind == "llm_call":
+        draft.read_bodies()
+    elif draft.kind == "agent" and attributes.has("http.request.method", "http.method"):
+        draft.kind = "http_call"
+    elif draft.kind == "agent" and attributes.has("db.system", "db.system.name"):
+        draft.kind = "memory_call"
+
+
+def read_span(record: Fields) -> Span:
+    """What every span has, whatever its attributes mean."""
+    context = record.sub("context", "span_context") or record
+    trace = _id(context.get("trace_id", "context.trace_id", "request_id") or record.get("trace_id"), 16)
+    own = _id(context.get("span_id", "context.span_id") or record.get("span_id"), 8)
+    parent = _id(record.get("parent_span_id", "parent_id") or record.sub("parent").get("span_id"), 8)
+    start, end = (
+        _time(record.get(*_START)),
+        _time(record.get("end_time_unix_nano", "end_time", "end_time_ns")),
+    )
+    found = attributes_of(record)
+    events = [
+        (event.word("name"), Fields(attributes_of(event))) for event in record.each("events", "span_events")
+    ]
+    draft = Draft("agent", record.text("name"), start, seconds(start, end), data=found)
+    draft.id, draft.parent_id = own and f"{trace}/{own}", parent and f"{trace}/{parent}"
+    attributes, status = Fields(found), record.sub("status")
+    code = status.word("code", "status_code") or record.word("status_code", "status")
+    if code == "2" or code.endswith("error"):
+        raised = next((held for name, held in reversed(events) if name == "exception"), attributes)
+        kind = raised.text("exception.type", "error.type")
+        said = status.text("message", "description") or record.text("status_message")
+        said = said or raised.text("exception.message")
+        draft.error = said if kind in said else ": ".join(filter(None, (kind, said)))
+        draft.error = draft.error or "Error"
+        if traceback := raised.text("exception.stacktrace"):
+            draft.data = {**found, "traceback": traceback}
+    return Span(draft, attributes, events)
+
+
+def attributes_of(holder: Fields) -> dict[str, Any]:
+    given = holder.json("attributes")
+    if isinstance(given, list):
+        return _pairs(holder.each("attributes"))
+    found = dict(Fields(given).raw)
+    # Phoenix exports a table, with a column for each attribute.
+    for key, value in holder.raw.items():
+        if key.lower().startswith("attributes.") and value is not None:
+            found[key.partition(".")[2]] = value
+    return dict(_flat(found))
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Some stores turn dotted names into nested objects."""
+    for key, value in values.items():
+        name = prefix + key
+        if isinstance(value, dict) and _NAMESPACE.fullmatch(name):
+            yield from _flat(value, name + ".")
+        else:
+            yield name, value
+
+
+_NAMESPACE = re.compile(
+    r"openinference(\.span)?|input|output|tool|llm(\.token_count.*)?|"
+    r"gen_ai(\.(usage.*|request|response|operation|agent|provider|input|output(?=$)|tool(\.call)?))?",
+    re.IGNORECASE,
+)
+
+
+def _records(records: list[Fields]) -> Iterator[tuple[Fields, Fields]]:
+    for record in records:
+        if not record.has(*_RESOURCES):
+            yield Fields(None), record
+        for batch in record.each(*_RESOURCES):
+            resource = Fields(attributes_of(batch.sub("resource")))
+            for scope in batch.each("scope_spans", "instrumentation_library_spans"):
+                yield from ((resource, span) for span in scope.each("spans"))
+
+
+def _pairs(pairs: list[Fields]) -> dict[str, Any]:
+    return {pair.text("key"): _any_value(pair.get("value")) for pair in pairs}
+
+
+def _any_value(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    value = Fields(given)
+    if value.has("array_value"):
+        return [_any_value(item) for item in value.sub("array_value").items("values")]
+    if value.has("kvlist_value"):
+        return _pairs(value.sub("kvlist_value").each("values"))
+    if re.fullmatch(r"-?[0-9]{1,20}", whole := value.text("int_value")):
+        return int(whole)
+    return value.get("string_value", "int_value", "double_value", "bool_value", "bytes_value")
+
+
+def _id(given: Any, size: int) -> str:
+    """As hex, from hex, base64 or an integer. Empty for the id of all zeros, which means none."""
+    text = f"{given:0{2 * size}x}" if type(given) is int else label(given).removeprefix("0x")
+    if text.endswith("="):
+        try:
+            text = base64.b64decode(text, validate=True).hex()
+        except ValueError:
+            return text
+    return text.lower() if text.strip("0") else ""
+
+
+def _time(given: Any) -> int | None:
+    # The JavaScript SDK writes [seconds, nanoseconds].
+    if isinstance(given, list) and [*map(type, given)] == [int, int]:
+        given = given[0] * 10**9 + given[1]
+    return moment(given) or None

@@ -1,0 +1,72 @@
+"""Cells that can be stopped or held halfway, and that we therefore run ourselves."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from .. import stored_runs
+from ..engine import exceptions
+from ..engine.plan import Plan
+from ..engine.program import Program
+from ..runner import breakpoints, planning, programs
+from ..runner.options import Options
+from ..store import locate
+from ..tape.log import Log
+from ..trace import Trace
+from ..traces import catalog
+from ..traces.recorded import RecordedRun
+from .flags import FlagError
+from .output import Output, begin, end_paused_run, plan_for
+
+
+def _run(shell: Any, program: Program, plan: Plan, given: argparse.Namespace) -> Any:
+    started = begin(shell, program, plan, given)
+    if plan.imported:
+        plan.imported.begin(started.run)
+    output = Output(shell, started, given)
+    try:
+        started.start()
+    finally:
+        output.finish()
+    if started.error and (plan.keep or isinstance(started.error, KeyboardInterrupt)):
+        exceptions.tidy(started.error)
+        raise started.error
+    return started.result
+
+
+def _tape(given: argparse.Namespace) -> Log | Trace | None:
+    """A `Trace` is an imported run."""
+    if given.replay:
+        loaded = stored_runs.load(Path(given.replay))
+        return loaded._run.log if isinstance(loaded._run, RecordedRun) else loaded
+    store = locate.open_store(given.store)
+    return catalog.newest([store] if locate.exists(store) else [], name=given.name, made_by="record")
+
+
+def record(shell: Any, given: argparse.Namespace, line: str, cell: str) -> Any:
+    end_paused_run()
+    plan = plan_for(given)
+    tape = None if given.replay is None else _tape(given)
+    if isinstance(tape, Trace):
+        planning.follow_imported(tape, plan)
+    elif tape:
+        asked, plan = plan, planning.rerun_cell(tape, given.name, given.trust)
+        plan.tools = asked.tools or plan.tools
+        seeds = [edit.after for edit in plan.edits if edit.kind == "seed"]
+        plan.edits += asked.edits if seeds[-1:] != [given.seed] else []
+    plan.breaks = breakpoints.parse(given.breaks) if given.breaks else None
+    return _run(shell, programs.cell(cell, f"%%record {line}"), plan, given)
+
+
+def fork(shell: Any, given: argparse.Namespace, line: str, cell: str) -> Any:
+    source = (
+        shell.user_ns.get(given.source) if given.source in shell.user_ns else stored_runs.load(given.source)
+    )
+    if not isinstance(source, Trace):
+        raise FlagError(f"%%fork: --from {given.source} is a {type(source).__name__}, not a trace.")
+    recording = source._recording()
+    options = Options(allow=given.allow, rerun=given.rerun, max_calls=given.max_calls, trust=given.trust)
+    program, plan = planning.fork(
+        recording.log, recording.index(given.at), options, programs.cell(cell, f"%%fork {line}")
+    )
+    return _run(shell, program, plan, given)

@@ -1,0 +1,143 @@
+"""The embedding APIs of OpenAI, Gemini, Bedrock and Ollama."""
+
+import base64
+import struct
+from typing import Any
+
+from ..data.chat import Reply, ToolCall, Usage
+from . import bedrock_base, google_base, ollama, openai_base, shapes
+from .base import Json, Request
+from .google_base import field
+from .shapes import array, count, first, obj, objs, string
+from .textless import Embeddings
+
+
+class OpenAIEmbeddings(Embeddings):
+    name = "openai.embeddings"
+
+    def matches(self, request: Request) -> bool:
+        return (
+            openai_base.is_endpoint(request, "embeddings")
+            and bool(self.model(request) and self.texts(request.body))
+            # A vector store may have this path too. Its body also says where to keep the vectors.
+            and request.body.keys().isdisjoint({"id", "ids", "collection", "index", "namespace", "metadata"})
+            and not shapes.is_addressed(request.body)
+        )
+
+    def model(self, request: Request) -> str | None:
+        return openai_base.deployment(request) or super().model(request)
+
+    def texts(self, body: Json) -> list[str]:
+        given = body.get("input")
+        items = [given] if isinstance(given, str) or _is_tokens(given) else array(given)
+        if all(isinstance(item, str) or _is_tokens(item) for item in items):
+            return [*map(shapes.as_text, items)]
+        return []
+
+    def read(self, reply: Json) -> Reply:
+        return _used(obj(reply.get("usage")).get("prompt_tokens"), reply.get("model"))
+
+    def write(self, request: Request, text: str, tool_calls: list[ToolCall]) -> Json:
+        vectors: list[Any] = self.vectors(request.body, request.body.get("dimensions"))
+        if request.body.get("encoding_format") == "base64":
+            vectors = [base64.b64encode(struct.pack(f"<{len(v)}f", *v)).decode() for v in vectors]
+        data = [{"object": "embedding", "index": n, "embedding": vector} for n, vector in enumerate(vectors)]
+        return self.stamp({"object": "list", "data": data, "model": self.model(request) or ""}, "", 0, 0)
+
+    def stamp(self, reply: Json, reply_id: str, input_tokens: int, output_tokens: int) -> Json:
+        return {**reply, "usage": {"prompt_tokens": input_tokens, "total_tokens": input_tokens}}
+
+
+class GeminiEmbeddings(Embeddings):
+    name = "gemini.embeddings"
+
+    def matches(self, request: Request) -> bool:
+        method = google_base.method(request)
+        if method == "predict":
+            # Vertex serves every kind of model under this method.
+            return "embedding" in (self.model(request) or "") and bool(objs(request.body.get("instances")))
+        return method in ("embedContent", "batchEmbedContents") and bool(self.texts(request.body))
+
+    def model(self, request: Request) -> str | None:
+        return google_base.model(request)
+
+    def texts(self, body: Json) -> list[str]:
+        items = objs(body.get("requests")) or objs(body.get("instances")) or [body]
+        contents = (item["content"] for item in items if "content" in item)
+        return [string(content) or google_base.text_of(content) for content in contents]
+
+    def read(self, reply: Json) -> Reply:
+        counts = (obj(obj(p.get("embeddings")).get("statistics")) for p in objs(reply.get("predictions")))
+        each = [statistics.get("token_count") for statistics in counts]
+        return _used(shapes.total(obj(reply.get("usageMetadata")).get("promptTokenCount"), *each))
+
+    def write(self, request: Request, text: str, tool_calls: list[ToolCall]) -> Json:
+        body, method = request.body, google_base.method(request)
+        asked = first(body.get("requests")) or obj(body.get("parameters")) or body
+        asked = {**asked, **obj(field(asked, "embedContentConfig"))}
+        vectors = [{"values": values} for values in self.vectors(body, field(asked, "outputDimensionality"))]
+        if method == "predict":
+            return {"predictions": [{"embeddings": vector} for vector in vectors]}
+        return {"embedding": first(vectors)} if method == "embedContent" else {"embeddings": vectors}
+
+
+class TitanEmbeddings(Embeddings):
+    name = "bedrock.embeddings"
+
+    def matches(self, request: Request) -> bool:
+        return (
+            bedrock_base.action(request) == "invoke"
+            and "titan-embed" in (self.model(request) or "")
+            and bool(self.texts(request.body))
+        )
+
+    def model(self, request: Request) -> str | None:
+        return bedrock_base.model(request)
+
+    def texts(self, body: Json) -> list[str]:
+        return [text] if (text := string(body.get("inputText"))) else []
+
+    def read(self, reply: Json) -> Reply:
+        return _used(reply.get("inputTextTokenCount"))
+
+    def write(self, request: Request, text: str, tool_calls: list[ToolCall]) -> Json:
+        vectors = self.vectors(request.body, request.body.get("dimensions"))
+        return {"embedding": vectors[0] if vectors else [], "inputTextTokenCount": 0}
+
+    def stamp(self, reply: Json, reply_id: str, input_tokens: int, output_tokens: int) -> Json:
+        return {**reply, "inputTextTokenCount": input_tokens}
+
+
+class OllamaEmbeddings(Embeddings):
+    name = "ollama.embeddings"
+
+    def matches(self, request: Request) -> bool:
+        return bool(self.texts(request.body)) and (
+            ollama.is_call(request, "embed", {"input", "dimensions"})
+            or ollama.is_call(request, "embeddings", {"prompt"})
+        )
+
+    def texts(self, body: Json) -> list[str]:
+        given = body.get("input", body.get("prompt"))
+        return [given] if isinstance(given, str) else [*map(string, array(given))]
+
+    def read(self, reply: Json) -> Reply:
+        return _used(reply.get("prompt_eval_count"), reply.get("model"))
+
+    def write(self, request: Request, text: str, tool_calls: list[ToolCall]) -> Json:
+        vectors = self.vectors(request.body, request.body.get("dimensions"))
+        if request.path.endswith("/embeddings"):
+            return {"embedding": vectors[0] if vectors else []}
+        return {"model": self.model(request) or "", "embeddings": vectors, "prompt_eval_count": 0}
+
+    def stamp(self, reply: Json, reply_id: str, input_tokens: int, output_tokens: int) -> Json:
+        return {**reply, "prompt_eval_count": input_tokens} if "embeddings" in reply else reply
+
+
+def _is_tokens(value: Any) -> bool:
+    return bool(array(value)) and all(type(item) is int for item in value)
+
+
+def _used(tokens: Any, model: Any = None) -> Reply:
+    usage = Usage() if count(tokens) is None else Usage(input_tokens=tokens, output_tokens=0)
+    return Reply(usage=usage, model=string(model) or None)

@@ -1,0 +1,190 @@
+"""OpenAI Chat Completions, also on Azure and on compatible servers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..data.chat import Message, Reply, ToolCall
+from . import shapes, streams
+from .base import Json, Request
+from .openai_base import OpenAIProvider, images_of, text_of, token_counts, usage_of, with_system_message
+from .shapes import array, count, first, obj, objs, string
+
+# Fields that name something. Some servers repeat them in each chunk, so they are never joined.
+_LABELS = frozenset({"role", "id", "type", "name", "finish_reason", "native_finish_reason"})
+
+
+class OpenAIChat(OpenAIProvider):
+    name = "openai.chat"
+    history = "messages"
+
+    def matches(self, request: Request) -> bool:
+        body = request.body
+        return (
+            request.path.endswith("/chat/completions")
+            and shapes.is_conversation(body.get("messages"))
+            and bool(body["messages"] or self.model(request))
+            and not shapes.is_addressed(body)
+        )
+
+    def tool_names(self, body: Json) -> list[str]:
+        tools = [tool.get("function") or tool.get("custom") for tool in objs(body.get("tools"))]
+        return shapes.names([*tools, *array(body.get("functions"))])
+
+    def messages(self, body: Json) -> list[Message]:
+        return [
+            shapes.message(
+                item.get("role"),
+                text_of(item.get("content")),
+                _calls(item),
+                images_of(item.get("content")),
+                item.get("tool_call_id"),
+            )
+            for item in objs(body.get("messages"))
+        ]
+
+    def read(self, reply: Json) -> Reply:
+        said = obj(first(reply.get("choices")).get("message"))
+        text = text_of(said.get("content"), "") or string(said.get("refusal"))
+        return Reply(text, _calls(said), usage_of(reply), string(reply.get("model")) or None)
+
+    def assemble(self, stream: bytes) -> Json:
+        reply = join_chunks(stream)
+        if "object" in reply:
+            reply["object"] = "chat.completion"
+        for choice in objs(reply.get("choices")):
+            choice["message"] = {"role": "assistant", "content": None, **obj(choice.pop("delta", None))}
+            for call in objs(choice["message"].get("tool_calls")):
+                call.pop("index", None)
+        return reply
+
+    def write(self, request: Request, text: str, tool_calls: list[ToolCall]) -> Json:
+        said: Json = {"role": "assistant", "content": text or (None if tool_calls else "")}
+        finish = "stop"
+        if tool_calls and request.body.get("functions") and not request.body.get("tools"):
+            finish = "function_call"
+            said[finish] = _write_call(request, tool_calls[0], 0)["function"]
+        elif tool_calls:
+            finish = "tool_calls"
+            said[finish] = [_write_call(request, call, n) for n, call in enumerate(tool_calls)]
+        return {
+            "id": "chatcmpl-" + shapes.made_up_id(request),
+            "object": "chat.completion",
+            "created": 0,
+            "model": self.model(request) or "",
+            "choices": [{"index": 0, "message": said, "finish_reason": finish}],
+            "usage": token_counts(0, 0),
+        }
+
+    def stamp(self, reply: Json, reply_id: str, input_tokens: int, output_tokens: int) -> Json:
+        return {**reply, "id": f"chatcmpl-{reply_id}", "usage": token_counts(input_tokens, output_tokens)}
+
+    def stream(self, request: Request, reply: Json) -> tuple[str, list[bytes]]:
+        parts = []
+        for index, choice in enumerate(objs(reply.get("choices"))):
+            deltas = _deltas(obj(choice.get("message")))
+            parts += [{"index": index, "delta": delta, "finish_reason": None} for delta in deltas]
+            parts.append({"index": index, "delta": {}, "finish_reason": choice.get("finish_reason")})
+        return split_chunks(request, {**reply, "object": "chat.completion.chunk"}, parts)
+
+    def with_system(self, request: Request, system: str) -> Request:
+        return request.with_fields(messages=with_system_message(request.body.get("messages"), system))
+
+    def with_params(self, request: Request, params: Json) -> Request:
+        # A request with both spellings of the limit is refused.
+        if "max_completion_tokens" in request.body:
+            params = shapes.renamed(params, {"max_tokens": "max_completion_tokens"})
+        elif "max_tokens" in request.body:
+            params = shapes.renamed(params, {"max_completion_tokens": "max_tokens"})
+        return super().with_params(request, params)
+
+    def with_seed(self, request: Request, seed: int) -> Request:
+        return request.with_fields(seed=seed)
+
+
+def join_chunks(stream: bytes) -> Json:
+    """The last value of each top-level field, and the choices with their parts joined."""
+    reply: Json = {}
+    choices: dict[int, Json] = {}
+    for chunk in streams.read_events(stream):
+        # Azure's first chunk has an empty id and model. `obfuscation` is random padding.
+        reply |= {key: value for key, value in chunk.items() if value or key not in reply}
+        reply.pop("obfuscation", None)
+        for choice in objs(chunk.get("choices")):
+            _merge(choices.setdefault(count(choice.get("index")) or 0, {}), choice)
+    if choices:
+        reply["choices"] = [choices[index] for index in sorted(choices)]
+    return reply
+
+
+def split_chunks(request: Request, reply: Json, parts: list[Json]) -> tuple[str, list[bytes]]:
+    head = {key: value for key, value in reply.items() if key not in ("choices", "usage")}
+    chunks = [{**head, "choices": [part]} for part in parts]
+    # An agent that did not ask for the usage chunk may read choices[0] of every chunk.
+    if not chunks or obj(request.body.get("stream_options")).get("include_usage"):
+        chunks.append({**head, "choices": []})
+    if "usage" in reply:
+        chunks[-1]["usage"] = reply["usage"]
+    return streams.SSE, [*map(streams.event, chunks), streams.DONE]
+
+
+def _merge(whole: Json, part: Json) -> None:
+    for key, value in part.items():
+        held = whole.get(key)
+        if key == "tool_calls" and value:
+            whole[key] = objs(held)
+            for call in objs(value):
+                _merge(_call_for(whole[key], call), call)
+        elif isinstance(value, dict):
+            whole[key] = obj(held)
+            _merge(whole[key], value)
+        elif key in _LABELS:
+            whole[key] = held or value
+        elif isinstance(value, str | list) and type(held) is type(value):
+            whole[key] += value
+        elif value is not None or key not in whole:
+            whole[key] = value
+
+
+def _call_for(calls: list[Json], part: Json) -> Json:
+    """The call that a part continues. Some servers give each call index 0, or none, and a new id."""
+    for call in reversed(calls):
+        same_place = part.get("index") in (None, call.get("index"))
+        if same_place and (not part.get("id") or not call.get("id") or part["id"] == call["id"]):
+            return call
+    calls.append({})
+    return calls[-1]
+
+
+def _calls(said: Json) -> list[ToolCall]:
+    calls = []
+    for call in objs(said.get("tool_calls")):
+        target = obj(call.get("function") or call.get("custom"))
+        given = target.get("arguments", target.get("input"))
+        calls.append(shapes.tool_call(call.get("id"), target.get("name"), given))
+    if legacy := obj(said.get("function_call")):
+        calls.append(shapes.tool_call(None, legacy.get("name"), legacy.get("arguments")))
+    return calls
+
+
+def _write_call(request: Request, call: ToolCall, position: int) -> Json:
+    custom = shapes.names(tool.get("custom") for tool in objs(request.body.get("tools")))
+    kind, field = ("custom", "input") if call["name"] in custom else ("function", "arguments")
+    return {
+        "id": shapes.call_id(request, call, position, "call_"),
+        "type": kind,
+        kind: {"name": call["name"], field: shapes.as_text(call["arguments"])},
+    }
+
+
+def _deltas(said: Json) -> Iterator[Json]:
+    content: Any = said.get("content")
+    opening = {key: value for key, value in said.items() if key != "tool_calls"}
+    yield {**opening, "content": "" if isinstance(content, str) else content}
+    for piece in streams.pieces(content):
+        yield {"content": piece}
+    for index, call in enumerate(objs(said.get("tool_calls"))):
+        function = obj(call.get("function"))
+        emptied = {"function": {**function, "arguments": ""}} if function else {}
+        yield {"tool_calls": [{"index": index, **call, **emptied}]}
+        for piece in streams.pieces(function.get("arguments")):
+            yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}

@@ -1,1 +1,0 @@
-"""Recorded runs: finding them, reading them, and running them again."""

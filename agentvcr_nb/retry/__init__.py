@@ -1,0 +1,1 @@
+"""`step.retry`: sends one model step again."""

@@ -1,0 +1,65 @@
+"""The client that `step.retry` sends with. Its address is the user's, never the trace's."""
+
+import importlib
+import os
+import re
+from typing import Any
+
+from ..engine import exceptions
+from ..errors import VCRError
+from .requests import ANTHROPIC, CHAT, RESPONSES, Json
+
+_OPENAI_MODEL = re.compile(r"gpt-(?!oss)|chatgpt-|o\d|ft:|codex-")
+_DEFAULTS = {"openai": "OpenAI", "anthropic": "Anthropic"}
+
+
+def sdk_of(client: Any) -> str:
+    for cls in type(client).__mro__:
+        sdk = cls.__module__.partition(".")[0]
+        if sdk in _DEFAULTS and cls.__name__ == "SyncAPIClient":
+            return sdk
+    raise VCRError(
+        f"client= takes a plain OpenAI or Anthropic client, not {type(client).__name__}. "
+        "For another provider, give openai.OpenAI(base_url=...) its compatible address."
+    )
+
+
+def default_sdk(model: str, api: str) -> str:
+    """A conversation with some other model must not go to either vendor by a guess."""
+    if model.startswith("claude"):
+        return "anthropic"
+    if _OPENAI_MODEL.match(model):
+        return "openai"
+    sdk = "anthropic" if api == ANTHROPIC else "openai"
+    if not os.environ.get(f"{sdk.upper()}_BASE_URL"):
+        raise VCRError(
+            f"{model!r} is not known as a model of OpenAI or Anthropic, so nothing was sent. "
+            "Pass the client that serves it as client=, or another model as model=."
+        )
+    return sdk
+
+
+def default(sdk: str) -> Any:
+    key = f"{sdk.upper()}_API_KEY"
+    try:
+        module = importlib.import_module(sdk)
+    except ImportError:
+        raise VCRError(f"retry needs the {sdk} package for this model: pip install {sdk}") from None
+    if not os.environ.get(key):
+        raise VCRError(f"Nothing was sent: {key} is not set. Set it, or pass client=.")
+    return getattr(module, _DEFAULTS[sdk])()
+
+
+def send(client: Any, api: str, body: Json) -> Json:
+    """All of it goes as `extra_body`, so that no field of a trace becomes an option of the SDK."""
+    needed: Json = {} if api == RESPONSES else {"model": body.get("model"), "messages": []}
+    if api == ANTHROPIC:
+        # With no timeout of its own, the SDK refuses a long reply that is not streamed.
+        resource, needed = client.messages, {**needed, "max_tokens": 1, "timeout": client.timeout}
+    else:
+        resource = client.chat.completions if api == CHAT else client.responses
+    try:
+        reply = resource.with_raw_response.create(**needed, extra_body=body).http_response.json()
+    except Exception as error:
+        raise VCRError(f"The request failed: {exceptions.describe(error)}") from None
+    return reply if isinstance(reply, dict) else {}

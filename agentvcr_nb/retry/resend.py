@@ -1,0 +1,131 @@
+"""`step.retry`: sends one model step again, edited. It runs no tool, and changes no trace."""
+
+import contextlib
+import json
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..analysis import markup
+from ..analysis.words import word_diff
+from ..data.chat import Reply
+from ..data.json_values import map_text
+from ..data.step import Step
+from ..data.step_kinds import MODEL
+from ..errors import EditError, VCRError
+from ..providers import Request
+from ..runner.imported.replies import writes_text
+from ..runner.options import Options
+from ..secrets.vault import MissingSecret, vault
+from . import clients, requests
+from .requests import ANTHROPIC, CHAT, RESPONSES, Json
+
+
+@dataclass(frozen=True, repr=False)
+class Retry:
+    """A model step's reply beside a new one. Each has `text`, `tool_calls`, `usage` and `model`."""
+
+    step: Step
+    before: Reply
+    after: Reply
+    request: Json
+    """The body that was sent, with its secrets masked."""
+    output: Json
+    """The body of the new reply."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def same(self) -> bool:
+        """Whether the text and the tool calls are the same. The calls' ids do not count."""
+        return not self.step.error and _said(self.before) == _said(self.after)
+
+    def _sides(self) -> list[tuple[str, str]]:
+        before = vault.mask(f"raised {self.step.error}") if self.step.error else _said(self.before)
+        return [(_title("before", self.before), before), (_title("after", self.after), _said(self.after))]
+
+    def _headline(self) -> str:
+        return f"Step {self.step.index} sent again: {'the same' if self.same else 'another'} reply."
+
+    def __repr__(self) -> str:
+        sides = (f"{title}\n  " + said.replace("\n", "\n  ") for title, said in self._sides())
+        return "\n".join([self._headline(), *sides, *self.warnings])
+
+    def _repr_html_(self) -> str:
+        (first, before), (second, after) = self._sides()
+        pieces = [(op, markup.text(words)) for op, words in word_diff(before, after)]
+
+        def cell(own: str, tag: str) -> str:
+            shown = (w if op == "same" else f"<{tag}>{w}</{tag}>" for op, w in pieces if op in ("same", own))
+            return f'<td><div class="text">{"".join(shown)}</div></td>'
+
+        return markup.page(
+            f"<p>{self._headline()}</p>",
+            f'<table class="halves"><tr><th>{markup.text(first)}</th><th>{markup.text(second)}</th></tr>',
+            f"<tr>{cell('removed', 'del')}{cell('added', 'ins')}</tr></table>",
+            *(f'<p class="quiet">{markup.text(warning)}</p>' for warning in self.warnings),
+        )
+
+
+def _title(when: str, reply: Reply) -> str:
+    tokens = reply.usage.output_tokens
+    return vault.mask(
+        ", ".join(filter(None, [when, reply.model, f"{tokens:,} tokens out" if tokens else ""]))
+    )
+
+
+def _said(reply: Reply) -> str:
+    asked = ((call["name"], vault.learn_json(call["arguments"])) for call in reply.tool_calls)
+    calls = (f"{name}({json.dumps(given, sort_keys=True, ensure_ascii=False)})" for name, given in asked)
+    return vault.mask("\n".join(filter(None, [reply.text, *calls])))
+
+
+def retry(step: Step, client: Any, given: dict[str, Any]) -> Retry:
+    options = Options(**given)
+    if step.kind != MODEL or not writes_text(step):
+        raise VCRError(f"retry is for a model's reply, and step {step.index} is {step.kind} {step.name}.")
+    model = options.model or step.model
+    if not model:
+        raise EditError(f"The trace does not say which model step {step.index} asked. Pass model=.")
+    sdk = clients.default_sdk(model, step.name) if client is None else clients.sdk_of(client)
+    api = ANTHROPIC if sdk == "anthropic" else RESPONSES if step.name == RESPONSES else CHAT
+    body = _body(step, api, options)
+    revealed = _revealed(step, body)
+    with contextlib.ExitStack() as opened:
+        sender = opened.enter_context(clients.default(sdk)) if client is None else client
+        output = clients.send(sender, api, revealed)
+    warnings = []
+    if api != step.name and not requests.has_schemas(step) and "tools" not in (options.params or {}):
+        warnings.append(
+            "The trace has no tool schemas, so the model was offered only the tools that it had called, "
+            'with no descriptions. params={"tools": [...]} gives the real ones.'
+        )
+    before = Reply(step.text or "", step.tool_calls, step.usage, step.model)
+    after = requests.provider_for(api).read(output)
+    return Retry(step, before, after, map_text(body, vault.mask), output, warnings)
+
+
+def _body(step: Step, api: str, options: Options) -> Json:
+    edits = dict(options.input or {})
+    if api == step.name and isinstance(step.input, dict):
+        request = Request("", requests.own(step, edits, options.force))
+    else:
+        request = Request("", requests.rebuilt(step, api, edits, options.force))
+    provider = requests.provider_for(api)
+    if options.model or not request.body.get("model"):
+        request = provider.with_model(request, options.model or step.model or "")
+    if options.system is not None:
+        request = provider.with_system(request, options.system)
+    request = provider.with_params(request, dict(options.params or {}))
+    requests.check_inert(step, request.body, api)
+    return requests.sendable(request.body)
+
+
+def _revealed(step: Step, body: Json) -> Json:
+    vault.learn_environment(os.environ)
+    try:
+        return map_text(body, vault.reveal)
+    except MissingSecret as missing:
+        raise VCRError(
+            f"Step {step.index} was not sent: its request holds {missing.mask}, the mask of a secret that "
+            "is not in this process. Set the secret as it was, or replace that text with input= or system=."
+        ) from None

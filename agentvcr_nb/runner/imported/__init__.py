@@ -1,0 +1,1 @@
+"""Drives the local agent with the replies and tool results of another tool's trace."""

@@ -1,0 +1,191 @@
+"""The arguments of `fork` and `resume`, checked (rule 7) and turned into edits."""
+
+import difflib
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from .. import providers
+from ..capture.http.calls import check_address, reply_for
+from ..data.json_values import map_text
+from ..data.step_kinds import HTTP, MODEL
+from ..engine import stored_plan
+from ..errors import EditError
+from ..secrets.key import user_name
+from ..secrets.vault import MASK
+from ..state import edits, paths
+from ..state.codec.content_keys import of_data
+from ..state.codec.decode import copy_of
+from ..state.codec.encode import document
+from ..state.previews import brief
+from ..state.values.contents import MISSING
+from ..tape.edits import ScheduledEdit
+from ..tape.log import Entry, Log
+from ..traces import states
+
+_TYPES: dict[str, tuple[Any, str]] = {
+    **dict.fromkeys(("state", "input"), (Mapping, "a dict of paths and their new values")),
+    **dict.fromkeys(("params", "stubs", "secrets"), (Mapping, "a dict")),
+    **dict.fromkeys(("model", "system"), (str, "a string")),
+    **dict.fromkeys(("seed", "max_calls"), (int, "a whole number")),
+    **dict.fromkeys(("approve", "force", "trust"), (bool, "True or False")),
+    "max_cost": (int | float, "a number of dollars"),
+}
+
+
+@dataclass
+class Options:
+    state: Mapping[str, Any] | None = None
+    input: Mapping[str, Any] | None = None
+    output: Any = MISSING
+    model: str | None = None
+    system: str | None = None
+    params: Mapping[str, Any] | None = None
+    seed: int | None = None
+    stubs: Mapping[str, Any] | None = None
+    allow: Any = ()
+    rerun: Any = ()
+    approve: bool = False
+    max_calls: int | None = None
+    max_cost: float | None = None
+    secrets: Mapping[str, str] | None = None
+    force: bool = False
+    trust: bool = False
+
+    def __post_init__(self) -> None:
+        for name, (kind, wanted) in _TYPES.items():
+            value = getattr(self, name)
+            keys_fit = not isinstance(value, Mapping) or all(isinstance(key, str) for key in value)
+            if value is not None and not (isinstance(value, kind) and keys_fit):
+                raise EditError(f"{name}= takes {wanted}, not {brief(value)}.")
+        self.allow, self.rerun = _names("allow", self.allow), _names("rerun", self.rerun)
+
+
+def read(given: dict[str, Any]) -> Options:
+    known = [field.name for field in fields(Options)]
+    for name in given.keys() - set(known):
+        near = difflib.get_close_matches(name, known, n=1)
+        raise EditError(
+            f"There is no argument {name}=. "
+            + (f"Did you mean {near[0]}=?" if near else f"There are: {', '.join(known)}.")
+        )
+    return Options(**given)
+
+
+def _names(argument: str, given: Any) -> tuple[str, ...]:
+    listed = given if isinstance(given, list | tuple | set | frozenset) else [] if given is None else [given]
+    names: list[Any] = [
+        item.__fspath__() if hasattr(item, "__fspath__") else getattr(item, "__name__", item)
+        for item in listed
+    ]
+    if not all(isinstance(name, str) for name in names):
+        raise EditError(f"{argument}= takes a list of names, not {brief(given)}.")
+    return tuple(names)
+
+
+def edit(at: int, kind: str, path: str, before: Any, after: Any, **where: Any) -> ScheduledEdit:
+    return ScheduledEdit(at, kind, path, before, after, user_name(), time.time(), where)
+
+
+def step_at(log: Log, at: int) -> Entry | None:
+    return log.entries[at] if at < len(log.entries) else log.held
+
+
+def _storable(what: str, value: Any, reveal: Any) -> Any:
+    """A value that was copied from the trace may hold masks, which the agent must not get."""
+    edits.check_storable(what, value)
+    masked = any(MASK.search(str(node)) for node in document(value))
+    return copy_of(value, reveal) if masked else value
+
+
+def scheduled(log: Log, at: int, options: Options, reveal: Any) -> list[ScheduledEdit]:
+    made = _of_state(log, at, options) + _of_call(log, at, options)
+    for item in made:
+        item.after = _storable(item.path or "output", item.after, reveal)
+    step = step_at(log, at)
+    for kind in ("model", "system", "params", "seed"):
+        if (value := getattr(options, kind)) is not None:
+            before = step.head.get("model") if step and kind == "model" else None
+            made.append(
+                edit(at, kind, "", before, map_text(dict(value) if kind == "params" else value, reveal))
+            )
+    for name, stub in (options.stubs or {}).items():
+        if not callable(stub):
+            edits.check_storable(f"the stub of {name}", stub)
+        made.append(edit(at, "stubs", name, None, stored_plan.shown(stub)))
+    return made
+
+
+def _from_the_start(values: dict[str, Any], path: paths.Path) -> paths.Path:
+    """`[-1]` is another item while a list is still growing."""
+    keys = list(path)
+    for depth, key in enumerate(path[1:], 1):
+        holder = paths.follow(values, paths.in_mapping(path[:depth]))
+        if (
+            isinstance(key, paths.Item)
+            and type(key.key) is int
+            and key.key < 0
+            and isinstance(holder, Sequence)
+        ):
+            keys[depth] = paths.Item(key.key + len(holder))
+    return tuple(keys)
+
+
+def _of_state(log: Log, at: int, options: Options) -> list[ScheduledEdit]:
+    if not options.state:
+        return []
+    values, step, made = dict(states.state_at(log, at)), step_at(log, at), []
+    for text, new in options.state.items():
+        path = paths.parse(text)
+        if not isinstance(path[0], paths.Attr):
+            raise EditError(f"A state path starts with a variable's name, and {text} does not.")
+        before = edits.check(values, text, new, f"at step {at}", force=options.force)
+        where = states.home_of(log, at, path[0].name)
+        path = _from_the_start(values, path)
+        if "function" in where and step:
+            where["lane"] = step.lane
+        was = None if before is MISSING else of_data(before)
+        made.append(edit(at, "state", paths.render(path), before, new, was=was, **where))
+    return made
+
+
+def _of_call(log: Log, at: int, options: Options) -> list[ScheduledEdit]:
+    if not options.input and options.output is MISSING:
+        return []
+    step = step_at(log, at)
+    if step is None:
+        raise EditError(
+            f"Step {at} is the end of the run, so it has no input or output. Its last step is {at - 1}."
+        )
+    if step.kind == "effect":
+        raise EditError(
+            f"{step.name} is no recorded call, so it has no input or output. Use allow= or approve=True."
+        )
+    given, where, made = log.input(step), {"name": step.name, "key": step.asked}, []
+    provider = providers.named(step.name) if step.kind == MODEL else None
+    takes = log.body(step.started).get("takes")
+    for text, new in (options.input or {}).items():
+        path = paths.in_mapping(paths.parse(text))
+        name = path[0].key  # type: ignore[union-attr]
+        open_ended = takes is not None and any(parameter.startswith("**") for parameter in takes)
+        if takes is not None and not open_ended and name not in takes and options.force:
+            raise EditError(f"{step.name} takes no argument {name!r}. It takes: {', '.join(takes)}.")
+        before = edits.check(
+            given, text, new, f"in the input of step {at} ({step.name})", force=options.force
+        )
+        if step.kind == HTTP and name == "url":
+            check_address(given["url"], new)
+        made.append(edit(at, "input", text, before, new, **where))
+    if options.output is not MISSING:
+        if provider:
+            reply_for(
+                provider, providers.Request(log.body(step.started)["data"]["url"], given), options.output
+            )
+        nodes = log.body(step.ended).get("out", [None])
+        before = log.look(nodes, nodes[0])
+        if provider and isinstance(before, dict):
+            reply = provider.read(before)
+            before = {"text": reply.text, "tool_calls": reply.tool_calls}
+        made.append(edit(at, "output", "", before, options.output, **where))
+    return made

@@ -1,0 +1,48 @@
+"""A call of a tracked function as a program."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ...engine.frames import bottom
+from ...engine.program import Program
+from ...state.tracking.bytecode import is_shell_name
+from ...state.values.kinds import ATOM, kind_of, type_name
+
+
+def invoke(program: Program) -> Any:
+    assert program.call
+    return program.call["function"](*program.call["args"], **program.call["kwargs"])
+
+
+@bottom
+def _run_call(program: Program, between: Callable[[], None]) -> Any:
+    value = invoke(program)
+    return list(value) if program.spec["style"] == "generator" else value
+
+
+@bottom
+async def _arun_call(program: Program, between: Callable[[], None]) -> Any:
+    value = invoke(program)
+    return [item async for item in value] if program.spec["style"] == "async generator" else await value
+
+
+def call(
+    function: Any, style: str, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+) -> Program:
+    inner = inspect.unwrap(function)
+    variables = getattr(inner, "__globals__", vars(sys.modules["__main__"]))
+    given = {id(value) for value in (*args, *(kwargs or {}).values()) if kind_of(type(value)) != ATOM}
+    is_async = style in ("coroutine", "async generator")
+    return Program(
+        {"kind": "call", "function": type_name(function), "style": style},
+        variables,
+        is_async=is_async,
+        run=_arun_call if is_async else _run_call,
+        call={"function": function, "args": args, "kwargs": kwargs or {}},
+        # A client that is passed in is found again by the variable that holds it.
+        roots=[
+            name for name, value in list(variables.items()) if id(value) in given and not is_shell_name(name)
+        ],
+    )

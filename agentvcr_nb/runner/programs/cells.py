@@ -1,0 +1,100 @@
+"""A notebook cell as a program."""
+
+import __future__
+
+import ast
+import inspect
+import linecache
+import sys
+import warnings
+from collections.abc import Callable
+from types import CodeType
+from typing import Any
+
+from ...engine.frames import bottom
+from ...engine.program import Program
+from ...state.codec.fingerprint import digest
+
+_AWAIT = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+_FUTURE = __future__.annotations.compiler_flag
+
+
+def shell() -> Any:
+    ipython = sys.modules.get("IPython")
+    return ipython and ipython.get_ipython()
+
+
+def as_python(source: str) -> str:
+    """With IPython's syntax turned into Python, and each line where it was."""
+    if ip := shell():
+        python = ip.transform_cell(source)
+    else:
+        from IPython.core.inputtransformer2 import TransformerManager
+
+        python = TransformerManager().transform_cell(source)
+    blank = source[: len(source) - len(source.lstrip())].count("\n")
+    return "\n" * blank + python.lstrip("\n") if python.strip() else "\n"
+
+
+def _compile(python: str, raw: str) -> tuple[list[CodeType], bool]:
+    """One code for each statement, as IPython runs a cell. Also whether the last one is an assignment."""
+    ip = shell()
+    if ip:
+        file = ip.compile.cache(python, ip.execution_count, raw_code=raw)
+        tree = ip.transform_ast(ip.compile.ast_parse(python, filename=file))
+    else:
+        file = f"<cell {digest(raw)}>"
+        linecache.cache[file] = (len(python), None, python.splitlines(keepends=True), file)
+        tree = ast.parse(python, file)
+    flags = _AWAIT | (ip.compile.flags if ip else 0)
+    last = tree.body[-1] if tree.body else None
+    codes = []
+    for statement in tree.body:
+        if statement is last and isinstance(statement, ast.Expr) and not python.rstrip().endswith(";"):
+            codes.append(compile(ast.Expression(statement.value), file, "eval", flags, dont_inherit=True))
+        else:
+            codes.append(compile(ast.Module([statement], []), file, "exec", flags, dont_inherit=True))
+            flags |= codes[-1].co_flags & _FUTURE
+    return codes, isinstance(last, ast.Assign | ast.AnnAssign)
+
+
+@bottom
+def _run_cell(program: Program, between: Callable[[], None]) -> Any:
+    value = None
+    for code in program.codes:
+        value = eval(code, program.variables)
+        between()
+    return value
+
+
+@bottom
+async def _arun_cell(program: Program, between: Callable[[], None]) -> Any:
+    value = None
+    for code in program.codes:
+        value = eval(code, program.variables)
+        if code.co_flags & inspect.CO_COROUTINE:
+            value = await value
+        between()
+    return value
+
+
+def cell(source: str, header: str) -> Program:
+    """`header` is the magic's line. Raises `SyntaxError`."""
+    ip = shell()
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        codes, assigns_last = _compile(f"# {header}\n{as_python(source)}", f"{header}\n{source}")
+    is_async = any(code.co_flags & inspect.CO_COROUTINE for code in codes)
+    program = uncompiled(source, header)
+    program.codes, program.is_async, program.run = codes, is_async, _arun_cell if is_async else _run_cell
+    program.assigns_last = assigns_last
+    if ip:
+        from IPython.core.async_helpers import get_asyncio_loop
+
+        program.idle_loop = get_asyncio_loop
+    return program
+
+
+def uncompiled(source: str, header: str) -> Program:
+    ip = shell()
+    spec = {"kind": "cell", "source": source, "header": header}
+    return Program(spec, ip.user_ns if ip else vars(sys.modules["__main__"]))

@@ -1,0 +1,152 @@
+"""A script as a program. It runs as `python script.py` would, also when a notebook forks it."""
+
+import __future__
+
+import ast
+import asyncio
+import builtins
+import contextlib
+import json
+import linecache
+import os
+import sys
+import threading
+import tokenize
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import thread as pools
+from itertools import pairwise
+from types import CodeType, ModuleType
+from typing import Any
+
+from ...engine.frames import bottom
+from ...engine.program import Program
+from ...errors import VCRError, warn
+from ...secrets.vault import vault
+from ...state.values import usercode
+from ...tape.log import Log
+
+_FUTURE = __future__.annotations.compiler_flag
+
+
+def script(file: str, arguments: Sequence[str] = ()) -> Program:
+    """Raises `SyntaxError`."""
+    for word, following in pairwise([*arguments, ""]):
+        flag, equals, value = word.partition("=")
+        if equals or flag.startswith("-"):
+            vault.named(flag, value if equals else following)
+    # The arguments are one text, so that the masks in them are undone like those in the source.
+    spec = {"kind": "script", "path": os.path.abspath(file), "folder": os.getcwd()}
+    return _program({**spec, "argv": json.dumps([file, *arguments]), "source": _read(file)})
+
+
+def _read(file: str) -> str:
+    try:
+        with tokenize.open(file) as opened:
+            return opened.read()
+    except OSError as error:
+        raise VCRError(f"Cannot read {file}: {error.strerror}. Give the path of a Python script.") from None
+    except (SyntaxError, UnicodeError):
+        raise VCRError(f"{file} is not Python source text. Give the path of a Python script.") from None
+
+
+def as_it_is_now(spec: dict[str, Any], log: Log) -> dict[str, Any]:
+    """With today's source, so that a fix is what runs. Someone else's path means nothing here."""
+    own = log.events.signed_by_user() and not log.begin.get("foreign")
+    if spec["kind"] != "script" or not own or not os.path.isfile(spec["path"]):
+        return spec
+    source = _read(spec["path"])
+    vault.learn_source(source)
+    if vault.mask(source) != spec["source"]:
+        warn(f"{spec['path']} has changed since run {log.id}. The file runs as it is now.")
+    return {**spec, "source": source}
+
+
+def stored(spec: dict[str, Any], log: Log) -> Program:
+    try:
+        return _program(spec)
+    except SyntaxError as error:
+        raise VCRError(f"{spec['path']} does not compile: {error}. Fix it, and try again.") from None
+
+
+def _program(spec: dict[str, Any]) -> Program:
+    path, source = spec["path"], spec["source"]
+    codes = list(_statements(source, path))
+    linecache.cache[path] = (len(source), None, source.splitlines(keepends=True), path)
+    module = ModuleType("__main__")
+    vars(module).update(__file__=path, __cached__=None, __builtins__=builtins, __annotations__={})
+    if not usercode.is_user_namespace(vars(module)):  # it has no .py, or is installed
+        usercode.adopt("__main__")
+
+    @bottom
+    def run(program: Program, between: Callable[[], None]) -> None:
+        with _as_main(module, spec), _outside_the_loop(), _until_its_threads_end():
+            for code in program.codes:
+                exec(code, program.variables)
+                between()
+
+    return Program(spec, vars(module), codes, run=run)
+
+
+def _statements(source: str, path: str) -> Iterator[CodeType]:
+    """One by one, so that a tool is hooked as soon as it is defined."""
+    flags = 0
+    for at, statement in enumerate(ast.parse(source, path).body):
+        # Compiled alone, any string would become the script's `__doc__`.
+        if not (at and isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)):
+            code = compile(ast.Module([statement], []), path, "exec", flags, dont_inherit=True)
+            flags |= code.co_flags & _FUTURE
+            yield code
+
+
+@contextlib.contextmanager
+def _as_main(module: ModuleType, spec: dict[str, Any]) -> Iterator[None]:
+    """Gives the script the process, and takes back what scripts commonly change in it."""
+    main, argv, path, streams = sys.modules["__main__"], sys.argv, sys.path[:], (sys.stdout, sys.stderr)
+    environment = dict(os.environ)
+    sys.modules["__main__"], sys.argv = module, json.loads(spec["argv"])
+    sys.path.insert(0, os.path.dirname(os.path.realpath(spec["path"])))
+    try:
+        with contextlib.chdir(spec["folder"] if os.path.isdir(spec["folder"]) else "."):
+            yield
+    finally:
+        sys.modules["__main__"], sys.argv, sys.path[:] = main, argv, path
+        sys.stdout, sys.stderr = streams
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment)
+
+
+@contextlib.contextmanager
+def _outside_the_loop() -> Iterator[None]:
+    """A script starts a loop of its own, which asyncio refuses while a kernel's is running."""
+    loop = asyncio._get_running_loop()
+    if loop is None:
+        yield
+        return
+    task = asyncio.current_task()
+    if task:
+        asyncio.tasks._leave_task(loop, task)
+    asyncio._set_running_loop(None)
+    own = asyncio.new_event_loop()
+    asyncio.set_event_loop(own)
+    try:
+        yield
+    finally:
+        own.close()
+        asyncio.set_event_loop(loop)
+        asyncio._set_running_loop(loop)
+        if task:
+            asyncio.tasks._enter_task(loop, task)
+
+
+@contextlib.contextmanager
+def _until_its_threads_end() -> Iterator[None]:
+    """As Python does before it exits. A pool's threads never end by themselves."""
+    before = set(threading.enumerate())
+    yield
+    while left := [
+        thread
+        for thread in threading.enumerate()
+        if thread not in before and not thread.daemon and thread not in pools._threads_queues
+    ]:
+        left[0].join()

@@ -1,0 +1,1 @@
+"""Turns live values into nodes that can be stored, and nodes back into values."""

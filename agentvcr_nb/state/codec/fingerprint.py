@@ -1,0 +1,59 @@
+"""A hash that is equal for values that an agent would call the same.
+
+The order of keys and of set members does not count, and 120 is 120.0. True is not 1.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable
+from json.encoder import encode_basestring_ascii
+from typing import Any
+
+from ...data.json_values import map_text
+from ...secrets.vault import vault
+from ..values import kinds
+from .encode import Document, document
+
+_DEEPEST = 150
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=10).hexdigest()
+
+
+def fingerprint(value: Any) -> str:
+    return of_document(document(value))
+
+
+def of_document(doc: Document, mask: Callable[[str], str] = vault.mask) -> str:
+    done: dict[int, str] = {}
+
+    def canonical(value: Any, depth: int) -> str:
+        cls = type(value)
+        if cls is str:
+            return encode_basestring_ascii(mask(value))
+        if cls is not list:
+            return repr(int(value) if cls is float and value.is_integer() else value)
+        if type(value[0]) is str:
+            return json.dumps(map_text(value, mask))
+        nid = value[0]
+        if nid not in done:
+            done[nid] = "cycle"
+            # Past any depth that data has, the whole document stands in: a miss, never a false match.
+            done[nid] = digest(node(doc[nid], depth + 1) if depth < _DEEPEST else json.dumps(doc))
+        return done[nid]
+
+    def node(parts: list[Any], depth: int) -> str:
+        kind, items, attrs, type_name, extra = (*parts, [], "", None) if len(parts) == 2 else parts
+        if kind == kinds.HANDLE:
+            return f"{type_name} {extra['name']}"
+        texts = [canonical(item, depth) for item in items]
+        named = [canonical(attr, depth) for attr in attrs]
+        if kind == kinds.DICT:
+            texts = sorted(map(":".join, zip(texts[::2], texts[1::2], strict=True)))
+        elif kind in (kinds.SET, kinds.FROZENSET):
+            texts.sort()
+        named = sorted(map(":".join, zip(named[::2], named[1::2], strict=True)))
+        return f"{kind} {type_name} {texts} {named} {map_text(extra, mask)}"
+
+    return digest(canonical(doc[0], 0))

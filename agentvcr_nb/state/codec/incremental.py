@@ -1,0 +1,42 @@
+"""Makes copies of one state after another. What has not changed in between is the same object."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..values.addresses import common_start
+from .decode import Builder
+
+
+class Rebuilder(Builder):
+    def __init__(self, text: Callable[[str], str], trusted: Callable[[], bool]) -> None:
+        super().__init__({}, text, trusted)
+        self._holders: dict[int, set[int]] = defaultdict(set)
+        self._sequences: dict[int, tuple[list[Any], list[Any]]] = {}
+        """The items that each had last, encoded and made, while none of those has changed."""
+
+    def forget(self, nids: Iterable[int]) -> None:
+        """Drops the values of these nodes and of all that holds them."""
+        todo = list(nids)
+        while todo:
+            nid = todo.pop()
+            self.made.pop(nid, None)
+            if nid not in self.nodes:
+                self._sequences.pop(nid, None)
+            for holder in self._holders.pop(nid, ()):
+                self._sequences.pop(holder, None)
+                todo.append(holder)
+
+    def _value(self, encoded: Any, live: Any, path: str, holder: int) -> Any:
+        if type(encoded) is list and type(encoded[0]) is int:
+            self._holders[encoded[0]].add(holder)
+        return super()._value(encoded, live, path, holder)
+
+    def _elements(
+        self, nid: int, encoded: list[Any], inside: Callable[[str, Any], tuple[Any, str]]
+    ) -> list[Any]:
+        before, made = self._sequences.get(nid, ([], []))
+        kept = common_start(before, encoded)
+        items = made[:kept] + super()._elements(nid, encoded[kept:], inside)
+        self._sequences[nid] = encoded.copy(), items
+        return items

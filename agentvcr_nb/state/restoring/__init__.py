@@ -1,0 +1,1 @@
+"""Writes recorded values into the live variables, and takes that back afterwards."""

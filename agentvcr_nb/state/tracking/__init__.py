@@ -1,0 +1,1 @@
+"""Finds the variables that belong to an agent, and what has changed in them."""

@@ -1,0 +1,219 @@
+"""What a tool changed in the agent's state, so that a served call can change it again.
+
+A replay has other objects than the recording had. So each change is kept under its path from what the
+tool was given: its arguments, its `self`, its closure, and the globals that its code names.
+"""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import Any
+
+from ..codec.encode import Shadow
+from ..compare import same
+from ..values import contents, kinds, opaque
+from ..values.contents import MISSING, Namespace, pairs
+from ..values.kinds import DICT, HANDLE, OPAQUE, SET
+from ..values.usercode import code_of, is_user_function, is_user_module
+from .bytecode import methods_of, names_in
+from .tracker import Journal, Tracker, splice
+
+Route = tuple[Any, ...]
+"""Pairs of `.` or `[` and a key, or `@` and a module's name. Flat."""
+Mutation = tuple[Route, str, Any, Any]
+
+
+class Reach:
+    """The routes to what a tool could reach when it was called. It searches only as far as asked."""
+
+    def __init__(self, tracker: Tracker, anchors: dict[str, Any], journal: Journal) -> None:
+        self._tracker, self._journal = tracker, journal
+        self._routes: dict[int, Route] = {}
+        self._todo: deque[tuple[Any, Route]] = deque((v, ("[", k)) for k, v in anchors.items())
+        self._todo += ((v, ("[", "arguments", "[", k)) for k, v in anchors["arguments"].items())
+        self._codes: set[int] = set()
+        self._attributes: set[str] = set()
+        self._modules: list[Namespace] = []
+        self.variables: set[tuple[str, str]] = set()
+
+    def route(self, value: Any) -> Route | None:
+        while id(value) not in self._routes and self._todo:
+            self._visit(*self._todo.popleft())
+        return self._routes.get(id(value))
+
+    def names(self, module: str, name: str) -> bool:
+        while (module, name) not in self.variables and self._todo:
+            self._visit(*self._todo.popleft())
+        return (module, name) in self.variables
+
+    def _before(self, shadow: Shadow) -> tuple[list[Any], list[Any]]:
+        return self._journal.get(shadow.nid, (shadow, shadow.items, shadow.attrs))[1:]
+
+    def _visit(self, value: Any, route: Route) -> None:
+        shadow = self._tracker.shadows.get(id(value))
+        if shadow is None or id(value) in self._routes:
+            return
+        self._routes[id(value)] = route
+        items, attrs = self._before(shadow)
+        if shadow.kind == DICT:
+            self._todo += ((held, (*route, "[", key)) for key, held in pairs(items))
+        elif shadow.kind not in (SET, kinds.FROZENSET):
+            self._todo += ((held, (*route, "[", at)) for at, held in enumerate(items))
+        self._todo += ((held, (*route, ".", name)) for name, held in pairs(attrs))
+        if is_user_function(value):
+            self._code(value)
+        elif is_user_module(value):
+            self._modules.append(self._tracker.roots.space(vars(value)))
+            self._name(self._modules[-1], self._attributes)
+        elif type(value) not in kinds.CONTAINERS:
+            cls = value if isinstance(value, type) else type(value)
+            if cls is not value:
+                self._todo.append((cls, (*route, ".", "__class__")))
+            for method in methods_of(cls):
+                self._code(method)
+
+    def _code(self, function: FunctionType) -> None:
+        if id(function) not in self._codes:
+            self._codes.add(id(function))
+            found = names_in(code_of(function))
+            self._attributes.update(found.attributes)
+            self._name(self._tracker.roots.space(function.__globals__), found.variables)
+            for space in self._modules:
+                self._name(space, found.attributes)
+
+    def _name(self, space: Namespace, names: Any) -> None:
+        shadow = self._tracker.shadows.get(id(space))
+        held = dict(pairs(self._before(shadow)[1])) if shadow else {}
+        for name in sorted(names):
+            self.variables.add((space.module, name))
+            self._todo.append((held.get(name), ("@", space.module, ".", name)))
+
+
+def changes(journal: Journal, reach: Reach, born: int, skip: Callable[[Shadow], bool]) -> list[Mutation]:
+    """`born` is the number of the last node from before the call."""
+    found: list[Mutation] = []
+    for shadow, items, attrs in list(journal.values()):
+        value = shadow.value
+        if shadow.nid > born or skip(shadow):
+            continue
+        if type(value) is Namespace:
+            named = _keyed(("@", value.module), ".", attrs, shadow.attrs)
+            found += [change for change in named if reach.names(value.module, change[2])]
+        elif (route := reach.route(value)) is not None:
+            found += _keyed(route, ".", attrs, shadow.attrs)
+            found += _items(route, shadow, items)
+    return found
+
+
+def _keyed(route: Route, how: str, old_flat: list[Any], new_flat: list[Any]) -> Iterator[Mutation]:
+    old, new = dict(pairs(old_flat)), dict(pairs(new_flat))
+    kept = [key for key in old if key in new]
+    moved = how == "[" and kept != list(new)[: len(kept)]
+    for key in old:
+        if key not in new or moved:
+            yield route, f"del{how}", key, None
+    for key, held in new.items():
+        if old.get(key, MISSING) is not held or moved:
+            was = old.get(key)
+            yield route, f"set{how}", key, (held, was if type(was) in (int, float) else None)
+
+
+def _items(route: Route, shadow: Shadow, old: list[Any]) -> Iterator[Mutation]:
+    new = shadow.items
+    if shadow.kind == OPAQUE:
+        yield route, "overwrite", None, shadow.value
+    elif shadow.kind == DICT:
+        yield from _keyed(route, "[", old, new)
+    elif shadow.kind == SET:
+        yield route, "members", list(set(old) - set(new)), list(set(new) - set(old))
+    elif not contents.identical(old, new):
+        start, old_stop, new_stop = splice(old, new)
+        yield route, "splice", (start, old_stop, len(old)), new[start:new_stop]
+
+
+def follow(anchors: dict[str, Any], route: Route) -> Any:
+    value: Any = anchors
+    for how, key in pairs(list(route)):
+        if how == "@":
+            value = Namespace(vars(sys.modules[key])) if key in sys.modules else MISSING
+        elif type(value) is Namespace:
+            value = value.values.get(key, MISSING)
+        elif how == ".":
+            attrs = contents.read(value, HANDLE if _kind(value) == HANDLE else kinds.OBJECT)[1]
+            value = type(value) if key == "__class__" else dict(pairs(attrs)).get(key, MISSING)
+        elif isinstance(value, dict):
+            value = dict.get(value, key, MISSING)
+        else:
+            value = value[key] if isinstance(value, list | tuple | deque) and key < len(value) else MISSING
+        if value is MISSING:
+            break
+    return value
+
+
+def _kind(value: Any) -> str:
+    kind = kinds.kind_of(type(value))
+    return kinds.OBJECT if kind == kinds.FOREIGN else kind
+
+
+def apply(anchors: dict[str, Any], made: list[Mutation], *, overlapped: bool) -> list[str]:
+    """Makes the changes again. Returns the places where the state was not what the tool had found.
+
+    A tool that overlapped with others has their changes among its own, so some may be there already.
+    """
+    targets = [follow(anchors, change[0]) for change in made]
+    odd = []
+    for target, (route, verb, key, new) in zip(targets, made, strict=True):
+        try:
+            fits = target is not MISSING and _apply(target, verb, key, new, overlapped)
+        except (TypeError, AttributeError, KeyError, ValueError):
+            fits = False
+        if not fits and not overlapped:
+            odd.append(_render((*route, verb[3], key) if verb[:3] in ("set", "del") else route))
+    return odd
+
+
+def _apply(target: Any, verb: str, key: Any, new: Any, overlapped: bool) -> bool:
+    if verb.startswith("set"):
+        now = follow({"it": target}, ("[", "it", verb[3], key))
+        if verb == "set.":
+            contents.set_attr(target, key, new[0])
+        else:
+            contents.dict_base(target).__setitem__(target, key, new[0])
+        return new[1] is None or same(now, new[1])
+    if verb == "del.":
+        contents.set_attr(target, key, MISSING)
+    elif verb == "del[":
+        contents.dict_base(target).pop(target, key, None)
+    elif verb == "overwrite":
+        return opaque.overwrite(target, new)
+    elif verb == "members":
+        set.difference_update(target, key)
+        set.update(target, new)
+    else:
+        return _splice(target, *key, added=new, overlapped=overlapped)
+    return True
+
+
+def _splice(target: Any, start: int, stop: int, length: int, *, added: list[Any], overlapped: bool) -> bool:
+    kind = _kind(target)
+    items, attrs = contents.read(target, kind)
+    fits = len(items) == length or start == length
+    if start == length:
+        there = items[start:] if overlapped else []
+        for item in added:
+            twin = next((at for at, other in enumerate(there) if same(item, other)), None)
+            items.append(item) if twin is None else there.pop(twin)
+    elif not overlapped or len(items) != length - (stop - start) + len(added) or stop - start == len(added):
+        items[start:stop] = added
+    contents.write(target, kind, items, attrs)
+    return fits
+
+
+def _render(route: Route) -> str:
+    steps = list(pairs(list(route)))
+    if steps[0] == ("[", "arguments"):
+        steps = steps[1:]
+    first = steps[0][1] if steps[0][0] == "[" and steps[0][1] != "function" else ""
+    text = "".join(f".{key}" if how == "." else f"[{key!r}]" for how, key in steps[1:])
+    return f"{first}{text}".removeprefix(".")

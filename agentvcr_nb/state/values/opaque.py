@@ -1,0 +1,80 @@
+"""Values that cannot be walked, such as arrays and tables. They are copied whole, by pickle."""
+
+import base64
+import contextlib
+import io
+import pickle
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from ...secrets.vault import vault
+from ...settings import settings
+
+TOO_LARGE = "larger than the size limit, so its changes are neither seen nor rolled back"
+
+
+class Uncopyable(Exception):
+    """Its message says why."""
+
+
+class _Capped(io.BytesIO):
+    def write(self, data: Any) -> int:
+        if self.tell() + memoryview(data).nbytes > settings.max_value_bytes:
+            raise Uncopyable(TOO_LARGE)
+        return super().write(data)
+
+
+def _size(value: Any) -> int:
+    """Known without a copy, which pickle would make of an array that is not contiguous."""
+    if type(value).__module__.partition(".")[0] not in ("numpy", "pandas"):
+        return 0
+    if type(value).__name__ == "DataFrame":
+        return sum(block.values.nbytes for block in value._mgr.blocks)
+    return int(getattr(value, "nbytes", 0))
+
+
+def freeze(value: Any) -> bytes:
+    sink = _Capped()
+    try:
+        if _size(value) > settings.max_value_bytes:
+            raise Uncopyable(TOO_LARGE)
+        if type(value).__module__ == "itertools":
+            with warnings.catch_warnings(action="ignore"):
+                return pickle.dumps(value, 5)
+        pickle.dump(value, sink, 5)
+    except Uncopyable:
+        raise
+    except Exception as error:
+        raise Uncopyable(f"cannot be copied ({type(error).__name__})") from None
+    return sink.getvalue()
+
+
+def describe(value: Any, frozen: bytes) -> dict[str, str]:
+    """What is stored: as text wherever a secret is in it, since masks are applied to text."""
+    shown = f"shape={shape}" if isinstance(shape := _shape(value), tuple) else ""
+    if not vault.found_in(frozen):
+        return {"pickle": base64.b64encode(frozen).decode(), "shown": shown}
+    return {"latin1": frozen.decode("latin-1"), "shown": shown}
+
+
+def _shape(value: Any) -> Any:
+    return getattr(value, "shape", None) if _size(value) else None
+
+
+def thaw(stored: dict[str, str], reveal: Callable[[str], str]) -> Any:
+    if "pickle" in stored:
+        return pickle.loads(base64.b64decode(stored["pickle"]))
+    return pickle.loads(reveal(stored["latin1"]).encode("latin-1"))
+
+
+def overwrite(live: Any, copy: Any) -> bool:
+    """Makes `live` equal `copy` in place, where its type has a way to."""
+    with contextlib.suppress(Exception):
+        if isinstance(live, bytearray) or (type(live).__name__ == "ndarray" and live.shape == copy.shape):
+            live[... if hasattr(live, "shape") else slice(None)] = copy
+            return True
+        state = copy.__reduce_ex__(2)[2]
+        live.__setstate__(state)
+        return True
+    return False

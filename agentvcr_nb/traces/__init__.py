@@ -1,0 +1,1 @@
+"""Finds stored runs, and reads them as steps and states."""

@@ -1,0 +1,282 @@
+"""Finds runs: in this process, in a store, in a file."""
+
+import dataclasses
+import os
+import re
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+
+from ..errors import StoreError, VCRError, warn
+from ..secrets.vault import vault
+from ..settings import settings
+from ..store import archive, locate, spool
+from ..store.store import Store
+from ..tape import masking, untrusted
+from ..tape.event_lines import EventLines, RunSource
+from ..tape.log import Log
+from ..tape.row import RunRow
+from ..tape.skimmed import Skimmed
+
+_ID = re.compile("[0-9a-f]{12}")
+_made: "weakref.WeakValueDictionary[str, Log]" = weakref.WeakValueDictionary()
+"""The runs that this process has written. It has all of them, even if the store failed."""
+_unsaved: dict[str, Log] = {}
+_stores: dict[str, Store] = {}
+
+
+def remember(log: Log) -> None:
+    _made[log.id] = log
+    if isinstance(log.events.source, Store):
+        _stores[log.events.source.location] = log.events.source
+
+
+def keep_unsaved(log: Log) -> None:
+    """Its effects must still count in its tree."""
+    _unsaved[log.id] = log
+
+
+def forget(runs: list[str]) -> None:
+    """Of runs that were pruned. One that was never saved in whole still counts for its effects."""
+    for run in runs:
+        if run in _unsaved and not _unsaved[run].row.effects:
+            del _unsaved[run]
+
+
+def is_own(log: Log) -> bool:
+    return _made.get(log.id) is log
+
+
+def _as_loaded(own: Log) -> Log:
+    """The trust that made a branch of someone else's run is not handed to whoever loads that branch."""
+    if not own.begin.get("foreign") or own.row.is_live:
+        return own
+    log = Log(own.row, own.events)
+    log.catch_up()
+    log.home, log.unsaved_note = own.home, own.unsaved_note
+    return log
+
+
+def open_log(source: RunSource, row: RunRow, *, skim: bool = False) -> Log:
+    """With `skim`, damage in the middle of the run shows only when that part is read."""
+    own = _made.get(row.id)
+    if own is not None and own.events.source is source:
+        return _as_loaded(own)
+    events = EventLines(row.id, source)
+    events.pull(skim=skim)
+    if not len(events):
+        raise events.damaged("it has no events")
+    if skim and (last := events.head(len(events) - 1)).get("e") == "finish":
+        log: Log = Skimmed(row, events, last)
+    else:
+        log = Log(row, events)
+        _read(log)
+    _settle_status(log)
+    # The row is not signed. What it says of the run's family is checked against the first event, which is.
+    begin = log.begin
+    fits = (row.parent, row.tree) == (begin.get("parent"), begin.get("tree"))
+    in_order = not isinstance(source, archive.Archive) or source.signed_by_user
+    log.events.discredited = not (fits and in_order and (row.name is None or _is_named(log, row.name)))
+    return log
+
+
+def _is_named(log: Log, name: str) -> bool:
+    return log.begin.get("name") in (name, vault.mask(name))
+
+
+def _read(log: Log) -> None:
+    if isinstance(log.events.source, archive.Archive):
+        untrusted.check_heads(log.events)
+    log.catch_up()
+
+
+def _settle_status(log: Log) -> None:
+    if log.finish:
+        with untrusted.as_damage(log.events):
+            log.row.status, log.row.duration_s = log.finish["status"], log.finish["d"]
+        log.row.forked_at = log.finish.get("at")
+    elif not log.row.is_live:
+        log.row.status = "interrupted"
+        log.unsaved_note = [
+            f"This trace is incomplete: its process ended, or lost its store, after {len(log.entries)} steps."
+        ]
+
+
+def refresh(log: Log) -> None:
+    """Follows a run that another process is writing."""
+    source = log.events.source
+    if log.row.status in ("running", "paused") and source is not None and not is_own(log):
+        # The row first: if its process has died by then, the events that follow are all there are.
+        rows = [row for row in _stored_rows(source, log.row.tree) if row.id == log.id]
+        log.row.status = rows[0].status if rows else "interrupted"
+        log.events.pull()
+        _read(log)
+        _settle_status(log)
+
+
+def stores() -> list[Store]:
+    """The default store, and those that this process has recorded to."""
+    others = [
+        store if store.database.remote else locate.open_store(where) for where, store in _stores.items()
+    ]
+    return [store for store in dict.fromkeys([locate.open_store(), *others]) if locate.exists(store)]
+
+
+def listed(sources: list[Store], **equal: str) -> list[tuple[RunRow, Store]]:
+    """Oldest first. A store that fails is passed over only while another has such a run."""
+    found: list[tuple[RunRow, Store]] = []
+    failures = []
+    for source in sources:
+        spool.deliver(source)
+        try:
+            found += [(row, source) for row in source.rows(pruned=0, **equal)]
+        except StoreError as error:
+            failures.append(error)
+    if failures and not found:
+        raise failures[0]
+    for failure in failures:
+        warn(f"{failure} Its runs are left out.")
+    return sorted(found, key=lambda item: item[0].started)
+
+
+def newest(sources: list[Store], **equal: str) -> Log | None:
+    own = [log for log in _unsaved.values() if all(getattr(log.row, k) == v for k, v in equal.items())]
+    try:
+        found = listed(sources, **equal)
+    except StoreError:
+        if not own:
+            raise
+        found = []
+    if own and (not found or own[-1].row.started >= found[-1][0].started):
+        return _as_loaded(own[-1])
+    return open_log(found[-1][1], found[-1][0], skim=True) if found else None
+
+
+def find(sources: list[Store], ref: str) -> Log | None:
+    """By id, or else by name."""
+    by_id = _ID.fullmatch(ref) and newest(sources, id=ref)
+    return by_id or newest(sources, name=ref) or newest(sources, id=ref)
+
+
+def _stored_rows(source: RunSource | None, tree: str) -> list[RunRow]:
+    if isinstance(source, Store):
+        spool.deliver(source)
+    try:
+        return source.rows(tree=tree) if source else []
+    except StoreError:
+        # No other process can have forked a recording of which nothing was ever stored.
+        if tree in _unsaved and not _unsaved[tree].events.in_store:
+            return []
+        raise
+
+
+def related(log: Log, wanted: Callable[[RunRow], bool], known: dict[str, Log] | None = None) -> list[Log]:
+    """The runs of the tree, oldest first. `known` keeps those that are open already.
+
+    A damaged run is left out, unless it is wanted for its effects: a fork must not go on without those.
+    """
+    known = {} if known is None else known
+    source = log.home
+    rows = {row.id: row for row in _stored_rows(source, log.row.tree)}
+    for other in [*_unsaved.values(), log]:
+        if other.row.tree == log.row.tree and other.events.source is not None:
+            known[other.id], rows[other.id] = other, other.row
+    found = []
+    for row in sorted(filter(wanted, rows.values()), key=lambda row: row.started):
+        try:
+            if row.id not in known:
+                assert source
+                known[row.id] = open_log(source, row)
+            refresh(known[row.id])
+        except StoreError:
+            if wanted(dataclasses.replace(row, effects=0)):
+                continue
+            raise
+        found.append(known[row.id])
+    return found
+
+
+def parent_of(log: Log) -> Log:
+    found = related(log, lambda row: row.id == log.row.parent)
+    if not found:
+        raise StoreError(
+            f"Run {log.id} stopped before its fork point, and its parent {log.row.parent} is gone or damaged."
+        )
+    return found[0]
+
+
+def open_file(path: Path) -> Log:
+    file = archive.Archive(path)
+    return open_log(file, file.main)
+
+
+def _fully_masked(log: Log) -> EventLines:
+    """The process may have learned of a secret since the run ended."""
+    events = log.events
+    if settings.patterns or masking.holds_any(events, vault.learned, len(events.heads)):
+        return masking.with_known_secrets_masked(events)
+    return events
+
+
+def save_file(log: Log, path: Path, mask: Callable[[str], str] | None = None) -> None:
+    """With `mask`, the file is for looking at, and has this run alone."""
+    if mask is not None and not callable(mask):
+        raise VCRError(f"`mask` must be a function from a string to a string, not {mask!r:.80}.")
+    vault.learn_environment(os.environ)
+    if mask:
+        with untrusted.as_damage(log.events):
+            events = masking.for_viewing(log.events, mask)
+            archive.write(path, [(dataclasses.replace(log.row, name=events.heads[0].get("name")), events)])
+        return
+    try:
+        others = related(log, lambda row: row.effects > 0 and row.id != log.id)
+    except StoreError as error:
+        if log.id not in _unsaved:
+            raise
+        # Saving is how a run is rescued from a store that has failed.
+        others = [
+            o for o in _unsaved.values() if o.row.tree == log.row.tree and o.row.effects and o is not log
+        ]
+        if log.row.parent:
+            warn(f"{error} The file lacks the effects of the other runs of its tree. A fork may repeat them.")
+    if log.finish.get("early") and all(other.id != log.row.parent for other in others):
+        others += related(log, lambda row: row.id == log.row.parent)
+    with untrusted.as_damage(log.events):
+        archive.write(path, [(run.row, _fully_masked(run)) for run in (log, *others)])
+
+
+def check_runnable(log: Log) -> None:
+    if log.begin.get("view_only"):
+        raise VCRError(
+            f"Run {log.id} was exported with mask=, so it can be looked at, but not run: the agent would be "
+            "given the masked text. Use the original, or a file from save()."
+        )
+    if log.row.status == "paused" and log.row.is_live and not is_own(log):
+        raise VCRError(f"Run {log.id} is paused in another process. Go on with it there, or abort() it.")
+    with untrusted.as_damage(log.events):
+        # The refusal of an untrusted run shows its program.
+        str.strip(log.body(0)["program"].get("source") or "")
+    home, tree = log.home, log.row.tree
+    if not isinstance(home, Store) or any(other.row.tree == tree for other in _unsaved.values()):
+        return
+    stored = [row.id for row in _stored_rows(home, tree)]
+    if not stored or (log.events.source is home and log.id not in stored):
+        raise StoreError(
+            f"Run {log.id} was pruned from {home.location}, and the record of what its forks did may have "
+            "gone with it. Record it again. vcr.pin(run) keeps a run from being pruned."
+        )
+
+
+def store_for(log: Log) -> Store:
+    """Where the branches of a run go. A file's runs move into the default store first."""
+    source = log.home
+    if isinstance(source, Store):
+        return source
+    store = locate.open_store()
+    for other in related(log, lambda row: row.effects > 0 or row.id in (log.id, log.row.parent)):
+        if not store.rows(id=other.id):
+            rows, texts = other.events.whole()
+            # With no name, so that it never stands in for the user's own run of that name.
+            row = dataclasses.replace(other.row, name=None, made_by="file")
+            store.write(other.id, rows, texts, row, uses=texts)
+    return store

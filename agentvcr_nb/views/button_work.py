@@ -1,0 +1,93 @@
+"""Runs a button's work as a cell would run: on the kernel's loop, alone, and open to an interrupt.
+
+A widget's callback is no cell. It may be on another thread, what it prints reaches nobody, and between
+cells the kernel ignores the interrupt signal.
+"""
+
+import asyncio
+import contextlib
+import io
+import signal
+import sys
+import threading
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from typing import Any, TextIO
+
+from ..errors import VCRError
+
+_KEPT = 20_000
+_scheduled: set[Any] = set()
+
+
+def _kernel() -> Any:
+    ipython = sys.modules.get("IPython")
+    return getattr(ipython and ipython.get_ipython(), "kernel", None)
+
+
+def schedule(work: Coroutine[Any, Any, None]) -> None:
+    loop = getattr(getattr(_kernel(), "io_loop", None), "asyncio_loop", None)
+    if loop is None:
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            return asyncio.run(work)
+    future = asyncio.run_coroutine_threadsafe(work, loop)
+    _scheduled.add(future)
+    future.add_done_callback(_scheduled.discard)
+
+
+@contextlib.asynccontextmanager
+async def between_cells() -> AsyncIterator[None]:
+    """Makes cells wait: one that ran during a fork would see its variables, and lose its own changes."""
+    lock = getattr(_kernel(), "_main_asyncio_lock", None) or asyncio.Lock()
+    try:
+        await asyncio.wait_for(lock.acquire(), 2)
+    except TimeoutError:
+        raise VCRError("A cell is running. Try again when it has finished.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    task = asyncio.current_task()
+    if task is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        if asyncio.current_task(task.get_loop()) is task:
+            raise KeyboardInterrupt
+        # Raised in the loop itself, it would end the kernel.
+        task.get_loop().call_soon_threadsafe(task.cancel)
+
+    before = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+class Printed(io.TextIOBase):
+    """Keeps the end of what is printed. A logger that holds on to it later reaches the real stream."""
+
+    def __init__(self) -> None:
+        self.text = ""
+        self._after: TextIO | None = None
+
+    def write(self, text: str) -> int:
+        if self._after is None:
+            self.text = (self.text + text)[-_KEPT:]
+        else:
+            self._after.write(text)
+        return len(text)
+
+    @contextlib.contextmanager
+    def capturing(self) -> Iterator[None]:
+        try:
+            with contextlib.redirect_stdout(self), contextlib.redirect_stderr(self):
+                yield
+        finally:
+            self._after = sys.stdout
