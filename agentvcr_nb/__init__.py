@@ -6,38 +6,74 @@
 >>> trace.fork(2, state={"policy['limit']": 50})
 """
 
-import importlib
-import os
-from typing import TYPE_CHECKING, Any
+import importlib as _importlib
+import os as _os
+import typing as _typing
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell as _Shell
+
+    from . import plugins
     from .analysis.debugger import Debugger
+    from .analysis.diff import Diff
+    from .analysis.provenance import Provenance
+    from .analysis.query import Query
+    from .analysis.summary import Summary
     from .configuration import configure
-    from .data.step import Step
+    from .data.run import Divergence, Edit, Held
+    from .data.state import State
+    from .data.step import Retry, Step
     from .decorators import llm, memory, tool, track
-    from .errors import EditError, VCRError, VCRWarning
+    from .errors import EditError, StepError, StoreError, VCRError, VCRWarning
+    from .experiments.finding import Finding
+    from .experiments.sweep import Sweep
     from .propagation import traceparent
+    from .store.pruning import Pruned
     from .stored_runs import TraceLoader, last, load, pin, prune, runs, unpin
     from .trace import Trace
 
-__path__.append(os.path.join(__path__[0], "_released"))
+__version__ = "0.1.0"
+__path__.append(_os.path.join(__path__[0], "_released"))
 
 # Imported on first use: pytest loads this package in every project that has it installed.
 _HOMES = {
     "analysis.debugger": ("Debugger",),
+    "analysis.diff": ("Diff",),
+    "analysis.provenance": ("Provenance",),
+    "analysis.query": ("Query",),
+    "analysis.summary": ("Summary",),
     "configuration": ("configure",),
+    "data.run": ("Divergence", "Edit", "Held"),
+    "data.step": ("Retry", "Step"),
+    "data.state": ("State",),
     "decorators": ("llm", "memory", "tool", "track"),
-    "stored_runs": ("TraceLoader", "last", "load", "pin", "prune", "runs", "unpin"),
-    "errors": ("EditError", "VCRError", "VCRWarning"),
-    "data.step": ("Step",),
+    "errors": ("EditError", "StepError", "StoreError", "VCRError", "VCRWarning"),
+    "experiments.finding": ("Finding",),
+    "experiments.sweep": ("Sweep",),
     "propagation": ("traceparent",),
+    "store.pruning": ("Pruned",),
+    "stored_runs": ("TraceLoader", "last", "load", "pin", "prune", "runs", "unpin"),
     "trace": ("Trace",),
 }
 
 __all__ = [
     "Debugger",
+    "Diff",
+    "Divergence",
+    "Edit",
     "EditError",
+    "Finding",
+    "Held",
+    "Provenance",
+    "Pruned",
+    "Query",
+    "Retry",
+    "State",
     "Step",
+    "StepError",
+    "StoreError",
+    "Summary",
+    "Sweep",
     "Trace",
     "TraceLoader",
     "VCRError",
@@ -48,6 +84,7 @@ __all__ = [
     "load",
     "memory",
     "pin",
+    "plugins",
     "prune",
     "runs",
     "tool",
@@ -57,24 +94,26 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
+    if name == "plugins":
+        return _importlib.import_module(".plugins", __name__)
     for module, names in _HOMES.items():
         if name in names:
-            return globals().setdefault(name, getattr(importlib.import_module(f".{module}", __name__), name))
+            return globals().setdefault(name, getattr(_importlib.import_module(f".{module}", __name__), name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted([*__all__, "__version__"])
 
 
-def load_ipython_extension(shell: Any) -> None:
+def load_ipython_extension(shell: "_Shell") -> None:
     from . import magics
 
     magics.load(shell)
 
 
-def unload_ipython_extension(shell: Any) -> None:
+def unload_ipython_extension(shell: "_Shell") -> None:
     from . import magics
 
     magics.unload(shell)

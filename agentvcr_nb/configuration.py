@@ -1,5 +1,6 @@
 """`vcr.configure`: checks settings, and sets all of them or none."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -12,7 +13,13 @@ from .settings import settings
 from .state import paths
 from .store import locate, pruning
 
-_UNSET: Any = object()
+
+class _Unchanged:
+    def __repr__(self) -> str:
+        return "<unchanged>"
+
+
+_UNSET: Any = _Unchanged()
 _PATTERN = "pattern"
 
 
@@ -24,16 +31,18 @@ def configure(
     secret_patterns: Iterable[str | re.Pattern[str]] = _UNSET,
     secret_paths: Iterable[str] = _UNSET,
     exclude: Iterable[str] = _UNSET,
-    prune: Mapping[str, Any] | None = _UNSET,
+    prune: Mapping[str, object] | None = _UNSET,
     max_value_bytes: int = _UNSET,
     max_items: int = _UNSET,
     max_file_bytes: int = _UNSET,
     patience_s: float = _UNSET,
     propagate: bool | None = _UNSET,
-) -> None:
-    """Sets what is given, for this process. Each setting replaces its earlier value.
+) -> dict[str, object] | None:
+    """Sets what is given, for this process. With no argument, it gives the present settings.
 
     >>> vcr.configure(mask=["email", "card"], secret_paths=["customer['ssn']"], prune={"older_than": "30d"})
+
+    Each setting replaces its earlier value.
 
     store: a folder, a SQLite file or a postgresql:// URL. None is `AGENTVCR_STORE`, or else `.agentvcr/`.
     key: encrypts the store and `.avcr` files. None is `AGENTVCR_KEY`.
@@ -48,6 +57,8 @@ def configure(
     propagate: HTTP requests, except to models, carry a W3C `traceparent`. None is `AGENTVCR_PROPAGATE`.
     """
     given = {name: value for name, value in locals().items() if value is not _UNSET}
+    if not given:
+        return _present()
     own = [(name, pattern) for name, pattern in settings.patterns if name == _PATTERN]
     personal = [(name, pattern) for name, pattern in settings.patterns if name != _PATTERN]
     changes: dict[str, Any] = {}
@@ -59,6 +70,25 @@ def configure(
         else:
             changes[name] = _CHECKS.get(name, _positive)(name, value)
     vars(settings).update(changes, patterns=(*own, *personal))
+    return None
+
+
+def _present() -> dict[str, object]:
+    """The key and the store's password are masked."""
+    shown = {name: value for name, value in vars(settings).items() if name != "patterns"}
+    return shown | {
+        "store": settings.store and vault.mask(settings.store),
+        "key": settings.key and vault.add("AGENTVCR_KEY", settings.key),
+        "mask": [name for name, _ in settings.patterns if name != _PATTERN],
+        "secret_patterns": [pattern.pattern for name, pattern in settings.patterns if name == _PATTERN],
+        "secret_paths": [_rendered(path) for path in settings.secret_paths],
+        "exclude": sorted(settings.exclude),
+        "prune": settings.prune and dict(settings.prune),
+    }
+
+
+def _rendered(keys: tuple[object, ...]) -> str:
+    return functools.reduce(paths.join, map(paths.Item, keys), "")
 
 
 def _positive(name: str, value: Any) -> Any:
@@ -67,7 +97,7 @@ def _positive(name: str, value: Any) -> Any:
     return value
 
 
-def _items(name: str, value: Any, types: tuple[type, ...] = (str,)) -> list[Any]:
+def _items(name: str, value: object, types: tuple[type, ...] = (str,)) -> list[Any]:
     items = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     if value is not None and not all(isinstance(item, types) for item in items):
         raise VCRError(f"{name} takes a list of strings, not {value!r:.80}.")
@@ -99,7 +129,7 @@ def _store(name: str, value: Any) -> str | None:
     return os.fspath(value) if value else None
 
 
-def _key(name: str, value: Any) -> str | None:
+def _key(name: str, value: object) -> str | None:
     if value is not None:
         if not isinstance(value, str) or not value:
             raise VCRError("key must be a text that is not empty. None switches encryption off.")
@@ -107,19 +137,19 @@ def _key(name: str, value: Any) -> str | None:
     return value
 
 
-def _paths(name: str, value: Any) -> tuple[tuple[Any, ...], ...]:
+def _paths(name: str, value: object) -> tuple[tuple[Any, ...], ...]:
     parsed = map(paths.parse, _items(name, value))
     return tuple(tuple(k.name if isinstance(k, paths.Attr) else k.key for k in path) for path in parsed)
 
 
-def _excluded(name: str, value: Any) -> frozenset[str]:
+def _excluded(name: str, value: object) -> frozenset[str]:
     for variable in (variables := _items(name, value)):
         if not variable.isidentifier():
             raise VCRError(f"exclude takes names of variables. For {variable!r:.80}, use secret_paths.")
     return frozenset(variables)
 
 
-def _policy(name: str, value: Any) -> dict[str, Any] | None:
+def _policy(name: str, value: object) -> dict[str, Any] | None:
     if not value:
         return None
     if not isinstance(value, Mapping) or not set(value) <= {"older_than", "keep", "max_bytes"}:
@@ -128,7 +158,7 @@ def _policy(name: str, value: Any) -> dict[str, Any] | None:
     return dict(value)
 
 
-def _switch(name: str, value: Any) -> bool | None:
+def _switch(name: str, value: object) -> bool | None:
     if value is not None and not isinstance(value, bool):
         raise VCRError(f"{name} must be True, False or None, not {value!r:.80}.")
     return value

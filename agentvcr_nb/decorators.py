@@ -9,11 +9,9 @@ from typing import Any, TypeVar, overload
 
 from .capture.local_models import LocalModelCall
 from .data.step_kinds import AGENT, MEMORY, MODEL, TOOL
-from .engine import exceptions
+from .engine import context, exceptions
 from .engine.call import Call
-from .engine.calls import drivers
 from .engine.hooks.swap import style_of
-from .engine.scope import is_inside_a_call
 from .engine.tools.functions import MARK, Callee, marked
 from .errors import VCRError
 from .runner import tracked_calls
@@ -95,9 +93,11 @@ def _step(function: Any, describe: Callable[..., Call], outside: Any = None, **f
         marked.add(function)
 
     def call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if scope := drivers.current():
-            return callee(scope, function, args, kwargs)
-        return outside(args, kwargs) if outside and not is_inside_a_call() else function(*args, **kwargs)
+        if found := context.current():
+            return callee.drive(found, function, args, kwargs)
+        if outside and not context.of_plumbing():
+            return outside(args, kwargs)
+        return function(*args, **kwargs)
 
     wrapper = _wrapped(function, call)
     # For a framework's adapter, which sees the call first.

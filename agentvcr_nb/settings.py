@@ -4,9 +4,13 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from .session import session
+
 
 @dataclass
 class Settings:
+    """The settings of this process."""
+
     store: str | None = field(default=None, repr=False)
     key: str | None = field(default=None, repr=False)
     """Encrypts what is stored."""
@@ -30,4 +34,4 @@ class Settings:
     """Whether calls carry a `traceparent`. None leaves it to `AGENTVCR_PROPAGATE`."""
 
 
-settings = Settings()
+settings = session.part(Settings)

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import difflib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from .engine.live_objects import unstored
 from .errors import StoreError, VCRError
-from .runner import launch
 from .secrets.vault import vault
 from .store import archive, locate, pruning, spool
 from .store.store import Store
 from .tape.row import RunRow, is_elsewhere
 from .trace import Trace
 from .traces import catalog
-from .traces.guarded import Guarded
 from .traces.recorded import RecordedRun
 
 if TYPE_CHECKING:
@@ -28,11 +27,12 @@ Location = str | os.PathLike[str]
 
 def last() -> Trace:
     """The newest run that this process has recorded or forked."""
-    if not launch.newest:
+    newest = catalog.of_this_process.newest
+    if newest is None:
         raise VCRError(
             "This process has made no run yet. vcr.runs() lists the stored ones, and vcr.load opens one."
         )
-    return Trace._of(launch.newest[0])
+    return Trace._of(newest)
 
 
 def _stores(store: Location | None) -> list[Store]:
@@ -83,10 +83,9 @@ def load(ref: Location, trust: bool = False, *, store: Location | None = None) -
             from . import formats
 
             return Trace(formats.read(path))
-    if catalog.is_own(log):
-        return Trace(RecordedRun(log))
-    log.trust = trust
-    return Trace(Guarded(log))
+    if not catalog.is_own(log):
+        log.trust = trust
+    return Trace(RecordedRun(log))
 
 
 def _unknown(ref: str, sources: list[Store]) -> VCRError:
@@ -155,6 +154,7 @@ def prune(
     pruned = pruning.prune(source, limits, {row.id for row in chosen}, dry_run=dry_run)
     if not dry_run:
         catalog.forget(pruned.removed)
+        unstored.forget(set(pruned.removed) - set(pruned.retained))
     return pruned
 
 
@@ -169,7 +169,7 @@ class TraceLoader:
         return Trace(events.from_jsonl(path))
 
     @staticmethod
-    def from_list(events: Iterable[Any]) -> Trace:
+    def from_list(events: Iterable[Mapping[str, object]]) -> Trace:
         """Events as dicts."""
         from .formats.readers import events as logs
 

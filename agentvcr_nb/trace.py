@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Never, overload
 
-from .data.run import Divergence, Edit, Held, RunLike, Status
-from .data.state import Change, State
-from .data.step import Step
+from .data.run import Divergence, Edit, Held, Status
+from .data.state import State
+from .data.step import Retry, Step
 from .errors import VCRError
 from .runner import branching
+from .runner.options import Names
+from .state.values.contents import MISSING
 from .tape.log import Log
 from .traces import catalog
+from .traces.base import At, ReadableRun, RunHolder
 from .traces.joined import JoinedRun
 from .traces.recorded import RecordedRun
 
@@ -22,14 +25,18 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
+    from .analysis.diff import Diff
+    from .analysis.provenance import Provenance
+    from .analysis.query import Query
+    from .analysis.summary import Summary
     from .experiments.finding import Finding
+    from .experiments.pickling import Setup
     from .experiments.sweep import Sweep
+    from .views.editor import StateEditor
+    from .views.timeline import Timeline
 
-At = int | Step | datetime
-_FORWARDED = ("_columns", "_data_column", "_search", "_version")
 
-
-def _retry(step: Step, client: Any, edits: dict[str, Any]) -> Any:
+def _retry(step: Step, client: object, edits: dict[str, Any]) -> Retry:
     from .retry.resend import retry
 
     return retry(step, client, edits)
@@ -38,7 +45,18 @@ def _retry(step: Step, client: Any, edits: dict[str, Any]) -> Any:
 Step._retry = _retry
 
 
-class Trace:
+def _given(method: Callable[..., object], arguments: Mapping[str, Any], *skipped: str) -> dict[str, Any]:
+    """The keyword arguments that the caller has set. Unknown ones stay, so that the error can name them."""
+    defaults = method.__kwdefaults__ or {}
+    chosen = {
+        name: arguments[name]
+        for name, default in defaults.items()
+        if name not in skipped and arguments[name] is not default
+    }
+    return {**chosen, **arguments["unknown"]}
+
+
+class Trace(RunHolder):
     """One run of an agent: recorded, forked or imported. A finished trace never changes.
 
     Get one from `%%record`, `vcr.last()` or `vcr.load()`.
@@ -47,10 +65,10 @@ class Trace:
     >>> branch = trace.fork(2, state={"policy['limit']": 50})
     """
 
-    def __init__(self, run: RunLike, label: str | None = None) -> None:
-        self._run = run
+    def __init__(self, run: ReadableRun, label: str | None = None) -> None:
+        super().__init__(run)
         self._label = label
-        self._widget: Any = None
+        self._widget: Timeline | None = None
 
     @classmethod
     def _of(cls, log: Log) -> Trace:
@@ -154,60 +172,63 @@ class Trace:
         """One row per step, with short previews in place of payloads."""
         from .analysis import tables
 
-        return tables.steps_frame(self)
+        return tables.steps_frame(self._run)
 
     def to_df(self, table: str = "steps") -> pd.DataFrame:
         """`"steps"` with full payloads, `"messages"`, `"changes"` of state, or the tree's `"effects"`."""
         from .analysis import tables
 
-        return tables.table(self, table)
+        return tables.table(self._run, table)
 
-    def where(self, /, **fields: Any) -> Any:
+    def where(self, /, **fields: object) -> Query:
         """The steps whose fields have these values.
 
         >>> trace.where(kind="tool_call").by(lambda step: step.error).first()
         """
         from .analysis.query import Query
 
-        return Query(self).where(**fields)
+        return Query(self._run).where(**fields)
 
-    def search(self, text: str) -> Any:
+    def search(self, text: str) -> Query:
         """The steps whose payloads hold the text, in any letter case."""
         return self.where().search(text)
 
-    def state_at(self, at: int | datetime) -> State:
-        """The variables just before a step, or at a time. `len(trace)` is the end."""
+    def state_at(self, at: At) -> State:
+        """The variables just before a step, or at a time. `len(trace)` is the end.
+
+        A naive time is local time in a recording and UTC in an imported run. A warning says which.
+        """
         return self._run.state_at(at)
 
-    def state_diff(self, i: int, j: int) -> pd.DataFrame:
+    def state_diff(self, i: At, j: At) -> pd.DataFrame:
         """How `state_at(j)` differs from `state_at(i)`."""
         from .analysis import tables
 
-        return tables.state_diff(self, i, j)
+        return tables.state_diff(self._run, i, j)
 
     def history(self, path: str) -> pd.DataFrame:
         """Each value that a state path had, with the first step that saw it."""
         from .analysis import tables
 
-        return tables.history(self, path)
+        return tables.history(self._run, path)
 
-    def diff(self, other: Trace) -> Any:
+    def diff(self, other: Trace) -> Diff:
         """The two runs side by side. `.first` is the index of their first difference, or None."""
         from .analysis.diff import diff
 
         return diff(self, other)
 
-    def summary(self) -> Any:
+    def summary(self) -> Summary:
         """Counts by kind, duration, tokens, cost, errors, and what looks wrong."""
         from .analysis.summary import summarize
 
-        return summarize(self)
+        return summarize(self._run)
 
-    def provenance(self, value: Any) -> Any:
+    def provenance(self, value: object) -> Provenance:
         """Where a value first appeared, and the steps that it passed through."""
-        from .analysis.provenance import provenance
+        from .analysis.provenance import Provenance
 
-        return provenance(self, value)
+        return Provenance(self._run, value, self._tagged)
 
     def joined(self) -> Trace:
         """This run with the runs that its calls caused in other processes, nested under those calls.
@@ -218,7 +239,7 @@ class Trace:
             return self
         return Trace(JoinedRun(self._run), f"{self._variable()}.joined()")
 
-    def timeline(self) -> Any:
+    def timeline(self) -> Timeline:
         """The widget. Its `step` is the selected step, to read and to set."""
         if self._widget is None:
             from .views.timeline import Timeline
@@ -226,7 +247,7 @@ class Trace:
             self._widget = Timeline(self, label=self._variable())
         return self._widget
 
-    def editor(self, at: int) -> Any:
+    def editor(self, at: int) -> StateEditor:
         """The timeline's editor alone, on one step."""
         from .views.editor import StateEditor
 
@@ -236,19 +257,19 @@ class Trace:
         """Where the `"time"`, the `"tokens"` or the `"cost"` went."""
         from .views.figures.flame import flame
 
-        return flame(self, by)
+        return flame(self._run, by)
 
     def graph(self, *, start: int | None = None, steps: int = 1000) -> Figure:
         """The call graph, with data flow and branches."""
         from .views.figures.graph import graph
 
-        return graph(self, start=start, steps=steps)
+        return graph(self._run, start=start, steps=steps)
 
     def growth(self) -> Figure:
         """The size of the context, and the cost, over the run."""
         from .views.figures.growth import growth
 
-        return growth(self)
+        return growth(self._run)
 
     def save(self, file: str | os.PathLike[str]) -> Path:
         """Writes one portable `.avcr` file, which `vcr.load` opens."""
@@ -264,7 +285,7 @@ class Trace:
         from . import formats
 
         if Path(file).suffix.lower() != ".avcr":
-            return formats.export(self, file, mask=mask)
+            return formats.export(self._run, file, mask=mask)
         if mask is None or not isinstance(self._run, RecordedRun):
             return self.save(file)
         catalog.save_file(self._run.log, path := Path(file).expanduser(), mask)
@@ -285,7 +306,28 @@ class Trace:
         """
         return self._branch(branching.replay(self._recording(), {"secrets": secrets, "trust": trust}).now())
 
-    def fork(self, at: At, **options: Any) -> Trace:
+    def fork(
+        self,
+        at: At,
+        *,
+        state: Mapping[str, object] | None = None,
+        input: Mapping[str, object] | None = None,
+        output: object = MISSING,
+        model: str | None = None,
+        system: str | None = None,
+        params: Mapping[str, object] | None = None,
+        seed: int | None = None,
+        stubs: Mapping[str, object] | None = None,
+        allow: Names = (),
+        rerun: Names = (),
+        approve: bool = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        secrets: Mapping[str, str] | None = None,
+        force: bool = False,
+        trust: bool = False,
+        **unknown: Never,
+    ) -> Trace:
         """Replays the steps before `at`, and goes on from there as a new run. Variables stay as they are.
 
         Model calls from `at` on are live. Any other call is served if this tree of forks has made it
@@ -305,14 +347,38 @@ class Trace:
         secrets: name -> value, for secrets that this process does not have
         trust: run the code of someone else's trace
         """
+        options = _given(Trace.fork, locals(), "at")
         return self._branch(branching.fork(self._recording(), at, options).now())
 
-    def resume(self, at: At | None = None, *, step: bool = False, **options: Any) -> Trace:
+    def resume(
+        self,
+        at: At | None = None,
+        *,
+        step: bool = False,
+        state: Mapping[str, object] | None = None,
+        input: Mapping[str, object] | None = None,
+        output: object = MISSING,
+        model: str | None = None,
+        system: str | None = None,
+        params: Mapping[str, object] | None = None,
+        seed: int | None = None,
+        stubs: Mapping[str, object] | None = None,
+        allow: Names = (),
+        rerun: Names = (),
+        approve: bool = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        secrets: Mapping[str, str] | None = None,
+        force: bool = False,
+        trust: bool = False,
+        **unknown: Never,
+    ) -> Trace:
         """Like `fork`, but the notebook keeps the new run's variables.
 
         With no `at`, it goes on from where the run failed, was interrupted, blocked or paused.
         With `step`, a paused run pauses again before its next step.
         """
+        options = _given(Trace.resume, locals(), "at", "step")
         return self._branch(branching.resume(self._recording(), at, step, options).now())
 
     async def areplay(self, *, secrets: dict[str, str] | None = None, trust: bool = False) -> Trace:
@@ -321,12 +387,57 @@ class Trace:
             await branching.replay(self._recording(), {"secrets": secrets, "trust": trust}).awaited()
         )
 
-    async def afork(self, at: At, **options: Any) -> Trace:
+    async def afork(
+        self,
+        at: At,
+        *,
+        state: Mapping[str, object] | None = None,
+        input: Mapping[str, object] | None = None,
+        output: object = MISSING,
+        model: str | None = None,
+        system: str | None = None,
+        params: Mapping[str, object] | None = None,
+        seed: int | None = None,
+        stubs: Mapping[str, object] | None = None,
+        allow: Names = (),
+        rerun: Names = (),
+        approve: bool = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        secrets: Mapping[str, str] | None = None,
+        force: bool = False,
+        trust: bool = False,
+        **unknown: Never,
+    ) -> Trace:
         """`fork`, for `await`."""
+        options = _given(Trace.fork, locals(), "at")
         return self._branch(await branching.fork(self._recording(), at, options).awaited())
 
-    async def aresume(self, at: At | None = None, *, step: bool = False, **options: Any) -> Trace:
+    async def aresume(
+        self,
+        at: At | None = None,
+        *,
+        step: bool = False,
+        state: Mapping[str, object] | None = None,
+        input: Mapping[str, object] | None = None,
+        output: object = MISSING,
+        model: str | None = None,
+        system: str | None = None,
+        params: Mapping[str, object] | None = None,
+        seed: int | None = None,
+        stubs: Mapping[str, object] | None = None,
+        allow: Names = (),
+        rerun: Names = (),
+        approve: bool = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        secrets: Mapping[str, str] | None = None,
+        force: bool = False,
+        trust: bool = False,
+        **unknown: Never,
+    ) -> Trace:
         """`resume`, for `await`."""
+        options = _given(Trace.resume, locals(), "at", "step")
         return self._branch(await branching.resume(self._recording(), at, step, options).awaited())
 
     def abort(self) -> Trace:
@@ -343,12 +454,23 @@ class Trace:
     def sweep(
         self,
         at: At,
-        variants: dict[Any, dict[str, Any]] | None = None,
+        variants: Mapping[Any, Mapping[str, object]] | None = None,
         *,
         n: int = 5,
         check: Callable[[Trace], object] | None = None,
         control: bool = True,
-        **options: Any,
+        stubs: Mapping[str, object] | None = None,
+        rerun: Names = (),
+        secrets: Mapping[str, str] | None = None,
+        force: bool = False,
+        trust: bool = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        workers: int | None = None,
+        executor: object = None,
+        setup: Setup | None = None,
+        progress: bool = True,
+        **unknown: Never,
     ) -> Sweep:
         """Forks one step `n` times for each variant, and for an unedited control. Has no side effect.
 
@@ -367,6 +489,7 @@ class Trace:
         """
         from .experiments.sweep import sweep
 
+        options = _given(Trace.sweep, locals(), "at", "variants", "n", "check", "control")
         return sweep(self._recording(), Trace._of, at, variants, n=n, check=check, control=control, **options)
 
     def blame(
@@ -375,7 +498,21 @@ class Trace:
         *,
         confidence: float = 0.9,
         max_forks: int = 60,
-        **options: Any,
+        model: str | None = None,
+        system: str | None = None,
+        params: Mapping[str, object] | None = None,
+        stubs: Mapping[str, object] | None = None,
+        rerun: Names = (),
+        secrets: Mapping[str, str] | None = None,
+        force: bool = False,
+        trust: bool = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        workers: int | None = None,
+        executor: object = None,
+        setup: Setup | None = None,
+        progress: bool = True,
+        **unknown: Never,
     ) -> Finding:
         """Finds the step after which this run no longer recovers, by forking it. Has no side effect.
 
@@ -390,8 +527,11 @@ class Trace:
         """
         from .experiments.blame import blame
 
+        options = _given(Trace.blame, locals(), "check", "confidence", "max_forks")
         run = self._recording()
-        return blame(run, self, Trace._of, check, confidence=confidence, max_forks=max_forks, **options)
+        return blame(
+            run, Trace._of, self._tagged, check, confidence=confidence, max_forks=max_forks, **options
+        )
 
     # For views and analyses.
 
@@ -421,41 +561,23 @@ class Trace:
         )
         return self._label or next(names, None) or f"vcr.load({self.id!r})"
 
-    def _check(self, at: int, **options: Any) -> None:
+    def _check(self, at: int, **options: object) -> None:
         branching.fork(self._recording(), at, options)
 
-    def _changes(self, start: int, stop: int) -> list[Change]:
-        return self._run._changes(start, stop)
-
-    def _all_changes(self) -> Iterator[tuple[int, Change]]:
-        return self._run._all_changes()
-
-    def _history(self, path: str) -> list[tuple[int, Any]]:
-        return self._run._history(path)
-
-    def _tree(self) -> list[RunLike]:
-        return [self if run is self._run else Trace(run) for run in self._run._tree()]
-
-    def _watch(self, callback: Callable[[], None]) -> Callable[[], None]:
-        return self._run._watch(callback)
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            if name in _FORWARDED:
-                return getattr(self._run, name)
-            raise AttributeError(f"'Trace' object has no attribute {name!r}", name=name, obj=self)
+    def _tagged(self, tags: dict[int, str]) -> Timeline:
+        """The timeline, with these steps labelled."""
+        return self.timeline()._tag(tags)
 
     def __repr__(self) -> str:
         from .views import static
 
-        return static.text(self)
+        return static.text(self._run)
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+    def _repr_mimebundle_(self, **kwargs: object) -> object:
         from .runner.programs.cells import shell
 
         if getattr(shell(), "kernel", None) is None:
             from .views import static
 
-            return {"text/plain": static.text(self), "text/html": static.html(self)}
+            return {"text/plain": static.text(self._run), "text/html": static.html(self._run)}
         return self.timeline()._repr_mimebundle_(**kwargs)

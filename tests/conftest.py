@@ -34,17 +34,14 @@ for _name in ("AGENTVCR_STORE", "AGENTVCR_KEY"):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """An empty working directory, with the default store in it, and default settings."""
-    from agentvcr_nb.runner import launch
-    from agentvcr_nb.settings import Settings, settings
-    from agentvcr_nb.traces import catalog
+    from agentvcr_nb.engine import operation
+    from agentvcr_nb.session import session
 
     monkeypatch.chdir(tmp_path)
     yield tmp_path
-    if paused := launch.paused():
+    if paused := operation.paused():
         paused.abort()
-    vars(settings).update(vars(Settings()))
-    catalog._stores.clear()
-    catalog._unsaved.clear()
+    session.reset()
 
 
 @pytest.fixture

@@ -16,6 +16,8 @@ from IPython.utils.capture import capture_output
 from jupyter_client.manager import KernelManager
 from traitlets.config import Config
 
+from agentvcr_nb.store import compression
+
 KEY = "sk-test-0123456789abcdefghijklmnop"
 START = "%load_ext agentvcr_nb\nimport agentvcr_nb as vcr"
 
@@ -94,8 +96,6 @@ class Ledger:
 def stored_bytes(folder):
     """Everything in the default store: the files as they are, and each value unpacked."""
     import sqlite3
-
-    from agentvcr_nb.store import compression
 
     store = Path(folder, ".agentvcr")
     found = b"".join(path.read_bytes() for path in store.iterdir())

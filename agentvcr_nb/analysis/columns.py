@@ -1,32 +1,13 @@
-"""A run's steps as one DataFrame, built once for a finished run. Tables, queries and figures read it.
-
-A run that is too large for `Step` objects can offer three methods. Each is optional.
-
-`_columns() -> dict[str, array-like]`
-    One value per step under any of the names in `DTYPES`. Only `kind` is required, and other names are
-    ignored. A value is a list, a numpy array, a pandas array or Series (a Categorical too), or one
-    scalar for all steps. Missing is None, NaN or NaT. `timestamp` is datetime64 (naive means UTC) or
-    datetimes. `parent` is an index, or negative or missing for none. `cost_usd` is what the log itself
-    states: where it is missing, the step is priced from its model and tokens. An array of the right
-    dtype is used as it is, so it must not change afterwards.
-
-`_data_column(key: str) -> array-like`
-    `step.data.get(key)` for every step. `where(key=...)` uses it.
-
-`_search(text: str) -> Iterable[int]`
-    The steps that hold the text, in any case. `Query.search` uses it.
-
-A run that can change with no change of length or status has a `_version` that tells when it did.
-"""
+"""A run's steps as one DataFrame, built once for a finished run. Tables, queries and figures read it."""
 
 from __future__ import annotations
 
-import contextlib
 import weakref
+from collections.abc import Mapping
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from ..data.run import RunLike
+from ..traces.base import ReadableRun
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,33 +40,32 @@ DTYPES = {
 TOKENS = [name for name in DTYPES if name.endswith("_tokens")]
 _DEFAULTS = {"name": "", "origin": "imported", "lane": "main", "effect": False}
 
-_finished: dict[int, tuple[pd.DataFrame, object, bool]] = {}
-"""By the run's id(), since two objects for one run may be equal and yet loaded at different moments."""
+_finished: weakref.WeakKeyDictionary[ReadableRun, tuple[pd.DataFrame, tuple[int, int], bool]] = (
+    weakref.WeakKeyDictionary()
+)
+"""For each finished run: its frame, its length and version then, and whether it has prices."""
 
 
-def columns(run: RunLike, *, priced: bool = True) -> pd.DataFrame:
+def columns(run: ReadableRun, *, priced: bool = True) -> pd.DataFrame:
     """The shared frame: read it, never change it. With `priced=False`, `cost_usd` may be unfilled."""
     from .costs import costs
 
     finished = run.status not in ("running", "paused")
-    version = len(run), getattr(run, "_version", 0)
-    frame, built_at, has_prices = _finished.get(id(run), (None, None, False))
+    version = len(run), run.version
+    frame, built_at, has_prices = _finished.get(run, (None, None, False))
     if frame is None or built_at != version:
         frame, has_prices = _build(run), False
     if priced and not has_prices:
         frame["cost_usd"], has_prices = costs(frame), True
     if finished:
-        with contextlib.suppress(TypeError):  # a class with slots cannot be watched, so it is not cached
-            if id(run) not in _finished:
-                weakref.finalize(run, _finished.pop, id(run), None)
-            _finished[id(run)] = frame, version, has_prices
+        _finished[run] = frame, version, has_prices
     return frame
 
 
-def _build(run: RunLike) -> pd.DataFrame:
+def _build(run: ReadableRun) -> pd.DataFrame:
     import pandas as pd
 
-    given = run._columns() if hasattr(run, "_columns") else _from_steps(run)
+    given: Mapping[str, Any] = run.columns() or _from_steps(run)
     count = len(given["kind"]) if pd.api.types.is_list_like(given["kind"]) else len(run)
     index = pd.RangeIndex(count, name="step")
     data = {name: typed(given.get(name, _DEFAULTS.get(name)), kind, count) for name, kind in DTYPES.items()}
@@ -96,7 +76,7 @@ def _build(run: RunLike) -> pd.DataFrame:
     return frame_of(data, index)
 
 
-def _from_steps(run: RunLike) -> dict[str, Any]:
+def _from_steps(run: ReadableRun) -> dict[str, Any]:
     steps = list(run)
     previews = [step.preview for step in steps]
     found: dict[str, Any] = {

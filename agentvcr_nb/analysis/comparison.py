@@ -1,25 +1,25 @@
 """Reads two runs once, and answers which of their steps are alike and how the others differ."""
 
-from collections import deque
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ..data.chat import Message, ToolCall
+from ..data.history import RequestHistory
 from ..data.json_values import map_text
-from ..data.run import RunLike
 from ..data.state import Change
 from ..data.step import Step
+from ..state import fresh
 from ..state.compare import differences
 from ..state.paths import Item
+from ..traces.base import ReadableRun
 from .align import align
 from .conversations import shared_start
-from .fresh import Freshness, Shape, is_stopwatch
+from .shapes import Freshness, Shape
 from .values import leaves
 
 _CONVERSATION = {"messages", "input", "contents", "system", "instructions", "systemInstruction", "prompt"}
 """The parts of a request that `Step.messages` gives in one shape."""
-_RECENT = 16
 _ATTACHED = {"data", "bytes", "url", "file_data", "file_id", "file_url", "file_uri", "fileUri"}
 _ARGUMENTS = {"input", "args", "arguments", "response", "json"}
 
@@ -38,7 +38,9 @@ class NumberedStep:
 
 
 class Comparison:
-    def __init__(self, a: RunLike, b: RunLike) -> None:
+    """Gives each distinct value of two runs a number, so that steps are compared by their numbers."""
+
+    def __init__(self, a: ReadableRun, b: ReadableRun) -> None:
         self._fresh = Freshness(a, b)
         self._shapes: dict[Shape, int] = {}
         self._values: list[Any] = []
@@ -107,7 +109,7 @@ class Comparison:
                 if not renamed or self._entry(change.path, held) not in renamed:
                     yield change
                 continue
-            timed = is_stopwatch(change.path) and {type(change.before), type(change.after)} <= {int, float}
+            timed = fresh.is_measured(change)
             if not (timed or self._fresh.only_fresh(change.before, change.after)):
                 yield change
 
@@ -124,9 +126,9 @@ class Comparison:
             numbers.append(number)
         return numbers[::-1]
 
-    def _read(self, run: RunLike, side: int) -> Iterator[NumberedStep]:
+    def _read(self, run: ReadableRun, side: int) -> Iterator[NumberedStep]:
         known: dict[str, list[tuple[Message, int]]] = {}
-        recent: deque[tuple[list[Message], list[int]]] = deque([([], [0])], maxlen=_RECENT)
+        history = RequestHistory[tuple[list[Message], list[int]]]()
         attachments = _Attachments()
         for step in run:
             messages = step._shared("messages") if step.kind == "llm_call" else []
@@ -138,12 +140,10 @@ class Comparison:
             if not messages:
                 yield NumberedStep(step, own, 0, frozenset())
                 continue
-            kept, at = max((shared_start(before, messages), at) for at, (before, _) in enumerate(recent))
-            before, links = recent[at]
-            if kept == len(before):
-                del recent[at]
+            match = history.nearest(lambda earlier: shared_start(earlier[0], messages))  # noqa: B023
+            (_, links), kept = match or (([], [0]), 0)
             links, new = links[: kept + 1], set()
-            recent.append((messages, links))
+            history.add((messages, links), len(messages), match)
             for position, message in enumerate(messages[kept:], kept):
                 alike = known.setdefault(message["content"], [])
                 number = next((number for other, number in alike if other == message), None)

@@ -4,26 +4,20 @@ from itertools import compress, count
 from operator import ne
 
 from ..data.chat import Message
-
-_REMEMBERED = 16
-"""Conversations that may take turns in one run and still be told apart."""
+from ..data.history import RequestHistory
 
 
 class Conversations:
     """Give it the messages of each model call, in order."""
 
     def __init__(self) -> None:
-        self._recent: list[list[Message]] = []
+        self._history = RequestHistory[list[Message]]()
 
     def added(self, messages: list[Message]) -> list[tuple[int, Message]]:
         """The messages, with their positions, that the conversation did not hold at its last call."""
-        shared = [shared_start(earlier, messages) for earlier in self._recent]
-        kept = max(shared, default=0)
-        earlier = self._recent[len(shared) - 1 - shared[::-1].index(kept)] if shared else []
-        if shared and kept == len(earlier):
-            self._recent = [other for other in self._recent if other is not earlier]
-        self._recent = [*self._recent[1 - _REMEMBERED :], messages]
-
+        match = self._history.nearest(lambda earlier: shared_start(earlier, messages))
+        self._history.add(messages, len(messages), match)
+        earlier, kept = match or ([], 0)
         # A rewritten system prompt or a trimmed history leaves later messages as they were.
         rest: dict[str, list[Message]] = {}
         for message in earlier[kept:]:

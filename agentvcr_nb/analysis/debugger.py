@@ -1,11 +1,11 @@
 """A cursor over the steps of a run."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 
-from ..data.run import RunLike
 from ..data.state import State
 from ..data.step import Step
 from ..errors import StepError
+from ..traces.base import At, ReadableRun, RunHolder, readable, with_zone
 
 
 class Debugger:
@@ -16,8 +16,9 @@ class Debugger:
     ...     print(step.name, debugger.state)
     """
 
-    def __init__(self, trace: RunLike) -> None:
+    def __init__(self, trace: RunHolder | ReadableRun) -> None:
         self.trace = trace
+        self._run = readable(trace)
         self._position = -1
 
     @property
@@ -32,7 +33,7 @@ class Debugger:
     @property
     def state(self) -> State:
         """The state just before the current step."""
-        return self.trace.state_at(max(self._position, 0))
+        return self._run.state_at(max(self._position, 0))
 
     def step(self) -> Step | None:
         """Moves to the next step. At the end it stays and gives None, until the run has grown."""
@@ -45,19 +46,15 @@ class Debugger:
         self._position = max(self._position - 1, -1)
         return self.current
 
-    def jump(self, to: int | datetime) -> Step:
-        """Moves to an index, or to the last step that had started by a time. A naive time is UTC."""
+    def jump(self, to: At) -> Step:
+        """Moves to a step, or to the last one that had started by a time. A naive time is UTC."""
         if isinstance(to, datetime):
-            when = to if to.tzinfo else to.replace(tzinfo=UTC)
-            index = self._started_by(when)
-            if index is None:
+            when = with_zone(to, "UTC")
+            to = self._run.steps_started_by(when) - 1
+            if to < 0:
                 raise StepError(f"No step had started by {when.isoformat()}. Give a later time or an index.")
-            to = index
-        count = len(self.trace)
-        if isinstance(to, bool) or not hasattr(to, "__index__") or not -count <= to < count:
-            raise StepError(f"There is no step {to!r}: the run has {count}, counted from 0.")
-        self._position = int(to) % count
-        return self.trace[self._position]
+        self._position = self._run.index(to, end=False)
+        return self._run[self._position]
 
     def peek(self) -> Step | None:
         """The step that `step()` would give, without moving."""
@@ -69,17 +66,10 @@ class Debugger:
 
     def remaining(self) -> int:
         """How many steps come after the current one."""
-        return len(self.trace) - self._position - 1
+        return len(self._run) - self._position - 1
 
     def __repr__(self) -> str:
         return f"<Debugger at {self.current or 'the start'}, {self.remaining():,} to go>"
 
     def _at(self, index: int) -> Step | None:
-        return self.trace[index] if 0 <= index < len(self.trace) else None
-
-    def _started_by(self, when: datetime) -> int | None:
-        from .columns import columns
-
-        started = columns(self.trace, priced=False)["timestamp"]
-        by_then = started.index[started <= when]
-        return int(by_then[-1]) if len(by_then) else None
+        return self._run[index] if 0 <= index < len(self._run) else None

@@ -1,152 +1,24 @@
 """Where two runs part, and how."""
 
-from __future__ import annotations
-
-from collections.abc import Hashable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Literal
-
-from ..data.run import RunLike
-from ..data.state import Change
 from ..errors import VCRError
-from .align import Pair, align
-from .columns import TEXT, columns
-from .comparison import Comparison, NumberedStep
-from .nesting import overlaps
-from .spend import Spend, is_served, spend
-from .tables import rows_frame
-
-if TYPE_CHECKING:
-    import pandas as pd
+from ..traces.base import ReadableRun, RunHolder
+from .aligned import AlignedRuns
+from .diff_display import as_html, as_text
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    """A step of each run, or a step of one that the other lacks."""
-
-    a: int | None
-    b: int | None
-    kind: str
-    name: str
-    change: Literal["same", "changed", "removed", "added"]
-    """`removed` is only in the first run, and `added` only in the second."""
-    parts: tuple[str, ...] = ()
-    """Which of `input`, `output` and `error` differ."""
-
-
-class Diff:
-    """Two runs, aligned step by step. Fresh ids and times are no difference."""
-
-    def __init__(self, a: RunLike, b: RunLike) -> None:
-        self.a, self.b = a, b
-        self._likeness = Comparison(a, b)
-        self.rows = [self._row(i, j) for i, j in _pairs(self._likeness)]
-
-    @cached_property
-    def first(self) -> int | None:
-        """The index of the first step that differs, or None."""
-        row = self._first_row
-        return None if row is None else row.b if row.a is None else row.a
-
-    @cached_property
-    def saved(self) -> Spend:
-        """The calls, tokens and money that the second run was served from the tape."""
-        frame = columns(self.b)
-        return spend(frame, is_served(frame))
-
-    def changes(self, row: Row) -> list[Change]:
-        """What differs in a row, except in old messages that an earlier row has shown."""
-        return [change for change, old in self._changes(row) if not old]
-
-    @property
-    def df(self) -> pd.DataFrame:
-        """One row per aligned pair, with its first new difference. `a` and `b` are step indexes."""
-        dtypes = {"a": "Int64", "b": "Int64", "kind": TEXT, "name": TEXT, "change": TEXT, "path": TEXT}
-        rows = []
-        for row in self.rows:
-            shown, _ = min(self._changes(row), key=lambda found: found[1], default=(None, False))
-            detail = (shown.path, shown.before, shown.after) if shown else (None, None, None)
-            rows.append((row.a, row.b, row.kind, row.name, row.change, *detail))
-        return rows_frame({**dtypes, "before": "object", "after": "object"}, rows)
+class Diff(AlignedRuns):
+    """Two runs side by side, step by step. Fresh ids and times are no difference."""
 
     def __repr__(self) -> str:
-        from .diff_display import as_text
-
         return as_text(self)
 
     def _repr_html_(self) -> str:
-        from .diff_display import as_html
-
         return as_html(self)
 
-    @cached_property
-    def _first_row(self) -> Row | None:
-        """A step that was called alike and only ended otherwise parts later than the steps inside it."""
-        found = None
-        for row in self.rows:
-            if row.change == "same":
-                continue
-            if found is not None and not self._inside(row, found):
-                break
-            found = row
-            if row.change != "changed" or "input" in row.parts:
-                break
-        return found
 
-    def _inside(self, row: Row, outer: Row) -> bool:
-        run, at, goal = (self.b, row.b, outer.b) if row.a is None else (self.a, row.a, outer.a)
-        while at is not None and goal is not None and at > goal:
-            above = run[at].parent
-            at = above if above is not None and above < at else None
-        return at == goal
-
-    def _changes(self, row: Row) -> list[tuple[Change, bool]]:
-        if row.a is None or row.b is None or row.change == "same":
-            return []
-        return list(self._likeness.changes(self._likeness.a[row.a], self._likeness.b[row.b]))
-
-    def _row(self, i: int | None, j: int | None) -> Row:
-        x, y = None if i is None else self._likeness.a[i], None if j is None else self._likeness.b[j]
-        step = next(reading.step for reading in (x, y) if reading)
-        if x is None or y is None:
-            return Row(i, j, step.kind, step.name, "added" if x is None else "removed")
-        parts = self._likeness.parts(x, y)
-        return Row(i, j, step.kind, step.name, "changed" if parts else "same", parts)
-
-
-def diff(a: RunLike, b: RunLike) -> Diff:
-    if not hasattr(b, "_tree"):
+def diff(a: RunHolder | ReadableRun, b: RunHolder | ReadableRun) -> Diff:
+    if not isinstance(b, RunHolder | ReadableRun):
         raise VCRError(
             f"diff() takes another Trace, not {b!r:.80}. vcr.load() opens one by id, name or file."
         )
     return Diff(a, b)
-
-
-def _pairs(likeness: Comparison) -> list[Pair]:
-    x, y = ([likeness.levels(reading) for reading in run] for run in (likeness.a, likeness.b))
-    if not (x and y):
-        return align((x, y))
-    order = _order_like(likeness.b, [keys[0] for keys in y], [keys[0] for keys in x])
-    levels = [([keys[n] for keys in x], [y[j][n] for j in order]) for n in range(len(x[0]))]
-    return [(i, None if j is None else order[j]) for i, j in align(*levels)]
-
-
-def _order_like(run: list[NumberedStep], keys: list[Hashable], wanted: list[Hashable]) -> list[int]:
-    """The run's indexes, with calls that ran side by side put in the other run's order: theirs is chance."""
-    places: dict[Hashable, list[int]] = {}
-    for at, key in reversed(list(enumerate(wanted))):
-        places.setdefault(key, []).append(at)
-    place = [places[key].pop() if places.get(key) else None for key in keys]
-    batches: list[list[int]] = []
-    for at, reading in enumerate(run):
-        earlier = (run[other].step for other in reversed(batches[-1] if batches else []))
-        if any(other.parent == reading.step.parent and overlaps(other, reading.step) for other in earlier):
-            batches[-1].append(at)
-        else:
-            batches.append([at])
-    order = []
-    for batch in batches:
-        known = iter(sorted((at for at in batch if place[at] is not None), key=lambda at: place[at] or 0))
-        order += [at if place[at] is None else next(known) for at in batch]
-    return order

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import groupby, islice
 
-from ..data.run import RunLike
 from ..data.state import Change
 from ..secrets.vault import vault
 from ..state.previews import around_difference, brief, clip
-from .diff import Diff, Row
+from ..traces.base import ReadableRun, readable
+from .aligned import AlignedRuns, Row
 from .markup import page, text
 from .units import counted
 from .words import word_diff
@@ -20,7 +20,7 @@ _LONGEST = 600
 _CARRIED = "only in earlier messages"
 
 
-def as_text(diff: Diff) -> str:
+def as_text(diff: AlignedRuns) -> str:
     lines = [_headline(diff)]
     for row, changes in _entries(diff):
         if isinstance(row, str):
@@ -35,12 +35,12 @@ def as_text(diff: Diff) -> str:
             lines.append(f"    {clip(change.path)}: {shown.get(change.change, f'{before} -> {after}')}")
         if len(changes) > _CHANGES:
             lines.append(f"    and {len(changes) - _CHANGES:,} more")
-    lines += [f"{_title(run)}: {_outcome(run)}" for run in (diff.a, diff.b)]
+    lines += [f"{_title(run)}: {_outcome(run)}" for run in (readable(diff.a), readable(diff.b))]
     return "\n".join(filter(None, [*lines, _saved(diff)]))
 
 
-def as_html(diff: Diff) -> str:
-    runs = diff.a, diff.b
+def as_html(diff: AlignedRuns) -> str:
+    runs = readable(diff.a), readable(diff.b)
     rows = ["<tr>" + "".join(f"<th>{text(_title(run))}</th>" for run in runs) + "</tr>"]
     for row, changes in _entries(diff):
         if isinstance(row, str):
@@ -50,14 +50,16 @@ def as_html(diff: Diff) -> str:
             more = f'<div class="quiet">and {len(changes) - _CHANGES:,} more</div>' * (
                 len(changes) > _CHANGES
             )
-            left = _cell(diff.a, row.a, row, "".join(x for x, _ in shown) + more)
-            rows.append(f"<tr>{left}{_cell(diff.b, row.b, row, ''.join(y for _, y in shown) + more)}</tr>")
+            left = _cell(readable(diff.a), row.a, row, "".join(x for x, _ in shown) + more)
+            rows.append(
+                f"<tr>{left}{_cell(readable(diff.b), row.b, row, ''.join(y for _, y in shown) + more)}</tr>"
+            )
     rows.append("<tr>" + "".join(f"<td>{text(_outcome(run))}</td>" for run in runs) + "</tr>")
     headline = f"<p><b>{_headline(diff)}</b> {_saved(diff)}</p>"
     return page(headline, f'<table class="halves">{"".join(rows)}</table>')
 
 
-def _entries(diff: Diff) -> Iterator[tuple[Row | str, list[Change]]]:
+def _entries(diff: AlignedRuns) -> Iterator[tuple[Row | str, list[Change]]]:
     """Rows with something new to show, and one line for each stretch of the others."""
     detailed = ((row, diff.changes(row)) for row in diff.rows)
     shown = done = 0
@@ -78,31 +80,31 @@ def _entries(diff: Diff) -> Iterator[tuple[Row | str, list[Change]]]:
         yield f"{counted(len(diff.rows) - done, 'more row')} in .df", []
 
 
-def _headline(diff: Diff) -> str:
+def _headline(diff: AlignedRuns) -> str:
     if diff.first is not None:
         return f"The runs part at step {diff.first}."
-    ends = "" if _outcome(diff.a) == _outcome(diff.b) else " The runs end differently."
+    ends = "" if _outcome(readable(diff.a)) == _outcome(readable(diff.b)) else " The runs end differently."
     return f"No step differs.{ends}"
 
 
-def _saved(diff: Diff) -> str:
+def _saved(diff: AlignedRuns) -> str:
     return f"The tape saved {diff.saved}." if diff.saved.calls else ""
 
 
-def _title(run: RunLike) -> str:
+def _title(run: ReadableRun) -> str:
     return f"{clip(run.name or '')} {clip(run.id[:8])}".strip() + (
         f" (fork at {run.forked_at})" * (run.forked_at is not None)
     )
 
 
-def _outcome(run: RunLike) -> str:
+def _outcome(run: ReadableRun) -> str:
     if run.blocked:
         return f"{run.status} at {clip(run.blocked.name)} {brief(run.blocked.input)}"
     detail = clip(run.error, 200) if run.error else "" if run.result is None else brief(run.result, 200)
     return f"{run.status}, {detail}" if detail else run.status
 
 
-def _cell(run: RunLike, at: int | None, row: Row, details: str) -> str:
+def _cell(run: ReadableRun, at: int | None, row: Row, details: str) -> str:
     if at is None:
         return "<td></td>"
     step = run[at]

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
-from ..data.run import RunLike
 from ..state.compare import same
 from ..state.previews import clip
+from ..traces.base import ReadableRun
 from .nesting import ancestors_of, parents
 from .spend import counts, is_own
 from .units import counted
@@ -39,7 +39,7 @@ class Flag:
         return f"{self.message} (step{'s' * (len(self.steps) > 1)} {listed})"
 
 
-def flags(run: RunLike, frame: pd.DataFrame) -> list[Flag]:
+def flags(run: ReadableRun, frame: pd.DataFrame) -> list[Flag]:
     import numpy as np
 
     tools = frame["kind"].isin(_TOOLS).to_numpy()
@@ -92,7 +92,7 @@ def _largest(codes: np.ndarray, least: int) -> Iterator[np.ndarray]:
         yield np.flatnonzero(codes == code)
 
 
-def _loops(run: RunLike, calls: np.ndarray, rows: np.ndarray, agents: np.ndarray) -> Iterator[Flag]:
+def _loops(run: ReadableRun, calls: np.ndarray, rows: np.ndarray, agents: np.ndarray) -> Iterator[Flag]:
     import numpy as np
 
     sequence = calls[rows] * (agents.max(initial=0) + 2) + agents[rows]
@@ -116,7 +116,7 @@ def _loops(run: RunLike, calls: np.ndarray, rows: np.ndarray, agents: np.ndarray
                 yield Flag("loop", message, tuple(steps))
 
 
-def _repeats(run: RunLike, calls: np.ndarray) -> Iterator[Flag]:
+def _repeats(run: ReadableRun, calls: np.ndarray) -> Iterator[Flag]:
     loads = 5 * _CONFIRMED
     for suspects in _largest(calls, 2):
         groups: list[tuple[object, list[int]]] = []
@@ -138,7 +138,7 @@ def _repeats(run: RunLike, calls: np.ndarray) -> Iterator[Flag]:
                 yield Flag("repeated_call", f"Repeated call: {what} {times}", tuple(steps))
 
 
-def _swallowed(run: RunLike, frame: pd.DataFrame, failed: np.ndarray) -> Iterator[Flag]:
+def _swallowed(run: ReadableRun, frame: pd.DataFrame, failed: np.ndarray) -> Iterator[Flag]:
     import numpy as np
 
     parent = parents(frame)

@@ -6,9 +6,9 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from ..data.run import RunLike
 from ..errors import VCRError
 from ..state.previews import clip
+from ..traces.base import ReadableRun
 from .columns import columns
 from .nesting import ancestors_of, parents
 from .spend import SERVED, counts, is_own
@@ -51,7 +51,7 @@ class Flame:
 
 
 def layout(
-    run: RunLike, by: str = "time", *, window: tuple[float, float] | None = None, max_bars: int = 1500
+    run: ReadableRun, by: str = "time", *, window: tuple[float, float] | None = None, max_bars: int = 1500
 ) -> Flame:
     """By `tokens` or `cost`, a bar is as wide as its own and its children's together.
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..data.run import Edit, RunLike
+from ..data.run import Edit
 from ..data.step import Step
 from ..errors import StepError
 from ..state.previews import brief, clip
+from ..traces.base import ReadableRun
 from .flow import flows
 from .spend import SERVED
 
@@ -63,7 +64,7 @@ class Graph:
     hidden_runs: int
 
 
-def layout(run: RunLike, *, start: int | None = None, steps: int = 1000, max_runs: int = 8) -> Graph:
+def layout(run: ReadableRun, *, start: int | None = None, steps: int = 1000, max_runs: int = 8) -> Graph:
     """Shows `steps` steps from `start`. A branch shows only what follows its fork point.
 
     Of a larger tree it keeps this run, its ancestors, and the newest others.
@@ -72,7 +73,7 @@ def layout(run: RunLike, *, start: int | None = None, steps: int = 1000, max_run
         start = max(0, run.forked_at - steps // 10) if run.forked_at and len(run) > steps else 0
     if not hasattr(start, "__index__") or not 0 <= start <= len(run) or steps < 1:
         raise StepError(f"The graph cannot show {steps!r} steps from {start!r}: the run has {len(run):,}.")
-    tree = {kin.id: kin for kin in run._tree()} | {run.id: run}
+    tree = {kin.id: kin for kin in run.tree()} | {run.id: run}
     runs = _chosen(run, tree, max_runs)
     nodes: list[GraphNode] = []
     edges: list[Edge] = []
@@ -80,7 +81,7 @@ def layout(run: RunLike, *, start: int | None = None, steps: int = 1000, max_run
     rows: list[str] = []
     place: dict[tuple[str, int], int] = {}
 
-    def find(kin: RunLike | None, step: int) -> int | None:
+    def find(kin: ReadableRun | None, step: int) -> int | None:
         """A step before the fork point is drawn in the ancestor that ran it."""
         while kin is not None and (kin.id, step) not in place and step < (kin.forked_at or 0):
             kin = tree.get(kin.parent or "")
@@ -110,10 +111,10 @@ def layout(run: RunLike, *, start: int | None = None, steps: int = 1000, max_run
     return Graph(tuple(nodes), tuple(edges), tuple(bands), tuple(rows), start, stop, len(tree) - len(runs))
 
 
-def _chosen(run: RunLike, tree: dict[str, RunLike], most: int) -> list[RunLike]:
+def _chosen(run: ReadableRun, tree: dict[str, ReadableRun], most: int) -> list[ReadableRun]:
     """Each run with its ancestors, a branch right after its parent."""
 
-    def lineage(kin: RunLike) -> list[str]:
+    def lineage(kin: ReadableRun) -> list[str]:
         found = [kin.id]
         while (parent := tree[found[0]].parent) in tree and parent not in found:
             found.insert(0, str(parent))
@@ -127,7 +128,7 @@ def _chosen(run: RunLike, tree: dict[str, RunLike], most: int) -> list[RunLike]:
     return sorted((tree[key] for key in kept), key=lambda kin: [age[key] for key in lineage(kin)])
 
 
-def _band(run: RunLike, steps: list[Step], top: int, window: range) -> tuple[list[str], list[GraphNode]]:
+def _band(run: ReadableRun, steps: list[Step], top: int, window: range) -> tuple[list[str], list[GraphNode]]:
     several = len({step.agent for step in steps}) > 1
     held = run.blocked if run.blocked and run.blocked.step in window else None
     nodes = {
@@ -166,12 +167,12 @@ def _links(steps: list[Step]) -> Iterator[tuple[int, int, Literal["call", "data"
     yield from ((flow.source, flow.target, "data", flow.value) for flow in flows(steps))
 
 
-def _title(run: RunLike, parent: RunLike | None) -> str:
+def _title(run: ReadableRun, parent: ReadableRun | None) -> str:
     fork = "" if run.forked_at is None else f"fork at {run.forked_at}"
     return " · ".join(filter(None, [clip(run.name or run.id[:8], 40), run.status, fork, _edits(run, parent)]))
 
 
-def _edits(run: RunLike, parent: RunLike | None) -> str:
+def _edits(run: ReadableRun, parent: ReadableRun | None) -> str:
     inherited = {_identity(edit) for edit in parent.edits} if parent is not None else set()
     own = [edit for edit in run.edits if _identity(edit) not in inherited]
     shown = (

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..data.run import RunLike
 from ..data.step import Step
 from ..errors import StepError, VCRError
 from ..state.paths import Path, join, suffix
 from ..state.previews import brief, clip
+from ..traces.base import ReadableRun
 from .columns import TEXT
 from .conversations import Conversations
 from .markup import page, text
@@ -20,6 +20,7 @@ from .tables import rows_frame
 
 if TYPE_CHECKING:
     import pandas as pd
+    from anywidget import AnyWidget
 
 _SHOWN = 30
 _MADE_BY = {"llm_call": "model", "memory_call": "memory", "http_call": "http", "tool_call": "tool"}
@@ -50,8 +51,8 @@ class Provenance:
     A model call counts when the value is new in its request, not when old messages carry it along.
     """
 
-    def __init__(self, run: RunLike, value: Any) -> None:
-        self._run, self._shown = run, brief(value, 60)
+    def __init__(self, run: ReadableRun, value: object, show: Callable[[dict[int, str]], AnyWidget]) -> None:
+        self._run, self._shown, self._show = run, brief(value, 60), show
         mentions = Mentions(value)
         in_steps = list(_in_steps(run, mentions))
         in_state = list(_in_state(run, mentions))
@@ -70,11 +71,11 @@ class Provenance:
         dtypes = {"step": "Int64", "kind": TEXT, "name": TEXT, "part": TEXT, "path": TEXT}
         return rows_frame(dtypes, map(astuple, self._sightings))
 
-    def timeline(self) -> Any:
+    def timeline(self) -> AnyWidget:
         """The run's timeline, on the step at which the value first appears, with all its steps labelled."""
         tags = {} if self.step is None else {self.step.index: "source"}
         tags |= {index: "has the value" for index in self._steps if index not in tags}
-        return self._run.timeline()._tag(tags)  # type: ignore[attr-defined]
+        return self._show(tags)
 
     def __len__(self) -> int:
         return len(self._steps)
@@ -114,11 +115,7 @@ class Provenance:
             yield "", "…", f"{len(self._sightings) - _SHOWN:,} more in .df"
 
 
-def provenance(run: RunLike, value: Any) -> Provenance:
-    return Provenance(run, value)
-
-
-def _in_steps(run: RunLike, mentions: Mentions) -> Iterator[_Sighting]:
+def _in_steps(run: ReadableRun, mentions: Mentions) -> Iterator[_Sighting]:
     conversations = Conversations()
     offered = False
     for step, ended in starts_and_ends(list(run)):
@@ -157,10 +154,10 @@ def _new_messages(conversations: Conversations, step: Step) -> dict[str, Any] | 
     return places
 
 
-def _in_state(run: RunLike, mentions: Mentions) -> Iterator[_Sighting]:
+def _in_state(run: ReadableRun, mentions: Mentions) -> Iterator[_Sighting]:
     try:
         held = [(0, "", dict(run.state_at(0)))]
-        held += [(at, c.path, c.after) for at, c in run._all_changes() if c.change != "removed"]
+        held += [(at, c.path, c.after) for at, c in run.all_changes() if c.change != "removed"]
     except VCRError:  # an imported log has no state
         return
     found = ((at, _path(root, path)) for at, root, holder in held for path in mentions.paths(holder))
@@ -181,7 +178,7 @@ def _merged(in_steps: list[_Sighting], in_state: list[_Sighting]) -> list[_Sight
     return merged + waiting[::-1]
 
 
-def _source(run: RunLike, first: _Sighting, mentions: Mentions) -> str:
+def _source(run: ReadableRun, first: _Sighting, mentions: Mentions) -> str:
     step = run[first.step]
     if any(
         e.at <= step.index and mentions.within(e.after) and not mentions.within(e.before) for e in run.edits

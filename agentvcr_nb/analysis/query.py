@@ -5,12 +5,12 @@ from __future__ import annotations
 import difflib
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from ..data.run import RunLike
 from ..data.step import Step
 from ..errors import StepError, VCRError, VCRWarning
 from ..state.compare import same
+from ..traces.base import ReadableRun
 from .columns import DTYPES, columns
 from .conversations import Conversations
 from .values import leaves
@@ -29,7 +29,7 @@ class Query:
     >>> trace.where(kind="tool_call").by(lambda step: step.input.get("amount", 0) > 100).first()
     """
 
-    def __init__(self, run: RunLike, _rows: np.ndarray | None = None) -> None:
+    def __init__(self, run: ReadableRun, _rows: np.ndarray | None = None) -> None:
         import numpy as np
 
         self._run = run
@@ -62,7 +62,7 @@ class Query:
 
         if not isinstance(text, str):
             raise VCRError(f"search() takes a string, not {text!r:.80}. To follow a value, use provenance().")
-        found = self._run._search(text) if hasattr(self._run, "_search") else _search(self._run, text)
+        found = self._run.steps_holding(text) if self._run.searches_itself else _search(self._run, text)
         return Query(self._run, self._rows[np.isin(self._rows, np.fromiter(found, "int64"))])
 
     def first(self) -> Step | None:
@@ -105,8 +105,8 @@ class Query:
             return columns(run, priced=name == "cost_usd")[name].take(rows)
         if name in _ON_STEP:
             return [getattr(run[int(index)], name) for index in rows]
-        if hasattr(run, "_data_column"):
-            values: Any = pd.Series(run._data_column(name)).take(rows)
+        if run.searches_itself:
+            values: Any = pd.Series(cast(Any, run.data_column(name))).take(rows)
             absent = values.isna().all()
         else:
             values = [run[int(index)].data.get(name) for index in rows]
@@ -148,7 +148,7 @@ def _matches(value: Any, wanted: Any) -> bool:
         return same(value, wanted)
 
 
-def _search(run: RunLike, text: str) -> Iterator[int]:
+def _search(run: ReadableRun, text: str) -> Iterator[int]:
     text = text.casefold()
     conversations = Conversations()
     for step in run:

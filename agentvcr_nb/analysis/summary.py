@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from ..data.run import RunLike, Status
+from ..data.run import Status
 from ..state.previews import clip
+from ..traces.base import ReadableRun
 from .columns import columns
 from .flags import Flag, flags
 from .markup import page, text
@@ -76,7 +77,7 @@ class Summary(Mapping[str, Any]):
             yield "served", str(self.served)
 
 
-def summarize(run: RunLike) -> Summary:
+def summarize(run: ReadableRun) -> Summary:
     import pandas as pd
 
     frame = columns(run)

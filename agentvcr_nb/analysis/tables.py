@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
-from ..data.run import RunLike
-from ..errors import StepError, VCRError
+from ..errors import VCRError
+from ..traces.base import At, ReadableRun
 from .columns import TEXT, TIME, columns, frame_of, typed
 from .conversations import Conversations
 
@@ -17,30 +17,30 @@ if TYPE_CHECKING:
 _CHANGE = {"path": TEXT, "change": TEXT, "before": "object", "after": "object"}
 
 
-def steps_frame(run: RunLike) -> pd.DataFrame:
-    """One row per step, indexed by step. Loads no payload. `columns.py` has the hooks of large runs."""
+def steps_frame(run: ReadableRun) -> pd.DataFrame:
+    """One row per step, indexed by step. Loads no payload."""
     import pandas as pd
 
     # From pandas 3 on, a write to a shallow copy leaves the original alone.
     return columns(run).copy(deep=int(pd.__version__.partition(".")[0]) < 3)
 
 
-def table(run: RunLike, name: str = "steps") -> pd.DataFrame:
+def table(run: ReadableRun, name: str = "steps") -> pd.DataFrame:
     """The table `steps`, `messages`, `changes` or `effects`."""
     if not isinstance(name, str) or name not in _TABLES:
         raise VCRError(f"There is no table {name!r}. Choose one of: {', '.join(map(repr, _TABLES))}.")
     return _TABLES[name](run)
 
 
-def state_diff(run: RunLike, i: int, j: int) -> pd.DataFrame:
+def state_diff(run: ReadableRun, i: At, j: At) -> pd.DataFrame:
     """How the state just before step `j` differs from that just before step `i`."""
-    changes = run._changes(_moment(run, i), _moment(run, j))
+    changes = run.changes(i, j)
     return rows_frame(_CHANGE, ((c.path, c.change, c.before, c.after) for c in changes))
 
 
-def history(run: RunLike, path: str) -> pd.DataFrame:
+def history(run: ReadableRun, path: str) -> pd.DataFrame:
     """Each value that `path` held, with the first step at which `state_at` shows it."""
-    return rows_frame({"step": "Int64", "value": "object"}, run._history(path))
+    return rows_frame({"step": "Int64", "value": "object"}, run.history(path))
 
 
 def rows_frame(dtypes: dict[str, str], rows: Iterable[tuple[Any, ...]]) -> pd.DataFrame:
@@ -55,13 +55,7 @@ def rows_frame(dtypes: dict[str, str], rows: Iterable[tuple[Any, ...]]) -> pd.Da
     return frame_of(data, pd.RangeIndex(len(listed)))
 
 
-def _moment(run: RunLike, at: Any) -> int:
-    if isinstance(at, bool) or not hasattr(at, "__index__") or not -len(run) <= at <= len(run):
-        raise StepError(f"There is no state at {at!r}. Give a step from 0 to {len(run)}, which is the end.")
-    return int(at + len(run) if at < 0 else at)
-
-
-def _steps(run: RunLike) -> pd.DataFrame:
+def _steps(run: ReadableRun) -> pd.DataFrame:
     frame = steps_frame(run)
     dtypes = {"input": "object", "output": "object", "text": TEXT, "tool_calls": "object", "data": "object"}
     steps = (run[index] for index in range(len(frame)))
@@ -69,7 +63,7 @@ def _steps(run: RunLike) -> pd.DataFrame:
     return frame.drop(columns=["input_preview", "output_preview"]).join(payloads.set_axis(frame.index))
 
 
-def _messages(run: RunLike) -> pd.DataFrame:
+def _messages(run: ReadableRun) -> pd.DataFrame:
     """Each message once, at the step that first sent it or that replied with it."""
     rows: list[tuple[Any, ...]] = []
     conversations = Conversations()
@@ -107,12 +101,12 @@ def _gist(text: str | None, calls: list[Any]) -> tuple[str, list[Any]]:
     return text or "", [(call["name"], call["arguments"]) for call in calls]
 
 
-def _changes(run: RunLike) -> pd.DataFrame:
-    rows = ((at, c.path, c.change, c.before, c.after) for at, c in run._all_changes())
+def _changes(run: ReadableRun) -> pd.DataFrame:
+    rows = ((at, c.path, c.change, c.before, c.after) for at, c in run.all_changes())
     return rows_frame({"step": "Int64", **_CHANGE}, rows)
 
 
-def _effects(run: RunLike) -> pd.DataFrame:
+def _effects(run: ReadableRun) -> pd.DataFrame:
     dtypes = {"run": TEXT, "step": "Int64", "kind": TEXT, "name": TEXT, "timestamp": TIME}
     dtypes |= {"input": "object", "output": "object", "error": TEXT, "finished": "bool"}
     rows = (
@@ -127,14 +121,14 @@ def _effects(run: RunLike) -> pd.DataFrame:
             s.error,
             s.duration_s is not None,
         )
-        for branch in run._tree()
+        for branch in run.tree()
         for s in branch
         if s.effect
     )
     return rows_frame(dtypes, rows)
 
 
-_TABLES: dict[str, Callable[[RunLike], pd.DataFrame]] = {
+_TABLES: dict[str, Callable[[ReadableRun], pd.DataFrame]] = {
     "steps": _steps,
     "messages": _messages,
     "changes": _changes,

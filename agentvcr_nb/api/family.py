@@ -17,7 +17,7 @@ _MOST_CHANGES = 8
 
 
 def relatives(reader: RunView) -> list[dict[str, Any]]:
-    runs = reader.run._tree()
+    runs = reader.run.tree()
     return [
         {
             "id": run.id,
@@ -35,7 +35,7 @@ def relatives(reader: RunView) -> list[dict[str, Any]]:
 
 def effects(reader: RunView) -> dict[str, Any]:
     """Those with the held call's name come first, since it may repeat them. Otherwise the newest do."""
-    ran = [(run.id, step) for run in reader.run._tree() for step in run if step.effect][::-1]
+    ran = [(run.id, step) for run in reader.run.tree() for step in run if step.effect][::-1]
     held = reader.held and reader.held.name
     ran.sort(key=lambda found: found[1].name != held)
     return {

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from ..data.run import Held, RunLike
+from ..data.run import Held
 from ..state.previews import brief, brief_arguments, clip
+from ..traces.base import ReadableRun
 from .run_view import RunView
 from .values import cut
 
@@ -63,7 +64,7 @@ def call_line(name: str, arguments: Any) -> str:
     return f"{clip(name)}({shown})"
 
 
-def edit_lines(run: RunLike) -> list[dict[str, Any]]:
+def edit_lines(run: ReadableRun) -> list[dict[str, Any]]:
     return [
         {
             "at": edit.at,

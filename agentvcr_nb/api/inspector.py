@@ -45,7 +45,7 @@ def tree(reader: RunView) -> Tree:
 def state(reader: RunView, index: int, other: int) -> dict[str, Any]:
     """The variables before step `index`, and their changes between it and `other`, in order of time."""
     start, stop = sorted((index, other))
-    found = reader.run._changes(start, stop) if start != stop else []
+    found = reader.run.changes(start, stop) if start != stop else []
     return {
         "root": value(reader, index, "state"),
         "between": [start, stop],

@@ -8,18 +8,21 @@ from typing import Any
 from ..analysis.columns import columns
 from ..analysis.prices import cost_usd
 from ..analysis.spend import is_own
-from ..data.run import Held, RunLike
+from ..data.run import Held
 from ..data.state import State
-from ..data.step import Step
+from ..data.step import Part, Payloads, Step
 from ..errors import StepError
 from ..state.previews import brief, brief_arguments
+from ..traces.base import ReadableRun, RunHolder, readable
 
 
 class RunView:
     """`whole` is for a page with no kernel behind it: nothing is left to be asked for later."""
 
-    def __init__(self, run: RunLike, *, whole: bool = False) -> None:
-        self.run = run
+    def __init__(self, trace: RunHolder | ReadableRun, *, whole: bool = False) -> None:
+        self.trace = trace
+        """The object that the user holds, which a button forks."""
+        self.run = run = readable(trace)
         self.whole = whole
         self.steps: list[Step] = []
         """The run's steps, and after them the held call if no step stands for it."""
@@ -55,7 +58,7 @@ class RunView:
             return
         # The status is read first: steps that are read after a final status are final too.
         status, held, count = self.run.status, self.run.blocked, len(self.run)
-        edition = getattr(self.run, "_version", None)
+        edition = self.run.version
         in_flight = self._open and status == "running" and not self.is_log
         if (status, held, edition, count) == (
             self.status,
@@ -148,11 +151,11 @@ def _tokens(step: Step) -> int:
     return (step.usage.input_tokens or 0) + (step.usage.output_tokens or 0)
 
 
-class _HeldPayloads:
+class _HeldPayloads(Payloads):
     def __init__(self, held: Held) -> None:
         self._input = held.input
 
-    def payload(self, index: int, part: str) -> Any:
+    def payload(self, index: int, part: Part) -> Any:
         if part == "preview":
             return (brief_arguments if type(self._input) is dict else brief)(self._input), ""
         return {"input": self._input, "data": {}, "messages": [], "tool_calls": []}.get(part)

@@ -61,8 +61,8 @@ def matches(reader: RunView, filter: Filter | None) -> Sequence[int]:
         sought = filter.get("text", "").lower()
         steps = reader.steps[: filter["upto"]] if sought else reader.steps
         found = [step.index for step in steps if _passes(step, filter.get("only", ""))]
-        if sought and hasattr(reader.run, "_search"):
-            found = sorted(set(found).intersection(reader.run._search(sought)))
+        if sought and reader.run.searches_itself:
+            found = sorted(set(found).intersection(reader.run.steps_holding(sought)))
         elif sought:
             found = [index for index in found if sought in text_of(reader, index)]
         reader.memo["matches"] = filter, found
@@ -79,7 +79,7 @@ def _passes(step: Step, only: str) -> bool:
 def prepare(reader: RunView) -> int:
     """Reads payloads for a moment, so that other questions get their turn. Returns how far it got."""
     deadline = time.monotonic() + _SLICE_S
-    for index in range(0 if hasattr(reader.run, "_search") else len(reader.steps)):
+    for index in range(0 if reader.run.searches_itself else len(reader.steps)):
         if index not in reader.texts:
             text_of(reader, index)
             if time.monotonic() > deadline:

@@ -1,15 +1,61 @@
-"""Which adapter is for which library.
+"""Which adapter is for which library."""
 
-An adapter is a module with `install(module, patches)`. It is imported, and called, when a run is active
-and the library's module is loaded.
-"""
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import ModuleType
 
-ADAPTERS: dict[str, str] = {
+from .. import entry_points
+from ..engine import Patches
+from ..errors import VCRError
+
+Install = Callable[[ModuleType, Patches], None]
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """Patches one library, so that its calls are described to the engine."""
+
+    install: Install | str
+
+    def load(self) -> Install:
+        return pkgutil.resolve_name(self.install) if isinstance(self.install, str) else self.install
+
+
+_adapters: dict[str, dict[str, Adapter]] = {}
+
+
+def register_adapter(library: str, install: Install | str) -> None:
+    """Has `install(module, patches)` called when a run starts, or when it imports the module `library`.
+
+    Its patches are taken back when the run ends. Given as `"package.module:function"`, it is imported only
+    then. One of the same name replaces the earlier one.
+
+    >>> register_adapter("acme.tools", "acme_vcr.adapter:install")
+    """
+    if not isinstance(library, str) or not (callable(install) or isinstance(install, str)):
+        raise VCRError('register_adapter takes the name of a module, and a function or "module:function".')
+    name = (
+        install
+        if isinstance(install, str)
+        else f"{install.__module__}:{getattr(install, '__qualname__', install)}"
+    )
+    _adapters.setdefault(library, {})[name] = Adapter(install)
+
+
+def adapters() -> dict[str, list[Adapter]]:
+    entry_points.load()
+    return {library: list(named.values()) for library, named in _adapters.items()}
+
+
+_BUILT_IN = {
     "aiohttp": "transports.aiohttp",
     "botocore.auth": "transports.botocore",
     "botocore.crt.auth": "transports.botocore",
     "urllib.request": "transports.urllib",
     "urllib3.connectionpool": "transports.urllib3",
+    "httpx": "transports.httpx",
+    "httpx2": "transports.httpx",
     "agents.memory.session": "memories.openai_sessions",
     "agents.run": "frameworks.openai_agents",
     "agents.tracing.processors": "frameworks.tracers",
@@ -27,8 +73,6 @@ ADAPTERS: dict[str, str] = {
     "pydantic_ai": "frameworks.pydantic_ai",
     "concurrent.futures.process": "pools",
     "multiprocessing.pool": "pools",
-    "httpx": "transports.httpx",
-    "httpx2": "transports.httpx",
     "numpy.random": "nondeterminism.numpy_random",
     "a2a.client.base_client": "frameworks.a2a",
     "autogen_agentchat.agents": "frameworks.autogen_chat",
@@ -38,3 +82,5 @@ ADAPTERS: dict[str, str] = {
     "mcp": "frameworks.mcp",
     "smolagents": "frameworks.smolagents",
 }
+for _library, _module in _BUILT_IN.items():
+    register_adapter(_library, f"{__package__}.{_module}:install")

@@ -1,68 +1,72 @@
 """Puts every hook in while a run is active, and takes it out after the last one."""
 
 import contextlib
-import importlib
 import sys
 import threading
 from types import ModuleType
 
-from ..engine import scope as scopes
-from ..engine import threads
-from ..engine.hooks.imports import when_imported
-from ..engine.hooks.patches import Patches
-from ..engine.run import Run
-from ..engine.tools.finder import ToolFinder
+from ..engine import Patches, Scope, carry_into_threads, unrecorded, when_imported
 from ..errors import VCRError
-from .adapters import ADAPTERS
+from ..session import session
+from .adapters import adapters
 from .nondeterminism import as_completed, clock, randomness, rebinding, sleep, user_input
 
-_lock = threading.RLock()
-_shared = Patches()
-_runs: list[Run] = []
-_problems: list[str] = []
+
+class _Hooks:
+    """The patches that all active runs share."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.patches = Patches()
+        self.runs: list[Scope] = []
+        self.problems: list[str] = []
+        """Why some adapters could not be installed. Each run warns of that."""
 
 
-def _adapter(library: str) -> ModuleType:
-    return importlib.import_module(f"{__package__}.{ADAPTERS[library]}")
+_hooks = session.part(_Hooks)
 
 
 def prepare() -> None:
     """Imports the adapters of loaded libraries, which tell the first snapshot what counts as state."""
-    for library in [library for library in ADAPTERS if library in sys.modules]:
-        with contextlib.suppress(Exception):  # `_install` meets it again, and says so
-            _adapter(library)
+    for library, registered in adapters().items():
+        if library in sys.modules:
+            for adapter in registered:
+                with contextlib.suppress(Exception):  # `_install` meets it again, and says so
+                    adapter.load()
 
 
 def _install(library: str, module: ModuleType) -> None:
-    with scopes.within(None):
+    for adapter in adapters()[library]:
         try:
-            _adapter(library).install(module, _shared)
+            with unrecorded():
+                adapter.load()(module, _hooks.patches)
         except Exception as error:
-            _problems.append(
+            problem = (
                 str(error) if isinstance(error, VCRError) else f"{library} cannot be recorded: {error!r}."
             )
-            for run in _runs:
-                run.note(_problems[-1])
+            _hooks.problems.append(problem)
+            for run in _hooks.runs:
+                with unrecorded():
+                    run.warn(problem)
 
 
-def attach(run: Run, patches: Patches) -> None:
-    with _lock:
-        if not _runs:
-            _problems.clear()
-            threads.install(_shared)
+def attach(run: Scope, patches: Patches) -> None:
+    with _hooks.lock:
+        if not _hooks.runs:
+            _hooks.problems.clear()
+            carry_into_threads(_hooks.patches)
             for source in (clock, as_completed, randomness, user_input, sleep):
-                source.install(_shared)
-            when_imported(ADAPTERS, _install, _shared)
-            rebinding.apply(_shared)
-        _runs.append(run)
+                source.install(_hooks.patches)
+            when_imported(adapters(), _install, _hooks.patches)
+            rebinding.apply(_hooks.patches)
+        _hooks.runs.append(run)
         patches.later(lambda: _detach(run))
-    ToolFinder(run, patches)
-    for problem in _problems:
-        run.note(problem)
+    for problem in _hooks.problems:
+        run.warn(problem)
 
 
-def _detach(run: Run) -> None:
-    with _lock:
-        _runs.remove(run)
-        if not _runs:
-            _shared.undo()
+def _detach(run: Scope) -> None:
+    with _hooks.lock:
+        _hooks.runs.remove(run)
+        if not _hooks.runs:
+            _hooks.patches.roll_back()

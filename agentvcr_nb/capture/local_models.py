@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from .. import providers
-from ..engine.call import Call, Outcome, OutcomeSummary
+from ..engine import (
+    Call,
+    Outcome,
+    OutcomeSummary,
+)
 from ..providers.local import _chat, _conversation, local_reply
 from ..state.previews import brief, clip
 

@@ -3,22 +3,16 @@
 A job for another process cannot be recorded, so the guard stops it. A job for a thread is the run's work.
 """
 
-import dataclasses
-import threading
 from types import ModuleType
 from typing import Any
 
-from ..engine.calls import drivers
-from ..engine.guard import audit
-from ..engine.hooks.patches import Patches
-from ..engine.scope import Scope, within
-from ..engine.stop import Stop
+from ..engine import Patches, Scope, Stop, check_effect, current
 
 
 def _carried(scope: Scope, function: Any) -> Any:
     def job(*args: Any, **kwargs: Any) -> Any:
         try:
-            with within(dataclasses.replace(scope, lane=f"{scope.lane}/~", thread=threading.get_ident())):
+            with scope.lent_to_this_thread():
                 return function(*args, **kwargs)
         except Stop:  # it would end the worker, and the pool would wait for ever
             raise RuntimeError("The run was stopped.") from None
@@ -31,10 +25,10 @@ def install(module: ModuleType, patches: Patches) -> None:
 
     def hook(original: Any) -> Any:
         def submit(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
-            scope = drivers.current()
+            scope = current()
             function = args[0] if args else kwargs.get("func")
             if scope and not isinstance(pool, threads):
-                audit.check("subprocess", f"{type(pool).__name__}: {getattr(function, '__name__', 'a job')}")
+                check_effect("subprocess", f"{type(pool).__name__}: {getattr(function, '__name__', 'a job')}")
             elif scope and args:
                 args = (_carried(scope, function), *args[1:])
             elif scope:

@@ -1,16 +1,17 @@
 """`agentvcr export`."""
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .. import formats
 from ..analysis.units import counted
-from ..data.step import Step
+from ..data.state import Change
+from ..data.step import Part, Payloads, Step
 from ..errors import VCRError
-from ..trace import Trace
+from ..traces.base import At, DerivedRun, ReadableRun, readable
 from . import terminal
 from .show import opened
 
@@ -18,21 +19,30 @@ _PASSES = 2
 """An export reads each step once to find the secrets, and once to write it."""
 
 
-class _Watched(Trace):
+class _Watched(DerivedRun, Payloads):
     """Reports each time that a step's input is read, which is how far an export has come."""
 
-    def __init__(self, trace: Trace, advance: Callable[[], object]) -> None:
-        super().__init__(trace._run)
+    def __init__(self, run: ReadableRun, advance: Callable[[], object]) -> None:
+        super().__init__(run)
         self._advance = advance
-        self._steps = list(trace)
+        self._steps = list(run)
 
-    def __iter__(self) -> Iterator[Step]:
-        return (replace(step, _payloads=self) for step in self._steps)
+    def __len__(self) -> int:
+        return len(self._steps)
 
-    def payload(self, index: int, part: str) -> Any:
+    def _step(self, index: int) -> Step:
+        return replace(self._steps[index], _payloads=self)
+
+    def payload(self, index: int, part: Part) -> Any:
         if part == "input":
             self._advance()
         return getattr(self._steps[index], part)
+
+    def changes(self, start: At, stop: At) -> list[Change]:
+        return self._source.changes(start, stop)
+
+    def columns(self) -> Mapping[str, object] | None:
+        return self._source.columns()
 
 
 def export(given: argparse.Namespace) -> int:
@@ -45,7 +55,7 @@ def export(given: argparse.Namespace) -> int:
         if whole:
             trace.save(path)
         else:
-            formats.export(_Watched(trace, lambda: bar.n < total * _PASSES and bar.update()), path)
+            formats.export(_Watched(readable(trace), lambda: bar.n < total * _PASSES and bar.update()), path)
     size = path.stat().st_size
     if given.json:
         terminal.print_json({"id": trace.id, "file": str(path), "steps": total, "bytes": size})

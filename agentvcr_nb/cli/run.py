@@ -27,7 +27,7 @@ def run(given: argparse.Namespace) -> int:
         configure(store=given.store)
     plan = Plan(open_store(), given.name or Path(given.script).stem, "script", given.tools)
     if given.seed is not None:
-        plan.edits.append(options.edit(0, "seed", "", None, given.seed, flag=True))
+        plan.edits.append(options.seed_flag(given.seed))
     # `python -m` puts the working directory first, which `python script.py` would not search.
     if sys.path[0] == os.getcwd():
         del sys.path[0]

@@ -13,6 +13,7 @@ from ..formats.values.plain import plain
 from ..secrets.vault import vault
 from ..stored_runs import load
 from ..trace import Trace
+from ..traces.base import readable
 from . import terminal
 from .ls import stored_rows
 
@@ -34,7 +35,7 @@ def show(given: argparse.Namespace) -> int:
     with terminal.progress("Summarising"):
         if given.step is not None:
             # Another tool's trace may hold secrets, and this output often ends up in a CI log.
-            found = _step(MaskedRun(trace, None, previews=False)[trace[given.step].index])
+            found = _step(MaskedRun(readable(trace), None, previews=False)[trace[given.step].index])
             text = json.dumps(plain(found), indent=2, ensure_ascii=False)
         else:
             found = _run(trace) if given.json else {}

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+JsonObject = dict[str, Any]
+"""Parsed JSON whose shape somebody else decides, such as the body of a request."""
+
 
 def map_text(value: Any, change: Callable[[str], str]) -> Any:
-    """A copy of JSON data with `change` applied to each string, keys too."""
+    """A copy of JSON data with `change` applied to each string, keys too. A tuple becomes a list."""
     kind = type(value)
     if kind is str:
         return change(value)

@@ -3,18 +3,31 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal
 
-from .chat import Message, ToolCall, Usage
+from .chat import Message, Reply, ToolCall, Usage
 
 Origin = Literal["live", "replayed", "reused", "edited", "imported"]
 
 
-class Payloads(Protocol):
-    """Loads the large parts of a step when they are asked for."""
+Part = Literal["input", "output", "data", "preview", "messages", "text", "tool_calls"]
+"""The properties of a `Step` that are loaded on demand."""
 
-    def payload(self, index: int, part: str) -> Any:
+
+class Payloads:
+    """Loads the large parts of a run's steps when they are asked for."""
+
+    def payload(self, index: int, part: Part) -> Any:
         """A fresh copy of the `Step` property that is named `part`."""
+        raise NotImplementedError
+
+    def shared(self, index: int, part: Literal["input", "messages"]) -> Any:
+        """The same, but it may share its parts with other steps, so nobody may change it."""
+        return self.payload(index, part)
+
+    def is_exact(self, index: int) -> bool:
+        """Whether the input and output are the call's own values, and not a tracer's text for them."""
+        return False
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -48,8 +61,8 @@ class Step:
     effect: bool = False
     """Whether this is an unsafe call that really ran in this run."""
 
-    _retry: ClassVar[Callable[["Step", Any, dict[str, Any]], Any]]
-    """Set by `trace.py`: plain data knows no provider."""
+    _retry: ClassVar[Callable[["Step", object, dict[str, Any]], "Retry"]]
+    """What sends a step again. `trace.py` sets it, because this room may not import the providers."""
 
     @property
     def input(self) -> Any:
@@ -77,8 +90,8 @@ class Step:
         return self._payloads.payload(self.index, "messages")
 
     def _shared(self, part: Literal["input", "messages"]) -> Any:
-        """For reading all of a run: no copy, where the run can do without. It must not be changed."""
-        return getattr(self._payloads, "shared", self._payloads.payload)(self.index, part)
+        """For reading all of a run without a copy for each step. Nobody may change the value."""
+        return self._payloads.shared(self.index, part)
 
     @property
     def text(self) -> str | None:
@@ -97,9 +110,9 @@ class Step:
         system: str | None = None,
         params: Mapping[str, Any] | None = None,
         input: Mapping[str, Any] | None = None,
-        client: Any = None,
+        client: object = None,
         force: bool = False,
-    ) -> Any:
+    ) -> "Retry":
         """Sends this model step again, edited, and shows the two replies side by side. No tool runs.
 
         >>> again = trace[2].retry(system="Never refund more than 50.")
@@ -115,3 +128,19 @@ class Step:
         asked, answered = self.preview
         outcome = f"raised {self.error}" if self.error else f"-> {answered}"
         return f"<Step {self.index} {self.kind} {self.name}({asked}) {outcome} [{self.origin}]>"
+
+
+@dataclass(frozen=True, repr=False)
+class Retry:
+    """A model step's reply beside a new one. Each has `text`, `tool_calls`, `usage` and `model`."""
+
+    step: Step
+    before: Reply
+    after: Reply
+    request: dict[str, Any]
+    """The body that was sent, with its secrets masked."""
+    output: dict[str, Any]
+    """The body of the new reply."""
+    warnings: list[str]
+    same: bool
+    """Whether the text and the tool calls are the same. The calls' ids do not count."""

@@ -1,1 +1,63 @@
-"""A run: its tape, boundary and guard. Knows no SDK and no IPython."""
+"""Runs a program, and serves, decides about and records its calls. It knows no SDK and no IPython.
+
+These names are all that an adapter may import of it. `Scope` is the way to the run.
+"""
+
+from .call import Arguments, Call, Outcome, OutcomeSummary
+from .calls.nondeterminism import as_taped, ask, asleep, draw, is_taped, sleep, tape_also
+from .calls.streams import LastEvent
+from .calls.ticket import AnsweredCall, RunningCall
+from .concurrency.workers import finished_at
+from .edits.shown_variables import ShownVariables
+from .exceptions import tidy
+from .guard.audit import check_effect
+from .guard.housekeeping import housekeeping, is_housekeeping_request
+from .hooks.imports import when_imported
+from .hooks.patches import Hook, Patches
+from .hooks.subclasses import wrap_everywhere
+from .hooks.swap import swap
+from .scope import Scope, current, described, describing, land_edits, traceparent_of_a_message, unrecorded
+from .stop import Stop
+from .threads import carry_into_threads
+from .tools.functions import Callee, as_arguments, by_name, innermost
+
+__all__ = [
+    "AnsweredCall",
+    "Arguments",
+    "Call",
+    "Callee",
+    "Hook",
+    "LastEvent",
+    "Outcome",
+    "OutcomeSummary",
+    "Patches",
+    "RunningCall",
+    "Scope",
+    "ShownVariables",
+    "Stop",
+    "as_arguments",
+    "as_taped",
+    "ask",
+    "asleep",
+    "by_name",
+    "carry_into_threads",
+    "check_effect",
+    "current",
+    "described",
+    "describing",
+    "draw",
+    "finished_at",
+    "housekeeping",
+    "innermost",
+    "is_housekeeping_request",
+    "is_taped",
+    "land_edits",
+    "sleep",
+    "swap",
+    "tape_also",
+    "tidy",
+    "traceparent_of_a_message",
+    "unrecorded",
+    "when_imported",
+    "wrap_everywhere",
+]

@@ -6,16 +6,24 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ..data.chat import Usage
+from ..data.json_values import JsonObject
 from ..data.step_kinds import AGENT
 from ..state import paths
+from ..state.codec.nodes import Document
 from ..state.previews import brief, brief_arguments
+from ..tape.requests import KeyedRequest
+
+Arguments = dict[str, Any]
+"""A call's input: each argument by its name."""
 
 
 @dataclass
 class Outcome:
+    """How a call came out: with a value, or with an exception."""
+
     value: Any = None
     error: BaseException | None = None
-    data: dict[str, Any] = field(default_factory=dict)
+    data: JsonObject = field(default_factory=dict)
     """JSON for `step.data`. A key that starts with `_` is only for serving the call again."""
     left: bool = False
     """The agent stopped reading a stream before its end."""
@@ -23,6 +31,8 @@ class Outcome:
 
 @dataclass
 class OutcomeSummary:
+    """What a listing of the steps shows of an outcome."""
+
     preview: str
     error: str | None = None
     """A failure that was no exception, such as an HTTP status."""
@@ -33,22 +43,32 @@ class OutcomeSummary:
 
 @dataclass
 class Call:
+    """One call that the agent is about to make.
+
+    >>> Call("tool_call", "issue_refund", {"order_id": "992", "amount": 120})
+    """
+
     kind: str
+    """`llm_call`, `tool_call`, `memory_call`, `http_call`, `agent` or `message`."""
     name: str
-    input: dict[str, Any]
+    input: Arguments
+    """Leave out whatever differs from one run to the next, such as an id that the library drew."""
     safe: bool = False
     """It may run freely in a fork."""
     entered: bool = False
     """It only holds other calls, so it is never served or blocked. True of every `agent` step."""
     function: Any = None
-    """The user's code behind it. What that changes in the agent's state is changed again when served."""
-    receiver: Any = None
+    """The user's Python function behind it.
+
+    What that changes in the agent's state is changed again when served.
+    """
+    receiver: object = None
     """The `self` of a method."""
     signature: inspect.Signature | None = None
     """What an edited input must fit."""
     target: str = ""
     """What else tells it from a call with the same name and input, such as a URL's path."""
-    compared: dict[str, Any] | None = None
+    compared: Arguments | None = None
     """What is matched in place of the input, where some of that varies and does not matter."""
     json: bool = False
     """The input is parsed JSON that mostly repeats earlier calls, and is stored as a difference.
@@ -58,13 +78,14 @@ class Call:
     agent: str | None = None
     """The agent that it belongs to, where that is not the nearest `agent` step."""
     model: str | None = None
-    data: dict[str, Any] = field(default_factory=dict)
+    data: JsonObject = field(default_factory=dict)
+    """For `step.data`."""
 
     def __post_init__(self) -> None:
         self.entered = self.entered or self.kind == AGENT
 
-    def edited(self, path: str, value: Any) -> Self:
-        """The agent's own objects are left as they are."""
+    def edited(self, path: str, value: object) -> Self:
+        """The call with one value of its input replaced. The agent's own objects are left as they are."""
         keys = paths.in_mapping(paths.parse(path))
         return dataclasses.replace(self, input=paths.assign(self.input, keys, value, in_place=False))
 
@@ -72,7 +93,7 @@ class Call:
         """The model call with its `model`, `system`, `params` or `seed` set."""
         return self
 
-    def answered(self, output: Any) -> Outcome:
+    def answered(self, output: object) -> Outcome:
         """The outcome that `output=` or a stub stands for."""
         return output if isinstance(output, Outcome) else Outcome(output)
 
@@ -81,3 +102,14 @@ class Call:
 
     def summary(self, outcome: Outcome) -> OutcomeSummary:
         return OutcomeSummary("" if outcome.error else brief(outcome.value))
+
+
+@dataclass
+class KeyedCall:
+    """A call that is ready to be compared with recorded ones, and to be stored."""
+
+    call: Call
+    key: str
+    code: str | None
+    """A hash of its function's bytecode."""
+    stored: KeyedRequest | Document

@@ -1,23 +1,36 @@
-"""What this process knows of its recent runs and cannot store: their live objects and stubs."""
+"""What this process has of its runs and cannot store: their live objects, stubs and breakpoints."""
 
 from collections import OrderedDict
-from typing import Any
+from collections.abc import Iterable
 
+from ..session import session
 from ..state.restoring.restorer import LiveObjects
+from .plan import BreakCheck
 
 _KEPT = 16
 """Older runs find their objects by path, as after a restart. Keeping all would keep their memory."""
 
-_memories: OrderedDict[str, LiveObjects] = OrderedDict()
-stubs: dict[str, dict[str, Any]] = {}
-functions: dict[str, Any] = {}
-"""Run -> the function of a tracked call, for one that no name leads to."""
+
+class Unstored:
+    """Each table is by the id of a run."""
+
+    def __init__(self) -> None:
+        self._objects: OrderedDict[str, LiveObjects] = OrderedDict()
+        self.stubs: dict[str, dict[str, object]] = {}
+        self.breakpoints: dict[str, BreakCheck] = {}
+        """Of the runs that were unwound at one."""
+
+    def objects(self, run: str) -> LiveObjects:
+        found = self._objects.pop(run, None) or LiveObjects()
+        self._objects[run] = found
+        while len(self._objects) > _KEPT:
+            self._objects.popitem(last=False)
+        return found
+
+    def forget(self, runs: Iterable[str]) -> None:
+        for run in runs:
+            for table in (self._objects, self.stubs, self.breakpoints):
+                table.pop(run, None)
 
 
-def of(run: str) -> LiveObjects:
-    if run not in _memories:
-        _memories[run] = LiveObjects()
-    _memories.move_to_end(run)
-    while len(_memories) > _KEPT:
-        functions.pop(_memories.popitem(last=False)[0], None)
-    return _memories[run]
+unstored = session.part(Unstored)

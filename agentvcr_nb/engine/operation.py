@@ -9,38 +9,70 @@ from typing import Any
 
 from ..errors import VCRError
 from ..secrets.vault import vault
-from ..state.restoring.undo import Undo
-from . import ending, live_objects, stored_plan
+from ..session import session
+from ..tape.bodies import CellSpec, ScriptSpec
+from ..tape.events import BeginEvent
+from ..tape.log import Log
+from . import ending, stored_plan
 from .concurrency import event_loop
 from .concurrency.pauses import Pause
+from .context import within
 from .guard import audit, open_handles
 from .hooks.patches import Patches
+from .live_objects import unstored
 from .plan import Plan
 from .program import Program
-from .recording.recorder import without_empty
-from .rewind.variables import rewind
+from .rewind.environment import Environment
+from .rewind.resource import Rewindable
+from .rewind.variables import Variables
 from .run import Run
-from .scope import within
+from .scope import Scope
 from .stop import Latch, Stop
+from .tools.finder import ToolFinder
 from .waiting import Waits
 
-Attach = Callable[[Run, Patches], None]
+Attach = Callable[[Scope, Patches], None]
 """Puts the hooks in that bring a run its calls."""
 
-active: list["Operation"] = []
-_admitting = threading.RLock()
+
+class _Active:
+    """The operations of this process that have not ended."""
+
+    def __init__(self) -> None:
+        self.operations: list[Operation] = []
+        self.lock = threading.RLock()
+
+
+_active = session.part(_Active)
+
+
+def paused(log: Log | None = None) -> "Operation | None":
+    """The live run that waits at a breakpoint. With a log, it has to be that run."""
+    return next((each for each in _active.operations if each.is_paused and log in (None, each.run.log)), None)
+
+
+def resources(variables: Variables) -> list[Rewindable]:
+    """All that a run rewinds, in the order in which it is restored.
+
+    The environment can undo masks, so it is first.
+    """
+    return [Environment(), variables]
 
 
 class Operation:
+    """Rewinds the state, puts the hooks in, runs the program as a `Run`, and takes all that back."""
+
     def __init__(self, program: Program, plan: Plan, attach: Attach) -> None:
         """Restores the state and starts the run. On an error, all is as it was."""
         self.program, self.plan = program, plan
-        self.result: Any = None
+        self.result: object = None
         self.error: BaseException | None = None
         self.on_close: list[Callable[[], None]] = []
-        self._patches, self._undo = Patches(), Undo()
+        self._patches = Patches()
+        self._variables = Variables(program, plan)
+        self._resources = resources(self._variables)
         self._greenlet: Any = None
-        self._loop: Any = None
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._task: asyncio.Task[None] | None = None
         self._paused = threading.Event()
         self._enlist()
@@ -48,76 +80,80 @@ class Operation:
             with within(None):
                 self._open(attach)
         except BaseException:
-            self._patches.undo()
-            self._undo.roll_back()
-            active.remove(self)
+            self._patches.roll_back()
+            self._roll_back()
+            _active.operations.remove(self)
             raise
+
+    @property
+    def is_paused(self) -> bool:
+        return hasattr(self, "run") and self.run.pauses.current is not None
 
     def _enlist(self) -> None:
         """Recordings may overlap. A replay or a fork rewinds variables, so it runs alone."""
-        with _admitting:
-            for other in active:
-                if self.plan.tape or other.plan.restore:
-                    paused = hasattr(other, "run") and other.run.pauses.current
-                    advice = (
-                        "Go on with its resume(), or end it with abort()" if paused else "Wait for it to end"
-                    )
+        with _active.lock:
+            for other in _active.operations:
+                if not (self.plan.tape or other.plan.mode.restores_state):
+                    continue
+                if other.is_paused:
                     raise VCRError(
-                        f"Another run is {'paused' if paused else 'active'} in this process. {advice}."
+                        "Another run is paused in this process. "
+                        "Go on with its resume(), or end it with abort()."
                     )
-            active.append(self)
+                raise VCRError("Another run is active in this process. Wait for it to end.")
+            _active.operations.append(self)
 
     def _open(self, attach: Attach) -> None:
         plan, program = self.plan, self.program
-        self._undo.note_variables(program.variables)
-        vault.learn_source(program.spec.get("source", ""))
-        notes = rewind(program, plan, plan.tape, self._undo) if plan.tape and plan.restore else []
-        self.run = run = Run(plan)
-        snapshots = run.recorder.snapshots
-        tracker = snapshots.tracker
-        tracker.roots.name(tracker.roots.space(program.variables), program.roots)
-        for code in program.codes:
-            tracker.roots.code(code, program.variables)
-        if program.call:
-            tracker.root["call"] = program.call
-        delta = snapshots.start()
-        remembered = live_objects.of(run.log.id)
-        remembered.start = {shadow.nid: shadow.value for shadow in tracker.shadows.values()}
-        remembered.seen = {key: type(shadow.value) for key, shadow in tracker.shadows.items()}
+        if isinstance(program.spec, CellSpec | ScriptSpec):
+            vault.learn_source(program.spec.source)
+        notes = []
+        if plan.tape and plan.mode.restores_state:
+            notes = [note for resource in self._resources for note in resource.restore(plan.tape)]
+        self.run = run = Run(plan, self._variables, self._resources, self._way_to_pause)
         if plan.stubs:
-            live_objects.stubs[run.log.id] = plan.stubs
-        if program.call:
-            live_objects.functions[run.log.id] = program.call["function"]
-        for shadow in tracker.shadows.values() if plan.restore else ():
-            if not snapshots.is_own(shadow):
-                self._undo.note_shadow(shadow)
+            unstored.stubs[run.log.id] = plan.stubs
         row = run.log.row
-        head: dict[str, Any] = {"name": row.name, "parent": row.parent, "tree": row.tree, "at": row.forked_at}
-        head.update(
-            module=program.variables.get("__name__"), foreign=plan.foreign, skip=sorted(plan.skip) or None
+        head = BeginEvent(
+            id=row.id,
+            time=row.started,
+            name=row.name,
+            parent=row.parent,
+            tree=row.tree,
+            forked_at=row.forked_at,
+            module=program.module,
+            foreign=plan.is_foreign,
+            skip=sorted(plan.skip),
+            matching=plan.matching,
         )
-        run.recorder.begin(without_empty(head), stored_plan.stored(plan, program), delta)
+        run.recorder.begin(head, stored_plan.stored(plan, program))
         for note in notes:
-            run.note(note)
-        run.pauses.way = self._way_to_pause
-        attach(run, self._patches)
+            run.recorder.note(note)
+        attach(Scope(run.context), self._patches)
+        ToolFinder(run, self._patches)
+        if plan.imported:
+            plan.imported.begin(run.log, run.ledger, run.reveal, run.recorder.note)
         if plan.tape:
             audit.install()
-            open_handles.install(run, self._patches)
+            open_handles.install(self._variables.snapshots.handles, self._patches)
+
+    def _roll_back(self) -> None:
+        for resource in reversed(self._resources):
+            resource.roll_back()
 
     def between(self) -> None:
-        """After a top-level statement, which may have defined a tool."""
-        run = self.run
-        with within(None), run.monitor.lock:
-            if not run.ended and run.seeks_tools():
-                run.recorder.look(None)
-        run.check()
+        """Called after a top-level statement, which may have defined a tool."""
+        recorder = self.run.recorder
+        with within(None), recorder.lock:
+            if not recorder.ended and self.plan.tools:
+                recorder.look(None)
+        self.run.control.check()
 
     # Running.
 
     def _execute(self) -> None:
         try:
-            with within(self.run.scope):
+            with within(self.run.context):
                 self._arm()
                 self.result = self.program.run(self.program, self.between)
         except BaseException as error:
@@ -130,7 +166,7 @@ class Operation:
     async def _aexecute(self) -> None:
         async def body() -> None:
             try:
-                with within(self.run.scope):
+                with within(self.run.context):
                     self._arm()
                     self.result = await self.program.run(self.program, self.between)
             except BaseException as error:
@@ -138,7 +174,7 @@ class Operation:
 
         # A task of its own, so that a stop can cancel it.
         task = asyncio.ensure_future(body())
-        self.run.lanes.adopt(task, self.run.scope)
+        self.run.workers.adopt(task, self.run.context)
         try:
             await task
             await self.run.monitor.adrive(self._settle())
@@ -152,14 +188,17 @@ class Operation:
             self.run.editor.arm()
 
     def _settle(self) -> Waits[None]:
-        """Lets lanes that the program did not wait for reach their recorded calls, and effects end."""
+        """Waits until the lanes that are left have made their recorded calls, and effects have ended."""
         run, player = self.run, self.run.player
         if player is None or isinstance(self.error, KeyboardInterrupt):
             return
         player.prefix.arrived("")
-        while run.lanes.busy and (run.lanes.working or not run.monitor.blocks_a_loop):
-            serving = not run.latch and player.prefix.next() is not None and not player.prefix.is_stalled()
-            if not (serving or run.effects_open):
+        control = run.control
+        while control.lanes.busy and (control.lanes.working or not run.monitor.blocks_a_loop):
+            serving = (
+                not control.latch and player.prefix.next() is not None and not player.prefix.is_stalled()
+            )
+            if not (serving or control.effects_open):
                 break
             yield
 
@@ -226,55 +265,50 @@ class Operation:
         pause.over.set()
 
     def abort(self) -> None:
-        self.run.latch_on(Latch("interrupted", error="Aborted at a breakpoint"))
+        self.run.control.latch_on(Latch("interrupted", error="Aborted at a breakpoint"))
         self.go_on()
 
     # The end.
 
     def served_its_error(self) -> bool:
-        return any(
-            key == id(self.error) and "source" in self.run.log.entries[i].head
-            for key, _, i in self.run.failures
-        )
+        """Whether the exception that ended the run came from the tape."""
+        failures, entries = self.run.failures, self.run.log.entries
+        return any(each.id == id(self.error) and entries[each.step].head.source for each in failures)
 
-    def close(self, result: Any, error: BaseException | None) -> None:
+    def close(self, result: object, error: BaseException | None) -> None:
         run = self.run
-        self.result, self.error = result, None if run.latch or isinstance(error, Stop) else error
+        self.result = result
+        self.error = None if run.control.latch or isinstance(error, Stop) else error
         try:
             with within(None), run.monitor.lock:
                 try:
-                    with run.shield("end the run"):
+                    with run.recorder.shield("end the run"):
                         ending.finish(run, self.program, result, error)
                 finally:
-                    run.ended = True
+                    run.recorder.ended = True
                     run.monitor.changed()
                     run.writer.close()
         finally:
             self._clean_up()
 
     def _clean_up(self) -> None:
-        run = self.run
-        tracker = run.recorder.snapshots.tracker
-        live_objects.of(run.log.id).seen.update(
-            (key, type(shadow.value)) for key, shadow in tracker.shadows.items()
-        )
-        run.editor.state_edits.armed, run.editor.state_edits.pending = [], False
-        run.editor.state_edits.untrace_here()
-        if run.log.row.status == "running":
-            run.log.row.status = "error"
+        run, row = self.run, self.run.log.row
+        self._variables.remember_seen(row.id)
+        run.editor.state_edits.disarm()
+        if row.status == "running":
+            row.status = "error"
         if run.player:
-            run.lanes.cancel()
+            run.control.lanes.cancel()
         # What is still at work for a fork keeps the hooks, which stop its next call.
         with run.monitor.lock:
-            lingering = run.player is not None and run.lanes.busy
-            run.lanes.on_idle = self._patches.undo if lingering else None
+            lingering = run.player is not None and run.control.lanes.busy
+            run.workers.on_idle = self._patches.roll_back if lingering else None
         if not lingering:
-            self._patches.undo()
-        if self.plan.restore and (not self.plan.keep or run.log.row.status == "diverged"):
-            self._undo.roll_back()
-        self._undo = Undo()
+            self._patches.roll_back()
+        if not self.plan.mode.keeps_state or row.status == "diverged":
+            self._roll_back()
         run.recorder.release()
-        active.remove(self)
+        _active.operations.remove(self)
         run.notify()
         for callback in self.on_close:
             with contextlib.suppress(Exception):

@@ -1,193 +1,135 @@
-"""A run in progress: its parts, and the latch that stops it."""
+"""A run in progress: it puts the parts of the engine together. No part knows of the whole."""
 
 import contextlib
 import os
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable
-from typing import Any, NoReturn
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar, cast
 
 from ..errors import StoreError, warn
-from ..secrets.vault import MissingSecret, vault
 from ..store.writer import RunWriter
 from ..tape.row import RunRow, this_process
-from . import exceptions, trace_context
-from .boundary.rules import Boundary
-from .concurrency.lanes import Lanes
+from . import trace_context
+from .boundary import Boundary
+from .call import Call, KeyedCall
 from .concurrency.order import Order
-from .concurrency.pauses import Pauses
+from .concurrency.pauses import Pause, Pauses
+from .concurrency.workers import Workers
+from .context import Context, Freedom, within
+from .control import Control
 from .edits.editor import Editor
-from .frames import user_frames
+from .modes import Mode
 from .plan import Plan
-from .recording.recorder import KeyedCall, Recorder
+from .recorder import Recorder
 from .replay.draws import Draws
 from .replay.player import Player
-from .scope import Scope, within
-from .stop import Latch, Stop, explain
+from .rewind.resource import Rewindable
+from .rewind.variables import Variables
+from .verdict import Ledger
 from .waiting import Monitor
 
-
-def revealer(plan: Plan) -> Any:
-    names = plan.tape.secrets if plan.tape else {}
-    given = {
-        mask: plan.secrets[key] for mask, name in names.items() for key in (name, mask) if key in plan.secrets
-    }
-    for name, value in plan.secrets.items():
-        mask = vault.add(name, value)
-        # Where several secrets had one name, the value itself says which one it is.
-        if mask in names:
-            given = {other: held for other, held in given.items() if held != value}
-
-    def reveal(text: str) -> str:
-        try:
-            return vault.reveal(text, given)
-        except MissingSecret as missing:
-            raise MissingSecret(missing.mask, names.get(missing.mask)) from None
-
-    return reveal
+T = TypeVar("T")
 
 
-class _Shield:
-    def __init__(self, run: "Run", doing: str) -> None:
-        self._run, self._doing = run, doing
+class Failure(NamedTuple):
+    """An exception that a step raised. It is known again by its id and its text, without being kept alive."""
 
-    def __enter__(self) -> None:
-        return None
+    id: int
+    text: str
+    step: int
 
-    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> bool:
-        if not isinstance(error, Exception):
-            return False
-        self._run.fault(f"The recorder failed to {self._doing}", error)
-        return True
+
+def _new_row(plan: Plan) -> RunRow:
+    run_id = uuid.uuid4().hex[:12]
+    tree = (plan.tape and plan.tape.row.tree) or run_id
+    row = RunRow(run_id, plan.name, "running", plan.parent, tree, plan.at, time.time())
+    row.made_by, row.owner = plan.made_by, this_process()
+    if not plan.parent and (cause := trace_context.current()):
+        row.cause_trace, row.cause_span = cause
+    return row
+
+
+def _store_failed(error: StoreError) -> None:
+    with contextlib.suppress(Exception):
+        warn(f"{error} The run goes on, and is kept in memory until it can be saved.")
+
+
+def _freedom(plan: Plan) -> Freedom:
+    if plan.tape is None:
+        return "now"
+    return "later" if plan.mode is Mode.UNPAUSE else "never"
 
 
 class Run:
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.pid = plan, os.getpid()
+    """The parts that serve, decide about and record the calls of one run.
+
+    A recording has no player or boundary.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        variables: Variables,
+        resources: Sequence[Rewindable],
+        way_to_pause: Callable[[], Pause | None],
+    ) -> None:
+        self.plan, self.pid, self.reveal = plan, os.getpid(), plan.revealer()
         self.monitor = Monitor()
-        self.latch: Latch | None = None
-        self.ended = False
-        self.effects_open = 0
-        self.failures: deque[tuple[int, str, int]] = deque(maxlen=256)
-        """The id and text of an exception, and the step that raised it."""
-        self.attached: dict[str, Any] = {}
-        """What adapters keep for this run."""
-        self.on_finish: dict[Any, Callable[[], None]] = {}
-        """Called before the run ends, unless taken out: to end a stream that was left open, for one."""
-        self.seeks_tools: Callable[[], bool] = bool
-        self.reveal = revealer(plan)
-        self._faults: set[str] = set()
-        self._cancelled = False
-        run_id = uuid.uuid4().hex[:12]
-        tree = (plan.tape and plan.tape.row.tree) or run_id
-        row = RunRow(
-            run_id,
-            plan.name,
-            "running",
-            plan.parent,
-            tree,
-            plan.at,
-            time.time(),
-            made_by=plan.made_by,
-            owner=this_process(),
-        )
-        if not plan.parent and (cause := trace_context.current()):
-            row.cause_trace, row.cause_span = cause
-        self.writer = RunWriter(row, plan.store, self._store_failed)
-        self.recorder = Recorder(self.writer, self.fault)
+        self.writer = RunWriter(_new_row(plan), plan.store, _store_failed)
+        self.recorder = Recorder(self.writer, self.monitor.lock, variables, resources)
         self.log = self.recorder.log
-        self.boundary = Boundary(plan, run_id) if plan.tape else None
-        self.player = Player(self, plan.tape) if plan.tape else None
-        self.draws = Draws(plan.tape, plan.tree() if plan.at is not None or plan.lenient else [], self.reveal)
-        self.editor, self.lanes, self.order, self.pauses = (
-            Editor(self),
-            Lanes(self),
-            Order(self),
-            Pauses(self),
+        self.control = control = Control(
+            self.recorder, self.monitor, self._is_early, has_tape=plan.tape is not None
         )
-        self.scope = Scope(self, permission="now" if not plan.tape else "later" if plan.free else "never")
-        self._passing = plan.tape.held.head if plan.tape and plan.tape.held and not plan.lenient else None
+        self.ledger = Ledger(plan.skip)
+        self.boundary = Boundary(plan, self.ledger, self.log.id) if plan.tape else None
+        self.player = Player(plan, plan.tape, control, self.ledger) if plan.tape else None
+        self.draws = Draws(plan, self.log, self.reveal)
+        self.editor = Editor(plan, control, self.player)
+        self.order = Order(control, self.player, self.editor)
+        self.workers = Workers(control, self.player, self.order, self.editor.state_edits)
+        self.pauses = Pauses(plan, control, way_to_pause)
+        self.context = Context(self, free=_freedom(plan))
+        """That of the program's own code."""
+        self.failures: deque[Failure] = deque(maxlen=256)
+        self._locals: dict[type, object] = {}
+
+    def local(self, cls: type[T]) -> T:
+        """The run's one instance of a class that takes no arguments."""
+        if cls not in self._locals:
+            self._locals.setdefault(cls, cls())  # of two threads that come together, one wins
+        return cast(T, self._locals[cls])
+
+    def describe(self, call: Call) -> KeyedCall:
+        keyed = self.recorder.describe(call)
+        if self.plan.rekey:
+            self.plan.rekey(keyed, self.recorder.variables.snapshots.identity)
+        return keyed
+
+    def takes_calls_from(self, lane: str) -> bool:
+        """After its end, a fork still takes the calls of what is at work for it, so as to stop them."""
+        return not self.recorder.ended or (self.player is not None and self.control.lanes.is_at_work(lane))
 
     def is_past_prefix(self) -> bool:
         with self.monitor.lock:
-            return self.player is None or (self.player.forks and self.player.prefix.next() is None)
+            return self.player is None or self.player.is_past_prefix()
 
-    def passes_once(self, described: KeyedCall) -> bool:
-        """A run that goes on from an unwound pause does not pause at the same call again."""
-        passing, self._passing = self._passing, None
-        return passing is not None and passing["name"] == described.call.name
-
-    def commit(self) -> None:
-        self.writer.commit()
+    def _is_early(self) -> bool:
+        return self.player is not None and not self.player.reached and not self.player.is_past_prefix()
 
     def moved_on(self) -> None:
-        """After a step's end, or any other moment, before the agent goes on."""
+        """Called after a step's end, before the agent gets control back."""
         self.editor.arm()
-        if self.latch:
-            self._cancel()
-        self.monitor.changed()
+        self.control.moved_on()
 
     def notify(self) -> None:
+        """Tells the views that there is something new."""
         for watcher in list(self.log.watchers):
             with within(None), contextlib.suppress(Exception):
                 watcher()
 
-    def note(self, text: str) -> None:
-        with self.monitor.lock:
-            if vault.mask(text) not in self.log.notes and not self.ended:
-                self.recorder.write({"e": "note", "text": text})
 
-    def fault(self, what: str, error: Exception) -> None:
-        if os.environ.get("AGENTVCR_DEBUG"):
-            raise error
-        if what not in self._faults:
-            self._faults.add(what)
-            with contextlib.suppress(Exception):
-                self.note(f"{what}, so this trace is incomplete: {exceptions.describe(error)}")
-
-    def shield(self, doing: str) -> "_Shield":
-        """Rule 1: in its `with`, a fault in the recorder is a warning, never the agent's crash."""
-        return _Shield(self, doing)
-
-    def _store_failed(self, error: StoreError) -> None:
-        with contextlib.suppress(Exception):
-            warn(f"{error} The run goes on, and is kept in memory until it can be saved.")
-
-    def check(self) -> None:
-        if self.latch or (self.ended and self.player):
-            raise Stop
-
-    def hold(
-        self, latch: Latch, described: KeyedCall, scope: Scope, asked: KeyedCall | None = None
-    ) -> NoReturn:
-        """Stops before a call, which the trace then shows as `blocked`."""
-        if not self.latch and not self.ended:
-            with self.shield("record the held call"):
-                self.recorder.look(user_frames() + scope.frames)
-                marks = {"reason": latch.reason, "asked": asked and asked.key != described.key and asked.key}
-                self.recorder.hold(described, scope, marks, explain(latch, len(self.log.entries)))
-        self.stop(latch)
-
-    def stop(self, latch: Latch) -> NoReturn:
-        self.latch_on(latch)
-        raise Stop
-
-    def latch_on(self, latch: Latch) -> None:
-        with self.monitor.lock:
-            if not self.latch and not self.ended:
-                player = self.player
-                latch.early = (
-                    player is not None
-                    and not player.reached
-                    and (not player.forks or player.prefix.next() is not None)
-                )
-                self.latch = latch
-                self._cancel()
-                self.monitor.changed()
-
-    def _cancel(self) -> None:
-        # A payment that is cancelled halfway has an outcome that nobody knows, so those finish first.
-        if not self._cancelled and not self.effects_open:
-            self._cancelled = True
-            self.lanes.cancel()
+def run_of(context: Context) -> Run:
+    return cast(Run, context.owner)

@@ -1,135 +1,267 @@
-"""Which run, lane and step the running code works for. Code with no scope is nobody's business."""
+"""All that an adapter knows of a run."""
 
-import os
-from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
-from threading import get_ident, local
-from types import FrameType
-from typing import TYPE_CHECKING, Any, Literal
+import contextlib
+import dataclasses
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Iterator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from typing import Any, NoReturn, TypeVar
 
-if TYPE_CHECKING:
-    from .run import Run
+from ..data.step_kinds import MESSAGE
+from ..tape.edits import ScheduledEdit
+from . import context as contexts
+from . import trace_context
+from .call import Arguments, Call
+from .calls import drivers, streams
+from .calls.drivers import Entered, Make, StandingIn
+from .calls.streams import EveryItem
+from .calls.ticket import AnsweredCall, RunningCall
+from .context import Context, within
+from .edits.shown_variables import ShownVariables
+from .plan import matches
+from .run import run_of
+from .stop import Latch
+from .tools.finder import finder_of
+from .tools.of_frameworks import tool_call
+
+T = TypeVar("T")
 
 
-@dataclass(slots=True, eq=False)
-class Scope:
-    run: "Run"
-    lane: str = ""
-    """The thread or task, named by who started it and in what order. That is the same in a replay."""
-    parent: int | None = None
-    recorded: int | None = None
-    """The parent's index in the recording, which is mostly the same."""
-    agent: str | None = None
-    inside: tuple[str, str] | None = None
-    """The kind and name of the innermost step, so that two hooks on one tool make one step."""
-    permission: Literal["now", "later", "never"] = "now"
-    """When code here may touch the world. `later` is from the fork point on."""
-    in_call: bool = False
-    """Inside a call that really runs, or a stub."""
-    opaque: bool = False
-    frames: list[FrameType] = field(default_factory=list)
-    """The user's frames that started this lane."""
-    spawned: int = 0
-    thread: int = field(default_factory=get_ident)
-    origin: "Scope | None" = None
-    """The scope that started this lane."""
+class PluginScope:
+    """The run that the calling code works for. `current()` gives it.
+
+    Each way to make a call takes a `Call` and `make`, which really makes it. `make` gets the input, which an
+    edit may have changed. It is not called where the step is served or stubbed, or where the fork stops
+    before it.
+    """
+
+    __slots__ = ("_context", "_run")
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._run = context, run_of(context)
+
+    def call(self, call: Call, make: Make[T]) -> T:
+        """Makes a step of a call that gives one value."""
+        return drivers.call(self._context, call, make)
+
+    def acall(self, call: Call, make: Make[Awaitable[T]]) -> Awaitable[T]:
+        """`call`, for `await`."""
+        return drivers.acall(self._context, call, make)
+
+    def iterate(self, call: Call, make: Make[Generator[T, Any, Any]]) -> Generator[T, Any, Any]:
+        """Makes a step of a generator. Its output is the list of the items."""
+        return streams.iterate(self._context, call, make)
+
+    def aiterate(self, call: Call, make: Make[AsyncGenerator[T, None]]) -> AsyncGenerator[T, None]:
+        """`iterate`, for an async generator."""
+        return streams.aiterate(self._context, call, make)
+
+    def tool_call(self, name: str, arguments: Arguments, body: object, context: object = None) -> Call:
+        """Describes the call of a framework's tool, so that what its function changes is served too.
+
+        `body` is the function that the tool runs. `context` is an object that the framework hands it, if any.
+        """
+        return tool_call(self._run, name, arguments, body, context)
+
+    def covers(self, *tools: str) -> None:
+        """Says that the model's calls of these tools need no Python function, so that none is warned of."""
+        finder_of(self._run).covered(*tools)
+
+    def warn(self, text: str) -> None:
+        """Adds to the run's warnings. The same text is added once."""
+        self._run.recorder.note(text)
+
+    def local(self, cls: type[T]) -> T:
+        """The run's one instance of a class that takes no arguments, for an adapter's own notes."""
+        return self._run.local(cls)
+
+
+class Scope(PluginScope):
+    """What the built-in adapters have besides. It is not published, and may change."""
+
+    __slots__ = ()
+
+    # More shapes of call.
+
+    def turn(self, call: Call, make: Make[Generator[T, Any, Any]], last: EveryItem) -> Generator[T, Any, Any]:
+        """`iterate`, for a stream of events of which only the last is the step's output."""
+        return streams.iterate(self._context, call, make, last)
+
+    def aturn(
+        self, call: Call, make: Make[AsyncGenerator[T, None]], last: EveryItem
+    ) -> AsyncGenerator[T, None]:
+        return streams.aiterate(self._context, call, make, last)
+
+    def entering(self, call: Call) -> AbstractAsyncContextManager[Entered]:
+        """A step around a block of a framework's own work, which always runs."""
+        return drivers.entering(self._context, call)
+
+    def begin(self, call: Call, standing_in: StandingIn) -> RunningCall | AnsweredCall | None:
+        """For a call whose parts the adapter reports as they come. None if it is no step."""
+        return drivers.begin(self._context, call, standing_in)
+
+    def abegin(self, call: Call, standing_in: StandingIn) -> Awaitable[RunningCall | AnsweredCall | None]:
+        return drivers.abegin(self._context, call, standing_in)
+
+    # Where the calling code is.
+
+    @property
+    def agent(self) -> str | None:
+        return self._context.agent
+
+    @property
+    def in_call(self) -> bool:
+        """Whether it runs inside a call that is really made."""
+        return self._context.in_call
+
+    def is_inside(self, kind: str, name: str) -> bool:
+        """Whether the innermost open step is of this kind and name."""
+        return self._context.inside == (kind, name)
 
     @property
     def guarded(self) -> bool:
-        return self.permission == "never" or (self.permission == "later" and not self.run.is_past_prefix())
+        """Whether the guard would stop an effect of it now."""
+        return self._context.guarded
 
     @property
-    def last_spawned(self) -> str:
-        step = "" if self.recorded is None else f"{self.recorded}."
-        return f"{self.lane}/{step}{self.spawned}"
+    def is_never_free(self) -> bool:
+        """Whether the guard would stop one even after the fork point."""
+        return self._context.free == "never"
 
-    def in_step(self, index: int, recorded: int, agent: str | None, inside: tuple[str, str]) -> "Scope":
-        """Written out, since `replace` is slow and every call makes one."""
-        return Scope(
-            self.run,
-            self.lane,
-            index,
-            recorded,
-            agent,
-            inside,
-            self.permission,
-            self.in_call,
-            self.opaque,
-            self.frames,
-            0,
-            self.thread,
-            self.origin,
-        )
+    # What the run is.
 
-    def spawn(self, frames: list[FrameType]) -> "Scope":
-        self.spawned += 1
-        return replace(self, lane=self.last_spawned, frames=frames + self.frames, spawned=0, origin=self)
+    @property
+    def has_tape(self) -> bool:
+        """False while recording."""
+        return self._run.player is not None
 
+    @property
+    def keeps_state(self) -> bool:
+        """False in a replay and a fork, which are rolled back."""
+        return self._run.plan.mode.keeps_state
 
-_current: ContextVar[Scope | None] = ContextVar("agentvcr_scope", default=None)
-_pid = os.getpid()
-enter = _current.set
-carried = local()
+    @property
+    def stopped(self) -> bool:
+        return self._run.control.latch is not None
 
+    def permits(self, name: str) -> bool:
+        """Whether the user lets unsafe calls of this name run."""
+        return self._run.plan.allows(name) or matches(self._run.plan.rerun, name)
 
-def leads_to(lane: str, other: str) -> bool:
-    """Whether `lane` is `other`, or started it."""
-    return f"{other}/".startswith(f"{lane}/")
+    def path_at_start(self, handle: object) -> list[object] | None:
+        """The keys that led to a live object when the run started, or None for one that was made since."""
+        return self._run.recorder.variables.snapshots.path_at_start(handle)
+
+    def reveal(self, text: str) -> str:
+        """Undoes the masks in a recorded text. Raises `MissingSecret`."""
+        return self._run.reveal(text)
+
+    # Tools that a model is offered.
+
+    def requests_with(self, tools: Iterable[str]) -> None:
+        """A model request is about to be made, and offers these tools."""
+        finder = finder_of(self._run)
+        finder.check_asked()
+        finder.offered(tools)
+
+    def asked_for(self, tools: Iterable[str]) -> None:
+        """A model's reply asks for these tools."""
+        finder_of(self._run).asked(tools)
+
+    # A framework's own state.
+
+    def showing(self, variables: ShownVariables) -> "Scope":
+        """The same scope, with these variables in the state of the steps that it makes."""
+        frames = [variables.frame, *self.hiding(variables)._context.frames]
+        return Scope(dataclasses.replace(self._context, frames=frames))
+
+    def hiding(self, variables: ShownVariables) -> "Scope":
+        frames = [frame for frame in self._context.frames if frame is not variables.frame]
+        return Scope(dataclasses.replace(self._context, frames=frames))
+
+    def state_edits(self) -> list[ScheduledEdit]:
+        return [edit for edit in self._run.plan.edits if edit.kind == "state"]
+
+    # Carrying it elsewhere.
+
+    def applied(self) -> AbstractContextManager[None]:
+        """Makes it the scope of a block, and of the tasks that the block starts."""
+        return within(self._context)
+
+    def apply_to_this_task(self) -> None:
+        contexts.enter(self._context)
+
+    def lent_to_this_thread(self) -> AbstractContextManager[None]:
+        """For a job of the run's that a thread from before the run does."""
+        return within(self._context.lent_to_this_thread())
+
+    # Stopping.
+
+    def shield(self, doing: str) -> AbstractContextManager[None]:
+        """In its `with`, a fault is a warning that the recorder failed at `doing` something."""
+        return self._run.recorder.shield(doing)
+
+    def fail(self, error: Exception) -> NoReturn:
+        """Ends the run with an error that the agent cannot catch."""
+        drivers.fail(self._context, error)
+
+    def hold(self, call: Call, why: str) -> NoReturn:
+        """Blocks the run before a call that can neither be served nor be guarded."""
+        with within(None), self._run.monitor.lock:
+            self._run.control.hold(
+                Latch("blocked", call, "handle", why), self._run.describe(call), self._context
+            )
 
 
 def current() -> Scope | None:
-    scope = _current.get()
-    if scope is None or scope.opaque:
-        return None
-    if scope.thread != get_ident():
-        scope = _on_this_thread(scope)
-    if scope.run.ended and not scope.run.lanes.lingers(scope):
-        return None
-    # A forked process has a copy of the run, which must not write to the run's log.
-    return scope if scope.run.pid == _pid else None
+    """The run that the calling code works for, or None: the hook then calls the original."""
+    context = contexts.current()
+    return Scope(context) if context else None
 
 
-def opaque() -> Scope | None:
-    """The scope of the step whose plumbing this code is."""
-    return _current.get() if is_inside_a_call() else None
+def unrecorded() -> AbstractContextManager[None]:
+    """In its `with`, calls are no steps, and the guard stops nothing."""
+    return within(None)
 
 
-def is_inside_a_call() -> bool:
-    """Whether this code is the plumbing of a step, where `current` gives None."""
-    scope = _current.get()
-    return scope is not None and scope.opaque and not scope.run.ended
-
-
-def _on_this_thread(scope: Scope) -> Scope:
-    """A library has brought a copy of another thread's context. This thread is a lane of its own."""
-    own = getattr(carried, "scope", None)
-    if own is None or own.origin is not scope:
-        own = carried.scope = replace(scope, lane=f"{scope.lane}/~", thread=get_ident(), origin=scope)
-    return own
-
-
-def _after_fork() -> None:
-    global _pid
-    _pid = os.getpid()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
-
-
-class within:
-    """`with within(None)` is for the recorder's own work, which is neither recorded nor guarded."""
-
-    __slots__ = ("_scope", "_token")
-
-    def __init__(self, scope: Scope | None) -> None:
-        self._scope = scope
-
-    def __enter__(self) -> None:
-        self._token = _current.set(self._scope)
-
-    def __exit__(self, *exception: Any) -> None:
+@contextlib.contextmanager
+def describing(scope: PluginScope, name: str) -> Iterator[None]:
+    """On a fault, a recording warns and goes on after the block. A fork stops: it could repeat an effect."""
+    with within(None):
         try:
-            _current.reset(self._token)
-        except ValueError:  # a coroutine that is closed by the collector, in another context
-            return
+            yield
+        except Exception as error:
+            drivers.could_not_record(scope._context, name, error)
+
+
+S = TypeVar("S", bound=PluginScope)
+
+
+def described(scope: S | None, name: str, describe: Callable[[S], T]) -> T | None:
+    """Calls `describe`, and keeps its faults from the agent, such as those from a library that has changed.
+
+    It gives None outside a run and after a fault. The hook then calls the original. A fault stops a fork.
+    """
+    if scope is None:
+        return None
+    with within(None):
+        try:
+            return describe(scope)
+        except Exception as error:
+            drivers.could_not_record(scope._context, name, error)
+            return None
+
+
+def land_edits() -> None:
+    """Lands the state edits of the next step, before a framework builds its request from the state."""
+    if context := contexts.current():
+        run_of(context).editor.land_for_a_framework(context)
+
+
+def traceparent_of_a_message() -> str:
+    """The header for a request that is no step of its own, since it carries a message to another agent."""
+    context = contexts.of_plumbing()
+    if context is None or context.parent is None:
+        return ""
+    log = run_of(context).log
+    entry = log.entries[context.parent]
+    return trace_context.header(log, entry) if entry.kind == MESSAGE else ""

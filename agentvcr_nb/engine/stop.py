@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..data.run import Divergence, Status
+from ..tape.events import HoldReason
 from .call import Call
 
 
@@ -12,10 +13,12 @@ class Stop(BaseException):
 
 @dataclass
 class Latch:
+    """Why a run has stopped. Once it is set, every later call of the run raises `Stop`."""
+
     status: Status
     call: Call | None = None
     """The call that is held."""
-    reason: str = ""
+    reason: HoldReason | None = None
     why: str = ""
     """A sentence for the user."""
     divergence: Divergence | None = None
@@ -26,7 +29,7 @@ class Latch:
 
 _OWN = ("resume(output=...)", "go on with a result of your own")
 _ONCE = ("resume(approve=True)", "really run it")
-_WAYS = {
+_WAYS: dict[HoldReason, list[tuple[str, str]]] = {
     "unsafe": [_OWN, _ONCE, ("resume(allow=[{name!r}])", "really run it, now and later")],
     "acts": [_OWN, _ONCE],
     "unsettled": [
@@ -50,7 +53,7 @@ _WAYS = {
 
 
 def explain(latch: Latch, step: int) -> str:
-    assert latch.call
+    assert latch.call and latch.reason
     call, paused = latch.call, latch.status == "paused"
     names = {"name": call.name, "target": call.input.get("target")}
     ways = [

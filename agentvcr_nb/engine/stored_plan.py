@@ -1,57 +1,58 @@
 """The part of a plan that is stored with its run, and that branches inherit."""
 
 from collections.abc import Callable
-from typing import Any
 
 from ..secrets.key import user_name
-from ..state.codec.decode import Reviver
+from ..state.codec.decode import revived
 from ..state.codec.encode import document, find_named
 from ..state.previews import brief
 from ..state.values.contents import MISSING
 from ..state.values.kinds import type_name
+from ..tape.bodies import BeginBody, Permits, StoredStub
 from ..tape.edits import stored_edit
 from ..tape.log import Log
-from . import live_objects
-from .boundary.rules import LOST
+from . import modes
+from .boundary import LOST
+from .live_objects import unstored
 from .plan import Plan
 from .program import Program
 
 
-def _stored_stub(stub: Any) -> dict[str, Any]:
+def _stored_stub(stub: object) -> StoredStub:
     if stub is LOST:
-        return {}
+        return StoredStub()
     if not callable(stub):
-        return {"value": document(stub)}
+        return StoredStub(value=document(stub))
     name = type_name(stub) if hasattr(stub, "__qualname__") else ""
-    return {"function": name} if find_named(name) is stub else {}
+    return StoredStub(function=name) if find_named(name) is stub else StoredStub()
 
 
-def stored(plan: Plan, program: Program) -> dict[str, Any]:
-    permits = {"allow": plan.allow, "rerun": plan.rerun, "approve": plan.approve and plan.approve["name"]}
-    return {
-        "program": program.spec,
-        "tools": plan.tools,
-        **({"imported": plan.imported.stored()} if plan.imported else {}),
-        "edits": [stored_edit(edit) for edit in plan.edits],
-        "stubs": [[name, _stored_stub(stub)] for name, stub in plan.stubs.items()],
-        "permits": {name: value for name, value in permits.items() if value},
-        "who": user_name(),
-        "modes": [mode for mode in ("loose", "lenient", "free", "resuming") if getattr(plan, mode)],
-    }
+def stored(plan: Plan, program: Program) -> BeginBody:
+    return BeginBody(
+        program=program.spec,
+        tools=plan.tools,
+        imported=plan.imported.stored() if plan.imported else None,
+        edits=[stored_edit(edit) for edit in plan.edits],
+        stubs=[(name, _stored_stub(stub)) for name, stub in plan.stubs.items()],
+        permits=Permits(
+            allow=plan.allow, rerun=plan.rerun, approve=plan.approve.name if plan.approve else None
+        ),
+        who=user_name(),
+        modes=modes.stored_words(plan.mode, plan.strictness),
+    )
 
 
-def stubs(log: Log, reveal: Callable[[str], str]) -> dict[str, Any]:
+def stubs(log: Log, reveal: Callable[[str], str]) -> dict[str, object]:
     found = {}
-    for name, kept in log.body(0)["stubs"]:
-        named = find_named(kept.get("function", ""))
-        if "value" in kept:
-            found[name] = Reviver(kept["value"], str, log.trusted, reveal).build(kept["value"][0])
+    for name, kept in log.begin_body().stubs:
+        if kept.value is not None:
+            found[name] = revived(kept.value, log.trusted, reveal)
+        elif (named := find_named(kept.function or "")) is not MISSING:
+            found[name] = named
         else:
-            found[name] = (
-                named if named is not MISSING else live_objects.stubs.get(log.id, {}).get(name, LOST)
-            )
+            found[name] = unstored.stubs.get(log.id, {}).get(name, LOST)
     return found
 
 
-def shown(stub: Any) -> str:
+def shown(stub: object) -> str:
     return f"<function {getattr(stub, '__name__', type(stub).__name__)}>" if callable(stub) else brief(stub)

@@ -10,18 +10,23 @@ import dataclasses
 import functools
 import queue
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from ..state.values.usercode import is_user_class, is_user_function
-from . import scope as scopes
-from .concurrency.lanes import finished
+from ..tape.events import BackEvent
+from . import context as contexts
+from .concurrency.workers import finished
+from .context import Context, within
 from .hooks.patches import Patches
-from .scope import Scope, within
+from .run import run_of
 from .stop import Stop
 
+T = TypeVar("T")
 
-def install(patches: Patches) -> None:
+
+def carry_into_threads(patches: Patches) -> None:
     patches.wrap(threading.Thread, "start", _start)
     patches.wrap(ThreadPoolExecutor, "submit", _submit)
     patches.wrap(asyncio.BaseEventLoop, "create_task", _create_task)
@@ -29,25 +34,25 @@ def install(patches: Patches) -> None:
     _carry_over_queues(patches)
 
 
-def _start(original: Any) -> Any:
+def _start(original: Callable[[threading.Thread], None]) -> Callable[[threading.Thread], None]:
     def start(thread: threading.Thread) -> None:
-        scope = scopes.current()
-        if scope is None or thread.ident is not None:
+        context = contexts.current()
+        if context is None or thread.ident is not None:
             return original(thread)
         target = getattr(thread, "_target", None) or getattr(thread, "function", None)
         while isinstance(target, functools.partial):
             target = target.func
         own = is_user_class(type(thread)) or is_user_function(getattr(target, "__func__", target))
-        lanes, body = scope.run.lanes, thread.run
-        child = lanes.spawn(scope, working=own or not thread.daemon)
+        workers, body = run_of(context).workers, thread.run
+        child = workers.spawn(context, working=own or not thread.daemon)
 
         def run() -> None:
             vars(thread).pop("run", None)
             try:
                 with contextlib.suppress(Stop):
-                    lanes.work(child, body, [])
+                    workers.work(child, body, [])
             finally:
-                lanes.ended(child)
+                workers.ended(child)
 
         thread.run = run  # type: ignore[method-assign]
         with within(None):
@@ -56,43 +61,45 @@ def _start(original: Any) -> Any:
     return start
 
 
-def _submit(original: Any) -> Any:
-    def submit(pool: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        scope = scopes.current()
-        if scope is None:
+def _submit(original: Callable[..., Future[T]]) -> Callable[..., Future[T]]:
+    def submit(
+        pool: ThreadPoolExecutor, function: Callable[..., T], /, *args: object, **kwargs: object
+    ) -> Future[T]:
+        context = contexts.current()
+        if context is None:
             return original(pool, function, *args, **kwargs)
-        lanes, stamp = scope.run.lanes, list[int]()
-        child = lanes.spawn(scope, working=True)
+        workers, stamp = run_of(context).workers, list[int]()
+        child = workers.spawn(context, working=True)
         try:
             # The pool's own threads outlive the job, and are not the run's.
             with within(None):
                 future = original(
-                    pool, lanes.work, child, functools.partial(function, *args, **kwargs), stamp
+                    pool, workers.work, child, functools.partial(function, *args, **kwargs), stamp
                 )
         except BaseException:
-            lanes.ended(child)
+            workers.ended(child)
             raise
         finished[future] = stamp
-        future.add_done_callback(lambda _: lanes.ended(child))
+        future.add_done_callback(lambda _: workers.ended(child))
         return future
 
     return submit
 
 
-def _run_in_executor(original: Any) -> Any:
+def _run_in_executor(original: Callable[..., asyncio.Future[T]]) -> Callable[..., asyncio.Future[T]]:
     """A thread's result takes a while to reach the loop. When it arrives is part of the race."""
 
-    def run_in_executor(loop: Any, *args: Any) -> Any:
-        scope, inner = scopes.current(), original(loop, *args)
-        if scope is None or scope.in_call:
+    def run_in_executor(loop: asyncio.AbstractEventLoop, *args: object) -> asyncio.Future[T]:
+        context, inner = contexts.current(), original(loop, *args)
+        if context is None or context.in_call:
             return inner
-        run, job = scope.run, dataclasses.replace(scope, lane=scope.last_spawned)
-        if run.player and run.player.prefix.has_soft("back", job):
+        run, job = run_of(context), dataclasses.replace(context, lane=context.last_spawned)
+        if run.player and run.player.prefix.has_soft(BackEvent, job):
 
-            async def in_turn() -> None:
+            async def in_turn() -> T:
                 try:
                     await asyncio.wait([inner])
-                    await run.monitor.adrive(run.order.in_turn("back", job, goes_on=scope.lane))
+                    await run.monitor.adrive(run.order.in_turn(BackEvent, job, goes_on=context.lane))
                 finally:
                     inner.cancel()
                 return inner.result()
@@ -100,9 +107,9 @@ def _run_in_executor(original: Any) -> Any:
             with within(None):
                 return loop.create_task(in_turn())
 
-        def back(_: Any) -> None:
-            if job.lane in run.lanes.used:
-                run.order.write("back", job)
+        def back(_: object) -> None:
+            if job.lane in run.control.lanes.used:
+                run.order.write(BackEvent, job)
 
         inner.add_done_callback(back)
         return inner
@@ -110,20 +117,21 @@ def _run_in_executor(original: Any) -> Any:
     return run_in_executor
 
 
-def _create_task(original: Any) -> Any:
-    def create_task(loop: Any, coroutine: Any, **options: Any) -> Any:
-        context = options.get("context")
+def _create_task(original: Callable[..., "asyncio.Task[T]"]) -> Callable[..., "asyncio.Task[T]"]:
+    def create_task(loop: asyncio.AbstractEventLoop, coroutine: object, **options: Any) -> "asyncio.Task[T]":
+        variables: contextvars.Context | None = options.get("context")
         try:
-            scope = scopes.current() if context is None else context.run(scopes.current)
-        except RuntimeError:  # it is the context that is running
-            scope = None
-        if scope is None:
+            context = contexts.current() if variables is None else variables.run(contexts.current)
+        except RuntimeError:  # those variables are the ones in force
+            context = None
+        if context is None:
             return original(loop, coroutine, **options)
-        child = scope.run.lanes.spawn(scope, working=False)
-        context = context or contextvars.copy_context()
-        context.run(scopes.enter, child)
-        task = original(loop, coroutine, **{**options, "context": context})
-        scope.run.lanes.adopt(task, child)
+        workers = run_of(context).workers
+        child = workers.spawn(context, working=False)
+        variables = variables or contextvars.copy_context()
+        variables.run(contexts.enter, child)
+        task = original(loop, coroutine, **{**options, "context": variables})
+        workers.adopt(task, child)
         return task
 
     return create_task
@@ -131,30 +139,27 @@ def _create_task(original: Any) -> Any:
 
 def _carry_over_queues(patches: Patches) -> None:
     """A worker thread from before the run works for it while it has a job that the run queued."""
-    senders: dict[tuple[int, int], Scope] = {}
+    senders: dict[tuple[int, int], Context] = {}
     borrowed = threading.local()
 
-    def put(original: Any) -> Any:
-        def _put(self: Any, item: Any) -> None:
-            if scope := scopes.current():
-                senders[id(self), id(item)] = scope
+    def put(original: Callable[[object, object], None]) -> Callable[[object, object], None]:
+        def _put(self: object, item: object) -> None:
+            if context := contexts.current():
+                senders[id(self), id(item)] = context
             original(self, item)
 
         return _put
 
-    def get(original: Any) -> Any:
-        def _get(self: Any) -> Any:
+    def get(original: Callable[[object], T]) -> Callable[[object], T]:
+        def _get(self: object) -> T:
             item = original(self)
             sender = senders.pop((id(self), id(item)), None)
-            scope = scopes.current()
-            if (scope is None and sender) or (
-                scope is not None and scope is getattr(borrowed, "scope", None)
-            ):
-                lent = sender and dataclasses.replace(
-                    sender, lane=f"{sender.lane}/~", thread=threading.get_ident()
-                )
-                borrowed.scope = lent
-                scopes.enter(lent)
+            context = contexts.current()
+            # The thread takes on the sender's context, or gives up the one that it took on for its last job.
+            is_borrowed = context is not None and context is getattr(borrowed, "context", None)
+            if is_borrowed or (context is None and sender):
+                lent = borrowed.context = sender.lent_to_this_thread() if sender else None
+                contexts.enter(lent)
             return item
 
         return _get

@@ -10,16 +10,16 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from ..data.step_kinds import MESSAGE
 from ..settings import settings
 from ..tape.log import Entry, Log
-from . import scope
 
 _MARK = "61766372"
 _HEADER = re.compile(r"(?!ff)([0-9a-f]{2})-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}(-.*)?")
 
 
 class Cause(NamedTuple):
+    """The two ids of a `traceparent`."""
+
     trace: str
     span: str
 
@@ -40,15 +40,6 @@ def header(log: Log, entry: Entry) -> str:
     return "00-{}-{}-01".format(*of_step(log, entry)) if on else ""
 
 
-def header_of_a_message() -> str:
-    """For a request that is no step of its own, since it carries a message to another agent."""
-    found = scope.opaque()
-    if found is None or found.parent is None:
-        return ""
-    entry = found.run.log.entries[found.parent]
-    return header(found.run.log, entry) if entry.kind == MESSAGE else ""
-
-
 def _parsed(text: object) -> Cause | None:
     text = text.decode("latin-1") if isinstance(text, bytes) else text
     found = _HEADER.fullmatch(text.strip()) if isinstance(text, str) else None
@@ -67,5 +58,5 @@ def caused_by(text: object) -> Iterator[None]:
 
 
 def current() -> Cause | None:
-    """Of a recording that starts here."""
+    """The call in another process that causes a recording which starts here."""
     return _given.get() or _parsed(os.environ.get("TRACEPARENT"))

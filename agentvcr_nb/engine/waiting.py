@@ -6,14 +6,14 @@ drivers here run it under the run's lock, and try again when something has chang
 
 import asyncio
 import contextlib
+import functools
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
-from .scope import within
+from .context import within
 
 T = TypeVar("T")
-Waits = Generator[Any, None, T]
 _POLL_S = 0.02
 
 
@@ -27,14 +27,20 @@ class Release:
         raise NotImplementedError
 
 
+Waits = Generator[Any, None, T]
+"""Work that yields whenever it has to wait, and is then tried again."""
+
+
 class Monitor:
+    """The lock of a run, and the means to wait until something in the run has changed."""
+
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self._change = threading.Condition(self.lock)
         self._waiting = 0
         self._sleepers: set[asyncio.Future[None]] = set()
         self.blocks_a_loop = False
-        """True while a generator runs for a plain call on an event loop's thread. No task can go on then."""
+        """True while the waiting call is a sync one on an event loop's thread. No task can go on then."""
 
     def changed(self) -> None:
         if self._waiting:
@@ -67,7 +73,7 @@ class Monitor:
 
     async def adrive(self, waits: Waits[T]) -> T:
         loop = asyncio.get_running_loop()
-        step: Any = waits.__next__
+        step: Callable[[], Release | None] = waits.__next__
         while True:
             with within(None), self.lock:
                 self.blocks_a_loop = False
@@ -82,7 +88,7 @@ class Monitor:
                 await (future if release is None else release.await_())
                 step = waits.__next__
             except asyncio.CancelledError as cancelled:
-                step = lambda cancelled=cancelled: waits.throw(cancelled)  # noqa: E731
+                step = functools.partial(waits.throw, cancelled)
             finally:
                 timer.cancel()
                 with self.lock:

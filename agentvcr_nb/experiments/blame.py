@@ -4,12 +4,13 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
+from anywidget import AnyWidget
 
-from ..data.run import RunLike
 from ..data.step_kinds import MODEL
 from ..errors import VCRError
 from ..runner import options
 from ..tape.log import Log
+from ..traces.base import RunHolder
 from ..traces.recorded import RecordedRun
 from . import forks, jobs, permits
 from .finding import Finding
@@ -27,8 +28,8 @@ _BLOCKED = 4
 
 def blame(
     run: RecordedRun,
-    trace: RunLike,
-    as_trace: Callable[[Log], RunLike],
+    as_trace: Callable[[Log], RunHolder],
+    show: Callable[[dict[int, str]], AnyWidget],
     check: Check,
     *,
     confidence: float,
@@ -47,11 +48,11 @@ def blame(
     if check is None:
         raise VCRError("blame needs a check: a function of a trace that is true of a good run.")
     runner = Scheduler(log, {_VARIANT: given}, check, as_trace, means)
-    if forks.try_check(check, trace):
-        return Finding(trace, "passes", None, 1.0, {}, runner)
+    if forks.try_check(check, as_trace(log)):
+        return Finding(run, "passes", None, 1.0, {}, runner, show)
 
     rerun = options.read(given).rerun
-    calls = [entry for entry in log.entries if not entry.head.get("given")]
+    calls = [entry for entry in log.entries if not entry.head.given]
     steps = [entry.index for entry in calls if entry.kind == MODEL or entry.name in rerun]
     if not steps:
         raise VCRError(
@@ -69,7 +70,9 @@ def blame(
     named = {inquiry.search.start: "start", inquiry.search.spread: "spread"}
     verdict = named.get(answer, "step") if sure >= confidence else "undecided"
     suspect = steps[answer] if answer < len(steps) and runner.forks else None
-    return Finding(trace, verdict, suspect, sure, dict(zip(steps, chances.tolist(), strict=False)), runner)
+    return Finding(
+        run, verdict, suspect, sure, dict(zip(steps, chances.tolist(), strict=False)), runner, show
+    )
 
 
 class _Inquiry:

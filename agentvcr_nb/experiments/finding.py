@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ..analysis.columns import TEXT
 from ..analysis.markup import page, text
 from ..analysis.tables import rows_frame
-from ..data.run import RunLike
 from ..state.previews import clip
+from ..traces.base import ReadableRun
 from . import forks, plots, rates
 from .rates import Tally
 from .scheduler import Scheduler
 
 if TYPE_CHECKING:
     import pandas as pd
+    from anywidget import AnyWidget
     from plotly.graph_objects import Figure
 
 _SAID = {
@@ -34,13 +36,15 @@ class Finding:
 
     def __init__(
         self,
-        run: RunLike,
+        run: ReadableRun,
         verdict: str,
         suspect: int | None,
         confidence: float,
         chances: dict[int, float],
         runner: Scheduler,
+        show: Callable[[dict[int, str]], AnyWidget],
     ) -> None:
+        self._show = show
         self._run, self._suspect, self._chances, self._forks = run, suspect, chances, runner.forks
         self.verdict = verdict
         """`step`, `start`, `spread`, `undecided`, or `passes` for a run that is good."""
@@ -76,11 +80,11 @@ class Finding:
         """The pass rate of forks from each step, over the probability that the step decides."""
         return plots.of_blame(self._run, self.df, self.step.index if self.step else None)
 
-    def timeline(self) -> Any:
+    def timeline(self) -> AnyWidget:
         """The run's timeline, with the step to blame selected and labelled."""
         tag = f"{'suspect' if self.step is None else 'to blame'}, {math.floor(self.confidence * 100)}%"
         tags = {} if self._suspect is None else {self._suspect: tag}
-        return self._run.timeline()._tag(tags)  # type: ignore[attr-defined]
+        return self._show(tags)
 
     def _lines(self) -> list[str]:
         sure = f"confidence {math.floor(self.confidence * 100)}%"

@@ -13,14 +13,13 @@ from ..analysis.prices import cost_usd
 from ..analysis.spend import Spend
 from ..analysis.tables import rows_frame
 from ..analysis.units import counted
-from ..data.chat import Usage
-from ..data.run import RunLike
 from ..data.step_kinds import MODEL
 from ..engine import exceptions
 from ..errors import VCRError
 from ..state.codec.fingerprint import fingerprint
 from ..state.previews import brief, clip
 from ..tape.log import Entry, Log
+from ..traces.base import ReadableRun, RunHolder, readable
 from .jobs import Job
 
 if TYPE_CHECKING:
@@ -49,50 +48,52 @@ class Fork:
     duration_s: float | None
 
 
-def _verdict(check: Check | None, trace: RunLike) -> bool:
-    return trace.status == "ok" if check is None else bool(check(trace))
+def _verdict(check: Check | None, trace: RunHolder) -> bool:
+    return readable(trace).status == "ok" if check is None else bool(check(trace))
 
 
-def try_check(check: Check | None, trace: RunLike) -> bool:
+def try_check(check: Check | None, trace: RunHolder) -> bool:
     """On the recording, so that a faulty check is found before anything is paid for."""
     if check is not None and not callable(check):
         raise VCRError(f"check= takes a function of a trace that is true of a good run, not {brief(check)}.")
     if inspect.iscoroutinefunction(check):
         raise VCRError("check= takes a plain function, and this one is async.")
+    run = readable(trace)
     try:
         return _verdict(check, trace)
     except Exception as error:
         # A bad run may well lack the key or the step that the check looks at.
-        if trace.status != "ok" or isinstance(error, LookupError):
+        if run.status != "ok" or isinstance(error, LookupError):
             return False
         raise VCRError(
-            f"check raised {exceptions.describe(error)} on run {trace.id}. It gets a Trace, and must return "
+            f"check raised {exceptions.describe(error)} on run {run.id}. It gets a Trace, and must return "
             "true for a good run and false for a bad one. No fork was made."
         ) from error
 
 
-def judge(job: Job, log: Log, trace: RunLike, check: Check | None) -> Fork:
-    passed, notes = None, trace.warnings
-    detail = str(trace.blocked or trace.divergence or trace.error or "").partition("\n")[0]
-    if _provider_failed(log, trace):
+def judge(job: Job, log: Log, trace: RunHolder, check: Check | None) -> Fork:
+    run = readable(trace)
+    passed, notes = None, run.warnings
+    detail = str(run.blocked or run.divergence or run.error or "").partition("\n")[0]
+    if _provider_failed(log, run):
         detail = f"The provider did not answer: {detail}"
-    elif trace.status in ("ok", "error"):
+    elif run.status in ("ok", "error"):
         try:
             passed = _verdict(check, trace)
         except Exception as error:
             passed = False
-            if trace.status == "ok":
+            if run.status == "ok":
                 detail = f"check raised {exceptions.describe(error)}"
                 notes = [*notes, f"{detail}, which counts as a failure."]
-    calls = [entry for entry in log.entries if entry.kind == MODEL and not entry.head.get("given")]
-    live = _total(_of_call(entry) for entry in calls if not entry.head.get("source"))
-    served = _total(_of_call(entry) for entry in calls if entry.head.get("source"))
-    result = trace.result
-    shown = brief(result, 200) if trace.status == "ok" else ""
+    calls = [entry for entry in log.entries if entry.kind == MODEL and not entry.head.given]
+    live = _total(_of_call(entry) for entry in calls if not entry.head.source)
+    served = _total(_of_call(entry) for entry in calls if entry.head.source)
+    result = run.result
+    shown = brief(result, 200) if run.status == "ok" else ""
     return Fork(
         job,
         log.id,
-        trace.status,
+        run.status,
         passed,
         shown,
         fingerprint(result),
@@ -100,13 +101,13 @@ def judge(job: Job, log: Log, trace: RunLike, check: Check | None) -> Fork:
         notes,
         live,
         served,
-        trace.duration_s,
+        run.duration_s,
     )
 
 
-def _provider_failed(log: Log, trace: RunLike) -> bool:
+def _provider_failed(log: Log, run: ReadableRun) -> bool:
     """A rate limit or an outage says nothing of the agent. A request that is refused for its content does."""
-    failed = [trace[index] for index in log.finish.get("failed", ())[-1:]]
+    failed = [run[index] for index in log.failed_steps[-1:]]
     sent = [step.data for step in failed if step.kind == MODEL and step.origin in ("live", "edited")]
     return any("url" in data and data.get("status") not in _BAD_REQUEST for data in sent)
 
@@ -120,7 +121,7 @@ def saved(forks: list[Fork]) -> Spend:
 
 
 def _of_call(entry: Entry) -> Spend:
-    usage, model = Usage(*entry.end.get("usage", ())), entry.end.get("model") or entry.head.get("model")
+    usage, model = entry.usage, entry.end.model or entry.head.model
     asked, answered = usage.input_tokens or 0, usage.output_tokens or 0
     cost = cost_usd(model, usage, api=entry.name) if asked or answered else 0.0
     return Spend(1, 0, asked, answered, cost, int(cost is None))

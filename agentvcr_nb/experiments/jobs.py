@@ -10,6 +10,7 @@ from typing import Any
 from ..errors import VCRWarning
 from ..runner import launch, options, planning
 from ..tape.log import Log
+from ..traces import catalog
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,12 @@ def prepare_replay(log: Log, arguments: dict[str, Any]) -> planning.PlannedRun:
 
 def run(prepared: planning.PlannedRun) -> Log:
     """`vcr.last()` stays the run that the user made."""
-    newest = launch.newest[:]
+    newest = catalog.of_this_process.newest
     try:
         with _quietly():
             return launch.run(*prepared)
     finally:
-        launch.newest[:] = newest
+        catalog.of_this_process.newest = newest
 
 
 @contextlib.contextmanager
@@ -58,12 +59,8 @@ def course(replay: Log, *, addresses: bool) -> list[str]:
     """How a replay went, to tell whether two processes run the same agent."""
     steps = [
         f"step {entry.index} is {entry.name}"
-        + (
-            f" at {url}"
-            if addresses and (url := replay.body(entry.started).get("data", {}).get("url"))
-            else ""
-        )
+        + (f" at {url}" if addresses and (url := replay.call_body(entry).data.get("url")) else "")
         for entry in replay.entries
     ]
-    error = (replay.finish.get("error") or "").partition(":")[0]
+    error = (replay.error or "").partition(":")[0]
     return [*steps, f"it ends as {replay.row.status}" + f" with {error}" * bool(error)]

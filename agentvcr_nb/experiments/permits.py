@@ -26,7 +26,7 @@ def check_harmless(log: Log, given: Mapping[str, Any]) -> None:
         argument = f"allow={list(read.allow)}" if read.allow else "approve=True"
         raise EditError(f"{argument} is refused here: each fork could repeat the side effect. {_INSTEAD}")
     calls = [entry for entry in log.entries if entry.kind in (TOOL, MEMORY)]
-    safe = {entry.name for entry in calls} - {entry.name for entry in log.entries if entry.head.get("unsafe")}
+    safe = {entry.name for entry in calls} - {entry.name for entry in log.entries if entry.head.unsafe}
     for name in read.rerun:
         if name not in safe:
             raise EditError(

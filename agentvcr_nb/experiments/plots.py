@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..data.run import RunLike
 from ..state.previews import clip
+from ..traces.base import ReadableRun
 from ..views.figures import style
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def _dots(rows: pd.DataFrame, titles: list[str], along: str, **places: Any) -> d
     }
 
 
-def of_sweep(run: RunLike, title: str, rows: pd.DataFrame) -> Figure:
+def of_sweep(run: ReadableRun, title: str, rows: pd.DataFrame) -> Figure:
     labels, places = [clip(str(label), 40) for label in rows.index], list(range(len(rows)))
     ticks = [style.hover(label, _counted(row)) for label, row in zip(labels, rows.itertuples(), strict=True)]
     return style.figure(
@@ -59,7 +59,7 @@ def of_sweep(run: RunLike, title: str, rows: pd.DataFrame) -> Figure:
     )
 
 
-def of_blame(run: RunLike, rows: pd.DataFrame, blamed: int | None) -> Figure:
+def of_blame(run: ReadableRun, rows: pd.DataFrame, blamed: int | None) -> Figure:
     title = "do forks from a step recover?"
     tried = rows[rows.n > 0]
     if tried.empty:

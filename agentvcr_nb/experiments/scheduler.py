@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..analysis.units import counted
-from ..data.run import RunLike
-from ..engine import exceptions, live_objects
+from ..engine import exceptions
+from ..engine.live_objects import unstored
 from ..errors import VCRError
 from ..state.previews import brief
 from ..tape.edits import edits_of
 from ..tape.log import Log
 from ..traces import catalog
+from ..traces.base import RunHolder
 from . import forks, jobs, permits, pool
 from .budget import Budget
 from .forks import Check, Fork
@@ -58,7 +59,7 @@ class Scheduler:
         log: Log,
         variants: dict[str, dict[str, Any]],
         check: Check | None,
-        as_trace: Callable[[Log], RunLike],
+        as_trace: Callable[[Log], RunHolder],
         means: Means,
     ) -> None:
         self._log, self._variants, self._means = log, variants, means
@@ -140,7 +141,7 @@ class Scheduler:
             else:
                 branch = workers.branch(answer)
                 own = self._variants[job.variant].get("stubs") or {}
-                live_objects.stubs[branch.id] = {**live_objects.stubs.get(self._log.id, {}), **own}
+                unstored.stubs[branch.id] = {**unstored.stubs.get(self._log.id, {}), **own}
                 self._keep(job, branch)
         if unfit:
             first = f"in workers for {counted(len(self.forks), 'fork')}, then " * bool(self.forks)
@@ -155,7 +156,7 @@ class Scheduler:
         self._bar.set_postfix_str(f"{passed} passed, {counted(calls, 'model call')}", refresh=False)
         self._bar.update()
 
-    def trace_of(self, fork: Fork) -> RunLike | None:
+    def trace_of(self, fork: Fork) -> RunHolder | None:
         """Branches are not held on to: a hundred long runs would fill the kernel."""
         log = catalog.newest([catalog.store_for(self._log)], id=fork.id)
         if log is None:

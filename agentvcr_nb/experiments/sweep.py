@@ -11,10 +11,10 @@ from ..analysis.columns import TEXT
 from ..analysis.markup import page, text
 from ..analysis.spend import Spend
 from ..analysis.tables import rows_frame
-from ..data.run import RunLike
 from ..errors import EditError
 from ..state.previews import brief
 from ..tape.log import Log
+from ..traces.base import ReadableRun, RunHolder
 from ..traces.recorded import RecordedRun
 from . import forks, jobs, permits, plots, rates
 from .forks import Check, Fork
@@ -33,7 +33,7 @@ class Sweep(pd.DataFrame):
 
     _metadata = ["_title", "_of", "forks", "notes", "spent", "saved", "stopped"]  # noqa: RUF012
     _title: str
-    _of: RunLike
+    _of: ReadableRun
     forks: pd.DataFrame
     """One row per fork. `vcr.load` opens a fork by its `id`."""
     notes: list[str]
@@ -66,7 +66,7 @@ class Sweep(pd.DataFrame):
 
 def sweep(
     run: RecordedRun,
-    as_trace: Callable[[Log], RunLike],
+    as_trace: Callable[[Log], RunHolder],
     at: Any,
     variants: Mapping[Any, Mapping[str, Any]] | None,
     *,
@@ -99,7 +99,7 @@ def sweep(
     runner = Scheduler(log, arguments, check, as_trace, means)
     runner.run(choose, n * len(arguments))
     result = Sweep(_table(runner.forks, edits))
-    result._of, result._title = trace, f"pass rate of forks at step {at}"
+    result._of, result._title = run, f"pass rate of forks at step {at}"
     result.forks, result.notes, result.stopped = forks.frame(runner.forks), runner.notes(), runner.stopped
     result.spent, result.saved = forks.spent(runner.forks), forks.saved(runner.forks)
     return result

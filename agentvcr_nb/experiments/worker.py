@@ -10,11 +10,11 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..engine import exceptions, live_objects
+from ..engine import exceptions
+from ..engine.live_objects import unstored
 from ..errors import StoreError, VCRError
 from ..runner import planning
 from ..secrets.vault import vault
@@ -86,7 +86,7 @@ class _Bench:
             vault.add(name, value)
         for module in worker_input.adopted:
             usercode.adopt(module)
-        self._variants, live_objects.stubs[worker_input.run] = worker_input.variables.unpack(main)
+        self._variants, unstored.stubs[worker_input.run] = worker_input.variables.unpack(main)
         if missing := [name for name in worker_input.needed if name not in main]:
             raise CannotPickle(
                 f"{', '.join(missing[:5])} cannot be copied to a worker, and setup= did not make it"
@@ -99,7 +99,7 @@ class _Bench:
             jobs.course(replay, addresses=not worker_input.has_setup), worker_input.course
         ):
             if here != there:
-                error = f" ({replay.finish['error']})" if replay.finish.get("error") else ""
+                error = f" ({replay.error})" if replay.error else ""
                 raise CannotPickle(
                     f"a replay differs in a worker, where {here}{error}; in the kernel {there}"
                 )
@@ -132,9 +132,9 @@ class _Bench:
                 yield log
             finally:
                 # Or the process would keep a deleted store open for each fork.
-                location = locate.open_store().location
-                locate._open.pop(Path(location), None)
-                catalog._stores.pop(location, None)
+                store = locate.open_store()
+                locate.forget(store)
+                catalog.of_this_process.stores.pop(store.location, None)
 
     def _run(self, prepared: planning.PlannedRun) -> Log:
         prepared[0].idle_loop = lambda: self.loop

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..engine import live_objects
+from ..engine.live_objects import unstored
 from ..engine.program import Program
 from ..runner import programs
 from ..secrets.vault import vault
@@ -18,6 +18,7 @@ from ..state.codec.heap import ROOT, entries
 from ..state.tracking.bytecode import assigned_first, is_shell_name, names_in
 from ..state.values import usercode
 from ..store.cipher import chosen_key
+from ..tape.bodies import CallSpec
 from ..tape.log import Log
 from ..tape.row import this_process
 from ..traces import catalog
@@ -56,7 +57,7 @@ def pack(log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, *, 
     main = shell.user_ns if shell else vars(sys.modules["__main__"])
     program, plan = jobs.prepare_replay(log, next(iter(variants.values())))
     names, modules = _state(log, program, main)
-    variables = PickledVariables(main, names, setup, (variants, live_objects.stubs.get(log.id, {})))
+    variables = PickledVariables(main, names, setup, (variants, unstored.stubs.get(log.id, {})))
     own = assigned_first(program.codes) if program.variables is main else set()
     needed = [name for name in variables.live if name not in own]
     if "get_ipython" in needed:
@@ -114,9 +115,8 @@ def _state(log: Log, program: Program, main: dict[str, Any]) -> tuple[list[str],
     if any("get_ipython" in code.co_names for code in program.codes):
         names.append("get_ipython")
     names = names if program.variables is main else []
-    module, _, function = program.spec.get("function", "").partition(":")
-    if module == "__main__":
-        names.append(function.partition(".")[0])
+    if isinstance(program.spec, CallSpec) and program.spec.function.startswith("__main__:"):
+        names.append(program.spec.function.partition(":")[2].partition(".")[0])
     with log.lock:
         nodes = log.nodes(0)
         root = entries(nodes, ROOT)

@@ -4,25 +4,26 @@ import copy
 import threading
 import time
 import warnings
-from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from ..data.run import Divergence, Edit, Held, RunLike, Status
+from ..data.run import Status
 from ..data.state import Change, State
 from ..data.step import Step
-from ..errors import StepError, VCRError, VCRWarning
-from ..state.compare import differences
+from ..errors import VCRError, VCRWarning
+from ..traces.base import ReadableRun
 from .steps.contents import ImportedSteps
-from .values.times import as_datetime, microseconds
+from .values.times import as_datetime
 
 QUIET_S = 10.0
 """A log is `running` until it has not grown for this long."""
 _POLL_S = 0.5
 
 
-class ImportedRun:
+class ImportedRun(ReadableRun):
+    """A run from another tool's file. It follows the file while that grows."""
+
     def __init__(
         self, contents: ImportedSteps, format: str, grown: Callable[[], ImportedSteps | None] | None
     ) -> None:
@@ -33,7 +34,6 @@ class ImportedRun:
         self._grew_at: float | None = None
         self._lock = threading.Lock()
         self._version = 0
-        """Rises whenever the steps change, also where their number does not."""
         for note in contents.notes:
             warnings.warn(note, VCRWarning, stacklevel=4)
 
@@ -69,18 +69,6 @@ class ImportedRun:
         return self._contents.facts.forked_at
 
     @property
-    def edits(self) -> list[Edit]:
-        return []
-
-    @property
-    def blocked(self) -> Held | None:
-        return None
-
-    @property
-    def divergence(self) -> Divergence | None:
-        return None
-
-    @property
     def warnings(self) -> list[str]:
         return list(self._contents.notes)
 
@@ -97,15 +85,15 @@ class ImportedRun:
     def __len__(self) -> int:
         return len(self._refresh())
 
-    def __getitem__(self, index: int, /) -> Step:
-        contents = self._contents
-        if not hasattr(index, "__index__"):
-            raise StepError(f"There is no step {index!r}. Give a whole number.")
-        if not 0 <= index < len(contents):
-            contents = self._refresh()
-        if not -len(contents) <= index < len(contents):
-            raise StepError(f"There is no step {index}: the run has {len(contents)}, counted from 0.")
-        return contents.step(int(index) % len(contents))
+    @property
+    def version(self) -> int:
+        return self._version
+
+    def _known_steps(self) -> int:
+        return len(self._contents)
+
+    def _step(self, index: int) -> Step:
+        return self._contents.step(index)
 
     def __iter__(self) -> Iterator[Step]:
         contents = self._refresh()
@@ -114,34 +102,23 @@ class ImportedRun:
     def __repr__(self) -> str:
         return f"<Imported {self.name!r} ({self.format}), {len(self):,} steps>"
 
-    def state_at(self, at: int | datetime) -> State:
-        """Just before step `at`. For a time: after every step that had started by then."""
-        contents = self._refresh()
-        count = len(contents)
-        if isinstance(at, datetime):
-            if contents.extent() is None:
-                raise StepError("This run has no times. Give the index of a step.")
-            at = bisect_right(range(count), microseconds(at), key=lambda i: contents.heading(i).start or 0)
-        if not hasattr(at, "__index__") or not -count <= at <= count:
-            raise StepError(f"There is no state at {at!r}. Give a step from 0 to {count}, or a datetime.")
-        return State(contents.state.at(at + count if at < 0 else at), [], {})
+    def _index_at(self, when: datetime) -> int:
+        """An event is over when it is logged, so a time is after every step that had started by then."""
+        return self.steps_started_by(when)
 
-    def _changes(self, start: int, stop: int) -> list[Change]:
-        return list(differences(dict(self.state_at(start)), dict(self.state_at(stop))))
+    def _state(self, index: int) -> State:
+        return State(self._refresh().state.at(index), [], {})
 
-    def _all_changes(self) -> Iterator[tuple[int, Change]]:
+    def all_changes(self) -> Iterator[tuple[int, Change]]:
         return self._contents.state.changes()
 
-    def _history(self, path: str) -> list[tuple[int, Any]]:
+    def history(self, path: str) -> list[tuple[int, Any]]:
         return self._contents.state.history(path)
 
-    def _tree(self) -> list[RunLike]:
-        return [self]
-
-    def _columns(self) -> dict[str, Any]:
+    def columns(self) -> Mapping[str, object]:
         return self._contents.columns()
 
-    def _watch(self, callback: Callable[[], None]) -> Callable[[], None]:
+    def watch(self, callback: Callable[[], None]) -> Callable[[], None]:
         """Another process writes the log, so a thread of ours looks for growth and calls back."""
         stop = threading.Event()
 

@@ -4,18 +4,19 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 from ..analysis.columns import DTYPES, columns
 from ..data.chat import Message, ToolCall
 from ..data.json_values import map_text
-from ..data.run import RunLike
+from ..data.run import Divergence, Edit, Held
 from ..data.state import Change, State
-from ..data.step import Step
-from ..errors import StepError, VCRError
+from ..data.step import Part, Payloads, Step
+from ..errors import VCRError
 from ..secrets.vault import vault
+from ..state.paths import last_word
+from ..traces.base import At, DerivedRun, ReadableRun
 from .files.documents import embedded
 from .steps.contents import preview_of
 from .steps.draft import Draft
@@ -25,34 +26,53 @@ from .values.plain import plain
 _KINDS = ("llm_call", "tool_call", "memory_call", "http_call", "agent", "message")
 
 
-class MaskedRun:
-    """A `RunLike` with the steps that `run` has now. Its tree of forks is itself alone."""
+class MaskedRun(DerivedRun, Payloads):
+    """The steps that `run` has now, masked. Its tree of forks is itself alone."""
 
-    def __init__(self, run: RunLike, mask: Callable[[str], str] | None, *, previews: bool) -> None:
+    def __init__(self, run: ReadableRun, mask: Callable[[str], str] | None, *, previews: bool) -> None:
         """Without `previews`, the table of steps has none: each would cost its whole payload."""
-        self._previews = previews
-        self._run, self._mask = run, mask
+        super().__init__(run)
+        self._previews, self._mask = previews, mask
         self._steps = list(run)
         # A secret that a later step names must be masked in the earlier ones too.
         vault.learn_environment(os.environ)
         learn = lru_cache(4096)(_learn_text)
         for step in self._steps:
             map_text(_named(plain([step.input, step.output, step.data, step.error])), learn)
-        for _, change in run._all_changes():
-            map_text(_named(plain({_last_name(change.path): change.after})), learn)
+        for _, change in run.all_changes():
+            map_text(_named(plain({last_word(change.path): change.after})), learn)
         self._text = lru_cache(4096)(self._mask_text)
         self._payloads = lru_cache(4)(self._step_payloads)
-        self.id, self.parent, self.forked_at = run.id, run.parent, run.forked_at
-        self.status, self.started, self.duration_s = run.status, run.started, run.duration_s
-        self.name, self.result, self.error = (
-            self.value(run.name),
-            self.value(run.result),
-            self.value(run.error),
-        )
-        self.warnings: list[str] = self.value(run.warnings)
-        self.edits = [self._change(self._with(edit, "who")) for edit in run.edits]
-        self.blocked = run.blocked and self._with(run.blocked, "name", "input", "reason", "message")
-        self.divergence = run.divergence and self._with(run.divergence, "path", "recorded", "got", "hint")
+
+    @property
+    def name(self) -> str | None:
+        return self.value(self._source.name)
+
+    @property
+    def result(self) -> Any:
+        return self.value(self._source.result)
+
+    @property
+    def error(self) -> str | None:
+        return self.value(self._source.error)
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.value(self._source.warnings)
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [self._change(self._with(edit, "who")) for edit in self._source.edits]
+
+    @property
+    def blocked(self) -> Held | None:
+        held = self._source.blocked
+        return held and self._with(held, "name", "input", "reason", "message")
+
+    @property
+    def divergence(self) -> Divergence | None:
+        found = self._source.divergence
+        return found and self._with(found, "path", "recorded", "got", "hint")
 
     def value(self, value: Any) -> Any:
         if type(value) is str:
@@ -62,46 +82,35 @@ class MaskedRun:
     def __len__(self) -> int:
         return len(self._steps)
 
-    def __getitem__(self, index: int, /) -> Step:
-        if not -len(self) <= index < len(self):
-            raise StepError(f"There is no step {index}: the run has {len(self)}, counted from 0.")
+    def _step(self, index: int) -> Step:
         step = self._steps[index]
         names = ("name", "agent", "lane", "error", "model", *("kind",) * (step.kind not in _KINDS))
         texts: dict[str, Any] = {name: (text := getattr(step, name)) and self._text(text) for name in names}
         return replace(step, _payloads=self, **texts)
 
-    def __iter__(self) -> Iterator[Step]:
-        return map(self.__getitem__, range(len(self)))
-
-    def payload(self, index: int, part: str) -> Any:
+    def payload(self, index: int, part: Part) -> Any:
         parts = self._payloads(index)
         # Cut after masking: no pattern knows half a secret.
         return preview_of(Draft("", "", **parts)) if part == "preview" else map_text(parts[part], str)
 
-    def state_at(self, at: int | datetime) -> State:
-        state = self._run.state_at(at)
+    def _state(self, index: int) -> State:
+        state = self._source.state_at(index)
         frames = [self._with(frame, "function", "file", "source", "locals") for frame in state.frames]
         return State(self.value(state), frames, self.value(state.env))
 
-    def _changes(self, start: int, stop: int) -> list[Change]:
-        return [self._change(change) for change in self._run._changes(start, stop)]
+    def changes(self, start: At, stop: At) -> list[Change]:
+        return [self._change(change) for change in self._source.changes(start, stop)]
 
-    def _all_changes(self) -> Iterator[tuple[int, Change]]:
-        return ((at, self._change(change)) for at, change in self._run._all_changes())
+    def all_changes(self) -> Iterator[tuple[int, Change]]:
+        return ((at, self._change(change)) for at, change in self._source.all_changes())
 
-    def _history(self, path: str) -> list[tuple[int, Any]]:
-        return [(at, self._at_path(path, value)) for at, value in self._run._history(path)]
+    def history(self, path: str) -> list[tuple[int, Any]]:
+        return [(at, self._at_path(path, value)) for at, value in self._source.history(path)]
 
-    def _tree(self) -> list[RunLike]:
-        return [self]
-
-    def _watch(self, callback: Callable[[], None]) -> Callable[[], None]:
-        return lambda: None
-
-    def _columns(self) -> dict[str, Any]:
+    def columns(self) -> dict[str, object]:
         """The run's own, since a mask on a model's name must not change its price."""
-        frame = columns(self._run).iloc[: len(self)]
-        found: dict[str, Any] = {name: frame[name] for name in DTYPES}
+        frame = columns(self._source).iloc[: len(self)]
+        found: dict[str, object] = {name: frame[name] for name in DTYPES}
         steps = list(self)
         found["timestamp"] = [step.timestamp for step in steps]
         for name in ("kind", "name", "agent", "lane", "error", "model"):
@@ -132,7 +141,7 @@ class MaskedRun:
         return replace(change, path=self._text(change.path), before=before, after=after)
 
     def _at_path(self, path: str, value: Any) -> Any:
-        return self.value(vault.named(_last_name(path), value) if isinstance(value, str) else value)
+        return self.value(vault.named(last_word(path), value) if isinstance(value, str) else value)
 
     def _mask_text(self, text: str) -> str:
         text = _learn_text(text).encode(errors="replace").decode()
@@ -166,7 +175,7 @@ def _pairs(value: Any) -> Any:
     if type(value) is not dict:
         return value
     paired = not _VALUES.isdisjoint(map(str.lower, value))
-    name = _last_name(Fields(value).text("key", "path", "name")) if paired else ""
+    name = last_word(Fields(value).text("key", "path", "name")) if paired else ""
     return {
         key: vault.named(name, held)
         if name and type(held) is str and key.lower() in _VALUES
@@ -176,7 +185,3 @@ def _pairs(value: Any) -> Any:
 
 
 _VALUES = frozenset({"value", "new_value", "old_value", "new", "old", "before", "after"})
-
-
-def _last_name(path: str) -> str:
-    return path.rstrip("'\"]").replace("'", ".").replace('"', ".").rpartition(".")[2]

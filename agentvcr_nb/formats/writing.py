@@ -8,20 +8,20 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, cast
 
-from ..data.run import RunLike
 from ..errors import StoreError, VCRError
+from ..traces.base import ReadableRun
 from .files.naming import as_path
 from .masked import MaskedRun
 from .writers import chrome, folded, jsonl, messages, otlp, tabular
 
-Writer = Callable[[RunLike, IO[bytes]], None]
+Writer = Callable[[ReadableRun, IO[bytes]], None]
 
 
-def _text(pieces: Callable[[RunLike], Iterable[str]]) -> Writer:
+def _text(pieces: Callable[[ReadableRun], Iterable[str]]) -> Writer:
     return lambda run, file: file.writelines(piece.encode(errors="replace") for piece in pieces(run))
 
 
-def _page(run: RunLike) -> list[str]:
+def _page(run: ReadableRun) -> list[str]:
     from ..views.page import page
 
     return [page(run)]
@@ -41,7 +41,9 @@ _WRITERS: dict[tuple[str, ...], Writer] = {
 """The first ending that fits wins."""
 
 
-def export(run: RunLike, path: str | os.PathLike[str], *, mask: Callable[[str], str] | None = None) -> Path:
+def export(
+    run: ReadableRun, path: str | os.PathLike[str], *, mask: Callable[[str], str] | None = None
+) -> Path:
     """Writes the file whole or not at all, for its owner only. `mask` is applied to every string."""
     path = as_path(path)
     name = "." + path.name.lower().removesuffix(".gz")

@@ -7,6 +7,7 @@ from typing import Any
 
 from IPython.display import display
 
+from ..engine import operation
 from ..engine.operation import Operation
 from ..engine.plan import Plan
 from ..engine.program import Program
@@ -20,7 +21,7 @@ from ..traces.recorded import RecordedRun
 def plan_for(given: argparse.Namespace) -> Plan:
     plan = Plan(open_store(given.store), given.name, "record", given.tools)
     if given.seed is not None:
-        plan.edits.append(options.edit(0, "seed", "", None, given.seed, flag=True))
+        plan.edits.append(options.seed_flag(given.seed))
     return plan
 
 
@@ -33,7 +34,7 @@ def begin(shell: Any, program: Program, plan: Plan, given: argparse.Namespace) -
 
 
 def end_paused_run() -> None:
-    if paused := launch.paused():
+    if paused := operation.paused():
         paused.abort()
         warn(f"Run {paused.run.log.id} was still paused at a breakpoint, and has been aborted.")
 

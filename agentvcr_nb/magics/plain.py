@@ -8,9 +8,9 @@ import argparse
 import re
 from typing import Any
 
+from ..engine.context import within
 from ..engine.frames import bottom
 from ..engine.operation import Operation
-from ..engine.scope import within
 from ..errors import VCRError, warn
 from ..runner import programs
 from . import flags
@@ -93,7 +93,7 @@ class PlainCells:
         original = shell.run_code
 
         async def run_code(*args: Any, **kwargs: Any) -> Any:
-            with within(started.run.scope):
+            with within(started.run.context):
                 failed = await original(*args, **kwargs)
             started.between()
             return failed

@@ -14,6 +14,7 @@ from ..store import locate
 from ..tape.log import Log
 from ..trace import Trace
 from ..traces import catalog
+from ..traces.base import readable
 from ..traces.recorded import RecordedRun
 from .flags import FlagError
 from .output import Output, begin, end_paused_run, plan_for
@@ -21,14 +22,12 @@ from .output import Output, begin, end_paused_run, plan_for
 
 def _run(shell: Any, program: Program, plan: Plan, given: argparse.Namespace) -> Any:
     started = begin(shell, program, plan, given)
-    if plan.imported:
-        plan.imported.begin(started.run)
     output = Output(shell, started, given)
     try:
         started.start()
     finally:
         output.finish()
-    if started.error and (plan.keep or isinstance(started.error, KeyboardInterrupt)):
+    if started.error and (plan.mode.keeps_state or isinstance(started.error, KeyboardInterrupt)):
         exceptions.tidy(started.error)
         raise started.error
     return started.result
@@ -48,7 +47,7 @@ def record(shell: Any, given: argparse.Namespace, line: str, cell: str) -> Any:
     plan = plan_for(given)
     tape = None if given.replay is None else _tape(given)
     if isinstance(tape, Trace):
-        planning.follow_imported(tape, plan)
+        planning.follow_imported(readable(tape), plan)
     elif tape:
         asked, plan = plan, planning.rerun_cell(tape, given.name, given.trust)
         plan.tools = asked.tools or plan.tools

@@ -2,34 +2,39 @@
 
 from bisect import bisect_right
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..data.chat import Message
+from ..data.history import RequestHistory
 from ..state.values.addresses import common_start
 from .base import Json, Provider
-
-_RECENT = 16
 
 
 class _Read(NamedTuple):
     provider: Provider
-    items: list[Any]
+    items: list[object]
     messages: list[Message]
     cuts: list[tuple[int, int]]
-    """So many items give so many messages, whatever follows them."""
+    """Pairs of counts: the first so many items give so many messages, whatever follows them."""
 
 
 class Histories:
-    """For requests that share their older items, and that nobody changes. Nor may the messages be."""
+    """Requests that come from one log share their older items, so only the new items are read.
+
+    The lists that it gives share their messages too. Nobody may change a request or a message in place.
+    """
 
     def __init__(self) -> None:
-        self._recent: list[_Read] = []
+        self._history = RequestHistory[_Read]()
 
     def messages(self, provider: Provider, request: Json) -> list[Message]:
         name = provider.history
         if name is None or type(items := request.get(name)) is not list:
             return provider.messages(request)
-        base, kept = self._nearest(provider, items)
+        match = self._history.nearest(
+            lambda earlier: common_start(earlier.items, items) if earlier.provider is provider else 0
+        )
+        base, kept = match or (_Read(provider, [], [], [(0, 0)]), 0)
         cuts = base.cuts[: bisect_right(base.cuts, kept, key=itemgetter(0))]
         start, count = cuts[-1]
         messages = base.messages[:count]
@@ -39,12 +44,5 @@ class Histories:
             if not (provider.joins_items and messages and messages[-1]["role"] == "assistant"):
                 start, count = stop, len(messages)
                 cuts.append((start, count))
-        others = [each for each in self._recent if each is not base or 2 * kept < len(base.items)]
-        self._recent = [_Read(provider, items, messages, cuts), *others][:_RECENT]
+        self._history.add(_Read(provider, items, messages, cuts), len(items), match)
         return provider.messages({**request, name: []}) + messages
-
-    def _nearest(self, provider: Provider, items: list[Any]) -> tuple[_Read, int]:
-        found = (
-            (each, common_start(each.items, items)) for each in self._recent if each.provider is provider
-        )
-        return max(found, key=itemgetter(1), default=(_Read(provider, [], [], [(0, 0)]), 0))

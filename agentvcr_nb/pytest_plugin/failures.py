@@ -77,7 +77,7 @@ def _blocked(latch: Latch) -> list[str]:
         f"Import the class, return plain data, or run it: @pytest.mark.agentvcr(rerun=[{call.name!r}])",
         "secret": "secrets= is an argument of @pytest.mark.agentvcr, and any stand-in will do.",
     }
-    return [f"Stopped before {call.name}({call.preview()}). {latch.why}", ways.get(latch.reason, "")]
+    return [f"Stopped before {call.name}({call.preview()}). {latch.why}", ways.get(latch.reason or "", "")]
 
 
 def stopped(item: pytest.Item, file: Path, latch: Latch, tape: Log, matcher: Matcher) -> str:

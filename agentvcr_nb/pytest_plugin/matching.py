@@ -7,16 +7,19 @@ the call holds a secret. A call that is the same in all else is given its record
 import json
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..data.json_values import map_text
-from ..engine.call import Call
-from ..engine.recording.recorder import KeyedCall, Recorder
-from ..state.codec.decode import Builder
+from msgspec.structs import replace
+
+from ..data.json_values import JsonObject, map_text
+from ..engine.call import Call, KeyedCall
+from ..state.codec.decode import viewed
 from ..state.codec.encode import document
-from ..state.codec.fingerprint import digest, of_document
+from ..state.codec.fingerprint import digest, of_document, of_json
+from ..state.codec.nodes import Document, Value
 from ..state.values import contents, kinds
 from ..tape.log import Entry, Log
 from .wording import Wording
@@ -29,64 +32,71 @@ _MODULE = re.compile(r"^[\w.]+:(?=[\w.<>]+$)")
 
 @dataclass(frozen=True)
 class Input:
-    """A call's input in portable words: parsed JSON, or else a document."""
+    """A call's input in portable words: a request's JSON, or else the JSON of a document."""
 
     data: Any
     is_json: bool
 
     def digest(self) -> str:
-        return digest(json.dumps(self.data, sort_keys=True)) if self.is_json else of_document(self.data, str)
+        return digest(json.dumps(self.data, sort_keys=True)) if self.is_json else of_json(self.data, str)
 
     def value(self) -> Any:
-        return self.data if self.is_json else Builder(self.data, str, bool).build(self.data[0])
+        return self.data if self.is_json else viewed(Document.from_json(self.data), lambda: False)
 
 
-def _without_modules(part: Any) -> Any:
+def _without_modules(stored: Document) -> Document:
     """A class is the same after it has moved from a notebook to a module."""
-    if type(part) is not list:
-        return part
-    part = [_without_modules(item) for item in part]
-    at = 1 if part[:1] == ["enum"] else 3 if len(part) == 5 and type(part[1]) is list else None
-    if at and type(part[at]) is str:
-        part[at] = _MODULE.sub(":", part[at])
-    return part
+
+    def moved(value: Value) -> Value:
+        if type(value) is list and value[0] == "enum":
+            return [value[0], _MODULE.sub(":", value[1]), *value[2:]]
+        return value
+
+    nodes = [
+        replace(
+            node,
+            items=list(map(moved, node.items)),
+            attrs=list(map(moved, node.attrs)),
+            type_name=_MODULE.sub(":", node.type_name),
+        )
+        for node in stored.nodes
+    ]
+    return Document(stored.root, nodes)
 
 
 class Matcher:
-    """Stands in for a recorder's `describe`."""
+    """Gives a call the key of the recorded step that is the same in portable words."""
 
-    def __init__(self, recorder: Recorder, wording: Wording, tape: Log | None) -> None:
-        self._describe, self._snapshots = recorder.describe, recorder.snapshots
+    def __init__(self, wording: Wording, tape: Log | None) -> None:
         self._wording, self._tape = wording, tape
-        self._keys = {entry.head["key"] for entry in tape.entries} if tape else set()
-        self._fields: dict[int, tuple[Any, str]] = {}
+        self._keys = {entry.head.key for entry in tape.entries} if tape else set()
+        self._fields: dict[int, tuple[object, str]] = {}
         self.unmatched: dict[tuple[str, str], Input] = {}
         """By kind and name, the first call that is nowhere in the recording."""
 
-    def describe(self, call: Call) -> KeyedCall:
-        described = self._describe(call)
-        to = self._addressee(call)
+    def rekey(self, keyed: KeyedCall, identity: Callable[[object], str]) -> None:
+        call = keyed.call
+        to = self._addressee(call, identity)
         if self._tape is None:
             call.data = {**call.data, _TO: to}
-            return described
+            return
         # The engine runs a safe call whose result it cannot rebuild. A test must not go live unasked.
         call.safe = False
-        if described.key not in self._keys:
-            given = self._portable(call.input if call.json else described.stored, call.json)
+        if keyed.key not in self._keys:
+            given = self._portable(keyed.stored if isinstance(keyed.stored, Document) else call.input)
             if entry := self._take(call, given, to):
-                described.key, call.name = entry.head["key"], entry.name
+                keyed.key, call.name = entry.head.key, entry.name
             else:
                 self.unmatched.setdefault((call.kind, call.name), given)
-        return described
 
     def recorded(self, entry: Entry) -> Input:
         assert self._tape
-        stored = self._tape.body(entry.started).get("in")
-        return self._portable(stored or self._tape.request(entry), stored is None)
+        return self._portable(self._tape.call_body(entry).arguments or self._tape.request(entry))
 
-    def _portable(self, data: Any, is_json: bool) -> Input:
-        worded = map_text(data, self._wording)
-        return Input(worded if is_json else [worded[0], *map(_without_modules, worded[1:])], is_json)
+    def _portable(self, given: Document | JsonObject) -> Input:
+        if isinstance(given, Document):
+            return Input(map_text(_without_modules(given).as_json(), self._wording), is_json=False)
+        return Input(map_text(given, self._wording), is_json=True)
 
     @cached_property
     def _untaken(self) -> dict[tuple[str, str, str], list[Entry]]:
@@ -100,22 +110,25 @@ class Matcher:
         assert self._tape
         alike = self._untaken[call.kind, self._wording(call.name), given.digest()]
         for entry in alike:
-            recorded = self._tape.body(entry.started).get("data", {}).get(_TO)
+            recorded = self._tape.call_body(entry).data.get(_TO)
             # A notebook's run has no such hash. Its key stands unless there is a reason why it cannot.
-            excused = "hides" in entry.head or call.function or re.search(r"<\w+>", json.dumps(given.data))
-            if recorded == to or (recorded is None and excused and entry.head.get("model") == call.model):
+            excused = entry.head.hides or call.function or re.search(r"<\w+>", json.dumps(given.data))
+            if recorded == to or (recorded is None and excused and entry.head.model == call.model):
                 alike.remove(entry)
                 return entry
         return None
 
-    def _addressee(self, call: Call) -> str:
+    def _addressee(self, call: Call, identity: Callable[[object], str]) -> str:
         beyond = {name: value for name, value in (call.compared or {}).items() if name not in call.input}
-        who = [self._who(call.receiver), self._who(call.function)] if call.function else []
+        who = (
+            [self._who(part, identity(part)) for part in (call.receiver, call.function)]
+            if call.function
+            else []
+        )
         return of_document(document([call.target, beyond, who]), self._wording)
 
-    def _who(self, value: Any) -> str:
+    def _who(self, value: object, identity: str) -> str:
         """The engine knows an object by its variable, or else by fields that may hold a key or a path."""
-        identity = self._snapshots.identity(value)
         if not _BY_FIELDS.fullmatch(identity):
             return identity
         if id(value) not in self._fields:

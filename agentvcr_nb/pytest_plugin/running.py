@@ -6,18 +6,20 @@ import functools
 import glob
 import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import pytest
 
+from ..engine.modes import Mode
 from ..engine.operation import Operation
 from ..engine.plan import Plan
 from ..errors import VCRError, warn
 from ..runner import launch, programs
 from ..secrets.vault import vault
+from ..state.values.kinds import type_name
+from ..tape.bodies import CallStyle, TestSpec
 from ..tape.log import Log
-from ..tape.untrusted import as_damage
 from . import failures, marker, tapes
 from .matching import Matcher
 from .wording import TEMPORARY, Wording, replacer
@@ -50,41 +52,41 @@ class _Test:
             _fail(failures.missing(self.item, self.marker.file))
         try:
             self.tape = tapes.open_tape(self.marker.file)
-            with as_damage(self.tape.events):
-                begin = self.tape.body(0)
-                self.tools += map(str, begin["tools"])
-                self.recorded_places = {k: str(v) for k, v in begin["program"].get("places", {}).items()}
+            begin = self.tape.begin_body()
+            self.tools += begin.tools
+            if isinstance(begin.program, TestSpec):
+                self.recorded_places = begin.program.places
         except VCRError as problem:
             _fail(failures.unusable(self.item, problem))
 
     def _plan(self, wording: Wording) -> Plan:
-        plan = Plan(None, self.item.name, "test", self.tools, self.tape, checks_end=False)
+        plan = Plan(None, self.item.name, "test", self.tools, rekey=self.matcher.rekey)
         if self.tape:
+            plan.mode, plan.tape, plan.matching = Mode.TEST, self.tape, self.tape.begin.matching
             temporary = [glob.escape(self.places[name]) for name in TEMPORARY if name in self.places]
             plan.allow = (*self.marker.allow, *(os.path.join(folder, "*") for folder in temporary))
             plan.rerun, plan.secrets = self.marker.rerun, {**wording.today, **self.marker.secrets}
         return plan
 
-    def begin(self, style: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Operation:
+    def begin(self, style: CallStyle, args: tuple[object, ...], kwargs: dict[str, object]) -> Operation:
         program = programs.call(self.function, style, args, kwargs)
-        program.spec.update(kind="test", places=self.places)
+        program.spec = TestSpec(type_name(self.function), style, self.places)
         then, now, today = self.recorded_places, self.places, tapes.credentials(None)
         credentials, names = (tapes.credentials(self.tape), self.tape.secrets) if self.tape else (today, {})
         wording = Wording(credentials, names, then, now)
-        started = launch.begin(program, self._plan(wording))
-        run, reveal = started.run, started.run.reveal
-        self.matcher = Matcher(run.recorder, wording, self.tape)
-        run.recorder.describe = self.matcher.describe  # type: ignore[method-assign]
+        self.matcher = Matcher(wording, self.tape)
+        plan = self._plan(wording)
         # A served result names today's temporary folder.
-        move = replacer({then[name]: now[name] for name in TEMPORARY if name in then and name in now})
-        run.reveal = lambda text: move(reveal(text))
-        return started
+        plan.reword = replacer({then[name]: now[name] for name in TEMPORARY if name in then and name in now})
+        return launch.begin(program, plan)
 
-    def end(self, ran: Operation) -> Any:
+    def end(self, ran: Operation) -> object:
         __tracebackhide__ = True
         log, error = ran.run.log, ran.error
-        if self.tape and ran.run.latch and error is None:
-            _fail(failures.stopped(self.item, self.marker.file, ran.run.latch, self.tape, self.matcher))
+        if self.tape and ran.run.control.latch and error is None:
+            _fail(
+                failures.stopped(self.item, self.marker.file, ran.run.control.latch, self.tape, self.matcher)
+            )
         if (
             not self.tape
             and log.row.status in ("ok", "error")
@@ -105,14 +107,14 @@ class _Test:
             )
 
 
-def _wrapped(test: _Test) -> Any:
-    def plain(*args: Any, **kwargs: Any) -> Any:
+def _wrapped(test: _Test) -> Callable[..., object]:
+    def plain(*args: object, **kwargs: object) -> object:
         __tracebackhide__ = True
         started = test.begin("plain", args, kwargs)
         started.start()
         return test.end(started)
 
-    async def coroutine(*args: Any, **kwargs: Any) -> Any:
+    async def coroutine(*args: object, **kwargs: object) -> object:
         __tracebackhide__ = True
         if asyncio._get_running_loop() is None:
             _fail("@pytest.mark.agentvcr needs asyncio for an async test. Choose that backend.")

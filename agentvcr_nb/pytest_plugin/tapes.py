@@ -6,17 +6,16 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from ..engine.recording.snapshots import Snapshots
+from ..engine.rewind.snapshots import Snapshots
 from ..errors import StoreError, VCRError
 from ..secrets.vault import MASK, vault
-from ..state.codec.heap import ROOT, entries
+from ..state.codec.nodes import Delta
 from ..store import archive
+from ..tape.bodies import BeginBody
 from ..tape.encoder import EventEncoder
 from ..tape.event_lines import EventLines
 from ..tape.log import Log
-from ..tape.untrusted import as_damage
 from ..traces import catalog
 from .classes import plain_class
 
@@ -24,10 +23,8 @@ _VARIABLE = re.compile(r"(?!AGENTVCR_)[A-Za-z_]\w*", re.ASCII)
 
 
 def _part(log: Log, part: str, position: int) -> dict[str, str]:
-    with log.lock, as_damage(log.events):
-        nodes = log.nodes(position)
-        found = entries(nodes, entries(nodes, ROOT)[part])
-        return {log.events.text(name): log.events.text(text) for name, text in found.items()}
+    with log.lock, log.reporting_damage():
+        return log.texts(log.nodes(position), part)
 
 
 def _credentials(environment: dict[str, str]) -> dict[str, str]:
@@ -57,11 +54,11 @@ def open_tape(file: Path) -> Log:
     log.plain_class = plain_class
     for entry in log.entries:
         # No edit is applied: the code under test must itself make the call that the branch really made.
-        entry.head.pop("asked", None)
+        entry.head.asked = None
     return log
 
 
-def _bare_state(log: Log) -> Any:
+def _bare_state(log: Log) -> Delta:
     """The file is committed, so it gets no variables, and of the environment only the credentials' masks."""
     tracker = Snapshots().tracker
     tracker.root["env"].update(credentials(log))
@@ -74,11 +71,10 @@ def save(log: Log, file: Path) -> None:
     events = EventLines(log.id, None, own=True)
     encoder = EventEncoder(events)
     for position, head in enumerate(log.events.heads):
-        body = log.body(position)
-        if head["e"] == "begin":
-            body["who"] = ""
-        encoder.named.update(head["names"] if head["e"] == "secrets" else ())
-        encoder.append(*encoder.lines(head, body, None if position else _bare_state(log)))
+        body = log.events.body_of_any(position)
+        if isinstance(body, BeginBody):
+            body.who = ""
+        encoder.copy(head, body, None if position else _bare_state(log))
     encoder.name_masks()
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -89,6 +85,6 @@ def save(log: Log, file: Path) -> None:
 
 def needed_secrets(log: Log) -> list[str]:
     """The names of those that results hold, and that no environment variable stands for."""
-    served = (e for e in log.entries if all(outer.head.get("entered") for outer in log.ancestors(e)))
-    masks = {mask for e in served for mask in MASK.findall(json.dumps(log.body(e.ended).get("out")))}
+    served = (e for e in log.entries if all(outer.head.entered for outer in log.ancestors(e)))
+    masks = {mask for e in served for mask in MASK.findall(json.dumps(log.outcome_body(e).out.as_json()))}
     return sorted({log.secrets.get(mask, mask) for mask in masks - set(credentials(log).values())})

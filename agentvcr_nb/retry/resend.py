@@ -3,14 +3,13 @@
 import contextlib
 import json
 import os
-from dataclasses import dataclass, field
 from typing import Any
 
 from ..analysis import markup
 from ..analysis.words import word_diff
 from ..data.chat import Reply
 from ..data.json_values import map_text
-from ..data.step import Step
+from ..data.step import Retry, Step
 from ..data.step_kinds import MODEL
 from ..errors import EditError, VCRError
 from ..providers import Request
@@ -21,23 +20,8 @@ from . import clients, requests
 from .requests import ANTHROPIC, CHAT, RESPONSES, Json
 
 
-@dataclass(frozen=True, repr=False)
-class Retry:
-    """A model step's reply beside a new one. Each has `text`, `tool_calls`, `usage` and `model`."""
-
-    step: Step
-    before: Reply
-    after: Reply
-    request: Json
-    """The body that was sent, with its secrets masked."""
-    output: Json
-    """The body of the new reply."""
-    warnings: list[str] = field(default_factory=list)
-
-    @property
-    def same(self) -> bool:
-        """Whether the text and the tool calls are the same. The calls' ids do not count."""
-        return not self.step.error and _said(self.before) == _said(self.after)
+class _ShownRetry(Retry):
+    """A `Retry` that shows its two replies side by side."""
 
     def _sides(self) -> list[tuple[str, str]]:
         before = vault.mask(f"raised {self.step.error}") if self.step.error else _said(self.before)
@@ -101,7 +85,8 @@ def retry(step: Step, client: Any, given: dict[str, Any]) -> Retry:
         )
     before = Reply(step.text or "", step.tool_calls, step.usage, step.model)
     after = requests.provider_for(api).read(output)
-    return Retry(step, before, after, map_text(body, vault.mask), output, warnings)
+    same = not step.error and _said(before) == _said(after)
+    return _ShownRetry(step, before, after, map_text(body, vault.mask), output, warnings, same)
 
 
 def _body(step: Step, api: str, options: Options) -> Json:

@@ -1,16 +1,19 @@
 """Replay, fork, resume and debug: checks the arguments now, and gives back the run to start."""
 
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from types import FrameType
-from typing import Any
 
 from ..data.step_kinds import MODEL
+from ..engine import operation
+from ..engine.live_objects import unstored
 from ..engine.operation import Operation
+from ..engine.plan import Breakpoints
 from ..engine.stop import Latch
 from ..errors import EditError, VCRError
 from ..tape.log import Log
+from ..traces.base import At
 from ..traces.recorded import RecordedRun
 from . import breakpoints, launch, planning, programs
 from . import options as arguments
@@ -28,17 +31,17 @@ def _start(prepared: planning.PlannedRun) -> Start:
     return Start(lambda: launch.run(*prepared), lambda: launch.arun(*prepared))
 
 
-def replay(run: RecordedRun, given: dict[str, Any]) -> Start:
+def replay(run: RecordedRun, given: Mapping[str, object]) -> Start:
     return _start(planning.replay(run.log, arguments.read(given)))
 
 
-def fork(run: RecordedRun, at: Any, given: dict[str, Any]) -> Start:
+def fork(run: RecordedRun, at: At, given: Mapping[str, object]) -> Start:
     return _start(planning.fork(run.log, run.index(at), arguments.read(given)))
 
 
-def resume(run: RecordedRun, at: Any, step: bool, given: dict[str, Any]) -> Start:
+def resume(run: RecordedRun, at: At | None, step: bool, given: Mapping[str, object]) -> Start:
     log, options = run.log, arguments.read(given)
-    paused = launch.paused(log)
+    paused = operation.paused(log)
     if paused and at is not None and run.index(at) != len(run):
         raise VCRError(f"Run {log.id} is paused. To go back to step {at}, abort() it first.")
     if step and run.status != "paused":
@@ -56,8 +59,9 @@ def _resumed(log: Log, at: int | None, options: arguments.Options, step: bool) -
     program, plan = planning.resume(log, at, options)
     if at is None and log.row.status == "paused":
         plan.name, plan.made_by = log.row.name, log.row.made_by
-        plan.breaks = launch.breaks.get(log.id) or (lambda call, frames: None)
-        plan.stepping = step
+        plan.breaks = Breakpoints(stepping=step)
+        if check := unstored.breakpoints.get(log.id):
+            plan.breaks.check = check
     return _start((program, plan))
 
 
@@ -67,12 +71,12 @@ def _unwind_and_resume(paused: Operation, options: arguments.Options, step: bool
     arguments.scheduled(log, len(log.entries), options, str)
 
     def now() -> Log:
-        paused.run.latch_on(Latch("paused"))
+        paused.run.control.latch_on(Latch("paused"))
         paused.go_on()
         return _resumed(log, None, options, step).now()
 
     async def awaited() -> Log:
-        paused.run.latch_on(Latch("paused"))
+        paused.run.control.latch_on(Latch("paused"))
         await paused.ago_on()
         return await _resumed(log, None, options, step).awaited()
 
@@ -82,7 +86,8 @@ def _unwind_and_resume(paused: Operation, options: arguments.Options, step: bool
 def _go_on(paused: Operation, options: arguments.Options, step: bool) -> Start:
     def prepare() -> None:
         breakpoints.edit_paused(paused, options)
-        paused.run.pauses.stepping = step
+        assert paused.plan.breaks
+        paused.plan.breaks.stepping = step
 
     def now() -> Log:
         prepare()
@@ -98,7 +103,7 @@ def _go_on(paused: Operation, options: arguments.Options, step: bool) -> Start:
 
 
 def abort(run: RecordedRun) -> None:
-    if paused := launch.paused(run.log):
+    if paused := operation.paused(run.log):
         paused.abort()
     elif run.status != "paused":
         raise VCRError(
@@ -106,7 +111,7 @@ def abort(run: RecordedRun) -> None:
         )
 
 
-def debug(run: RecordedRun, at: Any) -> None:
+def debug(run: RecordedRun, at: At) -> None:
     index = run.index(at)
     if arguments.step_at(run.log, index) is None:
         raise VCRError(

@@ -2,30 +2,27 @@
 
 import ast
 from collections import ChainMap
-from collections.abc import Callable
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from ..engine.call import Call
 from ..engine.operation import Operation
-from ..engine.plan import matches
-from ..engine.run import revealer
+from ..engine.plan import BreakCheck, Breakpoints, matches
 from ..errors import EditError, VCRError
 from ..state import paths
 from ..state.codec.fingerprint import fingerprint
 from ..state.values.contents import MISSING
 from ..tape.edits import stored_edit
+from ..tape.events import EditEvent
 from . import options as arguments
 from .options import Options
-
-Breakpoint = Callable[[Call, list[FrameType]], str | None]
 
 
 def _variables(frames: list[FrameType]) -> ChainMap[str, Any]:
     return ChainMap(*(frame.f_locals for frame in frames), *(frame.f_globals for frame in frames))
 
 
-def _named_or_changed(spec: str) -> Breakpoint:
+def _named_or_changed(spec: str) -> BreakCheck:
     try:
         path = paths.parse(spec)
     except EditError:
@@ -46,7 +43,7 @@ def _named_or_changed(spec: str) -> Breakpoint:
     return check
 
 
-def _condition(spec: str, code: Any) -> Breakpoint:
+def _condition(spec: str, code: CodeType) -> BreakCheck:
     def check(call: Call, frames: list[FrameType]) -> str | None:
         # A request's `messages` is not the agent's variable of that name.
         given = {} if call.json else call.input
@@ -67,7 +64,7 @@ def _condition(spec: str, code: Any) -> Breakpoint:
     return check
 
 
-def parse(specs: list[str]) -> Breakpoint:
+def parse(specs: list[str]) -> Breakpoints:
     checks = []
     for spec in specs:
         try:
@@ -85,7 +82,9 @@ def parse(specs: list[str]) -> Breakpoint:
                 ) from None
             checks.append(_named_or_changed(spec))
     # All are asked, so that each path keeps its last value.
-    return lambda call, frames: next(filter(None, [check(call, frames) for check in checks]), None)
+    return Breakpoints(
+        lambda call, frames: next(filter(None, [check(call, frames) for check in checks]), None)
+    )
 
 
 def edit_paused(paused: Operation, options: Options) -> None:
@@ -95,10 +94,10 @@ def edit_paused(paused: Operation, options: Options) -> None:
         raise EditError(
             "A paused run takes no stubs or caps. Give this call's result with output=, or abort() and fork."
         )
-    made = arguments.scheduled(run.log, len(run.log.entries), options, revealer(run.plan))
+    made = arguments.scheduled(run.log, len(run.log.entries), options, run.reveal)
     with run.monitor.lock:
         for edit in made:
             if edit.kind == "state":
-                edit.where["late"] = True
+                edit.where.late = True
             run.plan.edits.append(edit)
-            run.recorder.write({"e": "edit"}, stored_edit(edit))
+            run.recorder.write(EditEvent(), stored_edit(edit))

@@ -1,8 +1,9 @@
 """The arguments of `fork` and `resume`, checked (rule 7) and turned into edits."""
 
 import difflib
+import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -20,9 +21,14 @@ from ..state.codec.decode import copy_of
 from ..state.codec.encode import document
 from ..state.previews import brief
 from ..state.values.contents import MISSING
-from ..tape.edits import ScheduledEdit
+from ..tape.bodies import EditKind, EditTarget
+from ..tape.edits import OVERRIDES, ScheduledEdit
 from ..tape.log import Entry, Log
 from ..traces import states
+
+Name = str | os.PathLike[str] | Callable[..., object]
+Names = Name | Collection[Name] | None
+"""What `allow=` and `rerun=` take: names, functions, or patterns of files."""
 
 _TYPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("state", "input"), (Mapping, "a dict of paths and their new values")),
@@ -36,16 +42,19 @@ _TYPES: dict[str, tuple[Any, str]] = {
 
 @dataclass
 class Options:
-    state: Mapping[str, Any] | None = None
-    input: Mapping[str, Any] | None = None
-    output: Any = MISSING
+    """The arguments of `Trace.fork`, which documents them."""
+
+    state: Mapping[str, object] | None = None
+    input: Mapping[str, object] | None = None
+    output: object = MISSING
     model: str | None = None
     system: str | None = None
-    params: Mapping[str, Any] | None = None
+    params: Mapping[str, object] | None = None
     seed: int | None = None
-    stubs: Mapping[str, Any] | None = None
+    stubs: Mapping[str, object] | None = None
     allow: Any = ()
     rerun: Any = ()
+    """These two are given as `Names`, and become tuples of strings."""
     approve: bool = False
     max_calls: int | None = None
     max_cost: float | None = None
@@ -62,7 +71,7 @@ class Options:
         self.allow, self.rerun = _names("allow", self.allow), _names("rerun", self.rerun)
 
 
-def read(given: dict[str, Any]) -> Options:
+def read(given: Mapping[str, Any]) -> Options:
     known = [field.name for field in fields(Options)]
     for name in given.keys() - set(known):
         near = difflib.get_close_matches(name, known, n=1)
@@ -73,7 +82,7 @@ def read(given: dict[str, Any]) -> Options:
     return Options(**given)
 
 
-def _names(argument: str, given: Any) -> tuple[str, ...]:
+def _names(argument: str, given: object) -> tuple[str, ...]:
     listed = given if isinstance(given, list | tuple | set | frozenset) else [] if given is None else [given]
     names: list[Any] = [
         item.__fspath__() if hasattr(item, "__fspath__") else getattr(item, "__name__", item)
@@ -84,29 +93,36 @@ def _names(argument: str, given: Any) -> tuple[str, ...]:
     return tuple(names)
 
 
-def edit(at: int, kind: str, path: str, before: Any, after: Any, **where: Any) -> ScheduledEdit:
-    return ScheduledEdit(at, kind, path, before, after, user_name(), time.time(), where)
+def edit(
+    at: int, kind: EditKind, path: str, before: object, after: object, where: EditTarget | None = None
+) -> ScheduledEdit:
+    return ScheduledEdit(at, kind, path, before, after, user_name(), time.time(), where or EditTarget())
+
+
+def seed_flag(seed: int) -> ScheduledEdit:
+    """What `--seed` makes."""
+    return edit(0, "seed", "", None, seed, EditTarget(flag=True))
 
 
 def step_at(log: Log, at: int) -> Entry | None:
     return log.entries[at] if at < len(log.entries) else log.held
 
 
-def _storable(what: str, value: Any, reveal: Any) -> Any:
+def _storable(what: str, value: object, reveal: Callable[[str], str]) -> object:
     """A value that was copied from the trace may hold masks, which the agent must not get."""
     edits.check_storable(what, value)
-    masked = any(MASK.search(str(node)) for node in document(value))
+    masked = MASK.search(str(document(value).as_json()))
     return copy_of(value, reveal) if masked else value
 
 
-def scheduled(log: Log, at: int, options: Options, reveal: Any) -> list[ScheduledEdit]:
+def scheduled(log: Log, at: int, options: Options, reveal: Callable[[str], str]) -> list[ScheduledEdit]:
     made = _of_state(log, at, options) + _of_call(log, at, options)
     for item in made:
         item.after = _storable(item.path or "output", item.after, reveal)
     step = step_at(log, at)
-    for kind in ("model", "system", "params", "seed"):
+    for kind in OVERRIDES:
         if (value := getattr(options, kind)) is not None:
-            before = step.head.get("model") if step and kind == "model" else None
+            before = step.head.model if step and kind == "model" else None
             made.append(
                 edit(at, kind, "", before, map_text(dict(value) if kind == "params" else value, reveal))
             )
@@ -118,7 +134,7 @@ def scheduled(log: Log, at: int, options: Options, reveal: Any) -> list[Schedule
 
 
 def _from_the_start(values: dict[str, Any], path: paths.Path) -> paths.Path:
-    """`[-1]` is another item while a list is still growing."""
+    """Makes negative indexes positive, since `[-1]` is another item while a list is still growing."""
     keys = list(path)
     for depth, key in enumerate(path[1:], 1):
         holder = paths.follow(values, paths.in_mapping(path[:depth]))
@@ -143,10 +159,10 @@ def _of_state(log: Log, at: int, options: Options) -> list[ScheduledEdit]:
         before = edits.check(values, text, new, f"at step {at}", force=options.force)
         where = states.home_of(log, at, path[0].name)
         path = _from_the_start(values, path)
-        if "function" in where and step:
-            where["lane"] = step.lane
-        was = None if before is MISSING else of_data(before)
-        made.append(edit(at, "state", paths.render(path), before, new, was=was, **where))
+        if where.function and step:
+            where.lane = step.lane
+        where.was = None if before is MISSING else of_data(before)
+        made.append(edit(at, "state", paths.render(path), before, new, where))
     return made
 
 
@@ -162,9 +178,9 @@ def _of_call(log: Log, at: int, options: Options) -> list[ScheduledEdit]:
         raise EditError(
             f"{step.name} is no recorded call, so it has no input or output. Use allow= or approve=True."
         )
-    given, where, made = log.input(step), {"name": step.name, "key": step.asked}, []
+    given, where, made = log.input(step), EditTarget(name=step.name, key=step.asked), []
     provider = providers.named(step.name) if step.kind == MODEL else None
-    takes = log.body(step.started).get("takes")
+    takes = log.call_body(step).takes
     for text, new in (options.input or {}).items():
         path = paths.in_mapping(paths.parse(text))
         name = path[0].key  # type: ignore[union-attr]
@@ -176,16 +192,13 @@ def _of_call(log: Log, at: int, options: Options) -> list[ScheduledEdit]:
         )
         if step.kind == HTTP and name == "url":
             check_address(given["url"], new)
-        made.append(edit(at, "input", text, before, new, **where))
+        made.append(edit(at, "input", text, before, new, where))
     if options.output is not MISSING:
         if provider:
-            reply_for(
-                provider, providers.Request(log.body(step.started)["data"]["url"], given), options.output
-            )
-        nodes = log.body(step.ended).get("out", [None])
-        before = log.look(nodes, nodes[0])
+            reply_for(provider, providers.Request(log.call_body(step).data["url"], given), options.output)
+        before = log.look(log.outcome_body(step).out)
         if provider and isinstance(before, dict):
             reply = provider.read(before)
             before = {"text": reply.text, "tool_calls": reply.tool_calls}
-        made.append(edit(at, "output", "", before, options.output, **where))
+        made.append(edit(at, "output", "", before, options.output, where))
     return made

@@ -5,22 +5,23 @@ from __future__ import annotations
 import dataclasses
 import os
 import textwrap
-from typing import Any
 
 from ..analysis.prices import cost_usd
-from ..data.run import RunLike
-from ..engine import stored_plan
-from ..engine.boundary.imported import ImportedAnswers
-from ..engine.plan import Plan, matches
+from ..engine import modes, stored_plan
+from ..engine.imported import ImportedAnswers
+from ..engine.modes import Mode, Strictness
+from ..engine.plan import Approval, Plan, matches
 from ..engine.program import Program
-from ..engine.run import revealer
 from ..errors import EditError, VCRError
 from ..secrets.vault import MASK, vault
 from ..state.codec.encode import document
 from ..store import locate
 from ..tape.edits import edits_of
+from ..tape.event_lines import EventLines
 from ..tape.log import Entry, Log
+from ..tape.row import RunRow
 from ..traces import catalog
+from ..traces.base import ReadableRun
 from . import options as arguments
 from . import programs
 from .options import Options
@@ -35,7 +36,7 @@ def _check_ready(log: Log, trust: bool) -> None:
         raise VCRError(f"Run {log.id} is still running. Wait for it to end, or interrupt it.")
     log.trust = log.trust or trust
     if not log.trusted():
-        code = textwrap.indent(programs.shown(log).rstrip(), "    ")
+        code = textwrap.indent(programs.shown(log.begin_body().program).rstrip(), "    ")
         raise VCRError(
             f"Run {log.id} was recorded by someone else, or changed after it was signed. Running it again "
             f"would rebuild its objects, which can run any code, and then run:\n\n{code}\n\n"
@@ -52,7 +53,7 @@ def _learn_secrets() -> None:
             vault.learn_source(source)
 
 
-def _base(log: Log, at: int | None, options: Options) -> Plan:
+def _base(log: Log, mode: Mode, at: int | None, options: Options) -> Plan:
     """What any run of this tape has: the tape's own edits and stubs, and this run's permissions."""
     _check_ready(log, options.trust)
     _learn_secrets()
@@ -63,36 +64,56 @@ def _base(log: Log, at: int | None, options: Options) -> Plan:
     plan = Plan(
         store,
         made_by="fork",
-        tools=log.body(0)["tools"],
+        tools=log.begin_body().tools,
+        mode=mode,
+        matching=log.begin.matching,
         tape=log,
         imported=_imported(log),
         parent=log.id if log.events.source else log.row.parent,
         at=at,
         allow=options.allow,
         rerun=options.rerun,
-        skip={(run, index) for run, index in [*log.begin.get("skip", ()), *log.finish.get("skip", ())]},
+        skip={*log.begin.skip, *(log.finish.skip if log.finish else ())},
         max_calls=options.max_calls,
         max_cost=options.max_cost,
         price=lambda model, usage, api: cost_usd(model, usage, api=api),
         secrets=options.secrets or {},
         tree=lambda: _with_effects(log, known),
-        foreign=bool(log.begin.get("foreign")) or not log.events.signed_by_user(),
-        keep=False,
-        restore=True,
     )
-    check_allow(plan)
-    reveal = revealer(plan)
+    _check_allow(plan)
+    reveal = plan.revealer()
     plan.edits = edits_of(log, reveal)
     plan.stubs = {**stored_plan.stubs(log, reveal), **(options.stubs or {})}
     return plan
 
 
-def _imported(log: Log) -> ImportedAnswers | None:
-    if not (stored := log.body(0).get("imported")):
-        return None
-    from .imported import answers
+def _check_allow(plan: Plan) -> None:
+    """Masks depend on who recorded.
 
-    return answers.inherited(stored)
+    So someone else's call that has one matches none here, and would run again.
+    """
+    if not plan.allow:
+        return
+    for log in plan.tree():
+        for entry in log.entries:
+            if not (entry.head.effect and matches(plan.allow, entry.name)):
+                continue
+            arguments = log.call_body(entry).arguments
+            masked = entry.head.hides or (arguments and MASK.search(str(arguments.as_json())))
+            if masked and not log.events.signed_by_user():
+                raise VCRError(
+                    f"{entry.name} ran at step {entry.index} of run {log.id}, under another identity and "
+                    "with a masked argument, so allow= cannot tell a repeat of it from a new call. Fork "
+                    "without it, look at the blocked call, and then resume(approve=True)."
+                )
+
+
+def _imported(log: Log) -> ImportedAnswers | None:
+    if (stored := log.begin_body().imported) is None:
+        return None
+    from .imported.answers import InheritedAnswers
+
+    return InheritedAnswers.of(stored)
 
 
 def _with_effects(log: Log, known: dict[str, Log]) -> list[Log]:
@@ -103,40 +124,39 @@ def _with_effects(log: Log, known: dict[str, Log]) -> list[Log]:
 
 
 def replay(log: Log, options: Options) -> PlannedRun:
-    plan = _base(log, None, options)
-    return programs.stored(log, revealer(plan)), plan
+    plan = _base(log, Mode.REPLAY, None, options)
+    return programs.stored(log, plan.revealer()), plan
 
 
 def fork(log: Log, at: int, options: Options, program: Program | None = None) -> PlannedRun:
     """With a program, that runs in place of the recorded one."""
-    plan = _base(log, at, options)
-    reveal = revealer(plan)
+    plan = _base(log, Mode.FORK, at, options)
+    reveal = plan.revealer()
     made = arguments.scheduled(log, at, options, reveal)
-    if any(edit.kind == "input" for edit in made) or options.approve or options.rerun:
+    edits_input = any(edit.kind == "input" for edit in made)
+    if edits_input or options.approve or options.rerun:
+        # The user wants the call made, so an inherited `output=` no longer stands in for it.
         plan.edits = [edit for edit in plan.edits if (edit.at, edit.kind) != (at, "output")]
     if program:
-        plan.loose = True
-        made.append(arguments.edit(at, "code", "", programs.shown(log), program.spec["source"]))
+        plan.strictness = Strictness.BY_NAME
+        made.append(
+            arguments.edit(
+                at, "code", "", programs.shown(log.begin_body().program), programs.shown(program.spec)
+            )
+        )
     plan.edits += made
     if options.approve:
-        plan.approve = _held(log, at).head
-        _approve_as_edited(plan, made)
+        held = _held(log, at)
+        # Whoever edits the held call's input and approves it means the call as edited.
+        plan.approve = Approval(
+            held.kind, held.name, held.asked if edits_input else held.head.key, edits_input
+        )
     return program or programs.stored(log, reveal), plan
-
-
-def _approve_as_edited(plan: Plan, made: list[Any]) -> None:
-    """Who edits the held call's input and approves it means the call as edited."""
-    if plan.approve and any(edit.kind == "input" for edit in made):
-        plan.approve = {
-            **plan.approve,
-            "key": None,
-            "asked": plan.approve.get("asked") or plan.approve["key"],
-        }
 
 
 def _held(log: Log, at: int) -> Entry:
     step = arguments.step_at(log, at)
-    if step is None or (step is not log.held and step.settled and at not in log.finish.get("failed", ())):
+    if step is None or (step is not log.held and step.settled and at not in log.failed_steps):
         raise EditError(
             f"approve=True runs a call that is held, and run {log.id} has none at step {at}. "
             "Use allow=[name] for a new call, or rerun=[name] to repeat a recorded one."
@@ -146,86 +166,83 @@ def _held(log: Log, at: int) -> Entry:
 
 def resume_point(log: Log) -> int:
     """The call that failed or was in flight, or else the end."""
-    if failed := log.finish.get("failed"):
-        return failed[0]
+    if log.failed_steps:
+        return log.failed_steps[0]
     if log.row.status == "interrupted":
-        calls = [entry for entry in log.entries if not entry.head.get("entered")]
-        cut = [e for e in calls if e.ended is None and (e.opened is None or e.head.get("unsafe"))]
-        if cut := [entry for entry in cut if entry.head.get("unsafe")] or cut:
+        calls = [entry for entry in log.entries if not entry.head.entered]
+        cut = [e for e in calls if e.ended is None and (e.opened is None or e.head.unsafe)]
+        if cut := [entry for entry in cut if entry.head.unsafe] or cut:
             return cut[0].index
     return len(log.entries)
 
 
 def resume(log: Log, at: int | None, options: Options) -> PlannedRun:
-    if at is None and log.finish.get("early") and log.row.status != "diverged":
-        program, plan = _redo(log, options)
+    if at is None and log.stopped_early and log.row.status != "diverged":
+        return _redo(log, options)
+    program, plan = fork(log, resume_point(log) if at is None else at, options)
+    if at is None:
+        _go_on(log, plan)
     else:
-        program, plan = fork(log, resume_point(log) if at is None else at, options)
-        if at is None:
-            _go_on(log, plan)
-    plan.keep = True
+        plan.mode = Mode.RESUME
     return program, plan
 
 
 def _go_on(log: Log, plan: Plan) -> None:
-    plan.resuming = True
-    plan.skip |= {log.identity(log.entries[index]) for index in log.finish.get("failed", ())}
+    _skip_the_failed(log, plan)
     # A run that was served from a tape was under the boundary before its pause, and stays under it.
-    was_free = log.row.parent is None or "free" in log.body(0)["modes"]
-    plan.free = log.row.status == "paused" and was_free and not plan.imported
+    was_free = log.row.parent is None or "free" in log.begin_body().modes
+    plan.mode = Mode.UNPAUSE if log.row.status == "paused" and was_free and not plan.imported else Mode.GO_ON
+
+
+def _skip_the_failed(log: Log, plan: Plan) -> None:
+    plan.skip |= {log.identity(log.entries[index]) for index in log.failed_steps}
 
 
 def _redo(log: Log, options: Options) -> PlannedRun:
     """A run that stopped before its fork point has only a part of the tape. Its parent has all."""
     _check_ready(log, options.trust)
-    tape, modes = catalog.parent_of(log), log.body(0)["modes"]
+    tape, words, at = catalog.parent_of(log), log.begin_body().modes, log.begin.forked_at
     tape.trust = tape.trust or log.trust
-    at = log.begin.get("at", resume_point(tape))
-    _, plan = fork(tape, at, dataclasses.replace(options, approve=False))
-    reveal = revealer(plan)
+    _, plan = fork(
+        tape, resume_point(tape) if at is None else at, dataclasses.replace(options, approve=False)
+    )
+    reveal = plan.revealer()
     plan.edits = [*edits_of(log, reveal), *(edit for edit in plan.edits if not edit.inherited)]
     plan.stubs = {**stored_plan.stubs(log, reveal), **(options.stubs or {})}
-    plan.approve = log.held.head if options.approve and log.held else None
-    if "resuming" in modes or "at" not in log.begin:
+    if options.approve and log.held:
+        plan.approve = Approval(log.held.kind, log.held.name, log.held.head.key)
+    plan.mode, plan.strictness = Mode.RESUME, modes.strictness_in(words)
+    if "resuming" in words or at is None:
         _go_on(tape, plan)
-    plan.loose, plan.lenient = "loose" in modes, "lenient" in modes
+    if plan.forks_where_it_differs:
+        plan.mode = Mode.GO_ON  # `--replay` is always under the boundary, also where its tape was paused
     return programs.stored(log, reveal), plan
 
 
-def follow_imported(imported: RunLike, plan: Plan) -> None:
-    """For `--replay` of a file that something else wrote."""
-    from .imported import answers
+def follow_imported(imported: ReadableRun, plan: Plan) -> None:
+    """For `--replay` of a file that another tool wrote. The run is a fork, at step 0, of an empty tape.
+
+    So the boundary decides about every call to which the file has no answer.
+    """
+    from .imported.answers import FollowedAnswers
 
     _learn_secrets()
-    answers.follow(imported, plan)
+    plan.imported = followed = FollowedAnswers(imported)
+    plan.tools = list(dict.fromkeys([*plan.tools, *followed.tools]))
+    plan.tape = tape = Log(RunRow("", None, "ok", None, "", None, 0.0), EventLines("", None))
+    plan.mode, plan.at = Mode.FOLLOW, 0
     # Each run of the cell joins the tree of the last, so that what was allowed there is not done again.
-    tape, known = plan.tape, dict[str, Log]()
-    assert tape and plan.store
+    assert plan.store
     if locate.exists(plan.store) and (earlier := plan.store.rows(name=plan.name, made_by="record")):
-        last = catalog.open_log(plan.store, earlier[-1])
-        if last.body(0).get("imported"):
-            tape.row.tree = last.row.tree
+        last, known = catalog.open_log(plan.store, earlier[-1]), dict[str, Log]()
+        if last.begin_body().imported:
+            tape.row.tree, plan.matching = last.row.tree, last.begin.matching
             plan.tree = lambda: _with_effects(last, known)
 
 
 def rerun_cell(log: Log, name: str, trust: bool = False) -> Plan:
     """For `--replay`: today's cell and variables, served for as long as they do the same."""
-    plan = _base(log, resume_point(log), Options(trust=trust))
-    _go_on(log, plan)
-    plan.name, plan.made_by = name, "record"
-    plan.lenient, plan.keep, plan.restore, plan.free = True, True, False, False
+    plan = _base(log, Mode.RERUN, resume_point(log), Options(trust=trust))
+    _skip_the_failed(log, plan)
+    plan.name, plan.made_by, plan.strictness = name, "record", Strictness.WHILE_SAME
     return plan
-
-
-def check_allow(plan: Plan) -> None:
-    """Masks hang on who recorded. So someone else's call with one matches none here, and would run again."""
-    for log in plan.tree() if plan.allow else ():
-        for entry in log.entries:
-            if entry.head.get("effect") and matches(plan.allow, entry.name):
-                masked = "hides" in entry.head or MASK.search(str(log.body(entry.started).get("in")))
-                if masked and not log.events.signed_by_user():
-                    raise VCRError(
-                        f"{entry.name} ran at step {entry.index} of run {log.id}, under another identity and "
-                        "with a masked argument, so allow= cannot tell a repeat of it from a new call. Fork "
-                        "without it, look at the blocked call, and then resume(approve=True)."
-                    )

@@ -1,35 +1,39 @@
 """Records one call of a tracked function. The caller gets what the function gives, as it gives it."""
 
 import contextlib
-from collections.abc import AsyncGenerator, Generator, Iterator
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..engine.calls.streams import astepwise, stepwise
+from ..engine.call import Arguments
+from ..engine.calls.streams import as_it_is_now, astepwise, stepwise
+from ..engine.context import Context, within
 from ..engine.frames import bottom
 from ..engine.operation import Operation
 from ..engine.plan import Plan
-from ..engine.scope import Scope, within
 from ..errors import warn
 from ..store.locate import open_store
+from ..tape.bodies import CallStyle
 from . import launch, programs
 
 
 @dataclass
 class Tracked:
-    function: Any
-    style: str
+    """A function under `@vcr.track`."""
+
+    function: Callable[..., Any]
+    style: CallStyle
     name: str
     tools: list[str]
 
 
 @dataclass
 class _Call:
-    scope: Scope | None = None
-    result: Any = None
+    context: Context | None = None
+    result: object = None
 
 
-def _begin(tracked: Tracked, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Operation | None:
+def _begin(tracked: Tracked, args: tuple[object, ...], kwargs: Arguments) -> Operation | None:
     try:
         plan = Plan(open_store(), tracked.name, "track", tracked.tools)
         return launch.begin(programs.call(tracked.function, tracked.style, args, kwargs), plan)
@@ -40,9 +44,9 @@ def _begin(tracked: Tracked, args: tuple[Any, ...], kwargs: dict[str, Any]) -> O
 
 
 @contextlib.contextmanager
-def _recorded(tracked: Tracked, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[_Call]:
+def _recorded(tracked: Tracked, args: tuple[object, ...], kwargs: Arguments) -> Iterator[_Call]:
     started = _begin(tracked, args, kwargs)
-    call, failure = _Call(started.run.scope if started else None), None
+    call, failure = _Call(started.run.context if started else None), None
     try:
         yield call
     except BaseException as error:
@@ -54,41 +58,47 @@ def _recorded(tracked: Tracked, args: tuple[Any, ...], kwargs: dict[str, Any]) -
 
 
 @bottom
-def _plain(tracked: Tracked, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    with _recorded(tracked, args, kwargs) as call, within(call.scope):
+def _plain(tracked: Tracked, args: tuple[object, ...], kwargs: Arguments) -> object:
+    with _recorded(tracked, args, kwargs) as call, within(call.context):
         call.result = tracked.function(*args, **kwargs)
     return call.result
 
 
 @bottom
-async def _coroutine(tracked: Tracked, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    with _recorded(tracked, args, kwargs) as call, within(call.scope):
+async def _coroutine(tracked: Tracked, args: tuple[object, ...], kwargs: Arguments) -> object:
+    with _recorded(tracked, args, kwargs) as call, within(call.context):
         call.result = await tracked.function(*args, **kwargs)
     return call.result
 
 
 @bottom
-def _generator(tracked: Tracked, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Generator[Any, Any, Any]:
+def _generator(
+    tracked: Tracked, args: tuple[object, ...], kwargs: Arguments
+) -> Generator[object, object, object]:
     with _recorded(tracked, args, kwargs) as call:
-        call.result = []
+        items: list[object] = []
+        call.result = items
         inner = tracked.function(*args, **kwargs)
-        return (yield from stepwise(inner, call.scope, call.result.append))
+        return (yield from stepwise(inner, call.context, lambda item: items.append(as_it_is_now(item))))
 
 
 @bottom
 async def _async_generator(
-    tracked: Tracked, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> AsyncGenerator[Any, Any]:
+    tracked: Tracked, args: tuple[object, ...], kwargs: Arguments
+) -> AsyncGenerator[object, None]:
     with _recorded(tracked, args, kwargs) as call:
-        call.result = []
+        items: list[object] = []
+        call.result = items
         async with contextlib.aclosing(
-            astepwise(tracked.function(*args, **kwargs), call.scope, call.result.append)
-        ) as items:
-            async for item in items:
+            astepwise(
+                tracked.function(*args, **kwargs), call.context, lambda item: items.append(as_it_is_now(item))
+            )
+        ) as passed:
+            async for item in passed:
                 yield item
 
 
-STYLES: dict[str, Any] = {
+STYLES: dict[CallStyle, Callable[[Tracked, tuple[object, ...], Arguments], object]] = {
     "plain": _plain,
     "coroutine": _coroutine,
     "generator": _generator,

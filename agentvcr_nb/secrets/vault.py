@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote
 
 from ..errors import VCRError
+from ..session import session
 from ..settings import settings
 from . import patterns as shapes
 from .key import user_key
@@ -235,4 +236,4 @@ class Vault:
         return [self.learn_json(item) for item in value] if type(value) is list else value
 
 
-vault = Vault()
+vault = session.part(Vault)

@@ -8,6 +8,7 @@ from ..data.state import Handle, Inert
 from ..errors import EditError
 from . import paths
 from .codec.encode import Encoder, document
+from .codec.nodes import HandleNode
 from .paths import Attr, Item, Path
 from .previews import brief
 from .values import kinds
@@ -40,11 +41,12 @@ def check(values: dict[str, Any], text: str, new: Any, where: str, *, force: boo
 def check_storable(what: str, new: Any) -> None:
     """An edit is part of the tape, so it must be something that a later replay can make again."""
     encoder = Encoder()
-    nodes = document(new, encoder)[1:]
+    nodes = document(new, encoder).nodes
     for shadow, node in zip(encoder.shadows.values(), nodes, strict=True):
-        if (node[0] == kinds.HANDLE and not node[4]["name"]) or type(shadow.value) in (Inert, Handle):
+        if (isinstance(node, HandleNode) and not node.link.name) or type(shadow.value) in (Inert, Handle):
             raise EditError(
-                f"The new value of {what} holds a live {node[3].rpartition(':')[2]}, which cannot be stored "
+                f"The new value of {what} holds a live {node.type_name.rpartition(':')[2]}, "
+                "which cannot be stored "
                 "with the branch. Edit the plain values inside it, each by its own path."
             )
 

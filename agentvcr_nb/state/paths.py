@@ -72,6 +72,14 @@ def join(path: str, key: Key) -> str:
     return path + suffix(key) if path else suffix(key).removeprefix(".")
 
 
+def last_word(text: str) -> str:
+    """The name or key that a path ends with, such as `password` in `db['password']`.
+
+    It says if it is a secret.
+    """
+    return text.rstrip("'\"]").replace("'", ".").replace('"', ".").rpartition(".")[2]
+
+
 def children(value: Any) -> list[tuple[Key, Any]]:
     """What a path can go on to from `value`. Empty for a leaf. A set is a leaf."""
     cls = type(value)

@@ -10,6 +10,7 @@ import os
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,7 @@ from ..tape.event_lines import EventLines
 from ..tape.row import RunRow, checked_row
 from ..tape.signing import sign
 from . import cipher, compression
-from .database import FORMAT
-from .store import check_version
+from .schema import FORMAT, checked_version
 
 _MANIFEST, _INDEX = "agentvcr.json", "index.json"
 _PACK = 2**20
@@ -146,7 +146,7 @@ class Archive:
 
     def _read(self) -> None:
         manifest = json.loads(self._member(_MANIFEST, _LARGEST_MANIFEST))
-        check_version(manifest["format"], self.location)
+        checked_version(manifest["format"], self.location)
         if manifest["lock"] is not None:
             self._lock = cipher.unlock(manifest["lock"], f"The file {self.location}")
         index = json.loads(self._member(_INDEX, _LARGEST_INDEX))
@@ -188,11 +188,15 @@ class Archive:
             raise ValueError(f"packs/{number} has the wrong size")
         return data
 
-    def rows(self, **equal: Any) -> list[RunRow]:
+    def rows(self, **equal: object) -> list[RunRow]:
         return [row for row in self._rows if all(getattr(row, k) == v for k, v in equal.items())]
 
     def events(self, run: str, since: int = 0) -> list[tuple[int, bytes]]:
         return [event for event in self._events.get(run, []) if event[0] >= since]
+
+    def find_blobs(self, refs: Iterable[str]) -> dict[str, bytes]:
+        """The file is in memory, so reading ahead gains nothing."""
+        return {}
 
     def blob(self, ref: str) -> bytes:
         if ref not in self._places:

@@ -4,12 +4,25 @@ import os
 from pathlib import Path
 
 from ..errors import StoreError
+from ..session import session
 from ..settings import settings
 from .postgres import Postgres
 from .sqlite import DEFAULT_FOLDER, FILE, SQLite
 from .store import Store
 
-_open: dict[Path | str, Store] = {}
+
+class _Stores:
+    def __init__(self) -> None:
+        self.open: dict[Path | str, Store] = {}
+        """By their files or URLs."""
+
+
+_stores = session.part(_Stores)
+
+
+def forget(store: Store) -> None:
+    """The next `open_store` of its location makes a new object."""
+    _stores.open = {where: other for where, other in _stores.open.items() if other is not store}
 
 
 def _file(location: str) -> Path:
@@ -30,16 +43,16 @@ def open_store(location: str | os.PathLike[str] | None = None) -> Store:
         raise StoreError(f"A store is given by a path or a URL, not by {type(location).__name__}.")
     text = os.fspath(location or settings.store or os.environ.get("AGENTVCR_STORE") or DEFAULT_FOLDER)
     if is_server(text):
-        return _open.get(text) or _open.setdefault(text, Store(Postgres(text)))
+        return _stores.open.get(text) or _stores.open.setdefault(text, Store(Postgres(text)))
     if "://" in text and not text.startswith("sqlite:///"):
         raise StoreError(
             "A store is a folder, a SQLite file or a postgresql:// URL. "
             f"{text.partition('://')[0]}:// is not supported."
         )
     file = _file(text)
-    known = _open.get(file)
+    known = _stores.open.get(file)
     if known is None or (isinstance(known.database, SQLite) and known.database.replaced()):
-        known = _open[file] = Store(SQLite(file))
+        known = _stores.open[file] = Store(SQLite(file))
     return known
 
 
@@ -52,7 +65,7 @@ def is_store(path: Path) -> bool:
     if path.is_dir():
         return (path / FILE).exists()
     # Closing any descriptor of a file drops all of this process's locks on it.
-    if path.resolve() in _open:
+    if path.resolve() in _stores.open:
         return True
     try:
         with path.open("rb") as file:

@@ -2,19 +2,23 @@
 
 import contextlib
 import os
-import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlencode
 
 from ..errors import StoreError
 from ..secrets.vault import vault
-from .database import TABLES, Batch
+from .database import Batch
+from .schema import Dialect, spelled, upgrade_from
+
+if TYPE_CHECKING:
+    from psycopg import Connection
 
 T = TypeVar("T")
-_NAMES = re.compile(r"\b(meta|runs|events|blobs|by_tree|by_name|by_cause)\b")
+_DIALECT = Dialect("agentvcr_", "%s", "BYTEA", "")
+"""The tables have a prefix, since the database may hold the user's own."""
 _CREATION_LOCK = 0x61766372
 _PATIENCE = {
     "connect_timeout": "5",
@@ -23,16 +27,10 @@ _PATIENCE = {
     "tcp_user_timeout": "10000",
     "application_name": "agentvcr",
 }
-"""So that a server which vanishes without a word holds the agent up for seconds, not for minutes."""
+"""With these, a server that vanishes without a word holds the agent up for seconds, and not for minutes."""
 
 
-@lru_cache(maxsize=256)
-def _translated(statement: str) -> str:
-    """The tables have a prefix here, since the database may hold the user's own."""
-    return _NAMES.sub(r"agentvcr_\1", statement).replace("?", "%s")
-
-
-def _driver() -> Any:
+def _driver() -> ModuleType:
     try:
         import psycopg
     except ImportError:
@@ -40,7 +38,13 @@ def _driver() -> Any:
     return psycopg
 
 
+def _is_empty(connection: "Connection") -> bool:
+    return connection.execute(spelled("SELECT to_regclass('{meta}')", _DIALECT)).fetchall() == [(None,)]
+
+
 class Postgres:
+    """One connection to the server. It is made again after the server's restart, and in a forked process."""
+
     remote = True
 
     def __init__(self, url: str) -> None:
@@ -63,32 +67,33 @@ class Postgres:
         if more := {name: given[name] for name in ("service", "hostaddr", "options") if name in given}:
             self.location += f"?{urlencode(more)}"
         self._lock, self._pid = threading.RLock(), os.getpid()
-        self._connection: Any = None
+        self._connection: Connection | None = None
         self._in_transaction = False
 
-    def _connect(self) -> Any:
+    def _connect(self) -> "Connection":
         connection = self._psycopg.connect(**self._parameters, autocommit=True)
         try:
             connection.execute("SET lock_timeout = '5s'")
-            if connection.execute("SELECT to_regclass('agentvcr_meta')").fetchone()[0] is None:
+            if _is_empty(connection):
                 with connection.transaction():
                     # IF NOT EXISTS alone fails when two processes start together.
                     connection.execute("SELECT pg_advisory_xact_lock(%s)", [_CREATION_LOCK])
-                    for table in TABLES:
-                        connection.execute(_translated(table.format(bytes="BYTEA")))
+                    if _is_empty(connection):
+                        for statement in upgrade_from(0):
+                            connection.execute(spelled(statement, _DIALECT))
         except BaseException:
             connection.close()
             raise
         return connection
 
-    def _own_lock(self) -> Any:
+    def _own_lock(self) -> "threading.RLock":
         if self._pid != os.getpid():
             # The socket is the parent's. psycopg says no goodbye on it from another process.
             self._pid, self._lock = os.getpid(), threading.RLock()
             self._connection, self._in_transaction = None, False
         return self._lock
 
-    def _with_connection(self, act: Callable[[Any], T]) -> T:
+    def _with_connection(self, act: Callable[["Connection"], T]) -> T:
         with self._own_lock():
             try:
                 if self._connection is not None:
@@ -108,21 +113,21 @@ class Postgres:
         cause = vault.mask(str(error).partition("\n")[0]).rstrip(".")
         return StoreError(f"The store at {self.location} cannot be used: {cause}.")
 
-    def query(self, statement: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
-        def ask(connection: Any) -> list[tuple[Any, ...]]:
-            cursor = connection.execute(_translated(statement), values, binary=True)
+    def query(self, statement: str, values: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        def ask(connection: "Connection") -> list[tuple[Any, ...]]:
+            cursor = connection.execute(spelled(statement, _DIALECT), values, binary=True)
             return cursor.fetchall() if cursor.description else []
 
         return self._with_connection(ask)
 
     def change(self, batch: Batch) -> None:
-        def send(connection: Any) -> None:
+        def send(connection: "Connection") -> None:
             with connection.transaction(), connection.cursor() as cursor:
                 for statement, rows in batch:
                     if len(rows) == 1:
-                        cursor.execute(_translated(statement), rows[0])
+                        cursor.execute(spelled(statement, _DIALECT), rows[0])
                     elif rows:
-                        cursor.executemany(_translated(statement), rows)
+                        cursor.executemany(spelled(statement, _DIALECT), rows)
 
         self._with_connection(send)
 
@@ -132,8 +137,9 @@ class Postgres:
             self.query("SELECT 1")
             try:
                 self._in_transaction = True
+                assert self._connection
                 with self._connection.transaction():
-                    self.query("LOCK TABLE blobs IN EXCLUSIVE MODE")
+                    self.query("LOCK TABLE {blobs} IN EXCLUSIVE MODE")
                     yield
             except self._psycopg.Error as error:
                 raise self._failed(error) from None
@@ -143,4 +149,4 @@ class Postgres:
     def tidy(self, *, thorough: bool = False) -> None:
         """Autovacuum makes the room of a few rows usable again. Only a rewrite gives it back."""
         if thorough:
-            self.query("VACUUM (FULL, SKIP_LOCKED) blobs, events")
+            self.query("VACUUM (FULL, SKIP_LOCKED) {blobs}, {events}")

@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 from ..errors import StoreError, VCRError
+from ..session import session
 from ..settings import settings
 from ..tape.event_lines import EventLines
+from ..tape.events import FinishEvent
 from ..tape.row import RunRow
 from .store import Store
 
@@ -28,7 +29,15 @@ _BYTES = {
     "gib": 2**30,
 }
 _FEW_RUNS, _POLICY_EVERY_S = 200, 60.0
-_next_by_policy: dict[str, float] = {}
+
+
+class _Schedule:
+    def __init__(self) -> None:
+        self.due: dict[str, float] = {}
+        """When the policy may next prune each large store."""
+
+
+_schedule = session.part(_Schedule)
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,7 +55,7 @@ class Pruned:
         count, size = len(self.removed), self.freed_bytes
         amount = f"{size / 1e6:,.1f} MB" if size >= 1e5 else f"{size / 1e3:.1f} kB"
         verbs = ("Would remove", "free") if self.dry_run else ("Removed", "freed")
-        text = f"{verbs[0]} {count} run{'s' * (count != 1)} and {verbs[1]} {amount}."
+        text = f"{verbs[0]} {count} run{'' if count == 1 else 's'} and {verbs[1]} {amount}."
         if self.retained:
             text += f" The data of {len(self.retained)} stays while other runs of the same tree need it."
         return text
@@ -54,12 +63,14 @@ class Pruned:
 
 @dataclass(frozen=True)
 class Limits:
+    """What a store is pruned to, in seconds, runs and bytes."""
+
     older_than: float | None = None
     keep: int | None = None
     max_bytes: float | None = None
 
 
-def _amount(name: str, given: Any, units: Mapping[str, float], example: str) -> float | None:
+def _amount(name: str, given: object, units: Mapping[str, float], example: str) -> float | None:
     if isinstance(given, timedelta) and units is _SECONDS:
         given = given.total_seconds()
     match = (
@@ -67,12 +78,14 @@ def _amount(name: str, given: Any, units: Mapping[str, float], example: str) -> 
     )
     if match and match[2] in units:
         return float(match[1]) * units[match[2]]
-    if given is None or (type(given) in (int, float) and 0 <= given < math.inf):
+    if given is None or (
+        isinstance(given, int | float) and not isinstance(given, bool) and 0 <= given < math.inf
+    ):
         return given
     raise VCRError(f"{name} is written like {example}, not {given!r:.80}.")
 
 
-def limits(older_than: Any = None, keep: Any = None, max_bytes: Any = None) -> Limits:
+def limits(older_than: object = None, keep: object = None, max_bytes: object = None) -> Limits:
     if keep is not None and (type(keep) is not int or keep < 0):
         raise VCRError(f"keep is a number of runs, not {keep!r:.80}.")
     return Limits(
@@ -87,9 +100,9 @@ class _Sizes:
 
     def __init__(self, store: Store, rows: list[RunRow]) -> None:
         query = store.checked.query
-        stored = dict(query("SELECT hash, length(data) FROM blobs"))
+        stored = dict(query("SELECT hash, length(data) FROM {blobs}"))
         self._own = {
-            run: int(n) for run, n in query("SELECT run, sum(length(data)) FROM events GROUP BY run")
+            run: int(n) for run, n in query("SELECT run, sum(length(data)) FROM {events} GROUP BY run")
         }
         self._uses = {row.id: _uses(store, row) for row in rows}
         self._users = Counter(used for uses in self._uses.values() for used in uses)
@@ -114,6 +127,8 @@ def _uses(store: Store, row: RunRow) -> set[bytes]:
 
 
 class _Choice:
+    """The runs that are taken off the list, and those of them whose data can go."""
+
     def __init__(self, store: Store, rows: list[RunRow]) -> None:
         self._store = store
         self.removed: list[str] = []
@@ -150,8 +165,8 @@ class _Choice:
             events = EventLines(row.id, self._store)
             try:
                 events.pull()
-                ends = [head for head in events.heads if head.get("e") == "finish"]
-                self._early[row.id] = not ends or bool(ends[-1].get("early"))
+                ends = [head for head in events.heads if isinstance(head, FinishEvent)]
+                self._early[row.id] = not ends or ends[-1].early
             except StoreError:
                 self._early[row.id] = True
         return self._early[row.id]
@@ -160,9 +175,12 @@ class _Choice:
 def prune(
     store: Store, to: Limits, ids: Collection[str] = (), *, dry_run: bool = False, spare: str | None = None
 ) -> Pruned:
-    """`spare` is a tree that stays. With it, the store is not rewritten, as the next run will fill it."""
-    database = store.checked
+    """`spare` is the tree that was just recorded, and stays.
+
+    The store is then not compacted: more is to come.
+    """
     store.check_key()
+    database = store.checked if dry_run else store.writable
     with database.alone():
         rows = store.rows()
         listed = [row for row in rows if not row.pruned and not row.pinned]
@@ -185,7 +203,7 @@ def prune(
         removed = [run for run in free if run in chosen]
         retained = [run for run in removed if run not in gone]
         if not dry_run:
-            database.change([("UPDATE runs SET pruned = 1 WHERE id = ?", [[run] for run in retained])])
+            database.change([("UPDATE {runs} SET pruned = 1 WHERE id = ?", [[run] for run in retained])])
             store.delete(gone)
             if gone:
                 store.sweep()
@@ -196,7 +214,7 @@ def prune(
 
 def by_policy(store: Store, spare: str) -> None:
     """Pruning reads a line of every run, so a large store is pruned only now and then."""
-    if settings.prune and time.monotonic() >= _next_by_policy.get(store.location, 0):
+    if settings.prune and time.monotonic() >= _schedule.due.get(store.location, 0):
         prune(store, limits(**settings.prune), spare=spare)
-        if store.checked.query("SELECT count(*) FROM runs")[0][0] > _FEW_RUNS:
-            _next_by_policy[store.location] = time.monotonic() + _POLICY_EVERY_S
+        if store.checked.query("SELECT count(*) FROM {runs}")[0][0] > _FEW_RUNS:
+            _schedule.due[store.location] = time.monotonic() + _POLICY_EVERY_S

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import StoreError
-from .database import TABLES, Batch
+from .database import Batch
+from .schema import Dialect, spelled, upgrade_from
 
 FILE = "runs.sqlite"
 DEFAULT_FOLDER = ".agentvcr"
+_DIALECT = Dialect("", "?", "BLOB", "WITHOUT ROWID")
 _BUSY_S = 5.0
 _MOST_MOVED = 4096
 """Giving pages back one by one takes time by the square of their number. Later runs fill what is left."""
@@ -27,6 +29,8 @@ _ADVICE = {
 
 
 class SQLite:
+    """One connection to the file, which is opened when it is needed."""
+
     remote = False
 
     def __init__(self, file: Path) -> None:
@@ -34,7 +38,7 @@ class SQLite:
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._spare: sqlite3.Connection | None = None
-        """Between runs it holds on to the file, without the journal."""
+        """Between runs, this keeps the file readable even if it is deleted. It needs no journal."""
         self._opened: tuple[int, int] | None = None
         _all.add(self)
 
@@ -71,7 +75,7 @@ class SQLite:
             self._make_file()
         # To read in WAL mode SQLite makes two files, which a read-only folder does not let it.
         frozen = not os.access(self.file.parent, os.W_OK) and not Path(f"{self.file}-wal").exists()
-        address = self.file.absolute().as_uri() + "?immutable=1" * frozen
+        address = self.file.absolute().as_uri() + ("?immutable=1" if frozen else "")
         connection = sqlite3.connect(
             address, uri=True, timeout=_BUSY_S, isolation_level=None, check_same_thread=False
         )
@@ -96,10 +100,11 @@ class SQLite:
         advice = next((f" {text}." for sign, text in _ADVICE.items() if sign in str(error)), "")
         return StoreError(f"The store at {self.file} cannot be used: {error}.{advice}")
 
-    def query(self, statement: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+    def query(self, statement: str, values: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         with self._lock:
             try:
-                return (self._connection or self._connect()).execute(statement, values).fetchall()
+                connection = self._connection or self._connect()
+                return connection.execute(spelled(statement, _DIALECT), values).fetchall()
             except (sqlite3.Error, OSError, UnicodeError) as error:
                 raise self._failed(error) from error
 
@@ -111,7 +116,7 @@ class SQLite:
                 with self.alone():
                     assert self._connection
                     for statement, rows in batch:
-                        self._connection.executemany(statement, rows)
+                        self._connection.executemany(spelled(statement, _DIALECT), rows)
 
     @contextlib.contextmanager
     def alone(self) -> Iterator[None]:
@@ -161,7 +166,7 @@ class SQLite:
 
 
 def _create(connection: sqlite3.Connection) -> None:
-    tables = "; ".join(table.format(bytes="BLOB") for table in TABLES)
+    tables = "; ".join(spelled(statement, _DIALECT) for statement in upgrade_from(0))
     give_up = time.monotonic() + _BUSY_S
     while True:
         try:

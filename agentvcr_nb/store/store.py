@@ -2,17 +2,16 @@
 
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from ..errors import StoreError
 from ..tape import blobs
 from ..tape.row import COLUMNS, RunRow, is_gone
-from . import cipher, compression
+from . import cipher, compression, schema
 from .cipher import SEALED, Cipher, KeyProblem
-from .database import FORMAT, Database
+from .database import Database
 
 _SAVE_ROW = (
-    f"INSERT INTO runs ({', '.join(COLUMNS)}) VALUES ({', '.join('?' * len(COLUMNS))}) "
+    f"INSERT INTO {{runs}} ({', '.join(COLUMNS)}) VALUES ({', '.join('?' * len(COLUMNS))}) "
     "ON CONFLICT (id) DO UPDATE SET status = excluded.status, duration_s = excluded.duration_s, "
     "steps = excluded.steps, effects = excluded.effects, forked_at = excluded.forked_at"
 )
@@ -20,32 +19,24 @@ _USES = -1
 """The `seq` of the row in which a packed run lists its blobs, so that pruning need not read the run."""
 
 
-def check_version(version: Any, where: str) -> None:
-    text = str(version)
-    if not (text.isascii() and text.isdecimal() and len(text) < 10 and int(text) > 0):
-        raise StoreError(f"{where} is damaged: it has no format version.")
-    if int(text) > FORMAT:
-        raise StoreError(
-            f"{where} has format version {version}, and this agentvcr_nb reads up to {FORMAT}. "
-            "It was left untouched. Upgrade agentvcr_nb to open it."
-        )
-
-
 def _place(run: str, seq: int) -> bytes:
     return f"{run} {seq}".encode()
 
 
 class Store:
+    """Reads a store of any format as it is. The first change to an older one upgrades it."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self.location = database.location
         self._what = f"The store at {self.location}"
         self._meta: dict[str, str] = {}
+        self._format = 0
         self._unlocked: tuple[str | None, Cipher] | None = None
 
     def _read_meta(self) -> None:
-        meta = dict(self.database.query("SELECT name, value FROM meta"))
-        check_version(meta.get("format"), self._what)
+        meta = dict(self.database.query("SELECT name, value FROM {meta}"))
+        self._format = schema.checked_version(meta.get("format"), self._what)
         self._meta = meta
 
     @property
@@ -54,6 +45,25 @@ class Store:
         if not self._meta:
             self._read_meta()
         return self.database
+
+    @property
+    def writable(self) -> Database:
+        """The database, once it has today's format."""
+        database = self.checked
+        if self._format < schema.FORMAT:
+            try:
+                # One transaction: a process that is killed meanwhile leaves the store as it was.
+                with database.alone():
+                    self._read_meta()  # another process may have come first
+                    for statement in schema.upgrade_from(self._format):
+                        database.query(statement)
+            except StoreError as error:
+                raise StoreError(
+                    f"{error} It has format {self._format}, and takes no change until it is upgraded to "
+                    f"{schema.FORMAT}. Any change does that, if it is made with the right to create tables."
+                ) from error
+            self._read_meta()
+        return database
 
     def _cipher(self) -> Cipher:
         key = cipher.chosen_key()
@@ -69,7 +79,7 @@ class Store:
             if (key := cipher.chosen_key()) is None:
                 return None
             lock = cipher.fresh(key).lock
-            self.checked.change([("INSERT INTO meta VALUES ('lock', ?) ON CONFLICT DO NOTHING", [[lock]])])
+            self.checked.change([("INSERT INTO {meta} VALUES ('lock', ?) ON CONFLICT DO NOTHING", [[lock]])])
         return self._cipher()
 
     def write(
@@ -81,15 +91,19 @@ class Store:
         *,
         uses: Iterable[str] | None = None,
     ) -> None:
-        """All or nothing. With `uses`, which is every blob that they need, these are all the run's events."""
+        """All or nothing.
+
+        With `uses`, these replace the run's events, and `uses` is every blob that they need.
+        """
         # Another process may have encrypted or upgraded the store since the last run.
         if not self._meta or (events and events[0][0] == 0):
             self._read_meta()
-        batch: list[tuple[str, Any]] = []
+        database = self.writable
+        batch: list[tuple[str, Sequence[Sequence[object]]]] = []
         if row:
             batch.append((_SAVE_ROW, [[getattr(row, column) for column in COLUMNS]]))
         if uses is not None:
-            batch.append(("DELETE FROM events WHERE run = ?", [[run]]))
+            batch.append(("DELETE FROM {events} WHERE run = ?", [[run]]))
             events = [(_USES, b"\0" + b"".join(map(blobs.hash_of, uses))), *events]
         packed = [(blobs.hash_of(ref), compression.compress(data)) for ref, data in texts.items()]
         if lock := self._cipher_to_write():
@@ -97,24 +111,27 @@ class Store:
             events = [(seq, lock.seal(data, _place(run, seq))) for seq, data in events]
         if packed:
             # In one order, or two writers of the same blobs could deadlock.
-            batch.append(("INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING", sorted(packed)))
+            batch.append(("INSERT INTO {blobs} VALUES (?, ?) ON CONFLICT DO NOTHING", sorted(packed)))
         rows = [(run, seq, data) for seq, data in events]
-        self.database.change([*batch, ("INSERT INTO events VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)])
+        database.change([*batch, ("INSERT INTO {events} VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)])
 
-    def _opened(self, data: Any, place: bytes, what: str) -> bytes:
+    def _opened(self, data: object, place: bytes, what: str) -> bytes:
         if not isinstance(data, bytes):
             raise StoreError(f"{what} is damaged: a value is not binary.")
         return self._cipher().open(data, place, what) if data[:1] == SEALED else data
 
     def events(self, run: str, since: int = 0) -> list[tuple[int, bytes]]:
         found = self.checked.query(
-            "SELECT seq, data FROM events WHERE run = ? AND seq >= ? ORDER BY seq", [run, since]
+            "SELECT seq, data FROM {events} WHERE run = ? AND seq >= ? ORDER BY seq", [run, since]
         )
         what = f"Run {run} in {self.location}"
         return [(seq, self._opened(data, _place(run, seq), what)) for seq, data in found]
 
     def names_of(self, content_hash: bytes) -> list[bytes]:
-        """Where a blob may be in the table. Runs from before the store had a key stay in the clear."""
+        """The hashes that a blob may be stored under.
+
+        Runs from before the store had a key stay in the clear.
+        """
         if "lock" in self._meta:
             with contextlib.suppress(KeyProblem):
                 return [self._cipher().blind(content_hash), content_hash]
@@ -123,7 +140,7 @@ class Store:
     def find_blob(self, ref: str) -> bytes | None:
         database, content_hash = self.checked, blobs.hash_of(ref)
         for name in self.names_of(content_hash):
-            for (data,) in database.query("SELECT data FROM blobs WHERE hash = ?", [name]):
+            for (data,) in database.query("SELECT data FROM {blobs} WHERE hash = ?", [name]):
                 return compression.decompress(self._opened(data, content_hash, self._what))
         return None
 
@@ -134,7 +151,7 @@ class Store:
         hashes = {self.names_of(each)[0]: each for each in wanted} if "lock" in self._meta else {}
         names = sorted(hashes or wanted)
         for some in (names[at : at + 500] for at in range(0, len(names), 500)):
-            statement = f"SELECT hash, data FROM blobs WHERE hash IN ({', '.join('?' * len(some))})"
+            statement = f"SELECT hash, data FROM {{blobs}} WHERE hash IN ({', '.join('?' * len(some))})"
             for name, stored in database.query(statement, some):
                 content_hash = hashes.get(name, name)
                 data = compression.decompress(self._opened(stored, content_hash, self._what))
@@ -163,42 +180,45 @@ class Store:
             found.update(map(blobs.hash_of, blobs.REFERENCE.findall(data.decode("utf-8", "replace"))))
         return found
 
-    def rows(self, **equal: Any) -> list[RunRow]:
+    def rows(self, **equal: object) -> list[RunRow]:
         """Oldest first. A run whose process died without ending it is `interrupted`."""
         where = " AND ".join(f"{column} = ?" for column in COLUMNS if column in equal) or "1 = 1"
         values = [equal[column] for column in COLUMNS if column in equal]
-        statement = f"SELECT {', '.join(COLUMNS)} FROM runs WHERE {where} ORDER BY started"
+        statement = f"SELECT {', '.join(COLUMNS)} FROM {{runs}} WHERE {where} ORDER BY started"
         rows = [RunRow(*columns) for columns in self.checked.query(statement, values)]
         for at, row in enumerate(rows):
             if row.status in ("running", "paused") and is_gone(row.owner):
                 # It may have ended in good order since its row was read.
-                again = self.checked.query(f"SELECT {', '.join(COLUMNS)} FROM runs WHERE id = ?", [row.id])
+                again = self.checked.query(
+                    f"SELECT {', '.join(COLUMNS)} FROM {{runs}} WHERE id = ?", [row.id]
+                )
                 row = rows[at] = RunRow(*again[0]) if again else row
                 row.status = "interrupted" if row.status in ("running", "paused") else row.status
         return rows
 
     def set_pinned(self, run: str, pinned: bool) -> None:
-        self.checked.change([("UPDATE runs SET pinned = ? WHERE id = ?", [[int(pinned), run]])])
+        self.writable.change([("UPDATE {runs} SET pinned = ? WHERE id = ?", [[int(pinned), run]])])
 
     def delete(self, runs: Iterable[str]) -> None:
         """Their blobs stay until they are swept."""
         rows = [[run] for run in runs]
-        self.checked.change(
-            [("DELETE FROM runs WHERE id = ?", rows), ("DELETE FROM events WHERE run = ?", rows)]
-        )
+        of_the_runs = [(f"DELETE FROM {{{table}}} WHERE run = ?", rows) for table in schema.OF_A_RUN]
+        self.writable.change([("DELETE FROM {runs} WHERE id = ?", rows), *of_the_runs])
 
     def sweep(self, among: Iterable[str] | None = None) -> None:
         """Deletes the blobs that no run needs: all of them, or those among some references."""
-        database = self.checked
+        database = self.writable
         with database.alone():
             self.check_key()
             if among is None:
-                names = {name for (name,) in database.query("SELECT hash FROM blobs")}
+                names = {name for (name,) in database.query("SELECT hash FROM {blobs}")}
             else:
                 names = {name for ref in among for name in self.names_of(blobs.hash_of(ref))}
-            needed = set[bytes]().union(*(self.uses(run) for (run,) in database.query("SELECT id FROM runs")))
+            needed = set[bytes]().union(
+                *(self.uses(run) for (run,) in database.query("SELECT id FROM {runs}"))
+            )
             if among is None:
                 kept = {next((n for n in self.names_of(used) if n in names), b"") for used in needed}
             else:
                 kept = {name for used in needed for name in self.names_of(used)}
-            database.change([("DELETE FROM blobs WHERE hash = ?", [[name] for name in names - kept])])
+            database.change([("DELETE FROM {blobs} WHERE hash = ?", [[name] for name in names - kept])])

@@ -5,13 +5,15 @@ import itertools
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 from ..errors import StoreError, VCRWarning
 from ..secrets.vault import vault
+from ..state.codec.nodes import Delta
 from ..tape import masking
 from ..tape.encoder import EventEncoder
-from ..tape.event_lines import EventLines, Head
+from ..tape.event_lines import EventLines
+from ..tape.events import Event
+from ..tape.fields import Record
 from ..tape.row import RunRow
 from . import pruning, spool
 from .cipher import KeyProblem
@@ -31,17 +33,18 @@ class RunWriter:
         self._encoder = EventEncoder(self.events)
         self._pending: list[tuple[int, bytes]] = []
         self._encoder.signed = self._pending if store else None
-        self._saved: tuple[Any, ...] = ()
+        self._saved: tuple[str, bool] | None = None
         self._saved_at = self._retry_at = 0.0
         self._retry_s = _RETRY_S
         self._spooled = (0, 0)
         """How many of the pending events, and of the unsaved blobs, are in the spool."""
         self._in_spool = False
 
-    def add(self, head: Head, body: Any = None, delta: Any = None) -> None:
+    def add(self, head: Event, body: Record | None = None, delta: Delta | None = None) -> None:
         encoder = self._encoder
-        head, lines = encoder.lines(head, body, delta)
-        if encoder.unnamed and self.events.heads:
+        lines = encoder.lines(head, body, delta)
+        # A mask is named before the event that has it, unless that is the first, which must come first.
+        if encoder.unnamed and len(self.events):
             encoder.name_masks()
         encoder.append(head, lines)
         if encoder.unnamed:
@@ -121,7 +124,7 @@ class RunWriter:
             store.write(self.row.id, rows, texts, self.row, uses={*texts, *events.references()})
 
     def _mask_again(self, store: Store) -> bool:
-        """Packs the run without what was written before the vault knew that it is a secret."""
+        """Packs the run with masks for the secrets that the vault learned only after they were written."""
         try:
             before, masked = set(self.events.references()), masking.with_known_secrets_masked(self.events)
             rows, texts = masked.whole()

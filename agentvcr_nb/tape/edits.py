@@ -1,15 +1,19 @@
-"""The edits of a run, as they are stored with it."""
+"""The edits of a run: as the engine applies them, and as they are stored."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..state.codec.decode import Builder, Reviver
+from ..state.codec.decode import revived
 from ..state.codec.encode import document
+from ..state.codec.nodes import Document
+from ..state.paths import last_word
 from ..state.values.contents import MISSING
+from .bodies import EditKind, EditTarget, StoredEdit
 from .log import Log
 
-OVERRIDES = ("model", "system", "params", "seed")
+OVERRIDES: tuple[EditKind, ...] = ("model", "system", "params", "seed")
+"""The kinds of edit that hold for every model call from their step on."""
 
 
 @dataclass
@@ -17,44 +21,57 @@ class ScheduledEdit:
     """An edit, and when it lands."""
 
     at: int
-    kind: str
+    kind: EditKind
     path: str
-    before: Any
+    before: object
+    """`MISSING` for a new key."""
     after: Any
     who: str
     when: float
-    where: dict[str, Any] = field(default_factory=dict)
-    """For state: the `function` and `lane`, or the `module`, that has the variable, and the fingerprint
-    that it `was`. For input and output: the step's `name`, and the `key` of its call."""
+    where: EditTarget = field(default_factory=EditTarget)
     inherited: bool = False
+    """It was made for an ancestor of this run."""
     landed: bool = False
 
+    def is_for(self, name: str, key: str) -> bool:
+        """Whether an edit of an input or an output is meant for this call.
 
-def stored_edit(edit: ScheduledEdit) -> dict[str, Any]:
-    fields = {name: getattr(edit, name) for name in ("at", "kind", "path", "who", "when", "where")}
-    # Under the path's last word, so that the value of a secret-named path is masked.
-    word = edit.path.rstrip("'\"]").replace("'", ".").replace('"', ".").rpartition(".")[2]
-    values = {
-        part: document({word: value})
-        for part in ("before", "after")
-        if (value := getattr(edit, part)) is not MISSING
-    }
-    return {**fields, **values}
+        An inherited one needs the same key.
+        """
+        return self.where.name == name and (self.where.key == key or not self.inherited)
+
+
+def stored_edit(edit: ScheduledEdit) -> StoredEdit:
+    def stored(value: object) -> Document | None:
+        return None if value is MISSING else document({last_word(edit.path): value})
+
+    return StoredEdit(
+        at=edit.at,
+        kind=edit.kind,
+        path=edit.path,
+        who=edit.who,
+        when=edit.when,
+        where=edit.where,
+        before=stored(edit.before),
+        after=stored(edit.after),
+    )
 
 
 def edits_of(log: Log, reveal: Callable[[str], str] | None = None) -> list[ScheduledEdit]:
     """With `reveal`, their new values are made for the agent. Else they are to look at."""
+
+    def value(stored: Document | None, for_the_agent: bool = False) -> object:
+        if stored is None:
+            return MISSING
+        (found,) = (
+            revived(stored, log.trusted, reveal) if reveal and for_the_agent else log.look(stored)
+        ).values()
+        return found
+
     found = []
-    for fields in [*log.body(0)["edits"], *(log.body(position) for position in log.positions["edit"])]:
-        values = {"before": MISSING, "after": MISSING}
-        for part in values.keys() & fields.keys():
-            nodes = fields[part]
-            live = reveal and part == "after" and fields["kind"] not in ("stubs", "code")
-            builder = (
-                Reviver(nodes, str, log.trusted, reveal)
-                if live and reveal
-                else Builder(nodes, str, log.trusted)
-            )
-            (values[part],) = builder.build(nodes[0]).values()
-        found.append(ScheduledEdit(**{**fields, **values}, inherited=True))
+    for edit in log.stored_edits():
+        before, after = value(edit.before), value(edit.after, edit.kind not in ("stubs", "code"))
+        found.append(
+            ScheduledEdit(edit.at, edit.kind, edit.path, before, after, edit.who, edit.when, edit.where, True)
+        )
     return found

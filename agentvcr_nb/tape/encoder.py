@@ -1,24 +1,41 @@
 """Turns events into lines: masks secrets, takes long texts out, and signs."""
 
+import functools
 from collections.abc import Iterable
 from math import isfinite
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from ..data.run import Divergence
 from ..secrets.vault import MASK, vault
-from . import blobs, events
+from ..state.codec.nodes import Delta, Document, Put
+from . import blobs, heads
 from .blobs import MARK, to_bytes
+from .bodies import CallBody, RequestField
 from .event_lines import EventLines
-from .events import Head
+from .events import Event, SecretsEvent, StartEvent
+from .fields import Masking, Record, fields_of
 from .json_lines import exactly, quickly
 
 _REMEMBERED_BYTES = 2**25
 
 
+@functools.cache
+def _texts_in(head: type[Event]) -> list[str]:
+    """The fields of a head that may hold the user's data."""
+    masked = (Masking.TEXT, Masking.SHORTENED)
+    return [field.name for field in fields_of(head) if field.is_text and field.masking in masked]
+
+
 class EventEncoder:
+    """The only way by which an event becomes text, so that none escapes masking."""
+
     def __init__(self, events: EventLines) -> None:
         self.events = events
         self.signed: list[tuple[int, bytes]] | None = None
-        """If a list, it gets each event as a row."""
+        """Where the writer collects the signed rows, if there is a store."""
         self.unnamed: list[str] = []
         """The masks that were written, and that no event has named yet."""
         self.named: set[str] = set()
@@ -27,7 +44,7 @@ class EventEncoder:
         self._version, self._unchecked = vault.version(), 0
         self._stored_as: dict[str, str] = {}
         self._masked_as: dict[str, str] = {}
-        """The same for the texts that hold a secret."""
+        """Text -> its stored form, for the texts that hold a secret. `_stored_as` has the others."""
         self._remembered, self._shortest = 0, vault.shortest()
         self._hid = self._hid_in_a_request = self._plain = False
 
@@ -81,13 +98,19 @@ class EventEncoder:
                     value = self._items(value)
             elif cls is dict:
                 value = self._table(value)
+            elif cls is Document:
+                value = self._items(value.as_json())
+            elif cls is Put:
+                value = [value.number, self._items(value.node.as_json())]
+            elif isinstance(value, Struct):
+                value = self._struct(value)
             elif not (cls is bool or (cls is float and isfinite(value))):
                 value, self._plain = self._unusual(value), False
             found.append(value)
         return found
 
-    def _table(self, table: dict[Any, Any]) -> dict[Any, Any]:
-        known, found = self._stored_as, {}
+    def _table(self, table: dict[Any, Any]) -> dict[object, object]:
+        known, found = self._stored_as, dict[object, object]()
         for key, value in zip(table, self._items(table.values()), strict=True):
             if type(key) is str:
                 found[known.get(key) or self._stored(key)] = value
@@ -95,47 +118,70 @@ class EventEncoder:
                 found[self._unusual(key)], self._plain = value, False
         return found
 
-    def _unusual(self, value: Any) -> Any:
+    def _struct(self, value: Struct) -> object:
+        """As msgspec would write it. All of its texts are masked here, whatever their types say."""
+        layout = value.__struct_config__
+        if layout.array_like:
+            items = self._items(astuple(value))
+            return items[:-1] if items[-1] is None and type(value) is RequestField else items
+        names, values = [], []
+        if layout.tag is not None:
+            names, values = [layout.tag_field], [layout.tag]
+        for field, held in zip(fields_of(type(value)), astuple(value), strict=True):
+            if held != field.default:
+                names.append(field.stored_name)
+                values.append(held)
+        return dict(zip(names, self._items(values), strict=True))
+
+    def _unusual(self, value: object) -> object:
         """`json` writes a subclass as its base, so the texts in one need masking too."""
         if isinstance(value, str):
             return self._stored(str.__str__(value))
         if isinstance(value, dict):
             return self._table(value)
+        if isinstance(value, Divergence):
+            return self._table(vars(value))
         return self._items(value) if isinstance(value, list | tuple) else value
 
-    def _line(self, value: Any) -> str:
+    def _line(self, value: Record | Delta) -> str:
         self._plain = True
-        stored = self._items(value) if type(value) is list else self._table(value)
+        stored = self._items(value) if isinstance(value, list) else self._struct(value)
         return quickly(stored) if self._plain else exactly(stored)
 
-    def lines(self, head: Head, body: Any, delta: Any) -> tuple[Head, tuple[str, ...]]:
+    def lines(self, head: Event, body: Record | None, delta: Delta | None) -> tuple[str, str, str]:
+        """Masks the head in place."""
         if self._version != (version := vault.version()):
             self._version, self._unchecked, self._shortest = version, len(self.events), vault.shortest()
             self.forget()
         elif self._remembered > _REMEMBERED_BYTES:
             self.forget()
-        head = dict(head)
-        for field in events.TEXTS:
-            if text := head.get(field):
-                head[field] = self._masked(text)
+        for name in _texts_in(type(head)):
+            if text := getattr(head, name):
+                setattr(head, name, self._masked(text))
         self._hid = False
         stored_body = self._line(body) if body else ""
-        if "key" in head:
-            if body and "request" in body:
-                # A request is stored as its difference from an earlier one, and hashed whole.
+        if isinstance(head, StartEvent):
+            if isinstance(body, CallBody) and body.request:
+                # A request is stored as its difference from an earlier one, but its key covers all of it.
                 self._hid = self._hid_in_a_request = self._hid_in_a_request or self._hid
-            if self._hid:
-                head["hides"] = True
-        return head, (events.line(head), stored_body, self._line(delta) if delta else "")
+            head.hides |= self._hid
+        return heads.line(head), stored_body, self._line(delta) if delta else ""
 
-    def append(self, head: Head, lines: tuple[str, ...]) -> None:
+    def copy(self, head: Event, body: Record | None, delta: Delta | None) -> None:
+        """Appends an event of another run, which stays as it is."""
+        head = replace(head)
+        if isinstance(head, SecretsEvent):
+            self.named.update(head.names)
+        self.append(head, self.lines(head, body, delta))
+
+    def append(self, head: Event, lines: tuple[str, ...]) -> None:
         row = self.events.add(head, lines)
         if self.signed is not None:
             self.signed.append((len(self.events) - 1, row))
 
     def name_masks(self) -> None:
-        """So that a later process can say which secret it lacks."""
+        """Writes the names of the masks that are new."""
         masks, self.unnamed = self.unnamed, []
         if masks:
-            head = {"e": "secrets", "names": {mask: vault.name_of(mask) for mask in masks}}
-            self.append(head, (quickly(head), "", ""))
+            head = SecretsEvent({mask: vault.name_of(mask) for mask in masks})
+            self.append(head, (heads.line(head), "", ""))

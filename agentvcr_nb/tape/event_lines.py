@@ -9,31 +9,43 @@ import threading
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from ..data.json_values import map_text
 from ..errors import StoreError
-from . import blobs, events, segments
+from ..state.codec.nodes import Delta, StoredChange, delta_from
+from . import blobs, heads, json_lines, segments
 from .blobs import MARK, to_bytes, to_text
-from .events import Head as Head
-from .json_lines import parse
+from .bodies import BODY_OF
+from .events import Event
+from .fields import Record
 from .row import RunRow
 from .segments import SEGMENT
 from .signing import sign
 
 HEAD, BODY, DELTA = range(3)
+T = TypeVar("T")
+R = TypeVar("R", bound=Record)
+_CHANGES = list[StoredChange]
 _CACHED_BYTES = 2**26
 
 
 class RunSource(Protocol):
+    """A store or an `.avcr` file."""
+
     location: str
 
-    def rows(self, **equal: Any) -> list[RunRow]: ...
+    def rows(self, **equal: object) -> list[RunRow]: ...
     def events(self, run: str, since: int = 0) -> list[tuple[int, bytes]]: ...
     def blob(self, ref: str) -> bytes: ...
 
+    def find_blobs(self, refs: Iterable[str]) -> dict[str, bytes]:
+        """Those that are there and match their hashes, where reading many at once is quicker."""
+
 
 class EventLines:
+    """The signed lines of one run. They are fetched and parsed when they are first asked for."""
+
     def __init__(self, run: str, source: RunSource | None, *, own: bool = False) -> None:
         self.run, self.source = run, source
         self._heads: list[Any] = []
@@ -42,9 +54,9 @@ class EventLines:
         self.unsaved: dict[str, bytes] = {}
         """Blobs that the store does not have yet."""
         self.signature = ""
-        """Of all the events so far."""
+        """It covers all the events so far."""
         self.discredited = False
-        """What came with the events was changed, so their signature does not count."""
+        """True if the run's row or its file was tampered with. The signature then counts for nothing."""
         self.in_store = not own
         """Whether any of it has reached its source."""
         self._own = own
@@ -59,7 +71,7 @@ class EventLines:
         return len(self._heads)
 
     @property
-    def heads(self) -> list[Head]:
+    def heads(self) -> list[Event]:
         if self._skimmed:
             with self._lock:
                 for first, _ in self._skimmed:
@@ -67,7 +79,7 @@ class EventLines:
                 self._skimmed = []
         return self._heads
 
-    def head(self, position: int) -> Head:
+    def head(self, position: int) -> Event:
         if self._heads[position] is None:
             with self._lock:
                 if self._heads[position] is None:
@@ -77,11 +89,11 @@ class EventLines:
     def _parse(self, start: int, stop: int) -> None:
         self.line(start, HEAD)
         try:
-            self._heads[start:stop] = events.read(self._lines[HEAD][start:stop])
+            self._heads[start:stop] = heads.read(self._lines[HEAD][start:stop])
         except (ValueError, TypeError, RecursionError) as error:
             raise self.damaged(error) from None
 
-    def add(self, head: Head, lines: tuple[str, ...]) -> bytes:
+    def add(self, head: Event, lines: tuple[str, ...]) -> bytes:
         """Signs it. Returns it as a row."""
         data = to_bytes("\n".join(lines))
         with self._lock:
@@ -94,10 +106,14 @@ class EventLines:
             return b"%b\n%b" % (self.signature.encode(), data)
 
     def become(self, other: "EventLines") -> None:
-        """Takes on a rewritten copy of itself, in which each event has kept its position."""
+        """Takes over the lines of a masked copy of itself.
+
+        The heads change in place, since steps hold them.
+        """
         with self._lock:
             for mine, theirs in zip(self.heads, other.heads, strict=False):
-                mine.update(theirs)
+                for name in mine.__struct_fields__:
+                    setattr(mine, name, getattr(theirs, name))
             self._lines, self.signature = other._lines, other.signature
             self._heads += other.heads[len(self) :]
 
@@ -126,7 +142,7 @@ class EventLines:
         self._heads += [None] * (last + 1 - first)
 
     def _take(self, last: int, head: str, body: str, delta: str) -> None:
-        rest: tuple[Any, Any] = body, delta
+        rest: tuple[object, object] = body, delta
         packed = head.startswith(MARK)
         raw = (self._blob(head) if packed else head).split("\n", SEGMENT - 1)
         first = last + 1 - len(raw)
@@ -135,9 +151,10 @@ class EventLines:
         if not 0 <= first <= len(self) <= last:
             raise ValueError("some of its events are missing")
         raw = raw[len(self) - first :]
-        found = events.read(raw)
-        for part, lines in zip(self._lines, (raw, [rest[0]] * len(raw), [rest[1]] * len(raw)), strict=True):
-            part += lines
+        found = heads.read(raw)
+        self._lines[HEAD].extend(raw)
+        self._lines[BODY].extend([rest[0]] * len(raw))
+        self._lines[DELTA].extend([rest[1]] * len(raw))
         self._heads += found
 
     def damaged(self, cause: object) -> StoreError:
@@ -158,18 +175,26 @@ class EventLines:
                             lines[at] = line
         return lines[position]
 
-    def parsed(self, position: int, part: int) -> Any:
-        """With its long texts still as references: `text` gives them."""
+    def delta(self, position: int, *, with_texts: bool = False) -> Delta:
+        """Without `with_texts`, its long texts are still references: `text` gives them."""
+        line = self.line(position, DELTA)
+        return delta_from(self._parsed(line, _CHANGES, with_texts)) if line else []
+
+    def body(self, position: int, shape: type[R], *, with_texts: bool = True) -> R:
+        return self._parsed(self.line(position, BODY) or "{}", shape, with_texts)
+
+    def body_of_any(self, position: int) -> Record | None:
+        """For copying a run: the body of whatever event is there, if it has one."""
+        shape = BODY_OF.get(type(self.head(position)))
+        return self.body(position, shape) if shape else None
+
+    def _parsed(self, line: str, shape: type[T], with_texts: bool) -> T:
         try:
-            if type(line := self._lines[part][position]) is tuple:
-                line = self.line(position, part)
-            return parse(line) if line else None
+            if with_texts and MARK in line:
+                return json_lines.convert(map_text(json_lines.parse(line, object), self.text), shape)
+            return json_lines.parse(line, shape)
         except (ValueError, TypeError, RecursionError) as error:
             raise self.damaged(error) from None
-
-    def body(self, position: int) -> dict[str, Any]:
-        body = self.parsed(position, BODY) or {}
-        return map_text(body, self.text) if MARK in self.line(position, BODY) else body
 
     def text(self, stored: str) -> str:
         if not stored.startswith(MARK):
@@ -182,11 +207,11 @@ class EventLines:
 
     def prefetch(self, refs: Iterable[str]) -> None:
         """Reads many long texts at once. What is missing or damaged is left for `text` to report."""
-        find = getattr(self.source, "find_blobs", None)
-        wanted = [ref for ref in refs if ref not in self._texts] if find and self.in_store else []
-        with contextlib.suppress(StoreError, ValueError):
-            for ref, data in find(wanted).items() if find and wanted else ():
-                self.remember(ref, to_text(data))
+        wanted = [ref for ref in refs if ref not in self._texts]
+        if wanted and self.source and self.in_store:
+            with contextlib.suppress(StoreError, ValueError):
+                for ref, data in self.source.find_blobs(wanted).items():
+                    self.remember(ref, to_text(data))
 
     def remember(self, ref: str, text: str) -> None:
         if self._cached > _CACHED_BYTES:

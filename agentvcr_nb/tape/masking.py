@@ -3,28 +3,34 @@
 import base64
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ..data.json_values import map_text
+from ..data.run import Divergence
+from ..data.step_kinds import MODEL
 from ..errors import VCRError
 from ..secrets.substrings import SubstringIndex
 from ..secrets.vault import vault
-from ..state.values import kinds
-from . import events
+from ..state.codec.nodes import BytesNode, Document, HandleNode, Node, Pickle, PickleNode, Splice, Value
 from .blobs import to_bytes
+from .bodies import CallBody, OutcomeBody
 from .encoder import EventEncoder
-from .event_lines import BODY, DELTA, HEAD, EventLines, Head
+from .event_lines import BODY, DELTA, HEAD, EventLines
+from .events import BeginEvent, Event, SecretsEvent, StartEvent
+from .fields import Masking, Record, fields_of
 from .json_lines import exactly
 
-_DOCUMENTS = {"in", "out", "result", "aliases", "before", "after", "value"}
-_AS_THEY_ARE = {"kind", "style", "modes", "base"}
+S = TypeVar("S", bound=Struct)
 _LAYOUT = {
     *("spaces", "classes", "frames", "env", "unset", "imported", "code", "tools", "calls", "call"),
     *("function", "file", "module", "line", "source", "locals", "__main__", ""),
 }
 """The keys by which a state is found in its nodes."""
 _CUT_WORD = re.compile(r"\S{0,200}(?:…|\.\.\.)\S{0,200}")
-"""No mask knows half a secret."""
+"""A word that a preview has cut short. It may be half a secret, which no mask would recognise."""
 
 
 def _needles(secret: str) -> list[str]:
@@ -66,9 +72,12 @@ def for_viewing(events: EventLines, mask: Callable[[str], str]) -> EventLines:
 
 
 class _Rewriter:
+    """Applies a change to every text that the types of the events do not exempt."""
+
     def __init__(self, change: Callable[[str], str], *, for_viewing: bool) -> None:
         self._change, self._for_viewing = change, for_viewing
         self._changed = False
+        """Whether any text of the present event has changed."""
 
     def copy(self, events: EventLines) -> EventLines:
         copy = EventLines(events.run, None, own=True)
@@ -76,100 +85,111 @@ class _Rewriter:
         copy.discredited = not events.signed_by_user()
         for position, head in enumerate(list(events.heads)):
             self._changed = False
-            body = self._body(events.body(position))
-            in_a_request |= self._changed and "request" in body
-            head = self._head(head, hides=self._changed or (in_a_request and "request" in body))
-            delta = [self._delta(c) for c in map_text(events.parsed(position, DELTA) or [], events.text)]
-            encoder.named.update(head["names"] if head["e"] == "secrets" else ())
-            encoder.append(*encoder.lines(head, body, delta))
+            if body := events.body_of_any(position):
+                body = self._body(body)
+            is_request = isinstance(body, CallBody) and body.request is not None
+            in_a_request |= self._changed and is_request
+            head = self._head(head, hides=self._changed or (in_a_request and is_request))
+            encoder.copy(head, body, self._anything(events.delta(position, with_texts=True)))
         encoder.name_masks()
         return copy
+
+    def _head(self, head: Event, *, hides: bool) -> Event:
+        if isinstance(head, SecretsEvent):
+            return SecretsEvent({mask: self._text(name) for mask, name in head.names.items()})
+        masked = self._struct(head)
+        if isinstance(head, StartEvent) and isinstance(masked, StartEvent):
+            if head.kind == MODEL:
+                masked.name = head.name  # it names the provider that can read the step
+            masked.hides = (head.hides or hides) and not self._for_viewing
+        if isinstance(masked, BeginEvent):
+            masked.view_only |= self._for_viewing
+        return masked
+
+    def _body(self, body: Record) -> Record:
+        masked = self._struct(body)
+        if isinstance(masked, CallBody | OutcomeBody):
+            if self._changed or self._for_viewing:
+                # A stream spells a text in pieces. It is rebuilt from the reply when it is served.
+                masked.data.pop("_raw", None)
+            if self._changed and isinstance(body, CallBody | OutcomeBody) and _is_cut(body.preview):
+                masked.preview = ""
+        return masked
 
     def _text(self, text: str) -> str:
         changed = text if text in _LAYOUT else self._change(text)
         self._changed |= changed != text
         return changed
 
-    def _head(self, head: Head, *, hides: bool) -> Head:
-        head = dict(head)
-        for field in (*events.TEXTS, "module"):
-            # A model step's name says how to read it.
-            if head.get(field) and (field, head.get("kind")) != ("name", "llm_call"):
-                head[field] = self._text(self._uncut(head[field]))
-        if head["e"] == "secrets":
-            head["names"] = {mask: self._text(name) for mask, name in head["names"].items()}
-        if self._for_viewing:
-            head.pop("hides", None)
-            head.update({field: "" for field in events.KEYS if field in head})
-            head.update({"view_only": True} if head["e"] == "begin" else {})
-        elif hides and "key" in head:
-            head["hides"] = True
-        return head
+    def _shortened(self, text: str) -> str:
+        return self._text(_CUT_WORD.sub("…", text) if self._for_viewing and _is_cut(text) else text)
 
-    def _uncut(self, text: str) -> str:
-        return _CUT_WORD.sub("…", text) if self._for_viewing and ("…" in text or "..." in text) else text
+    def _struct(self, record: S) -> S:
+        masked = {
+            field.name: self._field(field.masking, held)
+            for field in fields_of(type(record))
+            if (held := getattr(record, field.name))
+        }
+        return replace(record, **masked)
 
-    def _body(self, body: dict[str, Any]) -> dict[str, Any]:
-        found = self._record(body)
-        if (self._changed or self._for_viewing) and "data" in found:
-            # A stream spells a text in pieces. It is rebuilt from the reply when it is served.
-            found["data"].pop("_raw", None)
-        if self._changed and ("…" in (preview := body.get("preview", "")) or "..." in preview):
-            found["preview"] = ""
-        return found
+    def _field(self, masking: Masking, value: Any) -> object:
+        match masking:
+            case Masking.NEVER:
+                return value
+            case Masking.CALL_KEY:
+                return "" if self._for_viewing else value
+            case Masking.SHORTENED:
+                return self._shortened(value)
+            case Masking.VALUES:
+                return {key: map_text(held, self._text) for key, held in value.items()}
+        return self._anything(value)
 
-    def _record(self, fields: dict[str, Any]) -> dict[str, Any]:
-        """A dict of our own, whose keys stay."""
-        return {name: self._field(name, value) for name, value in fields.items()}
+    def _anything(self, value: Any) -> Any:
+        match value:
+            case Document():
+                return Document(self._value(value.root), list(map(self._node, value.nodes)))
+            case Node():
+                return self._node(value)
+            case Splice():
+                return replace(value, added=list(map(self._value, value.added)))
+            case Struct():
+                return self._struct(value)
+            case Divergence():
+                return Divergence(
+                    value.step,
+                    self._text(value.path),
+                    self._shortened(value.recorded),
+                    self._shortened(value.got),
+                    self._text(value.hint),
+                )
+            case list() | tuple():
+                return type(value)(map(self._anything, value))
+        return map_text(value, self._text)
 
-    def _field(self, name: str, value: Any) -> Any:
-        if name in _AS_THEY_ARE:
-            return value
-        if name in _DOCUMENTS:
-            return self._document(value)
-        if name in ("raised", "changes"):
-            return self._value(value)
-        if name in ("preview", "message", "recorded", "got"):
-            return map_text(value, lambda text: self._text(self._uncut(text)))
-        if name == "edits":
-            return [self._record(edit) for edit in value]
-        if name == "stubs":
-            return [[self._text(tool), self._record(stub)] for tool, stub in value]
-        if name == "draws":
-            return [[*map_text(draw[:-1], self._text), self._document(draw[-1])] for draw in value]
-        if name == "fields":
-            return [[row[0], *map_text(row[1:], self._text)] for row in value]
-        if name == "data":
-            return {key: map_text(held, self._text) for key, held in value.items()}
-        return self._record(value) if type(value) is dict else map_text(value, self._text)
+    def _node(self, node: Node) -> Node:
+        masked = replace(
+            node,
+            items=list(map(self._value, node.items)),
+            attrs=list(map(self._value, node.attrs)),
+            type_name=self._text(node.type_name),
+        )
+        if isinstance(masked, BytesNode):
+            scalar = self._value(masked.scalar)
+            masked.scalar = scalar if isinstance(scalar, list) else ["utf8", str(scalar)]
+        elif isinstance(masked, PickleNode):
+            masked.pickle = self._pickled(masked.pickle)
+        elif isinstance(masked, HandleNode):
+            masked.link = self._struct(masked.link)
+        return masked
 
-    def _document(self, nodes: list[Any]) -> list[Any]:
-        return [self._value(nodes[0]), *map(self._node, nodes[1:])]
-
-    def _delta(self, change: list[Any]) -> list[Any]:
-        if len(change) == 4:
-            return [*change[:3], list(map(self._value, change[3]))]
-        return [change[0], *map(self._node, change[1:])]
-
-    def _node(self, node: list[Any]) -> list[Any]:
-        kind, *parts = node
-        parts[:2] = [list(map(self._value, values)) for values in parts[:2]]
-        if len(parts) > 2:
-            parts[2] = self._text(parts[2])
-            if kind == kinds.SCALAR:
-                scalar = self._value(parts[3])
-                parts[3] = scalar if type(scalar) is list else ["utf8", scalar]
-            elif type(parts[3]) is dict:
-                parts[3] = self._pickled(parts[3]) if kind == kinds.OPAQUE else self._record(parts[3])
-        return [kind, *parts]
-
-    def _pickled(self, stored: dict[str, str]) -> dict[str, str]:
+    def _pickled(self, stored: Pickle) -> Pickle:
         if self._for_viewing:
             # A function of text cannot be trusted to find the texts inside a pickle.
-            return {"shown": stored["shown"]}
-        if "pickle" in stored and (text := self._binary(stored["pickle"])) is not None:
-            return {"latin1": text, "shown": stored["shown"]}
-        return self._record(stored) if "latin1" in stored else stored
+            return Pickle(shown=stored.shown)
+        if stored.base64 is None:
+            return self._struct(stored)
+        text = self._binary(stored.base64)
+        return stored if text is None else Pickle(latin1=text, shown=stored.shown)
 
     def _binary(self, encoded: str) -> str | None:
         """The bytes as masked text, if there is anything to mask in them."""
@@ -177,19 +197,22 @@ class _Rewriter:
         masked = self._text(text)
         return None if masked == text else masked
 
-    def _value(self, value: Any) -> Any:
+    def _value(self, value: Value) -> Value:
         if type(value) is str:
             return self._text(value)
         if type(value) is not list or type(tag := value[0]) is not str or len(value) < 2:
             return value
         if tag == "enum":
             return [tag, self._text(value[1]), self._text(value[2]), self._value(value[3])]
-        if tag == "base64":
-            text = self._binary(value[1])
-            return value if text is None else ["utf8" if self._for_viewing else "latin1", text]
-        if type(value[1]) is not str or (text := self._text(value[1])) == value[1]:
+        if tag == "base64" and (text := self._binary(value[1])) is not None:
+            return ["utf8" if self._for_viewing else "latin1", text]
+        if tag == "base64" or type(value[1]) is not str or (text := self._text(value[1])) == value[1]:
             return value
         if self._for_viewing:
             # A date or a number that was changed is no longer one.
             return ["utf8", text] if tag in ("utf8", "latin1") else text
         return [tag, text, *value[2:]]
+
+
+def _is_cut(text: str) -> bool:
+    return "…" in text or "..." in text

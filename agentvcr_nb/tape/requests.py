@@ -7,32 +7,35 @@ import os
 from dataclasses import dataclass, field
 from itertools import compress, count
 from operator import ne
-from typing import Any
 
+from ..data.history import Match, RequestHistory
+from ..data.json_values import JsonObject
 from ..secrets.vault import vault
 from ..state.values.addresses import common_start
+from .bodies import RequestField, StoredRequest
 
-_RECENT = 16
 _dumps = json.JSONEncoder(sort_keys=True, ensure_ascii=True).encode
 
 
 @dataclass
 class KeyedRequest:
-    body: dict[str, Any]
+    """A request with its key, and with its difference from the nearest recent one."""
+
+    body: JsonObject
+    stored: StoredRequest
+    match: "Match[KeyedRequest] | None"
     key: str = ""
-    base: int | None = None
-    fields: list[list[Any]] = field(default_factory=list)
-    """`[name, value]`, or `[name, kept, added]` for a list that starts as the base's does."""
     chains: dict[str, list[bytes]] = field(default_factory=dict)
     """For each list, the hash of each of its beginnings."""
     index: int = -1
+    """Its step, once it has one."""
 
 
-def _hash(previous: bytes, value: Any) -> bytes:
+def _hash(previous: bytes, value: object) -> bytes:
     return hashlib.blake2b(previous + _dumps(value).encode(), digest_size=10).digest()
 
 
-def _exact(items: list[Any]) -> bytes:
+def _exact(items: list[object]) -> bytes:
     """Unlike `==`, these bytes tell 1 from True, and one order of keys from another."""
     try:
         return marshal.dumps(items, 2)
@@ -40,7 +43,7 @@ def _exact(items: list[Any]) -> bytes:
         return os.urandom(16)
 
 
-def _shared(old: Any, new: list[Any]) -> int:
+def _shared(old: object, new: list[object]) -> int:
     """How many items at the start are exactly alike."""
     if type(old) is not list:
         return 0
@@ -49,68 +52,60 @@ def _shared(old: Any, new: list[Any]) -> int:
     return equal if equal > same and _exact(old[same:equal]) == _exact(new[same:equal]) else same
 
 
-def _masked(name: str, value: Any) -> Any:
+def _masked(name: str, value: object) -> object:
     # Only at the top: further in, a key named "password" is mostly a schema's or the model's word.
     return vault.named(name, value) if type(value) is str and len(value) < 200 else value
 
 
 class RequestEncoder:
-    def __init__(self) -> None:
-        self._recent: list[KeyedRequest] = []
+    """Keys and shortens the requests of one run. How a key is computed is part of the stored format."""
 
-    def prepare(self, body: dict[str, Any]) -> KeyedRequest:
+    def __init__(self) -> None:
+        self._history = RequestHistory[KeyedRequest]()
+
+    def prepare(self, body: JsonObject) -> KeyedRequest:
         lists = {name: value for name, value in body.items() if type(value) is list}
-        base, kept = self._nearest(lists)
-        prepared = KeyedRequest(body, base=base.index if base else None)
+        kept_of: dict[int, dict[str, int]] = {}
+
+        def shared(earlier: KeyedRequest) -> int:
+            kept = {name: _shared(earlier.body.get(name), value) for name, value in lists.items()}
+            kept_of[earlier.index] = kept
+            return sum(kept.values())
+
+        match = self._history.nearest(shared)
+        base = match.earlier if match and match.shared else None
+        prepared = KeyedRequest(body, StoredRequest(base=base.index if base else None, fields=[]), match)
         hashes = {}
         for name, value in body.items():
             if name not in lists:
                 value = _masked(name, value)
-                prepared.fields.append([name, value])
+                prepared.stored.fields.append(RequestField(name, value))
                 hashes[name] = _hash(b"", value).hex()
                 continue
-            keep = kept.get(name, 0)
+            keep = kept_of[base.index][name] if base else 0
             chain = base.chains[name][: keep + 1] if keep and base else [b"["]
             added = value[keep:]
             for item in added:
                 chain.append(_hash(chain[-1], item))
             prepared.chains[name], hashes[name] = chain, chain[-1].hex()
-            prepared.fields.append([name, keep, added])
+            prepared.stored.fields.append(RequestField(name, keep, added))
         prepared.key = _hash(b"", hashes).hex()
         return prepared
 
-    def _nearest(self, lists: dict[str, list[Any]]) -> tuple[KeyedRequest | None, dict[str, int]]:
-        best: tuple[KeyedRequest | None, dict[str, int]] = (None, {})
-        for earlier in reversed(self._recent):
-            kept = {name: _shared(earlier.body.get(name), value) for name, value in lists.items()}
-            if sum(kept.values()) > sum(best[1].values()):
-                best = (earlier, kept)
-            if (
-                kept
-                and all(n == len(earlier.body.get(name) or ()) for name, n in kept.items())
-                and any(kept.values())
-            ):
-                break
-        return best
-
-    def keep(self, prepared: KeyedRequest, index: int) -> dict[str, Any]:
-        """What is stored for step `index`."""
-        prepared.index = index
-        kept = {row[0]: row[1] for row in prepared.fields if len(row) == 3}
-        # A request that this one carries on is no use as a base any more.
-        self._recent = [
-            earlier
-            for earlier in self._recent[1 - _RECENT :]
-            if earlier.index != prepared.base
-            or any(kept.get(n, 0) < len(c) - 1 for n, c in earlier.chains.items())
-        ]
-        self._recent.append(prepared)
-        return {"base": prepared.base, "fields": prepared.fields}
+    def keep(self, prepared: KeyedRequest, index: int) -> None:
+        """The request has become step `index`, so later ones can be stored as their difference from it."""
+        # Each request would otherwise keep the one before it alive.
+        match, prepared.match, prepared.index = prepared.match, None, index
+        self._history.add(prepared, sum(len(chain) - 1 for chain in prepared.chains.values()), match)
 
 
-def resolve(stored: dict[str, Any], base: dict[str, Any] | None) -> dict[str, Any]:
+def resolve(stored: StoredRequest, base: JsonObject | None) -> JsonObject:
     """The request, which shares its older parts with `base`."""
-    return {
-        row[0]: row[1] if len(row) == 2 else (base[row[0]][: row[1]] if base and row[1] else []) + row[2]
-        for row in stored["fields"]
-    }
+    request = {}
+    for part in stored.fields:
+        if part.added is None:
+            request[part.name] = part.value
+        else:
+            kept = base[part.name][: part.value] if base and part.value else []
+            request[part.name] = kept + part.added
+    return request

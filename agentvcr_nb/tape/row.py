@@ -3,15 +3,18 @@
 import os
 import socket
 from dataclasses import dataclass, fields
-from typing import Any
 
+import msgspec
 import psutil
 
 from ..data.run import Status
+from .fields import LATEST
 
 
 @dataclass
 class RunRow:
+    """One run's row in the table of runs. It is not signed, and it changes while the run goes on."""
+
     id: str
     name: str | None
     status: Status
@@ -41,15 +44,11 @@ class RunRow:
         return self.status in ("running", "paused") and self.duration_s is None
 
 
-LATEST = 2**32
-"""A time, in seconds, that every table of times can hold."""
 COLUMNS = tuple(field.name for field in fields(RunRow))
 
 
-def checked_row(given: Any) -> RunRow:
+def checked_row(given: object) -> RunRow:
     """From a file. Raises `ValueError`."""
-    import msgspec
-
     try:
         row = msgspec.convert(given, RunRow)
     except msgspec.ValidationError as error:

@@ -1,46 +1,66 @@
 """What is done with the user's own key: signing events, and hiding the hashes of calls."""
 
+import base64
 import hashlib
 import hmac
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from ..secrets.key import user_key
 from .blobs import to_bytes
 
-_TAG = 8
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+_SEALED = "siv:"
+"""Marks a hidden key. Those of format 1 are hex, with no mark."""
 
 
 @lru_cache(maxsize=2)
 def _keyed(key: bytes) -> hmac.HMAC:
-    """To copy one takes a third of the time that it takes to set one up."""
+    """Copying an HMAC takes a third of the time that setting one up does."""
     return hmac.new(key, digestmod="sha256")
 
 
 def sign(previous: str, lines: bytes) -> str:
-    """A chain, so that a run which was killed is signed as far as it came."""
+    """Each signature covers the one before, so a run that was killed is signed as far as it came."""
     signer = _keyed(user_key()).copy()
     signer.update(previous.encode() + lines)
     return signer.hexdigest()[:32]
 
 
-def _tag(plain: bytes) -> bytes:
-    return hmac.digest(user_key(), b"call\0" + plain, "sha256")[:_TAG]
+@lru_cache(maxsize=2)
+def _cipher(key: bytes) -> "AESSIV":
+    from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
-
-def _crossed(data: bytes, tag: bytes) -> bytes:
-    pad = hashlib.shake_256(user_key() + tag).digest(len(data))
-    return bytes(a ^ b for a, b in zip(data, pad, strict=True))
+    return AESSIV(hmac.digest(key, b"call keys", "sha512"))
 
 
 def hide(key: str) -> str:
-    """The hash of a call's arguments would confirm a guess at a card number that is masked in them."""
-    plain = to_bytes(key)
-    tag = _tag(plain)
-    return (tag + _crossed(plain, tag)).hex()
+    """The hash of a call's arguments would confirm a guess at a card number that is masked in them.
+
+    Equal keys are hidden alike, so that saving a run twice gives the same bytes.
+    """
+    return _SEALED + base64.b64encode(_cipher(user_key()).encrypt(to_bytes(key), None)).decode()
 
 
 def unhide(hidden: str) -> str:
     """Someone else's stays as it is, and matches no call."""
+    if not hidden.startswith(_SEALED):
+        return _unhide_format_1(hidden)
+    from cryptography.exceptions import InvalidTag
+
+    try:
+        return _cipher(user_key()).decrypt(base64.b64decode(hidden.removeprefix(_SEALED)), None).decode()
+    except InvalidTag:
+        return hidden
+
+
+def _unhide_format_1(hidden: str) -> str:
+    """It is 8 bytes of an HMAC of the key, and then the key, XORed with a pad that is made from those."""
     data = bytes.fromhex(hidden)
-    plain = _crossed(data[_TAG:], data[:_TAG])
-    return plain.decode() if hmac.compare_digest(_tag(plain), data[:_TAG]) else hidden
+    tag, crossed = data[:8], data[8:]
+    pad = hashlib.shake_256(user_key() + tag).digest(len(crossed))
+    plain = bytes(a ^ b for a, b in zip(crossed, pad, strict=True))
+    expected = hmac.digest(user_key(), b"call\0" + plain, "sha256")[:8]
+    return plain.decode() if hmac.compare_digest(expected, tag) else hidden

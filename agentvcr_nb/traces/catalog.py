@@ -9,47 +9,61 @@ from pathlib import Path
 
 from ..errors import StoreError, VCRError, warn
 from ..secrets.vault import vault
+from ..session import session
 from ..settings import settings
 from ..store import archive, locate, spool
 from ..store.store import Store
-from ..tape import masking, untrusted
+from ..tape import masking
 from ..tape.event_lines import EventLines, RunSource
+from ..tape.events import FinishEvent
 from ..tape.log import Log
 from ..tape.row import RunRow
-from ..tape.skimmed import Skimmed
+from ..tape.skimmed import SkimmedLog
 
 _ID = re.compile("[0-9a-f]{12}")
-_made: "weakref.WeakValueDictionary[str, Log]" = weakref.WeakValueDictionary()
-"""The runs that this process has written. It has all of them, even if the store failed."""
-_unsaved: dict[str, Log] = {}
-_stores: dict[str, Store] = {}
+
+
+class Catalog:
+    """The runs that this process has made."""
+
+    def __init__(self) -> None:
+        self.made: weakref.WeakValueDictionary[str, Log] = weakref.WeakValueDictionary()
+        """It has all of each, even if the store failed."""
+        self.unsaved: dict[str, Log] = {}
+        """Those that the store lacks a part of. They are kept alive, since their effects still count."""
+        self.stores: dict[str, Store] = {}
+        """The stores that they went to, by their locations."""
+        self.newest: Log | None = None
+        """What `vcr.last()` gives."""
+
+
+of_this_process = session.part(Catalog)
 
 
 def remember(log: Log) -> None:
-    _made[log.id] = log
+    of_this_process.made[log.id] = log
     if isinstance(log.events.source, Store):
-        _stores[log.events.source.location] = log.events.source
+        of_this_process.stores[log.events.source.location] = log.events.source
 
 
 def keep_unsaved(log: Log) -> None:
-    """Its effects must still count in its tree."""
-    _unsaved[log.id] = log
+    of_this_process.unsaved[log.id] = log
 
 
 def forget(runs: list[str]) -> None:
-    """Of runs that were pruned. One that was never saved in whole still counts for its effects."""
+    """Drops runs that were pruned. One that was never saved whole stays if it had effects."""
     for run in runs:
-        if run in _unsaved and not _unsaved[run].row.effects:
-            del _unsaved[run]
+        if run in of_this_process.unsaved and not of_this_process.unsaved[run].row.effects:
+            del of_this_process.unsaved[run]
 
 
 def is_own(log: Log) -> bool:
-    return _made.get(log.id) is log
+    return of_this_process.made.get(log.id) is log
 
 
 def _as_loaded(own: Log) -> Log:
     """The trust that made a branch of someone else's run is not handed to whoever loads that branch."""
-    if not own.begin.get("foreign") or own.row.is_live:
+    if not own.begin.foreign or own.row.is_live:
         return own
     log = Log(own.row, own.events)
     log.catch_up()
@@ -59,42 +73,38 @@ def _as_loaded(own: Log) -> Log:
 
 def open_log(source: RunSource, row: RunRow, *, skim: bool = False) -> Log:
     """With `skim`, damage in the middle of the run shows only when that part is read."""
-    own = _made.get(row.id)
+    own = of_this_process.made.get(row.id)
     if own is not None and own.events.source is source:
         return _as_loaded(own)
     events = EventLines(row.id, source)
     events.pull(skim=skim)
     if not len(events):
         raise events.damaged("it has no events")
-    if skim and (last := events.head(len(events) - 1)).get("e") == "finish":
-        log: Log = Skimmed(row, events, last)
+    if skim and isinstance(last := events.head(len(events) - 1), FinishEvent):
+        log: Log = SkimmedLog(row, events, last)
     else:
         log = Log(row, events)
-        _read(log)
+        log.catch_up()
     _settle_status(log)
     # The row is not signed. What it says of the run's family is checked against the first event, which is.
     begin = log.begin
-    fits = (row.parent, row.tree) == (begin.get("parent"), begin.get("tree"))
+    fits = (row.parent, row.tree) == (begin.parent, begin.tree)
     in_order = not isinstance(source, archive.Archive) or source.signed_by_user
     log.events.discredited = not (fits and in_order and (row.name is None or _is_named(log, row.name)))
     return log
 
 
 def _is_named(log: Log, name: str) -> bool:
-    return log.begin.get("name") in (name, vault.mask(name))
-
-
-def _read(log: Log) -> None:
-    if isinstance(log.events.source, archive.Archive):
-        untrusted.check_heads(log.events)
-    log.catch_up()
+    return log.begin.name in (name, vault.mask(name))
 
 
 def _settle_status(log: Log) -> None:
-    if log.finish:
-        with untrusted.as_damage(log.events):
-            log.row.status, log.row.duration_s = log.finish["status"], log.finish["d"]
-        log.row.forked_at = log.finish.get("at")
+    if finish := log.finish:
+        log.row.status, log.row.duration_s, log.row.forked_at = (
+            finish.status,
+            finish.elapsed,
+            finish.forked_at,
+        )
     elif not log.row.is_live:
         log.row.status = "interrupted"
         log.unsaved_note = [
@@ -110,14 +120,15 @@ def refresh(log: Log) -> None:
         rows = [row for row in _stored_rows(source, log.row.tree) if row.id == log.id]
         log.row.status = rows[0].status if rows else "interrupted"
         log.events.pull()
-        _read(log)
+        log.catch_up()
         _settle_status(log)
 
 
 def stores() -> list[Store]:
     """The default store, and those that this process has recorded to."""
     others = [
-        store if store.database.remote else locate.open_store(where) for where, store in _stores.items()
+        store if store.database.remote else locate.open_store(where)
+        for where, store in of_this_process.stores.items()
     ]
     return [store for store in dict.fromkeys([locate.open_store(), *others]) if locate.exists(store)]
 
@@ -140,7 +151,11 @@ def listed(sources: list[Store], **equal: str) -> list[tuple[RunRow, Store]]:
 
 
 def newest(sources: list[Store], **equal: str) -> Log | None:
-    own = [log for log in _unsaved.values() if all(getattr(log.row, k) == v for k, v in equal.items())]
+    own = [
+        log
+        for log in of_this_process.unsaved.values()
+        if all(getattr(log.row, k) == v for k, v in equal.items())
+    ]
     try:
         found = listed(sources, **equal)
     except StoreError:
@@ -165,7 +180,7 @@ def _stored_rows(source: RunSource | None, tree: str) -> list[RunRow]:
         return source.rows(tree=tree) if source else []
     except StoreError:
         # No other process can have forked a recording of which nothing was ever stored.
-        if tree in _unsaved and not _unsaved[tree].events.in_store:
+        if tree in of_this_process.unsaved and not of_this_process.unsaved[tree].events.in_store:
             return []
         raise
 
@@ -178,7 +193,7 @@ def related(log: Log, wanted: Callable[[RunRow], bool], known: dict[str, Log] | 
     known = {} if known is None else known
     source = log.home
     rows = {row.id: row for row in _stored_rows(source, log.row.tree)}
-    for other in [*_unsaved.values(), log]:
+    for other in [*of_this_process.unsaved.values(), log]:
         if other.row.tree == log.row.tree and other.events.source is not None:
             known[other.id], rows[other.id] = other, other.row
     found = []
@@ -224,40 +239,43 @@ def save_file(log: Log, path: Path, mask: Callable[[str], str] | None = None) ->
         raise VCRError(f"`mask` must be a function from a string to a string, not {mask!r:.80}.")
     vault.learn_environment(os.environ)
     if mask:
-        with untrusted.as_damage(log.events):
+        with log.reporting_damage():
             events = masking.for_viewing(log.events, mask)
-            archive.write(path, [(dataclasses.replace(log.row, name=events.heads[0].get("name")), events)])
+            archive.write(
+                path, [(dataclasses.replace(log.row, name=Log(log.row, events).begin.name), events)]
+            )
         return
     try:
         others = related(log, lambda row: row.effects > 0 and row.id != log.id)
     except StoreError as error:
-        if log.id not in _unsaved:
+        if log.id not in of_this_process.unsaved:
             raise
         # Saving is how a run is rescued from a store that has failed.
         others = [
-            o for o in _unsaved.values() if o.row.tree == log.row.tree and o.row.effects and o is not log
+            o
+            for o in of_this_process.unsaved.values()
+            if o.row.tree == log.row.tree and o.row.effects and o is not log
         ]
         if log.row.parent:
             warn(f"{error} The file lacks the effects of the other runs of its tree. A fork may repeat them.")
-    if log.finish.get("early") and all(other.id != log.row.parent for other in others):
+    if log.stopped_early and all(other.id != log.row.parent for other in others):
         others += related(log, lambda row: row.id == log.row.parent)
-    with untrusted.as_damage(log.events):
+    with log.reporting_damage():
         archive.write(path, [(run.row, _fully_masked(run)) for run in (log, *others)])
 
 
 def check_runnable(log: Log) -> None:
-    if log.begin.get("view_only"):
+    if log.begin.view_only:
         raise VCRError(
             f"Run {log.id} was exported with mask=, so it can be looked at, but not run: the agent would be "
             "given the masked text. Use the original, or a file from save()."
         )
     if log.row.status == "paused" and log.row.is_live and not is_own(log):
         raise VCRError(f"Run {log.id} is paused in another process. Go on with it there, or abort() it.")
-    with untrusted.as_damage(log.events):
-        # The refusal of an untrusted run shows its program.
-        str.strip(log.body(0)["program"].get("source") or "")
     home, tree = log.home, log.row.tree
-    if not isinstance(home, Store) or any(other.row.tree == tree for other in _unsaved.values()):
+    if not isinstance(home, Store) or any(
+        other.row.tree == tree for other in of_this_process.unsaved.values()
+    ):
         return
     stored = [row.id for row in _stored_rows(home, tree)]
     if not stored or (log.events.source is home and log.id not in stored):

@@ -1,4 +1,4 @@
-"""What was kept off the disk in a run, and what follows from that for a fork."""
+"""What was kept off the disk in a run."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ..secrets.vault import MASK
 from ..tape.blobs import REFERENCE
 from ..tape.event_lines import BODY, DELTA, HEAD
+from ..tape.events import EndEvent, OpenEvent, SecretsEvent, StartEvent
 from ..tape.log import Log
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ def masked(log: Log) -> pd.DataFrame:
     steps: dict[str, set[int]] = {}
     in_state: set[str] = set()
     for position, head in enumerate(list(events.heads)):
-        if head["e"] == "secrets":
-            names.update(head["names"])
+        if isinstance(head, SecretsEvent):
+            names.update(head.names)
             continue
         for part in (HEAD, BODY, DELTA):
             line = events.line(position, part)
@@ -31,8 +32,8 @@ def masked(log: Log) -> pd.DataFrame:
                     found = steps.setdefault(mask, set())
                     if part == DELTA:
                         in_state.add(mask)
-                    elif "i" in head:
-                        found.add(head["i"])
+                    elif isinstance(head, StartEvent | OpenEvent | EndEvent):
+                        found.add(head.index)
     rows = [(names.get(mask, mask), mask, sorted(at), mask in in_state) for mask, at in steps.items()]
     frame = pd.DataFrame(rows, columns=["name", "mask", "steps", "in_state"])
     return frame.astype({"name": "string", "mask": "string", "in_state": "bool"})

@@ -1,96 +1,103 @@
 """A recording's entries as `Step` objects, and their payloads."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 from .. import providers
-from ..data.chat import Reply, Usage
-from ..data.json_values import map_text
-from ..data.step import Step
+from ..data.chat import Message, Reply
+from ..data.json_values import JsonObject, map_text
+from ..data.step import Part, Payloads, Step
 from ..data.step_kinds import MODEL
 from ..providers.histories import Histories
 from ..providers.local import local_messages, local_reply
 from ..secrets.vault import vault
-from ..tape.log import Entry, Log
+from ..tape.log import Entry, Log, reports_damage
 
 
-class RecordedPayloads:
+class RecordedPayloads(Payloads):
+    """Makes the steps of one log, and reads their payloads from it."""
+
     def __init__(self, log: Log) -> None:
-        self._log = log
+        self.log = log
         self._histories = Histories()
 
     def step(self, entry: Entry) -> Step:
         head, end = entry.head, entry.end
         return Step(
-            entry.index,
-            entry.kind,
-            entry.name,
-            datetime.fromtimestamp(head["t"], UTC),
-            end.get("d"),
-            head.get("origin", "live"),
+            head.index,
+            head.kind,
+            head.name,
+            datetime.fromtimestamp(head.time, UTC),
+            None if entry.ended is None else end.elapsed,
+            head.origin,
             self,
-            parent=entry.parent,
-            agent=head.get("agent"),
-            turn=head.get("turn"),
-            lane=f"worker {head['slot']}" if "slot" in head else "main",
-            error=end.get("error"),
-            model=head.get("model") or end.get("model"),
-            usage=Usage(*end.get("usage", ())),
-            first_token_s=end.get("first"),
-            effect=bool(head.get("effect")),
+            parent=head.parent,
+            agent=head.agent,
+            turn=head.turn,
+            lane="main" if head.slot is None else f"worker {head.slot}",
+            error=end.error,
+            model=head.model or end.model,
+            usage=entry.usage,
+            first_token_s=end.first_token_s,
+            effect=head.effect,
         )
 
-    def payload(self, index: int, part: str) -> Any:
-        return getattr(self, f"_{part}")(self._log.entry(index))
+    @reports_damage
+    def payload(self, index: int, part: Part) -> Any:
+        entry = self.log.entry(index)
+        match part:
+            case "input":
+                return self.log.input(entry)
+            case "output":
+                return self._output(entry)
+            case "data":
+                return self._data(entry)
+            case "preview":
+                return self.log.preview(entry.started), self.log.preview(entry.ended)
+            case "messages":
+                return self._messages(entry)
+            case "text":
+                return self._reply(entry).text if entry.kind == MODEL else None
+            case "tool_calls":
+                return self._reply(entry).tool_calls if entry.kind == MODEL else []
 
-    def shared(self, index: int, part: str) -> Any:
-        log = self._log
+    @reports_damage
+    def shared(self, index: int, part: Literal["input", "messages"]) -> Any:
+        log = self.log
         entry = log.entry(index)
         provider = providers.named(entry.name) if entry.kind == MODEL else None
-        if provider is None or "request" not in log.body(entry.started):
+        if provider is None or log.call_body(entry).request is None:
             return self.payload(index, part)
         with log.lock:
             request = log.request(entry)
             return request if part == "input" else self._histories.messages(provider, request)
 
-    def _input(self, entry: Entry) -> Any:
-        return self._log.input(entry)
-
     def _output(self, entry: Entry) -> Any:
-        log = self._log
+        log = self.log
         if entry.ended is None:
             arriving = log.arriving.get(entry.index)
             return arriving and map_text(arriving(), vault.mask)
-        body = log.body(entry.ended)
-        value = log.look(body["out"], body["out"][0])
-        return value[0] if body.get("data", {}).get("_returns") else value
+        body = log.outcome_body(entry)
+        value = log.look(body.out)
+        return value[0] if body.data.get("_returns") else value
 
-    def _preview(self, entry: Entry) -> tuple[str, str]:
-        return self._log.preview(entry.started), self._log.preview(entry.ended)
-
-    def _data(self, entry: Entry) -> dict[str, Any]:
+    def _data(self, entry: Entry) -> JsonObject:
         data = {
-            **self._log.body(entry.started).get("data", {}),
-            **self._log.body(entry.ended).get("data", {}),
+            **self.log.call_body(entry).data,
+            **self.log.outcome_body(entry).data,
         }
         if "headers" in data:
             data["headers"] = dict(data["headers"])
-        marks = {"changed": entry.head.get("changed"), "allowed_by": entry.head.get("leave")}
+        marks = {"changed": entry.head.changed, "allowed_by": entry.head.allowed_by}
         data.update({name: mark for name, mark in marks.items() if mark})
         return {name: value for name, value in data.items() if not name.startswith("_")}
 
-    def _messages(self, entry: Entry) -> list[Any]:
+    def _messages(self, entry: Entry) -> list[Message]:
         if entry.kind != MODEL:
             return []
         provider = providers.named(entry.name)
-        return provider.messages(self._input(entry)) if provider else local_messages(self._input(entry))
+        return provider.messages(self.log.input(entry)) if provider else local_messages(self.log.input(entry))
 
     def _reply(self, entry: Entry) -> Reply:
         provider, output = providers.named(entry.name), self._output(entry)
         return provider.read(output if isinstance(output, dict) else {}) if provider else local_reply(output)
-
-    def _text(self, entry: Entry) -> str | None:
-        return self._reply(entry).text if entry.kind == MODEL else None
-
-    def _tool_calls(self, entry: Entry) -> list[Any]:
-        return self._reply(entry).tool_calls if entry.kind == MODEL else []

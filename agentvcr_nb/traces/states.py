@@ -1,96 +1,103 @@
 """A recording's variables at each step, to look at."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import NamedTuple
 
 from ..data.state import Frame, State
 from ..state.codec.decode import Builder
-from ..state.codec.heap import ROOT, Heap, Nodes, entries
+from ..state.codec.heap import ROOT, Heap, Nodes, entries, node_at, section
 from ..state.codec.incremental import Rebuilder
-from ..state.values import kinds
+from ..state.codec.nodes import Delta, HandleNode, Value, number_of
 from ..tape.blobs import MARK
-from ..tape.event_lines import DELTA
+from ..tape.bodies import EditTarget
 from ..tape.log import Log
 
-
-def _scopes(
-    log: Log, nodes: Nodes
-) -> tuple[list[tuple[dict[str, Any], dict[str, Any]]], list[dict[str, Any]]]:
-    """Where variables live, each with its still encoded variables, the one that hides the others last."""
-    root, main = entries(nodes, ROOT), log.begin.get("module", "__main__")
-    spaces = {module: entries(nodes, ref) for module, ref in entries(nodes, root["spaces"]).items()}
-    scopes = []
-    for module, names in spaces.items():
-        if module != main:
-            is_code = {
-                n
-                for n, v in names.items()
-                if type(v) is list and type(v[0]) is int and nodes[v[0]][0] == kinds.HANDLE
-            }
-            scopes.append(({"module": module}, {n: v for n, v in names.items() if n not in is_code}))
-    scopes.append(({"module": main}, spaces.get(main, {})))
-    frames = [entries(nodes, ref) for ref in nodes[root["frames"][0]][1]]
-    for frame in reversed(frames):
-        if frame["locals"] is None:
-            frame["variables"] = spaces.get(frame["module"], {})
-        else:
-            frame["variables"] = entries(nodes, frame["locals"])
-            scopes.append(({"function": log.events.text(frame["function"])}, frame["variables"]))
-    return scopes, frames
+Encoded = dict[str, Value]
+"""Variables whose values have not been built yet."""
 
 
-def _values(builder: Builder, encoded: dict[str, Any]) -> dict[str, Any]:
-    return {name: builder.build(value) for name, value in encoded.items()}
+class _Home(NamedTuple):
+    """A module or a function's frame, with its variables."""
+
+    where: EditTarget
+    variables: Encoded
 
 
-def _merged(scopes: list[tuple[dict[str, Any], dict[str, Any]]]) -> dict[str, Any]:
-    """Innermost first, as that is where the action is."""
-    merged: dict[str, Any] = {}
-    for _, variables in reversed(scopes):
-        merged.update({name: value for name, value in variables.items() if name not in merged})
+def _frames(nodes: Nodes) -> list[Encoded]:
+    """Innermost first."""
+    return [entries(nodes, frame) for frame in node_at(nodes, entries(nodes, ROOT)["frames"]).items]
+
+
+def _is_handle(nodes: Nodes, value: Value) -> bool:
+    return (number := number_of(value)) is not None and isinstance(nodes[number], HandleNode)
+
+
+def _homes(log: Log, nodes: Nodes) -> list[_Home]:
+    """The innermost frame first, since its variables hide the others.
+
+    Of other modules, only the data shows.
+    """
+    homes = [
+        _Home(EditTarget(function=log.events.text(str(frame["function"]))), entries(nodes, frame["locals"]))
+        for frame in _frames(nodes)
+        if frame["locals"] is not None
+    ]
+    spaces, main = section(nodes, "spaces"), log.begin.module
+    homes.append(_Home(EditTarget(module=main), entries(nodes, spaces.pop(main, None))))
+    for module, space in reversed(spaces.items()):
+        data = {name: value for name, value in entries(nodes, space).items() if not _is_handle(nodes, value)}
+        homes.append(_Home(EditTarget(module=module), data))
+    return homes
+
+
+def _visible(log: Log, nodes: Nodes) -> Encoded:
+    merged: Encoded = {}
+    for home in _homes(log, nodes):
+        merged.update({name: value for name, value in home.variables.items() if name not in merged})
     return merged
 
 
+def _values(builder: Builder, encoded: Encoded) -> dict[str, object]:
+    return {name: builder.build(value) for name, value in encoded.items()}
+
+
+def _frame(builder: Builder, nodes: Nodes, frame: Encoded) -> Frame:
+    # A module's own frame has its globals for locals.
+    variables = frame["locals"] or section(nodes, "spaces").get(str(frame["module"]))
+    function, file, line, source = (
+        builder.build(frame[part]) for part in ("function", "file", "line", "source")
+    )
+    return Frame(function, file, line, source, _values(builder, entries(nodes, variables)))
+
+
 def state_at(log: Log, index: int) -> State:
-    text = log.events.text
     with log.lock:
         nodes = log.nodes(log.state_position(index))
         log.events.prefetch(
-            {item for node in nodes.values() for item in node[1] if type(item) is str and item[:1] == MARK}
+            {item for node in nodes.values() for item in node.items if type(item) is str and item[:1] == MARK}
         )
-        builder = Builder(nodes, text, log.trusted)
-        scopes, frames = _scopes(log, nodes)
+        builder = Builder(nodes, log.events.text, log.trusted)
         return State(
-            _values(builder, _merged(scopes)),
-            [
-                Frame(
-                    text(f["function"]),
-                    text(f["file"]),
-                    f["line"],
-                    text(f["source"]),
-                    _values(builder, f["variables"]),
-                )
-                for f in frames
-            ],
+            _values(builder, _visible(log, nodes)),
+            [_frame(builder, nodes, frame) for frame in _frames(nodes)],
             builder.build(entries(nodes, ROOT)["env"]),
         )
 
 
-def home_of(log: Log, index: int, name: str) -> dict[str, Any]:
+def home_of(log: Log, index: int, name: str) -> EditTarget:
     """The function or the module whose variable `state_at(index)[name]` is."""
     with log.lock:
-        scopes, _ = _scopes(log, log.nodes(log.state_position(index)))
-    main = {"module": log.begin.get("module", "__main__")}
-    return next((dict(where) for where, variables in reversed(scopes) if name in variables), main)
+        homes = _homes(log, log.nodes(log.state_position(index)))
+    return next((home.where for home in homes if name in home.variables), EditTarget(module=log.begin.module))
 
 
-def walk(log: Log, indexes: Iterable[int], only: str | None = None) -> Iterator[dict[str, Any]]:
+def walk(log: Log, indexes: Iterable[int], only: str | None = None) -> Iterator[dict[str, object]]:
     """The variables at rising indexes. What has not changed from one to the next is the same object."""
     touched: list[int] = []
 
-    def delta_at(position: int) -> Any:
-        delta = log.events.parsed(position, DELTA)
-        touched.extend(change[0] for change in delta or ())
+    def delta_at(position: int) -> Delta:
+        delta = log.events.delta(position)
+        touched.extend(change.number for change in delta)
         return delta
 
     heap, builder = Heap(delta_at, saves=False), Rebuilder(log.events.text, log.trusted)
@@ -98,5 +105,5 @@ def walk(log: Log, indexes: Iterable[int], only: str | None = None) -> Iterator[
         builder.nodes = heap.after(log.state_position(index))
         builder.forget(touched)
         touched.clear()
-        merged = _merged(_scopes(log, builder.nodes)[0])
-        yield _values(builder, {name: value for name, value in merged.items() if only in (None, name)})
+        visible = _visible(log, builder.nodes)
+        yield _values(builder, {name: value for name, value in visible.items() if only in (None, name)})

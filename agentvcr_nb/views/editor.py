@@ -6,8 +6,8 @@ import traitlets
 
 from ..api.values import is_idle_handle, parts
 from ..api.values import label as name_of
-from ..data.run import RunLike
 from ..state.previews import brief, clip
+from ..traces.base import ReadableRun, RunHolder, readable
 from .widget import RunWidget
 
 
@@ -16,9 +16,9 @@ class StateEditor(RunWidget):
 
     _mode = traitlets.Unicode("editor").tag(sync=True)
 
-    def __init__(self, run: RunLike, at: int, label: str = "trace") -> None:
-        variables = parts(dict(run.state_at(at)))
-        at = at + len(run) if at < 0 else at
+    def __init__(self, run: RunHolder | ReadableRun, at: int, label: str = "trace") -> None:
+        at = readable(run).index(at)
+        variables = parts(dict(readable(run).state_at(at)))
         self._variables = [f"{clip(name_of(k))} = {brief(v)}" for k, v in variables if not is_idle_handle(v)]
         super().__init__(run, label, at)
 

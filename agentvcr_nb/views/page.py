@@ -11,8 +11,8 @@ from ..api import charts, lanes, search
 from ..api.header import head
 from ..api.questions import QUESTIONS, sendable
 from ..api.run_view import RunView
-from ..data.run import RunLike
 from ..errors import VCRError
+from ..traces.base import ReadableRun
 from . import static
 from .assets import bundle
 
@@ -25,7 +25,7 @@ _STYLE = (
 )
 
 
-def page(run: RunLike) -> str:
+def page(run: ReadableRun) -> str:
     """It holds the run's payloads and variables with secrets masked, but not its environment."""
     reader, pool = RunView(run, whole=True), _Pool()
     indexes = range(len(reader.steps))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..data.run import RunLike
+from ..traces.base import RunHolder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _COLUMNS = {"id", "name", "status", "parent", "forked_at", "started", "duration_s", "steps"}
 
 
-def browsable(frame: pd.DataFrame, load: Callable[[str], RunLike]) -> pd.DataFrame:
+def browsable(frame: pd.DataFrame, load: Callable[[str], RunHolder]) -> pd.DataFrame:
     """The same frame, which now displays as a list of runs that open. What is derived from it is plain."""
 
     def mimebundle(**kwargs: Any) -> Any:

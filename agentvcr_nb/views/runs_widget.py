@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import traitlets
 
-from ..data.run import RunLike
 from ..state.previews import clip
+from ..traces.base import RunHolder
 from .widget import RunWidget
 
 _PAGE = 10
@@ -16,13 +16,13 @@ _PAGE = 10
 class RunsWidget(RunWidget):
     _mode = traitlets.Unicode("runs").tag(sync=True)
 
-    def __init__(self, frame: pd.DataFrame, load: Callable[[str], RunLike]) -> None:
+    def __init__(self, frame: pd.DataFrame, load: Callable[[str], RunHolder]) -> None:
         newest = frame.sort_values("started", ascending=False, kind="stable")
         self._rows = newest.astype(object).where(newest.notna(), None).to_dict("records")
         self._loader = load
         super().__init__(None, "")
 
-    def _load(self, run: str) -> RunLike:
+    def _load(self, run: str) -> RunHolder:
         return self._loader(run)
 
     def _answer(self, run: str, question: str, args: list[Any]) -> Any:

@@ -2,14 +2,14 @@
 
 from html import escape
 
-from ..data.run import RunLike
 from ..state.previews import brief, clip
+from ..traces.base import ReadableRun
 
 _FIRST, _LAST = 30, 10
 _COLUMNS = ("step", "kind", "name", "input", "output", "time", "origin")
 
 
-def text(run: RunLike) -> str:
+def text(run: ReadableRun) -> str:
     rows = [_COLUMNS, *_rows(run, 40)] if len(run) else []
     widths = [max(len(row[at]) for row in rows if len(row) > 1) for at in range(len(_COLUMNS) * bool(rows))]
     table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
@@ -18,7 +18,7 @@ def text(run: RunLike) -> str:
     return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in lines)
 
 
-def html(run: RunLike) -> str:
+def html(run: ReadableRun) -> str:
     head = "".join(f'<th style="text-align:left">{name}</th>' for name in _COLUMNS)
     body = "".join(f"<tr>{''.join(_cell(cell, len(row)) for cell in row)}</tr>" for row in _rows(run, 80))
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>" if body else ""
@@ -45,7 +45,7 @@ def _seconds(seconds: float | None) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
 
-def _headline(run: RunLike) -> str:
+def _headline(run: ReadableRun) -> str:
     count = len(run)
     facts = [run.status, f"{count:,} step{'s' * (count != 1)}", _seconds(run.duration_s)]
     if run.parent:
@@ -54,7 +54,7 @@ def _headline(run: RunLike) -> str:
     return f"Trace {title}: {', '.join(filter(None, facts))}"
 
 
-def _rows(run: RunLike, width: int) -> list[tuple[str, ...]]:
+def _rows(run: ReadableRun, width: int) -> list[tuple[str, ...]]:
     count = len(run)
     if count <= _FIRST + _LAST + 1:
         return [_row(run, index, width) for index in range(count)]
@@ -65,7 +65,7 @@ def _rows(run: RunLike, width: int) -> list[tuple[str, ...]]:
     ]
 
 
-def _row(run: RunLike, index: int, width: int) -> tuple[str, ...]:
+def _row(run: ReadableRun, index: int, width: int) -> tuple[str, ...]:
     step = run[index]
     asked, answered = step.preview
     outcome = f"raised {step.error}" if step.error else answered
@@ -73,7 +73,7 @@ def _row(run: RunLike, index: int, width: int) -> tuple[str, ...]:
     return tuple(clip(cell, width) for cell in cells)
 
 
-def _notes(run: RunLike) -> list[str]:
+def _notes(run: ReadableRun) -> list[str]:
     notes = [
         f"Edit at step {edit.at}: {edit.kind} {clip(edit.path)}: {brief(edit.before)} -> {brief(edit.after)}"
         for edit in run.edits[:_LAST]

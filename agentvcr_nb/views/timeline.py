@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..data.run import RunLike
+from ..traces.base import ReadableRun, RunHolder
 from . import static
 from .widget import RunWidget
 
@@ -16,7 +16,7 @@ class Timeline(RunWidget):
     `label` is the run's variable, for the Python that the widget shows.
     """
 
-    def __init__(self, run: RunLike, label: str = "trace") -> None:
+    def __init__(self, run: RunHolder | ReadableRun, label: str = "trace") -> None:
         super().__init__(run, label)
 
     def _tag(self, tags: dict[int, str]) -> "Timeline":

@@ -18,8 +18,8 @@ from ..api.header import head
 from ..api.questions import QUESTIONS, opening, sendable
 from ..api.run_view import RunView
 from ..api.values import cut
-from ..data.run import RunLike
 from ..errors import StepError, VCRError
+from ..traces.base import ReadableRun, RunHolder, readable
 from . import button_work
 from .assets import bundle
 from .listening import listen
@@ -38,15 +38,15 @@ class RunWidget(anywidget.AnyWidget):
     _scene_json = traitlets.Unicode().tag(sync=True)
     step = traitlets.CInt(0, help="The index of the selected step.").tag(sync=True)
 
-    def __init__(self, run: RunLike | None, label: str, step: int | None = None) -> None:
+    def __init__(self, run: RunHolder | ReadableRun | None, label: str, step: int | None = None) -> None:
         self._lock = threading.RLock()
         self._label = label
         self._readers: OrderedDict[str, RunView] = OrderedDict()
         self._home = self._shown = None if run is None else RunView(run)
-        self._recipes = {} if run is None else {run.id: Recipe(label)}
+        self._recipes = {} if run is None else {readable(run).id: Recipe(label)}
         self._printed: dict[str, button_work.Printed] = {}
         self._problem: str | None = None
-        self._acting: tuple[RunLike, set[str]] | None = None
+        self._acting: tuple[ReadableRun, set[str]] | None = None
         """The run that a button is working on, and the runs that its tree had before."""
         self._moved = False
         self._scene: dict[str, Any] = {}
@@ -58,9 +58,9 @@ class RunWidget(anywidget.AnyWidget):
         self._show(self._home, step)
 
     @property
-    def run(self) -> RunLike | None:
+    def run(self) -> RunHolder | ReadableRun | None:
         """The run in view. After a fork from the widget, that is the branch."""
-        return None if self._shown is None else self._shown.run
+        return None if self._shown is None else self._shown.trace
 
     @traitlets.validate("step")
     def _valid_step(self, proposal: Any) -> int:
@@ -120,11 +120,15 @@ class RunWidget(anywidget.AnyWidget):
         reader.refresh()
         return reader
 
-    def _load(self, run: str) -> RunLike:
-        for relative in self._shown.run._tree() if self._shown else ():
+    def _load(self, run: str) -> RunHolder | ReadableRun:
+        for relative in self._shown.run.tree() if self._shown else ():
             if relative.id == run:
-                return relative
+                return self._as_trace(relative)
         raise VCRError(f"Run {run} is not in the store any more.")
+
+    def _as_trace(self, relative: ReadableRun) -> RunHolder | ReadableRun:
+        shown = self._shown.trace if self._shown else None
+        return shown._holding(relative) if isinstance(shown, RunHolder) else relative
 
     def _recipe(self, run: str) -> Recipe:
         return self._recipes.get(run) or Recipe(f"vcr.load({run!r})")
@@ -137,7 +141,7 @@ class RunWidget(anywidget.AnyWidget):
             if reader is not None:
                 reader.refresh()
                 if reader.status in ("running", "paused") or reader.is_log:
-                    self._unwatch = reader.run._watch(self._follower.wake)
+                    self._unwatch = reader.run.watch(self._follower.wake)
                     self._follower.wake()
             self._publish(reader.focus() if reader and step is None else step)
             self._moved = step is not None
@@ -179,10 +183,15 @@ class RunWidget(anywidget.AnyWidget):
                 return False
 
     def _catch_up(self) -> bool:
-        if self._acting and self.run is self._acting[0] and self._acting[0].status != "running":
+        if (
+            self._acting
+            and self._shown
+            and self._shown.run is self._acting[0]
+            and self._acting[0].status != "running"
+        ):
             source, known = self._acting
-            if branch := next((run for run in source._tree() if run.id not in known), None):
-                self._show(RunView(branch))
+            if branch := next((run for run in source.tree() if run.id not in known), None):
+                self._show(RunView(self._as_trace(branch)))
         if (shown := self._shown) is None:
             return False
         shown.refresh()
@@ -195,7 +204,7 @@ class RunWidget(anywidget.AnyWidget):
         if self._acting:
             raise VCRError("This widget is already running something. Wait for it, or interrupt the kernel.")
         action = actions.prepare(reader, self._recipe(reader.run.id), name, index, drafts, force)
-        self._acting, self._problem = (reader.run, {run.id for run in reader.run._tree()}), None
+        self._acting, self._problem = (reader.run, {run.id for run in reader.run.tree()}), None
         self._publish()
         button_work.schedule(self._perform(reader, action))
 
@@ -214,8 +223,8 @@ class RunWidget(anywidget.AnyWidget):
             self._acting, self._problem = None, problem
             shown = self._shown or source
             if made is not None:
-                shown = source if made.id == source.run.id else RunView(made)
-                self._recipes[made.id] = action.recipe(branched=shown is not source)
+                shown = source if readable(made).id == source.run.id else RunView(made)
+                self._recipes[shown.run.id] = action.recipe(branched=shown is not source)
             self._printed[shown.run.id] = printed
             self._show(shown)
 

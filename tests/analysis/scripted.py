@@ -7,24 +7,25 @@ from datetime import UTC, datetime, timedelta
 
 from agentvcr_nb.data.chat import Usage
 from agentvcr_nb.data.state import State
-from agentvcr_nb.data.step import Step
-from agentvcr_nb.state.compare import differences
+from agentvcr_nb.data.step import Payloads, Step
 from agentvcr_nb.state.paths import follow, in_mapping, parse
 from agentvcr_nb.state.previews import brief
+from agentvcr_nb.traces.base import ReadableRun
 
 START = datetime(2025, 3, 1, 12, tzinfo=UTC)
 _ids = itertools.count()
 
 
-class Run:
-    name = result = error = parent = forked_at = blocked = divergence = None
-    status = "ok"
+class Run(ReadableRun, Payloads):
+    id = name = result = error = parent = forked_at = blocked = divergence = None
+    started = duration_s = edits = warnings = None
+    status, version = "ok", 0
 
     def __init__(self, started=START, **fields):
         self.id = f"{next(_ids):04x}c0de"
         self.started, self.duration_s = started, 0.0
         self.edits, self.warnings, self.steps, self.payloads, self.loaded = [], [], [], [], []
-        self.states, self.variables, self.tree = [], {}, [self]
+        self.states, self.variables, self.relatives = [], {}, [self]
         vars(self).update(fields)
 
     def add(self, kind, name, input=None, output=None, *, at=None, took=1.0, origin="live", **fields):
@@ -51,8 +52,8 @@ class Run:
         return self.add("llm_call", "openai.chat", request, reply, model=model, **fields)
 
     def branch(self, at, **fields):
-        branch = Run(parent=self.id, forked_at=at, tree=self.tree, **fields)
-        self.tree.append(branch)
+        branch = Run(parent=self.id, forked_at=at, relatives=self.relatives, **fields)
+        self.relatives.append(branch)
         return branch
 
     def payload(self, index, part):
@@ -62,46 +63,42 @@ class Run:
     def __len__(self):
         return len(self.steps)
 
-    def __getitem__(self, index):
+    def _step(self, index):
         return self.steps[index]
 
-    def __iter__(self):
-        return iter(self.steps)
-
-    def state_at(self, at):
+    def _state(self, at):
         return State([*self.states, self.variables][at], [], {})
 
-    def _changes(self, start, stop):
-        return list(differences(dict(self.state_at(start)), dict(self.state_at(stop))))
+    def all_changes(self):
+        return ((at + 1, change) for at in range(len(self)) for change in self.changes(at, at + 1))
 
-    def _all_changes(self):
-        return ((at + 1, change) for at in range(len(self)) for change in self._changes(at, at + 1))
-
-    def _history(self, path):
+    def history(self, path):
         values = (follow(dict(self.state_at(at)), in_mapping(parse(path))) for at in range(len(self) + 1))
         return [next(group) for _, group in itertools.groupby(enumerate(values), lambda pair: pair[1])]
 
-    def _tree(self):
-        return self.tree
+    def tree(self):
+        return self.relatives
 
 
 class ColumnRun(Run):
     """A run that has columns and refuses to make steps."""
 
+    searches_itself = True
+
     def __init__(self, data=(), **columns):
         super().__init__(duration_s=None)
-        self.columns, self.data = columns, dict(data)
+        self.table, self.data = columns, dict(data)
 
     def __len__(self):
-        return len(self.columns["kind"])
+        return len(self.table["kind"])
 
     def __iter__(self):
         raise AssertionError("walked every step")
 
-    def _columns(self):
-        return self.columns
+    def columns(self):
+        return self.table
 
-    def _data_column(self, key):
+    def data_column(self, key):
         return self.data.get(key, [None] * len(self))
 
 

@@ -3,7 +3,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from agentvcr_nb.analysis.provenance import provenance
+from agentvcr_nb.analysis.provenance import Provenance
 from agentvcr_nb.errors import VCRError
 from tests.analysis.scripted import Run, refund
 
@@ -22,6 +22,10 @@ from tests.analysis.scripted import Run, refund
 def test_a_value_is_followed_from_its_source(value, source, steps):
     found = provenance(refund(), value)
     assert (found.source, [step.index for step in found]) == (source, steps)
+
+
+def provenance(run, value):
+    return Provenance(run, value, show=None)
 
 
 def test_the_variables_that_held_it_are_named():

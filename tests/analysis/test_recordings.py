@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from agentvcr_nb.analysis import flame_layout, graph_layout
+from agentvcr_nb.traces.base import readable
 from tests.notebooks import KEY, refund_agent
 
 TASK = 'run_agent("Refund order 992")'
@@ -76,7 +77,7 @@ def test_the_effects_table_agrees_with_the_ledger(trace, ledger):
 
 
 def test_the_graph_shows_the_held_call_and_who_asked_for_it(trace):
-    graph = graph_layout.layout(trace.fork(2, state=LOWER))
+    graph = graph_layout.layout(readable(trace.fork(2, state=LOWER)))
     held, edge = graph.nodes[-1], graph.edges[-1]
     assert (held.label, held.held, graph.nodes[edge.source].step, graph.nodes[edge.target]) == (
         "issue_refund",
@@ -106,7 +107,7 @@ def test_calls_from_a_pool_get_rows_of_their_own(shell):
             time.sleep(0.01)
     """)
     trace = shell.record("with ThreadPoolExecutor(3) as pool: list(pool.map(fetch, range(3)))")
-    assert sorted(bar.row for bar in flame_layout.layout(trace).bars) == [0, 1, 2]
+    assert sorted(bar.row for bar in flame_layout.layout(readable(trace)).bars) == [0, 1, 2]
 
 
 def test_a_secret_can_be_followed_without_being_shown(trace, shell):

@@ -131,14 +131,14 @@ def test_state_tables_keep_values_as_they_are():
 def test_bad_arguments_say_what_would_do():
     with pytest.raises(VCRError, match="'steps', 'messages', 'changes', 'effects'"):
         table(refund(), "step")
-    with pytest.raises(VCRError, match="from 0 to 5"):
+    with pytest.raises(VCRError, match="has steps 0 to 4"):
         state_diff(refund(), 0, 6)
 
 
 def test_a_followed_log_is_read_again_when_its_version_changes():
     run = ColumnRun(kind=["x"])
     assert steps_frame(run).duration_s.isna().all()
-    run.columns["duration_s"], run._version = [3], 1
+    run.table["duration_s"], run.version = [3], 1
     assert steps_frame(run).duration_s[0] == 3
 
 

@@ -72,13 +72,13 @@ def test_a_safe_tool_runs_freely(bank):
 
 
 def test_branches_inherit_stubs_and_a_lost_stub_blocks_even_when_allowed(bank, ledger):
-    from agentvcr_nb.engine import live_objects
+    from agentvcr_nb.engine.live_objects import unstored
 
     trace = bank.record("pay(1)")
     branch = trace.fork(0, input={"amount": 2}, stubs={"pay": lambda x: x * 10})
     assert (branch.result, branch.fork(0, input={"amount": 3}).result) == (20, 30)
     valued = trace.fork(0, input={"amount": 2}, stubs={"pay": {"paid": 0}})
-    live_objects.stubs.clear()
+    unstored.stubs.clear()
     assert valued.fork(0, input={"amount": 3}).result == {"paid": 0}
     assert branch.fork(0, input={"amount": 3}, allow=["pay"]).blocked.reason == "stub"
     assert branch.replay().result == 20

@@ -25,7 +25,7 @@ def test_only_what_is_exactly_the_same_is_shared(messages, kept):
     requests, first, second = RequestEncoder(), {"messages": OLD}, {"messages": messages}
     requests.keep(requests.prepare(first), 0)
     prepared = requests.prepare(second)
-    stored = requests.keep(prepared, 1)
-    assert stored["fields"][0][1] == kept
+    stored = prepared.stored
+    assert stored.fields[0].value == kept
     assert json.dumps(resolve(stored, first)) == json.dumps(second)
     assert prepared.key == RequestEncoder().prepare(second).key

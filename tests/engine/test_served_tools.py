@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentvcr_nb.engine import live_objects
+from agentvcr_nb.engine.live_objects import unstored
 
 pytestmark = pytest.mark.filterwarnings("ignore::agentvcr_nb.VCRWarning")
 
@@ -100,7 +100,7 @@ def test_a_returned_handle_is_kept_in_this_process_and_named_in_another(bank, le
     bank.run("@vcr.tool\ndef connect():\n    log('open'); return threading.Lock()")
     trace = bank.record("with connect(): said = ask('a')\nsaid")
     assert replayed(trace) == "A"
-    live_objects._memories.clear()
+    unstored._objects.clear()
     held = trace.fork(1)
     assert held.status == "blocked" and "live lock" in str(held.blocked)
     assert (held.resume(rerun=["connect"]).result, ledger.lines) == ("A", ["open", "open"])

@@ -116,9 +116,9 @@ def test_state_changes_feed_state_at():
     assert run.state_at(2) == {"policy": {"limit": 100}, "tries": 0}
     assert run.state_at(datetime.fromisoformat(iso(2))) == {"policy": {"limit": 50}, "tries": 0}
     assert run.state_at(len(run)) == {"policy": {"limit": 50}, "mood": "calm"}
-    assert run._history("policy['limit']") == [(1, 100), (3, 50)]
-    assert [(c.path, c.after) for c in run._changes(2, 3)] == [("policy['limit']", 50)]
-    assert [(at, c.path, c.change) for at, c in run._all_changes()][-2:] == [
+    assert run.history("policy['limit']") == [(1, 100), (3, 50)]
+    assert [(c.path, c.after) for c in run.changes(2, 3)] == [("policy['limit']", 50)]
+    assert [(at, c.path, c.change) for at, c in run.all_changes()][-2:] == [
         (4, "tries", "removed"),
         (5, "mood", "added"),
     ]
@@ -200,7 +200,7 @@ def test_a_growing_log_is_followed(tmp_path, monkeypatch):
 
 def test_a_watcher_hears_of_growth(tmp_path):
     run, grew = from_jsonl(save(tmp_path / "log.jsonl", [event("a", 0)])), threading.Event()
-    stop = run._watch(grew.set)
+    stop = run.watch(grew.set)
     append(tmp_path / "log.jsonl", event("b", 1))
     assert grew.wait(60)
     stop()

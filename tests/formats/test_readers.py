@@ -194,7 +194,7 @@ def test_vcr_nodes_and_swe_agent_steps_give_the_state(read):
     frame = {"node_name": "plan", "frame_type": "node", "input_state": {"n": 1}, "output_state": {"n": 2}}
     run = read([{"type": "frame", "data": frame}], "run.vcr")
     assert (run.state_at(0), run.state_at(1)) == ({"n": 1}, {"n": 2})
-    assert read(s.swe_agent())._history("dir") == [(3, "/")]
+    assert read(s.swe_agent()).history("dir") == [(3, "/")]
 
 
 def test_nested_and_wrapped_exports_are_opened(read):

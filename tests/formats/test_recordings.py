@@ -5,6 +5,7 @@ import json
 import pytest
 
 import agentvcr_nb as vcr
+from agentvcr_nb.traces.base import readable
 from tests.formats import samples
 from tests.formats.test_exports import ENDINGS, everything, text_of
 from tests.notebooks import KEY, refund_agent
@@ -25,7 +26,7 @@ def test_a_recording_and_its_branch_round_trip(shell, server, folder, ending):
 
     for run in (trace, branch):
         again = vcr.load(run.export(folder / f"run.{ending}"))
-        assert everything(again) == everything(run)
+        assert everything(readable(again)) == everything(readable(run))
         assert (again.parent, again.forked_at) == (run.parent, run.forked_at)
     assert trace.diff(vcr.load(trace.export(folder / f"run.{ending}"))).first is None
 

@@ -100,7 +100,7 @@ def test_a_bad_line_is_named_and_the_cell_does_not_run(bank, ledger, line, messa
 
 def test_a_fault_in_the_recorder_is_only_a_warning(bank, ledger, monkeypatch):
     monkeypatch.delenv("AGENTVCR_DEBUG")
-    for broken in ("recording.recorder.Recorder.start", "recording.recorder.Recorder.end", "ending.finish"):
+    for broken in ("recorder.Recorder.start", "recorder.Recorder.end", "ending.finish"):
         with monkeypatch.context() as patch:
             patch.setattr(f"agentvcr_nb.engine.{broken}", lambda *args, **kwargs: 1 / 0)
             output = bank.run("%%record --quiet\npay(1)")
@@ -110,7 +110,7 @@ def test_a_fault_in_the_recorder_is_only_a_warning(bank, ledger, monkeypatch):
 
 def test_a_fault_in_a_fork_stops_it(bank, ledger, monkeypatch):
     trace = bank.record("pay(1)")
-    monkeypatch.setattr("agentvcr_nb.engine.recording.recorder.Recorder.describe", lambda *args: 1 / 0)
+    monkeypatch.setattr("agentvcr_nb.engine.recorder.Recorder.describe", lambda *args: 1 / 0)
     assert (trace.fork(0).status, ledger.lines) == ("error", ["1"])
 
 

@@ -13,7 +13,7 @@ from tests.providers.agents import AGENTS, setup
 
 ODD = [None, True, -1, "x", [], [None, [], {}], {}, {"type": {}}]
 CALL = {"id": None, "name": "pay", "arguments": {"amount": 1}}
-ALL = list(providers._PROVIDERS.values())
+ALL = list(providers._providers.values())
 
 
 def mutations(value):

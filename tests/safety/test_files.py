@@ -177,9 +177,9 @@ def test_the_size_limit_can_be_set(folder):
 
 
 def test_a_newer_file_is_refused_and_left_untouched(folder):
-    write_members("new.avcr", {"agentvcr.json": '{"format": 2}', "anything": "else"})
+    write_members("new.avcr", {"agentvcr.json": '{"format": 99}', "anything": "else"})
     before = Path("new.avcr").read_bytes()
-    with pytest.raises(vcr.VCRError, match=r"format version 2.*Upgrade"):
+    with pytest.raises(vcr.VCRError, match=r"format version 99.*Upgrade"):
         vcr.load("new.avcr")
     assert Path("new.avcr").read_bytes() == before
 

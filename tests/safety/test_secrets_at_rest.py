@@ -176,7 +176,7 @@ def test_the_hash_of_a_call_cannot_confirm_a_guess_at_what_is_masked_in_it(shell
     shell.run(TOOLS)
     trace = shell.record("send('4111 1111 1111 1111'), send('hello')")
     trace.fork(2)
-    hashes = [entry.head["key"].encode() for entry in trace._run.log.entries]
+    hashes = [entry.head.key.encode() for entry in trace._run.log.entries]
     assert [known in written(trace, folder) for known in hashes] == [False, True]
 
 

@@ -70,7 +70,7 @@ def is_trusted(trace):
 
 def test_someone_elses_run_is_looked_at_with_inert_objects_and_imports_nothing(milk, theirs, monkeypatch):
     unpickled = []
-    monkeypatch.setattr("agentvcr_nb.state.values.opaque.thaw", lambda *given: unpickled.append(given))
+    monkeypatch.setattr("agentvcr_nb.state.codec.decode.pickle.loads", lambda *given: unpickled.append(given))
     first, second = vcr.load(milk), vcr.load(theirs / ".agentvcr")
     basket = first.state_at(0)["basket"]
     assert (basket.items, first.result.items) == (["tea"], ["tea", "milk"])
@@ -132,22 +132,22 @@ def test_a_change_to_any_part_of_a_run_ends_its_trust(paid, part, old, new):
 
 @pytest.mark.parametrize("column", ["tree", "parent", "name"])
 def test_a_run_that_is_moved_to_another_family_is_not_trusted(paid, column):
-    locate.open_store().database.query(f"UPDATE runs SET {column} = 'other' WHERE id = ?", [paid.id])
+    locate.open_store().database.query(f"UPDATE {{runs}} SET {column} = 'other' WHERE id = ?", [paid.id])
     assert not is_trusted(reopened(paid.id))
 
 
 def test_a_run_that_is_cut_short_is_not_trusted(folder):
     shop.checkout(70)
     query = locate.open_store().database.query
-    query("DELETE FROM events WHERE seq > 255")
-    query("UPDATE runs SET status = 'interrupted'")
+    query("DELETE FROM {events} WHERE seq > 255")
+    query("UPDATE {runs} SET status = 'interrupted'")
     assert not is_trusted(reopened("checkout"))
 
 
 def test_a_changed_long_text_is_refused(paid):
     query = locate.open_store().database.query
     name = blobs.hash_of(blobs.reference(paid[0].output.encode()))
-    query("UPDATE blobs SET data = ? WHERE hash = ?", [compression.compress(b"forged"), name])
+    query("UPDATE {blobs} SET data = ? WHERE hash = ?", [compression.compress(b"forged"), name])
     with pytest.raises(vcr.VCRError, match="does not match its hash"):
         reopened(paid.id)[0].output  # noqa: B018
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from agentvcr_nb.state.codec.nodes import Drop
 from agentvcr_nb.state.tracking import dict_versions
 from agentvcr_nb.state.tracking.tracker import Tracker
 from tests.state.test_snapshots import Followed
@@ -128,7 +129,7 @@ def test_every_snapshot_of_a_long_run_is_right(seed, versions, monkeypatch):
         root[1]["last"] = [fresh(), back if turn % 5 == 0 else None]
         followed.scan()
         assert picture(followed.at(turn)) == picture(root)
-    assert any(len(entry) == 1 for delta in followed.deltas for entry in delta)
+    assert any(isinstance(entry, Drop) for delta in followed.deltas for entry in delta)
 
 
 def test_a_change_is_seen_while_a_neighbour_leaves_the_block():

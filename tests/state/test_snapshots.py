@@ -12,20 +12,24 @@ from hypothesis import given
 
 import agentvcr_nb as vcr
 from agentvcr_nb.state import paths
-from agentvcr_nb.state.codec.decode import Builder
+from agentvcr_nb.state.codec.decode import Builder, viewed
 from agentvcr_nb.state.codec.encode import document
 from agentvcr_nb.state.codec.fingerprint import fingerprint
 from agentvcr_nb.state.codec.heap import ROOT, Heap, entries
 from agentvcr_nb.state.codec.incremental import Rebuilder
+from agentvcr_nb.state.codec.nodes import Document
 from agentvcr_nb.state.restoring.restorer import LiveObjects, Restorer
 from agentvcr_nb.state.restoring.undo import Undo
 from agentvcr_nb.state.tracking.tracker import Tracker
+from agentvcr_nb.tape.encoder import EventEncoder
+from agentvcr_nb.tape.event_lines import EventLines
+from agentvcr_nb.tape.events import StateEvent
 from tests.state.values import change, changes, picture, quick, values
 
 
 def copied(value):
-    nodes = json.loads(json.dumps(document(value), ensure_ascii=False))
-    return Builder(nodes, str, lambda: True).build(nodes[0])
+    stored = json.dumps(document(value).as_json(), ensure_ascii=False)
+    return viewed(Document.from_json(json.loads(stored)), lambda: True)
 
 
 class Followed:
@@ -35,7 +39,11 @@ class Followed:
         self.heap = Heap(self.deltas.__getitem__)
 
     def scan(self):
-        self.deltas.append(json.loads(json.dumps(self.tracker.scan(), ensure_ascii=False)))
+        """By way of the lines that would be stored."""
+        lines = EventLines("run", None)
+        encoder = EventEncoder(lines)
+        encoder.append(StateEvent(), encoder.lines(StateEvent(), None, self.tracker.scan()))
+        self.deltas.append(lines.delta(0, with_texts=True))
 
     def at(self, position):
         nodes = self.heap.after(position)
@@ -73,7 +81,7 @@ def test_states_that_are_made_one_from_another_each_equal_the_state_at_their_tim
             change(root, *step)
         followed.scan()
         builder.nodes = followed.heap.after(position)
-        builder.forget(entry[0] for entry in followed.deltas[position])
+        builder.forget(entry.number for entry in followed.deltas[position])
         made.append((builder.build(entries(builder.nodes, ROOT)["it"]), picture(root)))
     assert all(picture(copy) == then for copy, then in made)
 
@@ -87,7 +95,7 @@ def test_a_restore_equals_the_original_and_can_be_undone(value, steps):
     for step in steps:
         change(root, *step)
     later, undo, nodes = picture(root), Undo(), followed.heap.after(0)
-    restorer = Restorer(nodes, str, str, LiveObjects(), undo)
+    restorer = Restorer(nodes, nodes, str, str, LiveObjects(), undo)
     assert restorer.restore(entries(nodes, ROOT)["it"], root, "root") is root
     assert picture(root) == original
     undo.roll_back()

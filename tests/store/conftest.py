@@ -2,9 +2,12 @@ import os
 
 import pytest
 
+from agentvcr_nb.secrets import key
+from agentvcr_nb.session import session
 from agentvcr_nb.store import locate
 from tests.store import shop
 from tests.store.postgres_server import Server, find_programs
+from tests.store.samples import make
 
 
 @pytest.fixture(scope="session")
@@ -37,3 +40,14 @@ def store(request, folder):
 def _nothing_left_to_happen():
     yield
     shop.meanwhile.clear()
+
+
+@pytest.fixture
+def their_identity(folder, monkeypatch):
+    """This process is the user who made the samples."""
+    make.install_identity(folder)
+    monkeypatch.setenv("XDG_DATA_HOME", str(folder))
+    session.reset()
+    key.user_key.cache_clear()
+    yield
+    key.user_key.cache_clear()

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 import traceback
@@ -18,8 +19,8 @@ ROOT = Path(__file__).parents[2]
 
 def reopened(ref, **options):
     """From the store, though this process has it in memory."""
-    catalog._made.clear()
-    catalog._unsaved.clear()
+    catalog.of_this_process.made.clear()
+    catalog.of_this_process.unsaved.clear()
     return vcr.load(ref, **options)
 
 
@@ -75,3 +76,16 @@ def write_members(file, contents):
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, data in contents.items():
             archive.writestr(name, data)
+
+
+def copied_store(sample, request):
+    """The location of a new store with the contents of one in `samples/`. A `.sql` file is for PostgreSQL."""
+    file = Path(__file__).with_name("samples") / sample
+    if file.suffix == ".sqlite":
+        return shutil.copy(file, ".")
+    url = request.getfixturevalue("postgres").empty_store()
+    import psycopg
+
+    with psycopg.connect(url) as connection:
+        connection.execute(file.read_text())
+    return url

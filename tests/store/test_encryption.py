@@ -18,7 +18,7 @@ def everything(store):
     """Each value of each table, also unpacked."""
     found = b""
     for table in ("meta", "runs", "events", "blobs"):
-        for row in store.database.query(f"SELECT * FROM {table}"):
+        for row in store.database.query(f"SELECT * FROM {{{table}}}"):
             for value in row:
                 found += value if isinstance(value, bytes) else str(value).encode()
                 with contextlib.suppress(vcr.VCRError):
@@ -79,9 +79,9 @@ def test_changed_or_swapped_rows_are_refused(store):
     first = vcr.last().id
     shop.browse("b")
     second = vcr.last().id
-    seq, data = max(store.database.query("SELECT seq, data FROM events WHERE run = ?", [first]))
+    seq, data = max(store.database.query("SELECT seq, data FROM {events} WHERE run = ?", [first]))
     for wrong, run in [(data, second), (data[:-1] + bytes([data[-1] ^ 1]), first)]:
-        store.database.query("UPDATE events SET data = ? WHERE run = ? AND seq = ?", [wrong, run, seq])
+        store.database.query("UPDATE {events} SET data = ? WHERE run = ? AND seq = ?", [wrong, run, seq])
         with pytest.raises(vcr.VCRError, match="changed after it was encrypted"):
             reopened(run)
 

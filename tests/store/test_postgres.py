@@ -54,7 +54,7 @@ def test_the_spool_is_encrypted_like_the_store(remote, postgres):
     shop.meanwhile[0] = postgres.stop
     with pytest.warns(vcr.VCRWarning):
         shop.eventful()
-    kept = spool.spool_of(remote).database.query("SELECT data FROM events")
+    kept = spool.spool_of(remote).database.query("SELECT data FROM {events}")
     assert kept and not any(b"ledger" in data or b"amount" in data for (data,) in kept)
     postgres.start()
     assert reopened("eventful")[5].output["paid"] == 10
@@ -92,7 +92,7 @@ def test_the_flag_names_a_server_and_its_password_is_kept_nowhere(postgres, shel
     url = postgres.empty_store()
     trace = shell.record("1 + 1", f"--store {url}")
     assert (reopened(trace.id, store=url).replay().result, vcr.load(url).id) == (2, trace.id)
-    assert PASSWORD not in str(reopened(url)._run.log.body(0))
+    assert PASSWORD not in str(reopened(url)._run.log.begin_body())
     assert not (folder / ".agentvcr").exists()
 
 

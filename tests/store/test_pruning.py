@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 import agentvcr_nb as vcr
+from agentvcr_nb.store.schema import OF_A_RUN
 from tests.store import shop
 from tests.store.elsewhere import reopened
 
@@ -42,7 +43,7 @@ def test_old_runs_go(folder, age):
     from agentvcr_nb.store.locate import open_store
 
     old, new = browsed(2)
-    open_store().database.query("UPDATE runs SET started = started - 90000 WHERE id = ?", [old])
+    open_store().database.query("UPDATE {runs} SET started = started - 90000 WHERE id = ?", [old])
     assert vcr.prune(older_than=age).removed == [old]
     assert listed() == [new]
 
@@ -63,7 +64,8 @@ def test_nothing_is_left_of_the_last_run(store):
     vcr.last().fork(1, input={"amount": 7}, allow=["pay"])
     vcr.prune(keep=1)
     vcr.prune(keep=0)
-    assert [store.database.query(f"SELECT * FROM {t}") for t in ("runs", "events", "blobs")] == [[]] * 3
+    tables = ("runs", "blobs", *OF_A_RUN)
+    assert [store.database.query(f"SELECT * FROM {{{t}}}") for t in tables] == [[]] * len(tables)
 
 
 def test_a_branch_outlives_its_parent(store):

@@ -9,9 +9,11 @@ import pytest
 import agentvcr_nb as vcr
 from agentvcr_nb.store import locate, sqlite
 from agentvcr_nb.tape import blobs
+from agentvcr_nb.tape.bodies import OutcomeBody
 from agentvcr_nb.tape.encoder import EventEncoder
 from agentvcr_nb.tape.event_lines import EventLines
-from agentvcr_nb.tape.skimmed import Skimmed
+from agentvcr_nb.tape.events import EndEvent
+from agentvcr_nb.tape.skimmed import SkimmedLog
 from tests.store import shop
 from tests.store.elsewhere import reopened
 
@@ -87,14 +89,14 @@ ask("last")
             expected.ended,
         )
         assert (log.count(), log.state_position(index)) == (151, expected.started)
-        assert isinstance(log, Skimmed) and "entries" not in vars(log)
+        assert isinstance(log, SkimmedLog) and log._read_so_far is None
     assert reopened(made.id).state_at(151)["turn"] == 49
 
 
 def test_damage_in_the_middle_shows_when_it_is_read_and_stops_a_fork(store, ledger):
     shop.checkout(150)
     damaged = blobs.hash_of(segments(store, vcr.last())[1][0])
-    store.database.query("UPDATE blobs SET data = ? WHERE hash = ?", [b"\0nonsense", damaged])
+    store.database.query("UPDATE {blobs} SET data = ? WHERE hash = ?", [b"\0nonsense", damaged])
     trace = reopened("checkout")
     for read in (lambda: trace[3], lambda: trace.df, lambda: trace.fork(299, allow=["pay"])) * 2:
         with pytest.raises(vcr.VCRError, match="damaged"):
@@ -116,7 +118,6 @@ def test_a_secret_inside_a_subclass_is_masked(folder):
         pass
 
     key = "sk-" + "a1" * 20
-    _, lines = EventEncoder(EventLines("run", None)).lines(
-        {"e": "note"}, {"data": [OrderedDict(a=key), Text(key)]}, None
-    )
+    body = OutcomeBody(data={"values": [OrderedDict(a=key), Text(key)]})
+    lines = EventEncoder(EventLines("run", None)).lines(EndEvent(index=0, elapsed=0), body, None)
     assert lines[1].count("[secret:") == 2 and key not in lines[1]

@@ -92,20 +92,24 @@ def test_one_process_forks_what_another_recorded_and_no_fork_pays_twice(store, l
 def test_a_text_is_stored_once_however_many_runs_hold_it(store):
     for _ in range(3):
         shop.browse(size=50_000)
-    assert store.database.query("SELECT count(*) FROM blobs WHERE length(data) > 20000") == [(1,)]
+    assert store.database.query("SELECT count(*) FROM {blobs} WHERE length(data) > 20000") == [(1,)]
 
 
 def test_a_newer_store_is_refused_and_left_untouched(store):
     shop.browse()
-    store.database.query("UPDATE meta SET value = '2' WHERE name = 'format'")
-    before = [store.database.query(f"SELECT * FROM {table}") for table in ("meta", "runs", "events", "blobs")]
-    with pytest.warns(vcr.VCRWarning, match="format version 2.*Upgrade"):
+    store.database.query("UPDATE {meta} SET value = '99' WHERE name = 'format'")
+    before = [
+        store.database.query(f"SELECT * FROM {{{table}}}") for table in ("meta", "runs", "events", "blobs")
+    ]
+    with pytest.warns(vcr.VCRWarning, match="format version 99.*Upgrade"):
         assert shop.browse("b")
-    with pytest.raises(vcr.VCRError, match=r"format version 2.*untouched"):
+    with pytest.raises(vcr.VCRError, match=r"format version 99.*untouched"):
         Store(store.database).rows()
-    with pytest.raises(vcr.VCRError, match="format version 2"):
+    with pytest.raises(vcr.VCRError, match="format version 99"):
         vcr.prune(keep=0)
-    assert before == [store.database.query(f"SELECT * FROM {t}") for t in ("meta", "runs", "events", "blobs")]
+    assert before == [
+        store.database.query(f"SELECT * FROM {{{t}}}") for t in ("meta", "runs", "events", "blobs")
+    ]
 
 
 def test_a_damaged_run_is_named_and_the_others_still_open(store):
@@ -113,7 +117,7 @@ def test_a_damaged_run_is_named_and_the_others_still_open(store):
     good = vcr.last().id
     shop.browse("b")
     bad = vcr.last().id
-    store.database.query("UPDATE events SET data = ? WHERE run = ?", [b"\xff nonsense", bad])
+    store.database.query("UPDATE {events} SET data = ? WHERE run = ?", [b"\xff nonsense", bad])
     with pytest.raises(vcr.VCRError, match=f"Run {bad} .* is damaged"):
         reopened(bad)
     assert reopened(good).replay().status == "ok"
@@ -124,9 +128,9 @@ def test_a_fork_does_not_go_on_without_the_effects_of_a_damaged_sibling(store, l
     shop.checkout()
     trace = vcr.last()
     paid = trace.fork(1, input={"amount": 7}, allow=["pay"])
-    store.database.query("UPDATE events SET data = ? WHERE run = ?", [b"nonsense", paid.id])
+    store.database.query("UPDATE {events} SET data = ? WHERE run = ?", [b"nonsense", paid.id])
     trace = reopened(trace.id)
-    assert [run.id for run in trace._tree()] == [trace.id]
+    assert [run.id for run in trace._run.tree()] == [trace.id]
     with pytest.raises(vcr.VCRError, match=f"Run {paid.id} .* is damaged"):
         trace.fork(1, input={"amount": 7}, allow=["pay"])
     assert ledger.lines == ["0 10", "0 7"]
@@ -136,10 +140,10 @@ def test_a_run_that_died_on_another_machine_goes_on_from_a_file_and_is_pruned_by
     shop.meanwhile[2] = lambda: os.kill(os.getpid(), signal.SIGKILL)
     Child(shop.eventful).process.join()
     shop.meanwhile.clear()
-    store.database.query("UPDATE runs SET owner = '1 1 another-machine', status = 'paused'")
+    store.database.query("UPDATE {runs} SET owner = '1 1 another-machine', status = 'paused'")
     with pytest.raises(vcr.VCRError, match="paused in another process"):
         vcr.load("eventful").resume()
-    store.database.query("UPDATE runs SET status = 'running'")
+    store.database.query("UPDATE {runs} SET status = 'running'")
     stuck = vcr.load("eventful")
     assert (stuck.status, vcr.prune(keep=0).removed) == ("running", [])
     assert vcr.load(stuck.save("stuck")).resume(allow=["pay"]).status == "ok"

@@ -1,15 +1,33 @@
 """What each button does to a run, together with the Python that does the same."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, Self, cast
 
-from ...data.run import Forkable
 from ...errors import EditError, VCRError
+from ...traces.base import RunHolder
 from ..run_view import RunView
 from .drafts import DraftedFork, EditDraft, plan
 
 _NEEDS = {"approve": "blocked", "give": "blocked", "continue": "paused", "step": "paused", "abort": "paused"}
+
+
+class Forkable(RunHolder, ABC):
+    """What the buttons need of a `Trace`. The arguments are those of `Trace.fork`."""
+
+    @abstractmethod
+    def _check(self, at: int, **options: object) -> None:
+        """Raises the `VCRError` that a fork with these arguments would. Runs nothing."""
+
+    @abstractmethod
+    async def afork(self, at: int, **options: object) -> Self: ...
+
+    @abstractmethod
+    async def aresume(self, at: int | None = None, **options: object) -> Self: ...
+
+    @abstractmethod
+    def abort(self) -> Self: ...
 
 
 @dataclass(frozen=True)
@@ -40,7 +58,7 @@ def check(
     at_pause = reader.status == "paused" and reader.held is not None and index == reader.held.step
     if made.options and not made.problems:
         try:
-            cast(Forkable, reader.run)._check(index, **made.options)
+            cast(Forkable, reader.trace)._check(index, **made.options)
         except VCRError as error:
             made.problems.append({"target": "", "path": "", "text": str(error)})
     lines = _write(recipe, made, "resume", None) if at_pause else _bound(_write(recipe, made, "fork", index))
@@ -51,7 +69,7 @@ def check(
 def prepare(
     reader: RunView, recipe: Recipe, name: str, index: int, drafts: list[EditDraft], force: bool
 ) -> Action:
-    run = cast(Forkable, reader.run)
+    run = cast(Forkable, reader.trace)
     # A click may have waited in the kernel's queue, or come from a second view of the run.
     if name in _NEEDS and not (reader.status == _NEEDS[name] and reader.held and _is_held(reader, index)):
         raise VCRError(f"The run is no longer {_NEEDS[name]} at step {index}.")
@@ -61,7 +79,7 @@ def prepare(
     if name == "abort":
 
         async def abort() -> Forkable:
-            return cast(Any, run).abort()
+            return run.abort()
 
         return Action(abort, recipe, _write(recipe, DraftedFork(), "abort", None))
     if name in ("approve", "step"):

@@ -10,16 +10,18 @@ from typing import Any
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
 from ...data.step_kinds import MESSAGE
-from ...engine.call import Call
-from ...engine.calls import drivers, streams
-from ...engine.hooks.patches import Patches
-from ...engine.scope import within
+from ...engine import (
+    Call,
+    Patches,
+    current,
+    described,
+    tape_also,
+    unrecorded,
+)
 from ...errors import EditError, VCRError
-from ...state.values.kinds import register_parts
-from ..nondeterminism.taping import tape_also
-from .describing import described
+from ...state.values.kinds import register_state
 
-register_parts("a2a.client.client:ClientConfig", "streaming", "polling")
+register_state("a2a.client.client:ClientConfig", "streaming", "polling")
 tape_also("a2a.helpers.proto_helpers")
 _ANSWERS = {
     "get_task": "Task",
@@ -69,7 +71,7 @@ def _edited(request: Any, asked: Call | None, given: dict[str, Any]) -> Any:
     edited = _parsed(given, type(request))
     if "message" in given:
         # A server may take a message with a known id for a repeat.
-        with within(None):
+        with unrecorded():
             edited.message.message_id = str(uuid.uuid4())
     return edited
 
@@ -99,11 +101,9 @@ def _streamed(event: Any, original: Any) -> Any:
                 async for received in events:
                     yield MessageToDict(received)
 
-        scope = drivers.current()
+        scope = current()
         asked = described(scope, "an A2A message", lambda _: _describe(client, original.__name__, request))
-        items = (
-            streams.aiterate(scope, asked, make) if scope and asked else original(client, request, **options)
-        )
+        items = scope.aiterate(asked, make) if scope and asked else original(client, request, **options)
         async with contextlib.aclosing(items):
             async for item in items:
                 yield _event(item, event)
@@ -117,11 +117,11 @@ def _answered(answer: Any, original: Any) -> Any:
             received = await original(client, _edited(request, asked, given), **options)
             return answer and MessageToDict(received)
 
-        scope = drivers.current()
+        scope = current()
         asked = described(scope, "an A2A request", lambda _: _describe(client, original.__name__, request))
         if scope is None or asked is None:
             return await original(client, request, **options)
-        fields = await drivers.acall(scope, asked, make)
+        fields = await scope.acall(asked, make)
         return answer and _parsed(fields, answer)
 
     return call

@@ -6,39 +6,39 @@ from types import ModuleType
 from typing import Any
 
 from ...data.step_kinds import AGENT, MESSAGE
-from ...engine.call import Call
-from ...engine.calls import drivers, streams
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.subclasses import wrap_everywhere
-from ...engine.scope import Scope, within
-from ...engine.tools.finder import finder_of
-from ...state.values.kinds import register_parts, type_name
+from ...engine import (
+    Call,
+    Patches,
+    Scope,
+    current,
+    described,
+    land_edits,
+    wrap_everywhere,
+)
+from ...state.values.kinds import register_state, type_name
 from ...state.values.usercode import is_user_class
-from .describing import described
-from .tool_calls import tool_call
-from .variables import land_edits
 
-register_parts(
+register_state(
     "autogen_core._single_threaded_agent_runtime:SingleThreadedAgentRuntime",
     *("_agent_factories", "_instantiated_agents", "_subscription_manager"),
 )
-register_parts(
+register_state(
     "autogen_core._runtime_impl_helpers:SubscriptionManager",
     *("_subscriptions", "_seen_topics", "_subscribed_recipients"),
 )
-register_parts(
+register_state(
     "autogen_core.model_context._token_limited_chat_completion_context:TokenLimitedChatCompletionContext",
     "_messages",
 )
-register_parts("autogen_core.tools._function_tool:FunctionTool", "_description")
+register_state("autogen_core.tools._function_tool:FunctionTool", "_description")
 
 
 def install(module: ModuleType, patches: Patches) -> None:
     from autogen_core.model_context import ChatCompletionContext
     from autogen_core.tools import BaseStreamTool, BaseTool
 
-    patches.wrap(BaseTool, "run_json", lambda original: _tool(original, drivers.acall))
-    patches.wrap(BaseStreamTool, "run_json_stream", lambda original: _tool(original, streams.aiterate))
+    patches.wrap(BaseTool, "run_json", lambda original: _tool(original, Scope.acall))
+    patches.wrap(BaseStreamTool, "run_json_stream", lambda original: _tool(original, Scope.aiterate))
     patches.wrap(module.BaseAgent, "on_message", _on_message)
     wrap_everywhere(ChatCompletionContext, ["get_messages"], _prompt, patches)
     _carry_over(module.SingleThreadedAgentRuntime, patches)
@@ -57,13 +57,13 @@ def _prompt(original: Any) -> Any:
 
 def _is_news(record: logging.LogRecord) -> bool:
     """The runtime logs a traceback for each handler that a stop unwinds."""
-    scope = drivers.current()
-    return not (scope and scope.run.latch)
+    scope = current()
+    return not (scope and scope.stopped)
 
 
 def _tool(original: Any, drive: Any) -> Any:
     def run(tool: Any, args: Any, *more: Any, **options: Any) -> Any:
-        scope = drivers.current()
+        scope = current()
         call = described(scope, "an AutoGen tool", lambda scope: _describe(scope, tool, dict(args)))
         if call is None:
             return original(tool, args, *more, **options)
@@ -77,20 +77,20 @@ def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call:
     # A hand-off, or an agent or a team as a tool.
     origin = type_name(code if hasattr(code, "__qualname__") else type(code))
     if origin.startswith(("autogen_agentchat.base._handoff:", "autogen_agentchat.tools.")):
-        finder_of(scope.run).covered(tool.name)
+        scope.covers(tool.name)
         return Call(MESSAGE, tool.name, arguments, entered=True)
-    return tool_call(scope, tool.name, arguments, code)
+    return scope.tool_call(tool.name, arguments, code)
 
 
 def _on_message(original: Any) -> Any:
     async def on_message(agent: Any, message: Any, ctx: Any) -> Any:
-        scope = drivers.current() if is_user_class(type(agent)) else None
+        scope = current() if is_user_class(type(agent)) else None
         call = described(
             scope, "an AutoGen agent", lambda _: Call(AGENT, agent.id.type, {"message": message})
         )
         if scope is None or call is None:
             return await original(agent, message, ctx)
-        return await drivers.acall(scope, call, lambda given: original(agent, given["message"], ctx))
+        return await scope.acall(call, lambda given: original(agent, given["message"], ctx))
 
     return on_message
 
@@ -101,7 +101,7 @@ def _carry_over(runtime: type, patches: Patches) -> None:
 
     def send(original: Any) -> Any:
         async def sent(self: Any, message: Any, *args: Any, **kwargs: Any) -> Any:
-            if scope := drivers.current():
+            if scope := current():
                 senders[id(message)] = scope
             return await original(self, message, *args, **kwargs)
 
@@ -111,13 +111,13 @@ def _carry_over(runtime: type, patches: Patches) -> None:
         async def delivered(self: Any, envelope: Any) -> None:
             sender = senders.get(id(envelope.message))
             work = original(self, envelope)
-            if sender and not drivers.current():
-                with within(sender):
+            if sender and not current():
+                with sender.applied():
                     work = asyncio.ensure_future(work)
             try:
                 await work
             finally:
-                if sender and sender.run.latch:
+                if sender and sender.stopped:
                     self._background_exception = None  # else its next run ends with our stop
 
         return delivered

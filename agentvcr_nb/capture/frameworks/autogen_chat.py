@@ -13,27 +13,29 @@ from autogen_agentchat.teams._group_chat._base_group_chat import BaseGroupChat
 from autogen_core.code_executor import CodeBlock
 
 from ...data.step_kinds import AGENT, MESSAGE, TOOL
-from ...engine.call import Call
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.subclasses import wrap_everywhere
-from ...engine.scope import Scope
-from ...state.values.kinds import register_parts
-from .describing import described
-from .turns import Ending, aturn
+from ...engine import (
+    Call,
+    LastEvent,
+    Patches,
+    Scope,
+    current,
+    described,
+    wrap_everywhere,
+)
+from ...state.values.kinds import register_state
 
 _AGENTS, _TEAMS = "autogen_agentchat.agents.", "autogen_agentchat.teams._group_chat."
 for _name in ("_assistant_agent:AssistantAgent", "_code_executor_agent:CodeExecutorAgent"):
-    register_parts(_AGENTS + _name, "_model_context", "_system_messages", "_memory", "_tools")
-register_parts(_AGENTS + "_society_of_mind_agent:SocietyOfMindAgent", "_model_context", "_team")
-register_parts(_AGENTS + "_message_filter_agent:MessageFilterAgent", "_wrapped_agent")
-register_parts("autogen_agentchat.tools._task_runner_tool:TaskRunnerTool", "_task_runner")
-register_parts(
+    register_state(_AGENTS + _name, "_model_context", "_system_messages", "_memory", "_tools")
+register_state(_AGENTS + "_society_of_mind_agent:SocietyOfMindAgent", "_model_context", "_team")
+register_state(_AGENTS + "_message_filter_agent:MessageFilterAgent", "_wrapped_agent")
+register_state("autogen_agentchat.tools._task_runner_tool:TaskRunnerTool", "_task_runner")
+register_state(
     _TEAMS + "_base_group_chat:BaseGroupChat",
     *("_participants", "_runtime", "_initialized", "_termination_condition", "_max_turns", "_model_context"),
 )
-register_parts(_TEAMS + "_chat_agent_container:ChatAgentContainer", "_message_buffer")
-register_parts(
+register_state(_TEAMS + "_chat_agent_container:ChatAgentContainer", "_message_buffer")
+register_state(
     _TEAMS + "_base_group_chat_manager:BaseGroupChatManager",
     *("_message_thread", "_current_turn", "_active_speakers", "_model_context"),
     *("_next_speaker_index", "_previous_speaker", "_current_speaker"),
@@ -41,8 +43,8 @@ register_parts(
     *("_task", "_facts", "_plan", "_n_rounds", "_n_stalls"),
 )
 for _name in ("AndTerminationCondition", "OrTerminationCondition"):
-    register_parts(f"autogen_agentchat.base._termination:{_name}", "_conditions", "_stop_messages")
-register_parts("autogen_agentchat.conditions._terminations:FunctionalTermination", "_terminated")
+    register_state(f"autogen_agentchat.base._termination:{_name}", "_conditions", "_stop_messages")
+register_state("autogen_agentchat.conditions._terminations:FunctionalTermination", "_terminated")
 
 
 def install(module: ModuleType, patches: Patches) -> None:
@@ -78,22 +80,23 @@ def _said(name: str, output: Any) -> Any:
 
 def _streamed(original: Any) -> Any:
     def stream(agent: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
-        scope, person = drivers.current(), isinstance(agent, UserProxyAgent)
+        scope, person = current(), isinstance(agent, UserProxyAgent)
 
         def describe(scope: Scope) -> Call | None:
             kind = MESSAGE if person else AGENT
-            if scope.inside == (kind, agent.name):
+            if scope.is_inside(kind, agent.name):
                 return None
             # A person's answer is served like a tool's, and asked for again where the question is new.
             return Call(kind, agent.name, {"messages": _plain(messages)}, safe=person, opaque=person)
 
         if scope is None or (call := described(scope, "an AutoGen agent", describe)) is None:
             return original(agent, messages, *args, **kwargs)
-        return aturn(
-            scope,
+        return scope.aturn(
             call,
             lambda given: original(agent, _edited(messages, given["messages"]), *args, **kwargs),
-            Ending(Response, lambda r: r.chat_message, lambda o: Response(chat_message=_said(agent.name, o))),
+            LastEvent(
+                Response, lambda r: r.chat_message, lambda o: Response(chat_message=_said(agent.name, o))
+            ),
         )
 
     return stream
@@ -113,7 +116,7 @@ def _answered(original: Any) -> Any:
 
 def _team(original: Any) -> Any:
     def run_stream(team: Any, *, task: Any = None, **options: Any) -> Any:
-        scope = drivers.current()
+        scope = current()
         listed = task if isinstance(task, list) else [] if task is None else [task]
 
         def describe(scope: Scope) -> Call | None:
@@ -133,7 +136,7 @@ def _team(original: Any) -> Any:
                     async for event in events:
                         yield event
             finally:
-                if scope.run.latch and not busy:
+                if scope.stopped and not busy:
                     await _release(team)
 
         def result(output: Any) -> Any:
@@ -141,7 +144,7 @@ def _team(original: Any) -> Any:
                 output if isinstance(output, TaskResult) else TaskResult(messages=[_said(team.name, output)])
             )
 
-        return aturn(scope, call, make, Ending(TaskResult, lambda r: r, result))
+        return scope.aturn(call, make, LastEvent(TaskResult, lambda r: r, result))
 
     return run_stream
 
@@ -166,11 +169,10 @@ def _execute(original: Any) -> Any:
             blocks = [{"code": block.code, "language": block.language} for block in code_blocks]
             return Call(TOOL, "execute_code", {"blocks": blocks}, opaque=True)
 
-        scope = drivers.current()
+        scope = current()
         if scope is None or (call := described(scope, "execute_code", describe)) is None:
             return await original(agent, code_blocks, *args, **kwargs)
-        return await drivers.acall(
-            scope,
+        return await scope.acall(
             call,
             lambda given: original(agent, [CodeBlock(**block) for block in given["blocks"]], *args, **kwargs),
         )

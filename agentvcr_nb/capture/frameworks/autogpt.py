@@ -6,17 +6,18 @@ from types import ModuleType
 from typing import Any
 
 from ...data.step_kinds import AGENT, MEMORY
-from ...engine.call import Call
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.subclasses import wrap_everywhere
-from ...engine.scope import Scope
-from ...engine.tools.functions import Callee
-from ...state.values.kinds import register_parts
-from .describing import described
-from .tool_calls import tool_call
+from ...engine import (
+    Call,
+    Callee,
+    Patches,
+    Scope,
+    current,
+    described,
+    wrap_everywhere,
+)
+from ...state.values.kinds import register_state
 
-register_parts("forge.actions.registry:ActionRegister", "abilities")
+register_state("forge.actions.registry:ActionRegister", "abilities")
 _READS = ("get_", "list", "read", "exists")
 
 
@@ -41,14 +42,14 @@ def _action(original: Any) -> Any:
             except TypeError:  # the action says so itself
                 return None
             supplied.update({name: given.pop(name) for name in ("agent", "task_id")})
-            call = tool_call(scope, action.name, given, action.method, supplied["agent"])
+            call = scope.tool_call(action.name, given, action.method, supplied["agent"])
             call.target = str(supplied["task_id"])
             return call
 
-        call = described(scope := drivers.current(), "a Forge action", describe)
+        call = described(scope := current(), "a Forge action", describe)
         if scope is None or call is None:
             return original(action, *args, **kwargs)
-        drive = drivers.acall if inspect.iscoroutinefunction(action.method) else drivers.call
+        drive = Scope.acall if inspect.iscoroutinefunction(action.method) else Scope.call
         return drive(scope, call, lambda edited: original(action, **supplied, **edited))
 
     return run
@@ -60,12 +61,12 @@ def _step(original: Any) -> Any:
             request = step_request if given is asked else step_request.model_copy(update=given)
             return original(agent, task_id, request, *args, **kwargs)
 
-        scope, name = drivers.current(), type(agent).__name__
+        scope, name = current(), type(agent).__name__
         asked = {"input": getattr(step_request, "input", None)}
         call = described(scope, name, lambda _: Call(AGENT, name, asked))
-        if scope is None or call is None or scope.inside == (AGENT, name):
+        if scope is None or call is None or scope.is_inside(AGENT, name):
             return await original(agent, task_id, step_request, *args, **kwargs)
-        return await drivers.acall(scope, call, make)
+        return await scope.acall(call, make)
 
     return execute_step
 
@@ -78,10 +79,10 @@ def _stored(store: str, original: Any) -> Any:
     callee = Callee(original, describe, kind=MEMORY, name=f"{store}.{name}", safe=name.startswith(_READS))
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        scope = drivers.current()
+        scope = current()
         # What an action stores is part of the action.
         if scope is None or scope.in_call:
             return original(*args, **kwargs)
-        return callee(scope, original, args, kwargs)
+        return callee(original, args, kwargs)
 
     return call

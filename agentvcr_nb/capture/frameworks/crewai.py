@@ -16,28 +16,29 @@ from crewai.utilities.agent_utils import is_inside_event_loop
 from crewai.utilities.string_utils import sanitize_tool_name
 
 from ...data.step_kinds import AGENT, MEMORY, MESSAGE, TOOL
-from ...engine.call import Call
-from ...engine.calls import drivers
-from ...engine.guard.audit import housekeeping
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.subclasses import wrap_everywhere
-from ...engine.scope import Scope, within
-from ...engine.stop import Stop
-from ...engine.tools.finder import finder_of
-from ...engine.tools.functions import Callee
-from ...state.values.kinds import register_parts
-from ..nondeterminism.taping import tape_also
-from .describing import described
-from .tool_calls import tool_call
-from .variables import Variables, land_edits
+from ...engine import (
+    Call,
+    Callee,
+    Patches,
+    Scope,
+    ShownVariables,
+    Stop,
+    current,
+    described,
+    housekeeping,
+    land_edits,
+    tape_also,
+    wrap_everywhere,
+)
+from ...state.values.kinds import register_state
 
 _PRIVATE = "__pydantic_private__"
-register_parts(
+register_state(
     "crewai.agent.core:Agent",
     *("role", "goal", "backstory", "tools", "max_iter", "tools_results", "tools_handler", _PRIVATE),
 )
-register_parts("crewai.crew:Crew", "agents", "tasks", "usage_metrics", "token_usage")
-register_parts("crewai.memory.unified_memory:Memory", "read_only")
+register_state("crewai.crew:Crew", "agents", "tasks", "usage_metrics", "token_usage")
+register_state("crewai.memory.unified_memory:Memory", "read_only")
 housekeeping("crewai.memory.storage.kickoff_task_outputs_storage", "crewai_core", "crewai.telemetry")
 tape_also("crewai.core.providers.human_input")
 
@@ -48,10 +49,10 @@ def install(module: ModuleType, patches: Patches) -> None:
         patches.wrap(cls, "arun", functools.partial(_async_tool, _by_keyword))
     patches.wrap(CrewStructuredTool, "invoke", functools.partial(_tool, _by_input))
     patches.wrap(CrewStructuredTool, "ainvoke", functools.partial(_async_tool, _by_input))
-    for name, drive in (("execute_task", drivers.call), ("aexecute_task", drivers.acall)):
+    for name, drive in (("execute_task", Scope.call), ("aexecute_task", Scope.acall)):
         patches.wrap(module.Agent, name, functools.partial(_task, drive))
-    patches.wrap(module.Agent, "kickoff", functools.partial(_kickoff, drivers.call))
-    patches.wrap(module.Agent, "kickoff_async", functools.partial(_kickoff, drivers.acall))
+    patches.wrap(module.Agent, "kickoff", functools.partial(_kickoff, Scope.call))
+    patches.wrap(module.Agent, "kickoff_async", functools.partial(_kickoff, Scope.acall))
     for name in ("recall", "remember", "remember_many", "update", "forget", "reset"):
         patches.wrap(Memory, name, _memory)
     patches.wrap(module.Task, "_execute_task_async", _in_background)
@@ -63,12 +64,12 @@ def install(module: ModuleType, patches: Patches) -> None:
 @contextlib.contextmanager
 def _showing(messages: Any) -> Iterator[Any]:
     """An agent's conversation is in no variable of the user's. It shows as `messages` at each model call."""
-    scope = drivers.current()
+    scope = current()
     if scope is None:
         yield messages
         return
-    shown = Variables("crewai", scope.agent or "LLM", messages=messages)
-    with within(shown.added_to(scope)):
+    shown = ShownVariables("crewai", scope.agent or "LLM", messages=messages)
+    with scope.showing(shown).applied():
         land_edits()
         yield shown["messages"]
 
@@ -110,9 +111,9 @@ def _by_input(tool: Any, original: Any, /, input: Any, *args: Any, **kwargs: Any
 def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call:
     name, own = sanitize_tool_name(tool.name), getattr(tool, "_original_tool", None) or tool
     if isinstance(own, BaseAgentTool):
-        finder_of(scope.run).covered(name)
+        scope.covers(name)
         return Call(MESSAGE, name, arguments, entered=True)
-    call = tool_call(scope, name, arguments, getattr(own, "func", None) or own._run)
+    call = scope.tool_call(name, arguments, getattr(own, "func", None) or own._run)
     # The session that such a tool opens is its plumbing, and the server knows the tool by another name.
     call.opaque = type(own).__module__.startswith("crewai.tools.mcp")
     return call
@@ -133,14 +134,14 @@ def _step(tool: Any, bind: Callable[[], tuple[Any, Any]]) -> tuple[int, tuple[Sc
         given, make = bind()
         return tool.current_usage_count, (scope, _describe(scope, tool, given), make)
 
-    return described(drivers.current(), "a CrewAI tool", describe)
+    return described(current(), "a CrewAI tool", describe)
 
 
 def _tool(bind: Any, original: Any) -> Any:
     def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
         if step := _step(tool, lambda: bind(tool, original, *args, **kwargs)):
             with _counted(tool, step[0]):
-                return drivers.call(*step[1])
+                return Scope.call(*step[1])
         return original(tool, *args, **kwargs)
 
     return run
@@ -150,7 +151,7 @@ def _async_tool(bind: Any, original: Any) -> Any:
     async def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
         if step := _step(tool, lambda: bind(tool, original, *args, **kwargs)):
             with _counted(tool, step[0]):
-                return await drivers.acall(*step[1])
+                return await Scope.acall(*step[1])
         return await original(tool, *args, **kwargs)
 
     return run
@@ -165,9 +166,9 @@ def _task(drive: Any, original: Any) -> Any:
         def describe(scope: Scope) -> Call:
             return Call(AGENT, agent.role.strip(), {"task": task.description, "context": context})
 
-        call = described(scope := drivers.current(), "a CrewAI agent", describe)
+        call = described(scope := current(), "a CrewAI agent", describe)
         # After an error it calls itself to try again.
-        if scope is None or call is None or scope.inside == (AGENT, call.name):
+        if scope is None or call is None or scope.is_inside(AGENT, call.name):
             return original(agent, task, context, *args, **kwargs)
         return drive(scope, call, make)
 
@@ -190,22 +191,22 @@ def _save_file(original: Any) -> Any:
             path = str(task.output_file)
             return Call(TOOL, "output_file", {"content": result}, target=path, data={"path": path})
 
-        call = described(scope := drivers.current(), "output_file", describe)
+        call = described(scope := current(), "output_file", describe)
         if scope is None or call is None:
             return original(task, result)
-        return drivers.call(scope, call, lambda given: original(task, given["content"]))
+        return scope.call(call, lambda given: original(task, given["content"]))
 
     return save
 
 
 def _kickoff(drive: Any, original: Any) -> Any:
     def kickoff(agent: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
-        scope = drivers.current()
+        scope = current()
         call = described(
             scope, "a CrewAI agent", lambda _: Call(AGENT, agent.role.strip(), {"messages": messages})
         )
         # In an event loop the plain form hands over to the async one.
-        if call is None or (drive is drivers.call and is_inside_event_loop()):
+        if call is None or (drive is Scope.call and is_inside_event_loop()):
             return original(agent, messages, *args, **kwargs)
         return drive(scope, call, lambda given: original(agent, given["messages"], *args, **kwargs))
 
@@ -217,10 +218,10 @@ def _memory(original: Any) -> Any:
     callee = Callee(original, _memory_call, kind=MEMORY, name=name, safe=reads, data={"store": "crewai"})
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        scope = drivers.current()
+        scope = current()
         if scope is None or scope.in_call:
             return original(*args, **kwargs)
-        return callee(scope, original, args, kwargs)
+        return callee(original, args, kwargs)
 
     return call
 

@@ -5,21 +5,21 @@ import inspect
 from types import ModuleType
 from typing import Any
 
-from ...engine.call import Call
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.subclasses import wrap_everywhere
-from ...engine.scope import Scope
-from ...engine.tools.finder import finder_of
+from ...engine import (
+    Call,
+    Patches,
+    Scope,
+    current,
+    describing,
+    tape_also,
+    wrap_everywhere,
+)
 from ...state.codec.fingerprint import fingerprint
 from ...state.values import kinds
 from ...state.values.usercode import code_of
-from ..nondeterminism.taping import tape_also
-from .describing import describing
-from .tool_calls import tool_call
 
 for _name in ("structured:StructuredTool", "simple:Tool"):
-    kinds.register_parts(f"langchain_core.tools.{_name}", "func", "coroutine")
+    kinds.register_state(f"langchain_core.tools.{_name}", "func", "coroutine")
 tape_also("langchain_core.utils.utils")
 
 _HANDOFF = "__handoff_destination"
@@ -75,7 +75,7 @@ class _Invocation:
 
     def described(self, scope: Scope) -> Call:
         context = getattr(self._runtime, "context", None)
-        call = tool_call(scope, self._tool.name, self._arguments, self._body(), context)
+        call = scope.tool_call(self._tool.name, self._arguments, self._body(), context)
         call.entered = _HANDOFF in (self._tool.metadata or {})
         if call.function and "interrupt" in code_of(call.function).co_names:
             call.target += _answers()
@@ -106,7 +106,7 @@ class _Invocation:
 
 def _run(original: Any) -> Any:
     def prepared(tool: Any, args: Any, kwargs: Any) -> tuple[Scope, _Invocation, Call] | None:
-        if scope := drivers.current():
+        if scope := current():
             with describing(scope, tool.name):
                 invocation = _Invocation(original, tool, args, kwargs)
                 return scope, invocation, invocation.described(scope)
@@ -116,13 +116,13 @@ def _run(original: Any) -> Any:
         if not (found := prepared(tool, args, kwargs)):
             return original(tool, *args, **kwargs)
         scope, invocation, call = found
-        return invocation.answering(drivers.call(scope, call, invocation.make))
+        return invocation.answering(scope.call(call, invocation.make))
 
     async def arun(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
         if not (found := prepared(tool, args, kwargs)):
             return await original(tool, *args, **kwargs)
         scope, invocation, call = found
-        return invocation.answering(await drivers.acall(scope, call, invocation.make))
+        return invocation.answering(await scope.acall(call, invocation.make))
 
     return arun if inspect.iscoroutinefunction(original) else run
 
@@ -131,8 +131,8 @@ def _parse(original: Any) -> Any:
     """A call whose arguments don't validate never runs, so it is no step, and no tool is missing."""
 
     def parse(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if scope := drivers.current():
-            finder_of(scope.run).covered(tool.name)
+        if scope := current():
+            scope.covers(tool.name)
         return original(tool, *args, **kwargs)
 
     return parse

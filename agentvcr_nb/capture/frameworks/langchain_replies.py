@@ -1,15 +1,14 @@
 """What LangChain makes of a model's reply: the message's id, and a structured answer."""
 
-import dataclasses
 import inspect
 from types import ModuleType
 from typing import Any
 
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.tools.finder import finder_of
-from ...state.values.contents import MISSING
-from ..nondeterminism import taping
+from ...engine import (
+    Patches,
+    as_taped,
+    current,
+)
 
 
 class _Renumbered:
@@ -24,13 +23,10 @@ class _Renumbered:
 
 def _with_taped_id(options: dict[str, Any]) -> dict[str, Any]:
     """An edit of a list of messages lands only if the list is as recorded, ids included."""
-    scope, manager = drivers.current(), options.get("run_manager")
-    if scope is None or manager is None or scope.run.ended:
+    if (manager := options.get("run_manager")) is None:
         return options
-    scope, key = dataclasses.replace(scope, lane=""), "LangChain message id"
-    taped = taping.from_tape(scope, key)
-    taping.keep(scope, key, manager.run_id if taped is MISSING else taped)
-    return options if taped is MISSING else {**options, "run_manager": _Renumbered(manager, taped)}
+    taped = as_taped("LangChain message id", manager.run_id)
+    return options if taped is manager.run_id else {**options, "run_manager": _Renumbered(manager, taped)}
 
 
 def _generate(original: Any) -> Any:
@@ -45,8 +41,8 @@ def _generate(original: Any) -> Any:
 
 def _cover(*names: str) -> None:
     """A structured answer is asked for as a tool call, which calls nothing."""
-    if scope := drivers.current():
-        finder_of(scope.run).covered(*names)
+    if scope := current():
+        scope.covers(*names)
 
 
 def _parse_calls(original: Any) -> Any:

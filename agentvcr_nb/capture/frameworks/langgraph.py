@@ -6,20 +6,23 @@ from types import ModuleType
 from typing import Any
 
 from ...data.step_kinds import AGENT
-from ...engine.call import Call
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.scope import Scope, current
+from ...engine import (
+    Call,
+    Patches,
+    Scope,
+    ShownVariables,
+    current,
+    describing,
+    land_edits,
+    tape_also,
+)
 from ...state import paths
 from ...state.compare import same
 from ...state.values import kinds
 from ...state.values.contents import MISSING
-from ..nondeterminism.taping import tape_also
-from .describing import describing
-from .variables import Variables, land_edits
 
-kinds.register_parts("langgraph.pregel.main:Pregel", "checkpointer", "store", "cache")
-kinds.register_parts("langgraph.cache.memory:InMemoryCache", "_cache")
+kinds.register_state("langgraph.pregel.main:Pregel", "checkpointer", "store", "cache")
+kinds.register_state("langgraph.cache.memory:InMemoryCache", "_cache")
 tape_also("langgraph.graph.message", "langgraph.pregel._messages")
 
 _HOLDER = "graph node"
@@ -37,11 +40,11 @@ def _places(path: Any) -> Iterator[int]:
 
 class _Node:
     def __init__(self, scope: Scope, task: Any) -> None:
-        self._task, self._run = task, scope.run
-        self._variables = Variables("LangGraph", _HOLDER, state=task.input)
-        self._landed = {id(edit) for edit in self._run.editor.edits if edit.landed}
+        self._task, self._edits = task, scope.state_edits
+        self._variables = ShownVariables("LangGraph", _HOLDER, state=task.input)
+        self._landed = {id(edit) for edit in self._edits() if edit.landed}
         self._edited: dict[str, Any] = {}
-        self.scope = self._variables.added_to(scope)
+        self.scope = scope.showing(self._variables)
         # The nodes of a named agent, or of a graph inside another's node, work for that agent.
         agent = task.config.get("metadata", {}).get("lc_agent_name") or scope.agent
         self.call = Call(AGENT, task.name, {}, target=" ".join(map(str, _places(task.path))), agent=agent)
@@ -49,7 +52,7 @@ class _Node:
 
     def task(self) -> Any:
         self.ran = True
-        if not self._run.editor.edits:
+        if not self._edits():
             return self._task
         land_edits()
         self._keep_edits()
@@ -67,8 +70,8 @@ class _Node:
         if self._task.path[0] != "__pregel_pull":
             return
         state, channels = self._variables["state"], self._task.config["configurable"][_READ].args[1]
-        for edit in self._run.editor.edits:
-            if edit.kind != "state" or not edit.landed or id(edit) in self._landed:
+        for edit in self._edits():
+            if not edit.landed or id(edit) in self._landed:
                 continue
             name, *rest = paths.parse(edit.path)
             if name != paths.Attr("state"):
@@ -88,7 +91,7 @@ class _Node:
         """What the node wrote, which is its step's output."""
         writes = self._task.writes
         wrote = {name: value for name, value in writes if not name.startswith(("__", "branch:", "join:"))}
-        if self._run.editor.edits:
+        if self._edits():
             self._keep_edits()
             self._save_edits(wrote)
         return next((value for name, value in writes if name == _RETURN), wrote)
@@ -129,7 +132,7 @@ def _run(original: Any) -> Any:
             results.append(original(node.task(), *args, **kwargs))
             return node.update()
 
-        output = drivers.call(node.scope, node.call, make)
+        output = node.scope.call(node.call, make)
         return results[0] if node.ran else original(node.standing_in(output), *args, **kwargs)
 
     return run
@@ -145,7 +148,7 @@ def _arun(original: Any) -> Any:
             results.append(await original(node.task(), *args, **kwargs))
             return node.update()
 
-        output = await drivers.acall(node.scope, node.call, make)
+        output = await node.scope.acall(node.call, make)
         return results[0] if node.ran else await original(node.standing_in(output), *args, **kwargs)
 
     return arun

@@ -9,17 +9,21 @@ from mcp import ClientSession, types
 from pydantic import BaseModel
 
 from ...data.step_kinds import MESSAGE, TOOL
-from ...engine.call import Call, Outcome, OutcomeSummary
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.scope import Scope, within
-from ...engine.tools.finder import finder_of
+from ...engine import (
+    Call,
+    Outcome,
+    OutcomeSummary,
+    Patches,
+    Scope,
+    current,
+    described,
+    unrecorded,
+)
 from ...state.previews import brief
-from ...state.values.kinds import register_parts
+from ...state.values.kinds import register_state
 from . import mcp_transports
-from .describing import described
 
-register_parts("mcp.client.client:Client", "_session")
+register_state("mcp.client.client:Client", "_session")
 _READS = ("initialize", "ping", "/discover", "/list", "/read", "/get", "/complete")
 
 
@@ -51,7 +55,7 @@ class _Handshake:
         self.unsaid: list[Any] = []
 
     async def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if drivers.current() is None:
+        if current() is None:
             async with self._lock:
                 while self.unsaid:
                     await self.unsaid.pop(0)()
@@ -69,20 +73,24 @@ def install(module: ModuleType, patches: Patches) -> None:
         patches.wrap(ClientSession, "send_discover", _send_discover)
 
 
-def _server(scope: Scope, session: Any) -> str:
+class _Opened(dict[int, tuple[ClientSession, str]]):
+    """The sessions that a run has opened, by their ids, each with its server's address."""
+
+
+def _server(scope: Scope, session: ClientSession) -> str:
     """What tells two servers with the same tool apart: its address, or the variable that held the session."""
-    if opened := scope.run.attached.get("mcp", {}).get(id(session)):
+    if opened := scope.local(_Opened).get(id(session)):
         return opened[1]
-    held = (shadow for shadow in scope.run.recorder.snapshots.handles if shadow.value is session)
-    return next((str(shadow.path) for shadow in held), "")
+    path = scope.path_at_start(session)
+    return "" if path is None else str(path)
 
 
 def _enter(original: Any) -> Any:
     async def enter(session: Any) -> Any:
-        if scope := drivers.current():
-            scope.run.attached.setdefault("mcp", {})[id(session)] = session, mcp_transports.newest.get()
+        if scope := current():
+            scope.local(_Opened)[id(session)] = session, mcp_transports.newest.get()
         # Its tasks answer the server's own requests, which are part of the tool call that caused them.
-        with within(None):
+        with unrecorded():
             return await original(session)
 
     return enter
@@ -91,18 +99,18 @@ def _enter(original: Any) -> Any:
 def _call_tool(original: Any) -> Any:
     async def call_tool(session: Any, name: str, arguments: Any = None, *args: Any, **kwargs: Any) -> Any:
         async def make(given: Any) -> Any:
-            with within(None):
+            with unrecorded():
                 return await original(session, name, given or arguments, *args, **kwargs)
 
         def describe(scope: Scope) -> Call:
-            finder_of(scope.run).covered(name)
+            scope.covers(name)
             return _ToolCall(TOOL, name, dict(arguments or {}), target=_server(scope, session), opaque=True)
 
-        scope = drivers.current()
+        scope = current()
         if scope is None:
             return await original(session, name, arguments, *args, **kwargs)
         call = described(scope, name, describe)
-        return await (drivers.acall(scope, call, make) if call else make(arguments))
+        return await (scope.acall(call, make) if call else make(arguments))
 
     return call_tool
 
@@ -113,8 +121,8 @@ async def _request(scope: Scope, session: Any, method: str, params: dict[str, An
         return Call(MESSAGE, method, params, safe=method.endswith(_READS), target=target, opaque=True)
 
     if call := described(scope, method, describe):
-        return await drivers.acall(scope, call, make)
-    with within(None):
+        return await scope.acall(call, make)
+    with unrecorded():
         return await make(params)
 
 
@@ -127,7 +135,7 @@ def _asked(request: BaseModel) -> tuple[dict[str, Any], str, dict[str, Any]]:
 
 def _send_request(original: Any) -> Any:
     async def send_request(session: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
-        scope, made = drivers.current(), False
+        scope, made = current(), False
         if scope is None or (asked := described(scope, "an MCP request", lambda _: _asked(request))) is None:
             return await original(session, request, *args, **kwargs)
         fields, method, params = asked
@@ -154,10 +162,10 @@ def _with(request: BaseModel, fields: dict[str, Any], params: dict[str, Any]) ->
 def _send_notification(original: Any) -> Any:
     async def send_notification(session: Any, *args: Any, **kwargs: Any) -> None:
         handshake = vars(session).get("send_request")
-        if isinstance(handshake, _Handshake) and drivers.current():
+        if isinstance(handshake, _Handshake) and current():
             handshake.unsaid.append(lambda: original(session, *args, **kwargs))
         else:
-            with within(None):
+            with unrecorded():
                 await original(session, *args, **kwargs)
 
     return send_notification
@@ -165,7 +173,7 @@ def _send_notification(original: Any) -> Any:
 
 def _send_discover(original: Any) -> Any:
     async def send_discover(session: Any, version: str) -> Any:
-        scope = drivers.current()
+        scope = current()
         if scope is None:
             return await original(session, version)
         return await _request(scope, session, "server/discover", {}, lambda _: original(session, version))

@@ -13,10 +13,12 @@ import anyio
 from mcp import ClientSession
 from mcp.client import sse, stdio, streamable_http
 
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.swap import swap
-from ...engine.scope import within
+from ...engine import (
+    Patches,
+    current,
+    swap,
+    unrecorded,
+)
 
 newest: ContextVar[str] = ContextVar("agentvcr_mcp_server", default="")
 """The address of the transport that this task opened last, which its next session is for."""
@@ -35,12 +37,12 @@ def install(patches: Patches) -> None:
 
 
 def _open(extra: tuple[Any, ...], real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    scope, transport = drivers.current(), real(*args, **kwargs)
+    scope, transport = current(), real(*args, **kwargs)
     if scope is None:
         return transport
     server = args[0] if args else kwargs.get("url") or kwargs["server"]
     address = " ".join([server.command, *server.args]) if hasattr(server, "command") else str(server)
-    return _Unseen(_on_demand(transport, extra) if scope.run.player else transport, address)
+    return _Unseen(_on_demand(transport, extra) if scope.has_tape else transport, address)
 
 
 class _Unseen:
@@ -49,11 +51,11 @@ class _Unseen:
 
     async def __aenter__(self) -> Any:
         newest.set(self._address)
-        with within(None):
+        with unrecorded():
             return await self._transport.__aenter__()
 
     async def __aexit__(self, *exception: Any) -> Any:
-        with within(None):
+        with unrecorded():
             return await self._transport.__aexit__(*exception)
 
 

@@ -10,21 +10,20 @@ from types import ModuleType
 from typing import Any
 
 from ...data.step_kinds import AGENT, MESSAGE
-from ...engine.call import Call
-from ...engine.calls import drivers
-from ...engine.guard import audit
-from ...engine.hooks.patches import Patches
-from ...engine.scope import Scope
-from ...engine.tools.finder import finder_of
+from ...engine import (
+    Call,
+    Patches,
+    Scope,
+    ShownVariables,
+    check_effect,
+    current,
+    describing,
+)
 from ...state.values import kinds
-from .describing import describing
-from .entering import entering
-from .tool_calls import tool_call
-from .variables import Variables
 
-kinds.register_parts("agents.agent:Agent", "instructions", "model_settings")
-kinds.register_parts("agents.tool:FunctionTool", "description")
-kinds.register_parts("agents.result:RunResultBase", "input", "final_output")
+kinds.register_state("agents.agent:Agent", "instructions", "model_settings")
+kinds.register_state("agents.tool:FunctionTool", "description")
+kinds.register_state("agents.result:RunResultBase", "input", "final_output")
 
 
 def _arguments(text: str) -> dict[str, Any]:
@@ -40,14 +39,14 @@ def _described(scope: Scope, tool: Any, context: Any, text: str, body: Any) -> C
         parameters = inspect.signature(body).parameters.values() if callable(body) else ()
         first = next((p for p in parameters), None)
         takes_context = first is not None and first.name not in tool.params_json_schema.get("properties", ())
-        call = tool_call(scope, tool.name, _arguments(text), body, context.context if takes_context else None)
+        call = scope.tool_call(tool.name, _arguments(text), body, context.context if takes_context else None)
         call.entered = tool._is_agent_tool
         return call
     return None
 
 
 async def _as_step(tool: Any, invoke: Any, context: Any, text: str, body: Any) -> Any:
-    scope = drivers.current()
+    scope = current()
     call = scope and _described(scope, tool, context, text, body)
     if not (scope and call):
         return await invoke(context, text)
@@ -58,7 +57,7 @@ async def _as_step(tool: Any, invoke: Any, context: Any, text: str, body: Any) -
         context._function_tool_arguments = None
         return invoke(context, json.dumps(arguments))
 
-    return await drivers.acall(scope, call, make)
+    return await scope.acall(call, make)
 
 
 def _invoke_decorated(original: Any) -> Any:
@@ -66,7 +65,7 @@ def _invoke_decorated(original: Any) -> Any:
 
     async def invoke(invoker: Any, context: Any, text: str) -> Any:
         tool, real, body = invoker._function_tool, invoker._invoke_tool_impl, invoker._get_wrapped_callable()
-        if tool is None or not drivers.current():
+        if tool is None or not current():
             return await original(invoker, context, text)
         stepping = copy.copy(invoker)
         stepping._invoke_tool_impl = lambda context, text: _as_step(tool, real, context, text, body)
@@ -80,7 +79,7 @@ def _invoke_handmade(original: Any) -> Any:
 
     async def invoke(*, function_tool: Any, context: Any, arguments: str) -> Any:
         tools, body = sys.modules["agents.tool"], function_tool.on_invoke_tool
-        if isinstance(body, tools._FailureHandlingFunctionToolInvoker) or not drivers.current():
+        if isinstance(body, tools._FailureHandlingFunctionToolInvoker) or not current():
             return await original(function_tool=function_tool, context=context, arguments=arguments)
         results = []
 
@@ -98,12 +97,14 @@ def _turn(original: Any) -> Any:
     signature = inspect.signature(original)
 
     async def turn(*args: Any, **kwargs: Any) -> Any:
-        if (scope := drivers.current()) is None:
+        if (scope := current()) is None:
             return await original(*args, **kwargs)
         given = signature.bind(*args, **kwargs).arguments
         agent, context = given["bindings"].public_agent, given["context_wrapper"].context
-        variables = Variables("Agents SDK", "agent run", **({} if context is None else {"context": context}))
-        async with entering(variables.added_to(scope), Call(AGENT, agent.name, {})) as step:
+        variables = ShownVariables(
+            "Agents SDK", "agent run", **({} if context is None else {"context": context})
+        )
+        async with scope.showing(variables).entering(Call(AGENT, agent.name, {})) as step:
             result = await original(*args, **kwargs)
             step.output = getattr(result.next_step, "output", None)
         return result
@@ -113,15 +114,15 @@ def _turn(original: Any) -> Any:
 
 def _hand_off(original: Any) -> Any:
     async def hand_off(*, public_agent: Any, run_handoffs: list[Any], **kwargs: Any) -> Any:
-        if (scope := drivers.current()) is None:
+        if (scope := current()) is None:
             return await original(public_agent=public_agent, run_handoffs=run_handoffs, **kwargs)
-        finder_of(scope.run).covered(*(asked.handoff.tool_name for asked in run_handoffs))
+        scope.covers(*(asked.handoff.tool_name for asked in run_handoffs))
         first, handoff = run_handoffs[0], run_handoffs[0].handoff
         route = {"from": public_agent.name, "to": handoff.agent_name}
         call = Call(
             MESSAGE, handoff.tool_name, _arguments(first.tool_call.arguments), entered=True, data=route
         )
-        async with entering(scope, call) as step:
+        async with scope.entering(call) as step:
             if step.input is not call.input:
                 edited = copy.copy(handoff)
                 edited.on_invoke_handoff = lambda context, _: handoff.on_invoke_handoff(
@@ -139,7 +140,7 @@ def _guarded(name: str, original: Any) -> Any:
     """These tools are no steps, and may act through what is open already, such as a browser."""
 
     async def execute(*args: Any, **kwargs: Any) -> Any:
-        audit.check(name, name)
+        check_effect(name, name)
         return await original(*args, **kwargs)
 
     return execute

@@ -1,7 +1,6 @@
 """PydanticAI: an agent's run is an `agent` step, and its dependencies are the variable `deps`."""
 
 import contextlib
-import dataclasses
 import inspect
 import sys
 from collections.abc import AsyncIterator
@@ -10,38 +9,39 @@ from types import ModuleType
 from typing import Any
 
 from ...data.step_kinds import AGENT
-from ...engine.call import Call
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.scope import Scope, enter, within
-from ...engine.tools.finder import finder_of
+from ...engine import (
+    Call,
+    Patches,
+    Scope,
+    ShownVariables,
+    current,
+    describing,
+    land_edits,
+    tape_also,
+    unrecorded,
+)
 from ...state.values import kinds
-from ..nondeterminism.taping import tape_also
-from .describing import describing
-from .entering import entering
-from .tool_calls import tool_call
-from .variables import Variables, land_edits
 
-kinds.register_parts("pydantic_ai.agent:Agent", "model_settings")
-kinds.register_parts("pydantic_ai.result:StreamedRunResult", "_all_messages")
-kinds.register_parts("pydantic_ai.run:AgentRun", "_result_override")
+kinds.register_state("pydantic_ai.agent:Agent", "model_settings")
+kinds.register_state("pydantic_ai.result:StreamedRunResult", "_all_messages")
+kinds.register_state("pydantic_ai.run:AgentRun", "_result_override")
 tape_also("pydantic_ai._utils")
 
 
-_variables: ContextVar[Variables] = ContextVar("agentvcr_pydantic_ai")
+_variables: ContextVar[ShownVariables] = ContextVar("agentvcr_pydantic_ai")
 
 
 def _with_variables() -> Scope | None:
     """For the tasks that make the calls. In the caller's task, a later step's edit would land at once."""
-    scope, variables = drivers.current(), _variables.get(None)
-    return variables.added_to(scope) if scope and variables else scope
+    scope, variables = current(), _variables.get(None)
+    return scope.showing(variables) if scope and variables else scope
 
 
 def _described(scope: Scope, name: str, arguments: dict[str, Any], context: Any, tool: Any) -> Call | None:
     with describing(scope, name):
         schema = getattr(tool.call_func, "__self__", None)
         body, deps = getattr(schema, "function", None), getattr(schema, "takes_ctx", False) and context.deps
-        return tool_call(scope, name, dict(arguments), body, None if deps is False else deps)
+        return scope.tool_call(name, dict(arguments), body, None if deps is False else deps)
     return None
 
 
@@ -51,7 +51,7 @@ def _call_tool(original: Any) -> Any:
         call = scope and _described(scope, name, tool_args, ctx, tool)
         if not (scope and call):
             return await original(self, name, tool_args, ctx, tool)
-        return await drivers.acall(scope, call, lambda arguments: original(self, name, arguments, ctx, tool))
+        return await scope.acall(call, lambda arguments: original(self, name, arguments, ctx, tool))
 
     return call_tool
 
@@ -59,7 +59,7 @@ def _call_tool(original: Any) -> Any:
 def _prepare_request(original: Any) -> Any:
     async def prepare(*args: Any, **kwargs: Any) -> Any:
         if scope := _with_variables():
-            enter(scope)  # for the rest of this task, which sends the request
+            scope.apply_to_this_task()  # for the rest of this task, which sends the request
             land_edits()
         return await original(*args, **kwargs)
 
@@ -71,8 +71,8 @@ def _output_tools(original: Any) -> Any:
 
     async def get_tools(self: Any, ctx: Any) -> Any:
         found = await original(self, ctx)
-        if scope := drivers.current():
-            finder_of(scope.run).covered(*found)
+        if scope := current():
+            scope.covers(*found)
         return found
 
     return get_tools
@@ -85,18 +85,18 @@ def _iter(original: Any) -> Any:
         if options.get("infer_name", True) and self.name is None:
             self._infer_name_from_generator(inspect.currentframe())
         options["infer_name"] = False
-        if (scope := drivers.current()) is None:
+        if (scope := current()) is None:
             async with original(self, user_prompt, **options) as run:
                 yield run
             return
         deps = {} if options.get("deps") is None else {"deps": options["deps"]}
-        variables = Variables("PydanticAI", "agent run", **deps)
+        variables = ShownVariables("PydanticAI", "agent run", **deps)
         call = Call(AGENT, self.name or "agent", {"user_prompt": user_prompt})
-        async with entering(variables.added_to(scope), call) as step:
+        async with scope.showing(variables).entering(call) as step:
             options.update({name: variables[name] for name in deps})
-            inner, token = drivers.current(), _variables.set(variables)
+            inner, token = current(), _variables.set(variables)
             try:
-                with within(inner and dataclasses.replace(inner, frames=scope.frames)):
+                with inner.hiding(variables).applied() if inner else unrecorded():
                     async with original(self, step.input["user_prompt"], **options) as run:
                         yield run
             finally:

@@ -1,33 +1,35 @@
 """smolagents: each run of an agent, managed ones too, and each call of a tool, also from a model's code."""
 
+import contextlib
 import inspect
+from collections.abc import Generator
 from types import ModuleType
 from typing import Any
 
 from ...data.step_kinds import AGENT
-from ...engine.call import Call
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.scope import Scope
-from ...engine.tools.finder import finder_of
-from ...state.values.kinds import register_parts
-from ..nondeterminism.taping import tape_also
-from .describing import described
-from .tool_calls import tool_call
-from .turns import Ending, turn
-from .variables import land_edits
+from ...engine import (
+    Call,
+    LastEvent,
+    Patches,
+    Scope,
+    current,
+    described,
+    land_edits,
+    tape_also,
+)
+from ...state.values.kinds import register_state
 
-register_parts(
+register_state(
     "smolagents.agents:MultiStepAgent",
     *("memory", "state", "task", "step_number", "monitor", "python_executor"),
     *("instructions", "max_steps", "tools", "managed_agents"),
 )
-register_parts("smolagents.memory:AgentMemory", "system_prompt", "steps")
-register_parts(
+register_state("smolagents.memory:AgentMemory", "system_prompt", "steps")
+register_state(
     "smolagents.monitoring:Monitor", "step_durations", "total_input_token_count", "total_output_token_count"
 )
-register_parts("smolagents.local_python_executor:LocalPythonExecutor", "state", "custom_tools")
-register_parts("smolagents.tools:tool.<locals>.SimpleTool", "is_initialized")
+register_state("smolagents.local_python_executor:LocalPythonExecutor", "state", "custom_tools")
+register_state("smolagents.tools:tool.<locals>.SimpleTool", "is_initialized")
 # The interpreter draws on behalf of the code that the model wrote.
 tape_also("smolagents.local_python_executor")
 
@@ -41,11 +43,11 @@ def install(module: ModuleType, patches: Patches) -> None:
 
             def describe(scope: Scope) -> Call | None:
                 given = None if type(tool) is module.FinalAnswerTool else _by_name(tool, args, kwargs)
-                return None if given is None else tool_call(scope, tool.name, given, tool.forward)
+                return None if given is None else scope.tool_call(tool.name, given, tool.forward)
 
-            call = described(scope := drivers.current(), "a smolagents tool", describe)
+            call = described(scope := current(), "a smolagents tool", describe)
             if scope and call:
-                return drivers.call(scope, call, make)
+                return scope.call(call, make)
             return original(tool, *args, sanitize_inputs_outputs=sanitize_inputs_outputs, **kwargs)
 
         return called
@@ -56,16 +58,18 @@ def install(module: ModuleType, patches: Patches) -> None:
                 return original(agent, given["task"], stream, *args, **kwargs)
 
             def describe(scope: Scope) -> Call:
-                finder_of(scope.run).covered("final_answer", *agent.tools, *agent.managed_agents)
+                scope.covers("final_answer", *agent.tools, *agent.managed_agents)
                 return Call(AGENT, agent.name or type(agent).__name__, {"task": task})
 
-            call = described(scope := drivers.current(), "a smolagents agent", describe)
+            call = described(scope := current(), "a smolagents agent", describe)
             if scope is None or call is None:
                 return make({"task": task})
             if not stream:
-                return drivers.call(scope, call, make)
+                return scope.call(call, make)
             final = module.FinalAnswerStep
-            return turn(scope, call, make, Ending(final, lambda step: step.output, final))
+            return scope.turn(
+                call, lambda given: _closable(make(given)), LastEvent(final, lambda step: step.output, final)
+            )
 
         return ran
 
@@ -79,6 +83,16 @@ def install(module: ModuleType, patches: Patches) -> None:
     patches.wrap(module.MultiStepAgent, "write_memory_to_messages", prompt)
     patches.wrap(module.Tool, "__call__", use)
     patches.wrap(module.MultiStepAgent, "run", run)
+
+
+def _closable(events: Generator[object, None, None]) -> Generator[object, None, None]:
+    """smolagents yields in a `finally`, which makes closing its stream an error."""
+    try:
+        for event in events:  # noqa: UP028 - `yield from` would close it
+            yield event
+    finally:
+        with contextlib.suppress(RuntimeError):
+            events.close()
 
 
 def _by_name(tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | None:

@@ -6,8 +6,10 @@ Their threads start at the first span, and would send fresh ids as the run's ste
 from types import ModuleType
 from typing import Any
 
-from ...engine.hooks.patches import Patches
-from ...engine.scope import within
+from ...engine import (
+    Patches,
+    unrecorded,
+)
 
 _ENTRANCES = {
     "agents.tracing.processors": ("BatchTraceProcessor", ("on_trace_start", "on_span_end", "force_flush")),
@@ -17,7 +19,7 @@ _ENTRANCES = {
 
 def _unrecorded(original: Any) -> Any:
     def export(*args: Any, **kwargs: Any) -> Any:
-        with within(None):
+        with unrecorded():
             return original(*args, **kwargs)
 
     return export

@@ -5,10 +5,18 @@ import secrets
 from collections import OrderedDict
 from typing import Any
 
+from ...session import session
 from . import wire
 
 _MOST_HELD = 1000
-_held: OrderedDict[str, list[bytes]] = OrderedDict()
+
+
+class _InMemory:
+    def __init__(self) -> None:
+        self.bodies: OrderedDict[str, list[bytes]] = OrderedDict()
+
+
+_in_memory = session.part(_InMemory)
 
 
 def sized(chunks: list[bytes]) -> dict[str, Any]:
@@ -27,20 +35,20 @@ def exact(chunks: list[bytes]) -> dict[str, Any]:
 def held(chunks: list[bytes]) -> dict[str, Any]:
     """In memory only: for a body with a secret that masking its text would miss."""
     name = secrets.token_hex(8)
-    _held[name] = list(chunks)
-    if len(_held) > _MOST_HELD:
-        _held.popitem(last=False)
+    _in_memory.bodies[name] = list(chunks)
+    if len(_in_memory.bodies) > _MOST_HELD:
+        _in_memory.bodies.popitem(last=False)
     return {"_held": name}
 
 
 def is_lost(data: dict[str, Any]) -> bool:
-    return "_held" in data and data["_held"] not in _held
+    return "_held" in data and data["_held"] not in _in_memory.bodies
 
 
 def recorded(data: dict[str, Any]) -> list[bytes] | None:
     if "_raw" in data:
         return split(data["_raw"].encode("latin-1" if data.get("_latin") else "utf-8"), data)
-    return _held.get(data.get("_held", ""))
+    return _in_memory.bodies.get(data.get("_held", ""))
 
 
 def split(raw: bytes, data: dict[str, Any]) -> list[bytes]:

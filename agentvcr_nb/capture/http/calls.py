@@ -9,7 +9,11 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from ...data.chat import ToolCall
 from ...data.step_kinds import HTTP, MODEL
-from ...engine.call import Call, Outcome, OutcomeSummary
+from ...engine import (
+    Call,
+    Outcome,
+    OutcomeSummary,
+)
 from ...errors import EditError
 from ...providers import Provider, Request
 from ...secrets.vault import vault
@@ -41,6 +45,14 @@ class WebCall(Call):
 
     def outcome(self, status: int, chunks: list[bytes]) -> Outcome:
         raise NotImplementedError
+
+    def standing_in(self, output: object) -> Outcome:
+        """The reply that `output=` or a stub stands for."""
+        outcome = self.answered(output)
+        return Outcome(outcome.value, data={"status": 200, **outcome.data})
+
+    def tools_asked_for(self, outcome: Outcome) -> list[str]:
+        return []
 
     def chunks(self, outcome: Outcome) -> tuple[str, list[bytes]]:
         """The content type for a reply that has none, and its body."""
@@ -123,6 +135,10 @@ class ModelCall(WebCall):
 
     def overridden(self, kind: str, value: Any) -> Self:
         return self._as(getattr(self.provider, f"with_{kind}")(self.request, value))
+
+    def tools_asked_for(self, outcome: Outcome) -> list[str]:
+        asked = self.provider.read(outcome.value).tool_calls if isinstance(outcome.value, dict) else []
+        return [call["name"] for call in asked]
 
     def _as(self, request: Request) -> Self:
         return dataclasses.replace(self, **_model_fields(self.provider, request))

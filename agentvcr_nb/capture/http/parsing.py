@@ -5,14 +5,16 @@ What is repeated is the same objects as last time, so nobody may change a parsed
 
 import json
 import re
+from bisect import bisect_right
 from itertools import takewhile
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ... import providers
+from ...data.history import RequestHistory
 from ...providers import Provider, Request
 from . import wire
 
-_RECENT = 16
 _SIGN = re.compile(r"[ \t\n\r]*([][{}:,])[ \t\n\r]*")
 _OF_OBJECTS = re.compile(r"\[\s*\{")
 _value = json.JSONDecoder().raw_decode
@@ -31,11 +33,11 @@ class _Parsed(NamedTuple):
     body: dict[str, Any]
     marks: list[_Mark]
 
-    def shared(self, data: bytes) -> int:
-        """How many of its marks lie where `data` is still the same."""
+    def shared_bytes(self, data: bytes) -> int:
+        """The offset of the last mark up to which `data` is the same, or 0."""
         view, marks = memoryview(self.data), self.marks
         if data.startswith(view[: marks[-1].offset]):
-            return len(marks)
+            return marks[-1].offset
         low, high, same = 0, len(marks) - 1, 0
         while low < high:
             middle = (low + high) // 2
@@ -43,14 +45,15 @@ class _Parsed(NamedTuple):
                 low, same = middle + 1, marks[middle].offset
             else:
                 high = middle
-        return low
+        return same
 
 
 class _Reader:
     """Raises `ValueError` for all but a plain JSON object in UTF-8 that has each key once."""
 
-    def __init__(self, data: bytes, base: _Parsed | None, shared: int) -> None:
-        self.parsed = _Parsed(data, {}, base.marks[:shared] if base else [])
+    def __init__(self, data: bytes, base: _Parsed | None, marks: list[_Mark]) -> None:
+        """`marks` are those of `base` that `data` repeats. Parsing starts at the last."""
+        self.parsed = _Parsed(data, {}, marks)
         if not data.startswith(b"{"):  # it may be a large upload
             raise ValueError
         self._offset = self.parsed.marks[-1].offset if base else 0
@@ -116,33 +119,28 @@ class RequestParser:
     """One for a run. Threads may share it."""
 
     def __init__(self) -> None:
-        self._recent: tuple[tuple[_Parsed, Provider], ...] = ()
+        self._history = RequestHistory[tuple[_Parsed, Provider]]()
 
     def parse(self, url: str, data: bytes) -> tuple[bool, Any, Provider | None]:
-        """Of a POST: what `wire.parse_json` gives, and the API that it is a call of, if any."""
-        base, provider, shared = self._nearest(data)
+        """For a POST: whether it is JSON, its value, and the model API that it is a call of, if any."""
+        match = self._history.nearest(lambda earlier: earlier[0].shared_bytes(data))
+        base, provider = match.earlier if match and match.shared else (None, None)
+        marks = (
+            base.marks[: bisect_right(base.marks, match.shared, key=itemgetter(0))] if base and match else []
+        )
         try:
-            parsed = _Reader(data, base, shared).read()
+            parsed = _Reader(data, base, marks.copy()).read()
         except (ValueError, RecursionError):
             is_json, body = wire.parse_json(data)
             return is_json, body, providers.find(Request(url, body))
-        body, spent = parsed.body, None
-        if base:
-            offset, name, count = base.marks[shared - 1]
+        body = parsed.body
+        if provider:
             # The provider has seen the older items.
-            if provider and not provider.matches(Request(url, {**body, name: body[name][count - 1 :]})):
+            _, name, count = marks[-1]
+            if not provider.matches(Request(url, {**body, name: body[name][count - 1 :]})):
                 provider = None
-            # One that this request carries on is of no more use.
-            spent = base if 2 * offset > len(base.data) else None
         if (provider := provider or providers.find(Request(url, body))) and parsed.marks:
-            others = (each for each in self._recent if each[0] is not spent)
-            self._recent = ((parsed, provider), *others)[:_RECENT]
+            # The next turn repeats the conversation, but not what follows it, such as a list of tools.
+            ends = (mark.offset for mark in reversed(parsed.marks) if mark.name == provider.history)
+            self._history.add((parsed, provider), next(ends, parsed.marks[-1].offset), match)
         return True, body, provider
-
-    def _nearest(self, data: bytes) -> tuple[_Parsed | None, Provider | None, int]:
-        best: tuple[_Parsed | None, Provider | None, int] = (None, None, 0)
-        offset = 0
-        for earlier, provider in self._recent:
-            if (count := earlier.shared(data)) and earlier.marks[count - 1].offset > offset:
-                best, offset = (earlier, provider, count), earlier.marks[count - 1].offset
-        return best

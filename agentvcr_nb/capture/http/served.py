@@ -1,44 +1,40 @@
 """A request that is answered without being sent."""
 
 from collections.abc import AsyncIterator, Iterator
-from typing import Any
 
-from ...engine.call import Outcome
-from ...engine.calls import drivers
-from ...engine.calls.streams import read_too_far
-from ...engine.calls.ticket import Ticket
-from ...engine.scope import within
+from ...engine import (
+    AnsweredCall,
+    Scope,
+    unrecorded,
+)
 from . import bodies, encodings, headers, wire
 from .calls import ModelCall, WebCall
-from .tool_calls import note_tool_calls
 from .wire import ResponseHead
 
 
 class ServedExchange:
     """The reply comes from the tape, from `output=` or from a stub."""
 
-    def __init__(self, ticket: Ticket, outcome: Outcome) -> None:
+    def __init__(self, scope: Scope, ticket: AnsweredCall) -> None:
         assert isinstance(ticket.call, WebCall)
-        self._ticket, self._outcome, self._monitor = ticket, outcome, ticket.run.monitor
-        answered = ticket.given or "status" in outcome.data
-        with within(None):
-            self._kind, self._chunks = ticket.call.chunks(outcome) if answered else ("", [])
-            note_tool_calls(ticket, outcome)
-        self._streams = ticket.served is not None and ticket.served.entry.opened is not None
-        if ticket.given:
-            ticket.finish(Outcome(outcome.value, data={"status": 200, **outcome.data}))
-        elif self._streams:
-            ticket.run.on_finish[self] = self._leave
+        self._scope, self._ticket, self._call, self._outcome = scope, ticket, ticket.call, ticket.outcome
+        with unrecorded():
+            was_answered = "status" in ticket.outcome.data
+            self._kind, self._chunks = ticket.call.chunks(ticket.outcome) if was_answered else ("", [])
+            scope.asked_for(ticket.call.tools_asked_for(ticket.outcome))
+        ticket.if_left_open(self.abandon)
 
     def _head(self, decoded: bool) -> ResponseHead:
-        outcome, data, call, run = self._outcome, self._outcome.data, self._ticket.call, self._ticket.run
+        outcome, data, call = self._outcome, self._outcome.data, self._call
         if outcome.error and "status" not in data:
             raise outcome.error
-        found, lost = headers.revealed(data.get("headers", []), run.reveal)
+        found, lost = headers.revealed(data.get("headers", []), self._scope.reveal)
         if lost:
-            run.note(f"{call.name} was served without its {lost[0]} header, which was kept off the disk.")
+            self._scope.warn(
+                f"{call.name} was served without its {lost[0]} header, which was kept off the disk."
+            )
         if bodies.is_lost(data) and isinstance(call, ModelCall):
-            run.note(
+            self._scope.warn(
                 f"A stream of {call.name} held a secret, so it is served in other chunks than it came in."
             )
         if self._kind and "headers" not in data:
@@ -48,62 +44,50 @@ class ServedExchange:
         status, whole = data.get("status", 200), not outcome.error and not outcome.left
         self._chunks = [chunk for chunk in self._chunks if chunk]
         if data.get("_unpacked") and not decoded:
-            with within(None):
+            with unrecorded():
                 self._chunks = encodings.packed(
                     wire.header(found, "content-encoding"), self._chunks, whole=whole
                 )
-        assert isinstance(call, WebCall)
         if call.sent.method != "HEAD" and status != 304 and not (decoded and data.get("_unpacked")):
             found = headers.framed(found, sum(map(len, self._chunks)), whole=whole)
         self._chunks.reverse()
         return ResponseHead(status, data.get("_reason", "OK"), found)
 
-    def _first(self) -> Any:
-        return self._ticket.opening() if self._streams else self._ticket.ending()
-
     def head(self, *, decoded: bool = False) -> ResponseHead:
         """Raises what the request raised. With `decoded`, the chunks come unpacked."""
-        if self._ticket.served:
-            self._monitor.drive(self._first())
+        self._ticket.start()
         return self._head(decoded)
 
     async def ahead(self, *, decoded: bool = False) -> ResponseHead:
-        if self._ticket.served:
-            await self._monitor.adrive(self._first())
+        await self._ticket.astart()
         return self._head(decoded)
 
     def chunks(self) -> Iterator[bytes]:
         """The body. Raises where the recorded one broke."""
         while self._chunks:
             yield self._chunks.pop()
-        self._check_not_left()
+        self._read_past_the_end()
         self.close()
-        drivers.delivered(self._outcome)
+        self._ticket.deliver()
 
     async def achunks(self) -> AsyncIterator[bytes]:
         while self._chunks:
             yield self._chunks.pop()
-        self._check_not_left()
+        self._read_past_the_end()
         await self.aclose()
-        drivers.delivered(self._outcome)
+        self._ticket.deliver()
 
-    def _check_not_left(self) -> None:
+    def _read_past_the_end(self) -> None:
         # A stream that was rebuilt has other chunks, so the agent may need more of them to get as far.
-        if self._outcome.left and not bodies.is_lost(self._outcome.data):
-            read_too_far(self._ticket)
+        if not bodies.is_lost(self._outcome.data):
+            self._ticket.read_past_the_end()
 
-    def _leave(self) -> None:
-        self._monitor.drive(self._ticket.ending(left=True))
-
-    def leave(self) -> None:
+    def abandon(self) -> None:
         """As `close`, for a caller that cannot wait."""
-        if self._ticket.run.on_finish.pop(self, None):
-            self._leave()
+        self._ticket.close(left=True)
 
     def close(self) -> None:
-        if self._ticket.run.on_finish.pop(self, None):
-            self._monitor.drive(self._ticket.ending(left=bool(self._chunks) or self._outcome.left))
+        self._ticket.close(left=bool(self._chunks) or self._outcome.left)
 
     async def aclose(self) -> None:
-        if self._ticket.run.on_finish.pop(self, None):
-            await self._monitor.adrive(self._ticket.ending(left=bool(self._chunks) or self._outcome.left))
+        await self._ticket.aclose(left=bool(self._chunks) or self._outcome.left)

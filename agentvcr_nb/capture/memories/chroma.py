@@ -4,8 +4,10 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
+from ...engine import (
+    Patches,
+    current,
+)
 from .stores import Methods
 
 _READS = ("count", "get", "peek", "query", "search")
@@ -16,7 +18,7 @@ def _create(original: Any) -> Any:
     """The recording made the collection already. To open it, or to make it empty, loses nothing."""
 
     def create_collection(*args: Any, **kwargs: Any) -> Any:
-        scope = drivers.current()
+        scope = current()
         return original(*args, **({**kwargs, "get_or_create": True} if scope and scope.guarded else kwargs))
 
     return create_collection

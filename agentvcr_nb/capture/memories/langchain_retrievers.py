@@ -5,12 +5,14 @@ from types import ModuleType
 from typing import Any
 
 from ...data.step_kinds import MEMORY
-from ...engine.call import Call
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.subclasses import wrap_everywhere
-from ...engine.scope import Scope
-from ...engine.tools.functions import innermost
+from ...engine import (
+    Call,
+    Patches,
+    Scope,
+    current,
+    innermost,
+    wrap_everywhere,
+)
 from ...state.codec.fingerprint import fingerprint
 from ...state.values import kinds
 from ...state.values.usercode import is_user_function
@@ -46,13 +48,13 @@ def _retrieve(original: Any) -> Any:
         return scope, call, make
 
     def retrieve(retriever: Any, /, query: str, **options: Any) -> Any:
-        if scope := drivers.current():
-            return drivers.call(*prepared(scope, retriever, query, options))
+        if scope := current():
+            return Scope.call(*prepared(scope, retriever, query, options))
         return original(retriever, query, **options)
 
     async def aretrieve(retriever: Any, /, query: str, **options: Any) -> Any:
-        if scope := drivers.current():
-            return await drivers.acall(*prepared(scope, retriever, query, options))
+        if scope := current():
+            return await Scope.acall(*prepared(scope, retriever, query, options))
         return await original(retriever, query, **options)
 
     return aretrieve if inspect.iscoroutinefunction(original) else retrieve

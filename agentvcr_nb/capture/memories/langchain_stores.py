@@ -3,13 +3,15 @@
 from types import ModuleType
 from typing import Any
 
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.subclasses import wrap_everywhere
+from ...engine import (
+    Patches,
+    tape_also,
+    wrap_everywhere,
+)
 from ...state.values import kinds
-from ..nondeterminism.taping import tape_also
 from .stores import Methods
 
-kinds.register_parts("langchain_core.vectorstores.in_memory:InMemoryVectorStore", "store")
+kinds.register_state("langchain_core.vectorstores.in_memory:InMemoryVectorStore", "store")
 # `from_documents` draws ids, and hands them to a write.
 tape_also("langchain_chroma.vectorstores")
 

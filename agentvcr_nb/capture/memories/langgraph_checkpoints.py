@@ -12,17 +12,19 @@ from types import ModuleType
 from typing import Any
 
 from ...data.step_kinds import MEMORY
-from ...engine.call import Call
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.subclasses import wrap_everywhere
-from ...engine.plan import matches
-from ...engine.scope import Scope, within
-from ...engine.stop import Latch
+from ...engine import (
+    Call,
+    Patches,
+    Scope,
+    current,
+    unrecorded,
+    wrap_everywhere,
+)
+from ...errors import VCRError
 from ...state.values import kinds
 from .stores import Methods
 
-kinds.register_parts(
+kinds.register_state(
     "langgraph.checkpoint.memory:InMemorySaver",
     *("storage", "writes", "blobs", "transcripts", "transcript_entries"),
 )
@@ -32,7 +34,7 @@ _REMOVALS = ("delete_thread", "delete_for_runs", "copy_thread", "prune")
 
 
 def _scope(saver: Any) -> Scope | None:
-    return None if kinds.parts_of(type(saver)) else drivers.current()
+    return None if kinds.parts_of(type(saver)) else current()
 
 
 def _identity(saver: Any) -> int:
@@ -40,13 +42,26 @@ def _identity(saver: Any) -> int:
     return id(getattr(saver, "conn", saver))
 
 
+class _Checkpoints:
+    """What one run keeps, each by the identity of a checkpointer."""
+
+    def __init__(self) -> None:
+        self.scratch: dict[int, Any] = {}
+        self.threads_read: dict[int, set[tuple[object, str]]] = defaultdict(set)
+        self.unsaved: set[str] = set()
+        """The ids of the checkpoints that went only to a scratch copy."""
+
+
 class _Scratch:
+    """The copy in memory that a replay or a fork writes to in the place of the database."""
+
     def __init__(self, scope: Scope, saver: Any) -> None:
         from langgraph.checkpoint.memory import InMemorySaver
 
-        self._run, self._name = scope.run, f"{type(saver).__name__}.put"
-        key = f"checkpoints of {_identity(saver)}"
-        self._saver = self._run.attached.setdefault(key, InMemorySaver(serde=saver.serde))
+        self._scope, self._name = scope, f"{type(saver).__name__}.put"
+        self._saver = scope.local(_Checkpoints).scratch.setdefault(
+            _identity(saver), InMemorySaver(serde=saver.serde)
+        )
 
     def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any = None) -> Any:
         return self._saver.put(config, checkpoint, metadata, checkpoint["channel_versions"])
@@ -76,10 +91,9 @@ class _Scratch:
         return read
 
     def may_write(self) -> bool:
-        plan = self._run.plan
-        allowed = plan.free or matches(plan.allow + plan.rerun, self._name)
-        if plan.keep and not allowed:
-            self._run.note(
+        allowed = self._scope.permits(self._name)
+        if self._scope.keeps_state and not allowed:
+            self._scope.warn(
                 f"This run's checkpoints were not saved. To save them, pass allow=[{self._name!r}]."
             )
         return allowed
@@ -99,7 +113,7 @@ def _is_new(scope: Scope, saver: Any, config: Any) -> bool:
     given = config["configurable"]
     if scope.in_call or given.get("checkpoint_id"):
         return True
-    read = scope.run.attached.setdefault(f"threads of {_identity(saver)}", set())
+    read = scope.local(_Checkpoints).threads_read[_identity(saver)]
     thread = (given.get("thread_id"), given.get("checkpoint_ns", ""))
     new = thread not in read
     read.add(thread)
@@ -107,8 +121,8 @@ def _is_new(scope: Scope, saver: Any, config: Any) -> bool:
 
 
 def _newest(scope: Scope, saver: Any, config: Any, read: Any) -> Any:
-    with within(None):
-        return _Scratch(scope, saver).latest(config, read) if scope.run.player else read
+    with unrecorded():
+        return _Scratch(scope, saver).latest(config, read) if scope.has_tape else read
 
 
 def _read(original: Any) -> Any:
@@ -120,10 +134,10 @@ def _read(original: Any) -> Any:
             return original(saver, config)
         if _is_new(scope, saver, config):
             call = _reading(saver, config)
-            read = drivers.call(scope, call, lambda asked: original(saver, place(config, asked)))
+            read = scope.call(call, lambda asked: original(saver, place(config, asked)))
         else:
-            with within(None):
-                read = None if scope.run.player else original(saver, config)
+            with unrecorded():
+                read = None if scope.has_tape else original(saver, config)
         return _newest(scope, saver, config, read)
 
     async def aget_tuple(saver: Any, config: Any) -> Any:
@@ -131,10 +145,10 @@ def _read(original: Any) -> Any:
             return await original(saver, config)
         if _is_new(scope, saver, config):
             call = _reading(saver, config)
-            read = await drivers.acall(scope, call, lambda asked: original(saver, place(config, asked)))
+            read = await scope.acall(call, lambda asked: original(saver, place(config, asked)))
         else:
-            with within(None):
-                read = None if scope.run.player else await original(saver, config)
+            with unrecorded():
+                read = None if scope.has_tape else await original(saver, config)
         return _newest(scope, saver, config, read)
 
     return aget_tuple if inspect.iscoroutinefunction(original) else get_tuple
@@ -144,27 +158,27 @@ def _write(original: Any) -> Any:
     def diverted(saver: Any, args: Any, kwargs: Any) -> list[Any]:
         """The result, if the real checkpointer is to be left alone."""
         scope = _scope(saver)
-        if scope is None or scope.run.player is None:
+        if scope is None or not scope.has_tape:
             return []
-        with within(None):
+        with unrecorded():
             scratch = _Scratch(scope, saver)
             result = getattr(scratch, original.__name__.removeprefix("a"))(*args, **kwargs)
             if scratch.may_write():
                 return []
             if result:
-                _unsaved(scope).add(result["configurable"]["checkpoint_id"])
+                scope.local(_Checkpoints).unsaved.add(result["configurable"]["checkpoint_id"])
             return [result]
 
     def write(saver: Any, /, *args: Any, **kwargs: Any) -> Any:
         if results := diverted(saver, args, kwargs):
             return results[0]
-        with within(None):
+        with unrecorded():
             return original(saver, *args, **kwargs)
 
     async def awrite(saver: Any, /, *args: Any, **kwargs: Any) -> Any:
         if results := diverted(saver, args, kwargs):
             return results[0]
-        with within(None):
+        with unrecorded():
             return await original(saver, *args, **kwargs)
 
     return awrite if inspect.iscoroutinefunction(original) else write
@@ -175,8 +189,8 @@ def _remove(original: Any) -> Any:
 
     def chosen(saver: Any, args: Any, kwargs: Any) -> Any:
         scope = _scope(saver)
-        if scope and scope.run.player and original.__name__.endswith("delete_thread"):
-            with within(None):
+        if scope and scope.has_tape and original.__name__.endswith("delete_thread"):
+            with unrecorded():
                 _Scratch(scope, saver).delete_thread(*args, **kwargs)
         return step if scope else original
 
@@ -194,26 +208,25 @@ def _history(original: Any) -> Any:
 
     def check(saver: Any, config: Any, channels: Any) -> None:
         scope = _scope(saver)
-        if scope and channels and config["configurable"].get("checkpoint_id") in _unsaved(scope):
-            error = "VCRError: A DeltaChannel cannot be read back from checkpoints that were not saved. "
-            with within(None), scope.run.monitor.lock:
-                scope.run.stop(Latch("error", error=f"{error}Pass allow=['{type(saver).__name__}.put']."))
+        if (
+            scope
+            and channels
+            and config["configurable"].get("checkpoint_id") in scope.local(_Checkpoints).unsaved
+        ):
+            error = "A DeltaChannel cannot be read back from checkpoints that were not saved. "
+            scope.fail(VCRError(f"{error}Pass allow=['{type(saver).__name__}.put']."))
 
     def history(saver: Any, *, config: Any, channels: Any) -> Any:
         check(saver, config, channels)
-        with within(None):
+        with unrecorded():
             return original(saver, config=config, channels=channels)
 
     async def ahistory(saver: Any, *, config: Any, channels: Any) -> Any:
         check(saver, config, channels)
-        with within(None):
+        with unrecorded():
             return await original(saver, config=config, channels=channels)
 
     return ahistory if inspect.iscoroutinefunction(original) else history
-
-
-def _unsaved(scope: Scope) -> set[str]:
-    return scope.run.attached.setdefault("unsaved checkpoints", set())
 
 
 def install(module: ModuleType, patches: Patches) -> None:

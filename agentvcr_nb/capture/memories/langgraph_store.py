@@ -3,12 +3,14 @@
 from types import ModuleType
 from typing import Any
 
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.subclasses import wrap_everywhere
+from ...engine import (
+    Patches,
+    wrap_everywhere,
+)
 from ...state.values import kinds
 from .stores import Methods
 
-kinds.register_parts("langgraph.store.memory:InMemoryStore", "_data", "_vectors")
+kinds.register_state("langgraph.store.memory:InMemoryStore", "_data", "_vectors")
 
 _METHODS = ("get", "search", "list_namespaces", "put", "delete", "batch")
 

@@ -9,12 +9,14 @@ from types import ModuleType
 from typing import Any
 
 from ...data.step_kinds import MEMORY
-from ...engine.call import Call
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.subclasses import wrap_everywhere
-from ...engine.plan import matches
-from ...engine.scope import Scope, within
+from ...engine import (
+    Call,
+    Patches,
+    Scope,
+    current,
+    unrecorded,
+    wrap_everywhere,
+)
 from ...state.codec.fingerprint import fingerprint
 
 
@@ -35,12 +37,16 @@ class _Conversation:
             self.items = self.items[:-1] if method == "pop_item" else self.items + copy.deepcopy(items)
 
 
+class _Conversations(dict[str, _Conversation]):
+    """Those of one run, by their stores."""
+
+
 def _described(
     scope: Scope, session: Any, method: str, arguments: dict[str, Any]
 ) -> tuple[Call, _Conversation]:
     name = type(session).__name__
     store = f"{name} {getattr(session, 'db_path', '')} {vars(session).get('session_id', '')}"
-    known = scope.run.attached.setdefault(f"session {store}", _Conversation())
+    known = scope.local(_Conversations).setdefault(store, _Conversation())
     target = f"{store} {known.version if method in ('get_items', 'pop_item') else ''}"
     return Call(
         MEMORY, f"{name}.{method}", arguments, target=target, opaque=True, data={"store": store}
@@ -49,7 +55,7 @@ def _described(
 
 def _read(original: Any) -> Any:
     async def get_items(session: Any, limit: int | None = None, **options: Any) -> Any:
-        if (scope := drivers.current()) is None:
+        if (scope := current()) is None:
             return await original(session, limit, **options)
         call, known = _described(scope, session, "get_items", {"limit": limit})
         call.safe = True
@@ -58,7 +64,7 @@ def _read(original: Any) -> Any:
 
         async def make(arguments: dict[str, Any]) -> Any:
             last = arguments["limit"]
-            if scope.run.player is None or known.items is None:
+            if not scope.has_tape or known.items is None:
                 return await original(session, last, **options)
             if last is None:
                 last = getattr(getattr(session, "session_settings", None), "limit", None)
@@ -66,7 +72,7 @@ def _read(original: Any) -> Any:
                 known.items if last is None else known.items[max(0, len(known.items) - last) :]
             )
 
-        items = await drivers.acall(scope, call, make)
+        items = await scope.acall(call, make)
         if known.items is None and limit is None:
             known.items = copy.deepcopy(items)
         return items
@@ -76,12 +82,12 @@ def _read(original: Any) -> Any:
 
 def _write(original: Any) -> Any:
     async def write(session: Any, *args: Any, **options: Any) -> Any:
-        if (scope := drivers.current()) is None:
+        if (scope := current()) is None:
             return await original(session, *args, **options)
-        method, plan = original.__name__, scope.run.plan
+        method = original.__name__
         arguments = {"items": args[0] if args else options.pop("items")} if method == "add_items" else {}
         call, known = _described(scope, session, method, arguments)
-        own = not plan.keep and known.items is not None and not matches(plan.allow + plan.rerun, call.name)
+        own = not scope.keeps_state and known.items is not None and not scope.permits(call.name)
         if own:
             call.safe, call.data["store"] = True, "this run's copy"
         written = arguments
@@ -93,8 +99,8 @@ def _write(original: Any) -> Any:
                 return await original(session, *arguments.values(), **options)
             return known.items[-1] if method == "pop_item" and known.items else None
 
-        result = await drivers.acall(scope, call, make)
-        with within(None):
+        result = await scope.acall(call, make)
+        with unrecorded():
             known.wrote(method, written.get("items", []))
         return result
 

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...data.step_kinds import MEMORY
-from ...engine.call import Call
-from ...engine.calls import drivers
-from ...engine.scope import Scope, within
-from ...engine.stop import Latch
-from ...engine.tools.functions import as_arguments, by_name
+from ...engine import (
+    Call,
+    Scope,
+    as_arguments,
+    by_name,
+    current,
+    describing,
+)
 from ...state.values import kinds
 from ...state.values.usercode import is_user_class
-from ..frameworks.describing import describing
 
 _inside: ContextVar[Call | None] = ContextVar("agentvcr_store_call", default=None)
 
@@ -26,9 +28,8 @@ def _changes_the_store() -> None:
 
 def variable_of(scope: Scope, store: Any) -> str | None:
     """The path of a store that was there when the run started, which tells it from others of its class."""
-    snapshots = scope.run.recorder.snapshots
-    shadow = next((shadow for shadow in snapshots.handles if shadow.value is store), None)
-    return ".".join(map(str, shadow.path[2:])) if shadow else None
+    path = scope.path_at_start(store)
+    return None if path is None else ".".join(map(str, path[2:]))
 
 
 @dataclass
@@ -50,7 +51,7 @@ class Methods:
                 with access.running():
                     return access.make(arguments)
 
-            return access.ended(drivers.call(access.scope, access.call, make))
+            return access.ended(access.scope.call(access.call, make))
 
         async def amethod(*args: Any, **kwargs: Any) -> Any:
             access = self._access(original, args, kwargs)
@@ -61,12 +62,12 @@ class Methods:
                 with access.running():
                     return await access.make(arguments)
 
-            return access.ended(await drivers.acall(access.scope, access.call, make))
+            return access.ended(await access.scope.acall(access.call, make))
 
         return amethod if inspect.iscoroutinefunction(original) else method
 
     def _access(self, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "_Access | None":
-        scope, outer = drivers.current(), _inside.get()
+        scope, outer = current(), _inside.get()
         # A store's methods call each other. Only a write under a read is more than the step says.
         if scope is None or (outer and not outer.safe):
             return None
@@ -81,7 +82,13 @@ class Methods:
         return None
 
 
+class _Unwritten(dict[str, str]):
+    """The stores that a run has opened itself, each with a write that was served and so did not reach it."""
+
+
 class _Access:
+    """One call of a store's method."""
+
     def __init__(self, methods: Methods, scope: Scope, original: Any, bound: inspect.BoundArguments) -> None:
         self.scope, self._original, self._bound, self._ran = scope, original, bound, False
         first, *self._parameters = (
@@ -110,14 +117,10 @@ class _Access:
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         self._ran = True
-        scope, call = drivers.current(), self.call
+        scope, call = current(), self.call
         # Forked at its embedding call, a write is entered again. The guard cannot see native code.
-        if scope and not call.safe and scope.permission == "never" and not self._is_state:
-            with within(None), scope.run.monitor.lock:
-                latch = Latch(
-                    "blocked", call, "handle", "The fork point is inside this write to the real store."
-                )
-                scope.run.hold(latch, scope.run.recorder.describe(call), scope)
+        if scope and not call.safe and scope.is_never_free and not self._is_state:
+            scope.hold(call, "The fork point is inside this write to the real store.")
         token = _inside.set(call)
         try:
             yield
@@ -125,12 +128,11 @@ class _Access:
             _inside.reset(token)
 
     def ended(self, result: Any) -> Any:
-        run, call = self.scope.run, self.call
-        unwritten = run.attached.setdefault("unwritten stores", {})
+        call, unwritten = self.call, self.scope.local(_Unwritten)
         if not call.safe and not self._ran and self._is_new and not self._is_state:
             unwritten[call.target] = call.name
         elif call.safe and self._ran and (write := unwritten.get(call.target)):
-            run.note(
+            self.scope.warn(
                 f"{call.name} reads a store that this run opened, and {write} was not run on it. "
                 f"If the store started empty, pass rerun=[{write!r}], or fill it in a set-up cell."
             )

@@ -5,45 +5,65 @@ In a run it hands them out in the order in which they finished, which is one of 
 
 import asyncio
 import inspect
-from collections.abc import Generator
+import itertools
+from collections.abc import Awaitable, Callable
 from concurrent.futures import _base as futures
-from typing import Any
+from typing import Any, Self
 
-from ...engine.calls import drivers
-from ...engine.concurrency.lanes import finished_at
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.swap import swap
+from ...engine import (
+    Patches,
+    current,
+    finished_at,
+    swap,
+)
 
 
 def _of_a_pool(original: Any) -> Any:
     def finished(found: list[Any], *args: Any, **kwargs: Any) -> Any:
-        if drivers.current():
+        if current():
             found.sort(key=finished_at, reverse=True)
         return original(found, *args, **kwargs)
 
     return finished
 
 
-def _of_a_loop(real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    loop: Any = asyncio._get_running_loop()
-    given = args[0]
-    if not drivers.current() or not hasattr(loop, "_ready") or inspect.isawaitable(given):
+class _FinishedFirst:
+    """The tasks that are done, in their order, and then what `asyncio.as_completed` makes of the others."""
+
+    def __init__(self, done: list[asyncio.Future[object]], others: Any) -> None:
+        self._done, self._others = done, others
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Awaitable[object]:
+        return _result(self._done.pop(0)) if self._done else next(self._others)
+
+    def __aiter__(self) -> Self:
+        aiter(self._others)  # before Python 3.13 this raises, as it does without a run
+        return self
+
+    async def __anext__(self) -> asyncio.Future[object]:
+        return self._done.pop(0) if self._done else await anext(self._others)
+
+
+async def _result(task: asyncio.Future[object]) -> object:
+    return task.result()
+
+
+def _of_a_loop(real: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, object]) -> object:
+    if not current() or asyncio._get_running_loop() is None or inspect.isawaitable(args[0]):
         return real(*args, **kwargs)
-    tasks = [asyncio.ensure_future(awaitable) for awaitable in dict.fromkeys(given)]
-    before = len(loop._ready)
-    found = real(tasks, *args[1:], **kwargs)
-    # Before Python 3.13 it is a generator, which sets to work at its first item.
-    first = [next(found)] if inspect.isgenerator(found) and tasks else []
-    done = [loop._ready.pop() for _ in range(len(loop._ready) - before)][::-1]
-    loop._ready.extend(sorted(done, key=lambda handle: finished_at((*handle._args, None)[0])))
-    return _chained(first, found) if first else found
-
-
-def _chained(first: list[Any], rest: Generator[Any, None, None]) -> Generator[Any, None, None]:
-    yield first.pop()
-    yield from rest
+    # In the order given, so that each coroutine gets the same lane in every run.
+    tasks = [asyncio.ensure_future(awaitable) for awaitable in dict.fromkeys(args[0])]
+    done = sorted((task for task in tasks if task.done()), key=finished_at)
+    others = real([task for task in tasks if not task.done()], *args[1:], **kwargs)
+    if inspect.isgenerator(others) and len(done) < len(tasks):
+        # Before Python 3.13 it begins to listen at its first item, by when more of them may be done.
+        others = itertools.chain([next(others)], others)
+    return _FinishedFirst(done, others)
 
 
 def install(patches: Patches) -> None:
     patches.wrap(futures, "_yield_finished_futures", _of_a_pool)
-    swap(asyncio.as_completed, _of_a_loop, patches)  # type: ignore[arg-type]
+    swap(asyncio.as_completed, _of_a_loop, patches)

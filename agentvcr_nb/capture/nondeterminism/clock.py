@@ -6,9 +6,11 @@ import gc
 import time
 from typing import Any
 
-from ...engine.hooks.patches import Patches
+from ...engine import (
+    Patches,
+    draw,
+)
 from . import rebinding
-from .taping import draw
 
 _now = time.time
 

@@ -3,11 +3,14 @@
 from types import ModuleType
 from typing import Any
 
-from ...engine.hooks.patches import Patches
+from ...engine import (
+    Patches,
+    draw,
+    is_taped,
+)
 from ...state.previews import brief
 from . import rebinding
 from .randomness import fresh_seed
-from .taping import draw, drawer
 
 _NOT_DRAWS = {"seed", "get_state", "set_state", "shuffle"}
 
@@ -19,7 +22,7 @@ def install(module: ModuleType, patches: Patches) -> None:
         def seeded(generator: Any) -> Any:
             return getattr(state(generator.getrandbits(32)), name)(*args, **kwargs)
 
-        if drawer() is None:
+        if not is_taped():
             return real(*args, **kwargs)
         return draw(f"{name}{brief((args, kwargs), 200)}", lambda: real(*args, **kwargs), seeded)
 
@@ -28,7 +31,7 @@ def install(module: ModuleType, patches: Patches) -> None:
 
     def shuffle(original: Any) -> Any:
         def shuffled(x: Any) -> None:
-            if drawer() is None:
+            if not is_taped():
                 return original(x)
             order = taped("permutation", permutation, len(x))
             x[:] = x[order] if hasattr(x, "shape") else [x[at] for at in order]
@@ -36,7 +39,7 @@ def install(module: ModuleType, patches: Patches) -> None:
         return shuffled
 
     def default_rng(original: Any) -> Any:
-        return lambda seed=None: original(fresh_seed() if seed is None and drawer() else seed)
+        return lambda seed=None: original(fresh_seed() if seed is None and is_taped() else seed)
 
     for name, function in list(vars(module).items()):
         if getattr(function, "__self__", None) is module.mtrand._rand and name not in _NOT_DRAWS:

@@ -5,10 +5,13 @@ import random
 import uuid
 from typing import Any
 
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.swap import swap
+from ...engine import (
+    Patches,
+    draw,
+    is_taped,
+    swap,
+)
 from . import rebinding
-from .taping import draw, drawer
 
 
 def fresh_seed() -> int:
@@ -24,7 +27,7 @@ def _primitive(name: str) -> Any:
 
 def _seed(original: Any) -> Any:
     def seed(self: Any, a: Any = None, version: int = 2) -> None:
-        original(self, fresh_seed() if a is None and drawer() else a, version)
+        original(self, fresh_seed() if a is None and is_taped() else a, version)
 
     return seed
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...engine.hooks.patches import Patches
+from ...engine import (
+    Patches,
+)
 from ...state.values.usercode import user_modules
 
 _pending: dict[int, tuple[Any, Any]] = {}

@@ -1,48 +1,28 @@
-"""Sleeps, the user's and the libraries'. Before the fork point they wait for their turn, not for the time."""
+"""Sleeps, the user's and the libraries'."""
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from typing import Any
 
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ...engine.hooks.swap import swap
-from ...engine.scope import Scope
+from ...engine import Patches, asleep, sleep, swap
 from . import rebinding
 
 
-def _scope(seconds: Any) -> Scope | None:
-    scope = drivers.current()
-    counts = isinstance(seconds, int | float) and seconds > 0
-    return scope if scope and counts and not scope.in_call else None
-
-
-def _sleep(original: Any) -> Any:
-    def sleep(seconds: Any, /) -> None:
+def _sleep(original: Callable[[float], None]) -> Callable[[float], None]:
+    def slept(seconds: float, /) -> None:
         __tracebackhide__ = True
-        scope = _scope(seconds)
-        if scope is None:
-            return original(seconds)
-        run = scope.run
-        if not (run.player and run.monitor.drive(run.order.sleep(scope))):
-            original(seconds)
-            run.order.woke(scope)
+        sleep(seconds, original)
 
-    return sleep
+    return slept
 
 
-async def _asleep(real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    scope = _scope(args[0])
-    if scope is None:
-        return await real(*args, **kwargs)
-    run = scope.run
-    if run.player is not None and await run.monitor.adrive(run.order.sleep(scope)):
-        return await real(0, *args[1:], **kwargs)
-    result = await real(*args, **kwargs)
-    run.order.woke(scope)
-    return result
+def _asleep(
+    real: Callable[..., Awaitable[object]], args: tuple[Any, ...], kwargs: dict[str, object]
+) -> object:
+    return asleep(args[0], lambda seconds: real(seconds, *args[1:], **kwargs))
 
 
 def install(patches: Patches) -> None:
     rebinding.wrap(patches, time, "sleep", _sleep)
-    swap(asyncio.sleep, _asleep, patches)  # type: ignore[arg-type]
+    swap(asyncio.sleep, _asleep, patches)

@@ -7,10 +7,13 @@ from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
+from ...engine import (
+    Patches,
+    current,
+    unrecorded,
+)
 from ...errors import VCRError
-from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, abegin, unheard, untraced
+from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, abegin, untraced
 from ..http.wire import Outgoing
 
 
@@ -104,7 +107,7 @@ async def _played(aiohttp: Any, request: Any, exchange: ServedExchange, decoded:
         data = await anext(chunks, None)
         return data or b"", data is not None
 
-    response.content = _reader(aiohttp)(pull, lambda error: exchange.leave(), limit, _is_chunked(response))
+    response.content = _reader(aiohttp)(pull, lambda error: exchange.abandon(), limit, _is_chunked(response))
     return response
 
 
@@ -141,13 +144,13 @@ def install(aiohttp: ModuleType, patches: Patches) -> None:
         raise VCRError(f"aiohttp {aiohttp.__version__} cannot be recorded. Upgrade it to 3.12.14 or later.")
 
     async def hop(decoded: bool, limit: int, request: Any, handler: Any) -> Any:
-        scope = drivers.current()
+        scope = current()
         if scope is None or "upgrade" in request.headers:  # a WebSocket is for the guard
             return await handler(request)
         with untraced:
             exchange = await abegin(scope, await _outgoing(request))
             if exchange is None:
-                with unheard():
+                with unrecorded():
                     return await handler(request)
             if isinstance(exchange, ServedExchange):
                 return await _played(aiohttp, request, exchange, decoded, limit)
@@ -162,7 +165,7 @@ def install(aiohttp: ModuleType, patches: Patches) -> None:
             def setting(name: str) -> Any:
                 return getattr(session, f"_{name}") if options.get(name) is None else options[name]
 
-            if drivers.current():
+            if current():
                 ours = functools.partial(hop, setting("auto_decompress"), setting("read_bufsize"))
                 options["middlewares"] = (*(setting("middlewares") or ()), ours)
             return original(session, *args, **options)

@@ -8,8 +8,10 @@ import importlib
 from types import ModuleType
 from typing import Any
 
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
+from ...engine import (
+    Patches,
+    current,
+)
 from ..http import signatures
 from ..http.wire import Outgoing
 
@@ -30,7 +32,7 @@ def install(module: ModuleType, patches: Patches) -> None:
     def remembering(original: Any) -> Any:
         def add_auth(signer: Any, request: Any) -> Any:
             result = original(signer, request)
-            if drivers.current() and (signature := request.headers.get("Authorization")):
+            if current() and (signature := request.headers.get("Authorization")):
                 signatures.remember(signature, functools.partial(_sign, original, signer, request.context))
             return result
 

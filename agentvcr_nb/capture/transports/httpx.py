@@ -8,10 +8,13 @@ from datetime import timedelta
 from types import ModuleType
 from typing import Any
 
-from ...engine import trace_context
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, abegin, begin, unheard, untraced
+from ...engine import (
+    Patches,
+    current,
+    traceparent_of_a_message,
+    unrecorded,
+)
+from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, abegin, begin, untraced
 from ..http.wire import Outgoing
 
 
@@ -137,13 +140,13 @@ def _heard(httpx: Any, response: Any, exchange: LiveExchange) -> Any:
 def install(httpx: ModuleType, patches: Patches) -> None:
     def sync(original: Any) -> Any:
         def send(client: Any, request: Any) -> Any:
-            scope, started = drivers.current(), time.perf_counter()
+            scope, started = current(), time.perf_counter()
             with untraced:
                 if scope is None or not isinstance(request.stream, httpx.SyncByteStream):
                     return original(client, request)
                 exchange = begin(scope, _outgoing(request, request.read()))
                 if exchange is None:
-                    with unheard():
+                    with unrecorded():
                         return original(client, request)
                 if isinstance(exchange, ServedExchange):
                     with _raising_for(httpx, request):
@@ -158,15 +161,13 @@ def install(httpx: ModuleType, patches: Patches) -> None:
 
     def asynchronous(original: Any) -> Any:
         async def send(client: Any, request: Any) -> Any:
-            scope, started = drivers.current(), time.perf_counter()
+            scope, started = current(), time.perf_counter()
             with untraced:
                 if scope is None or not isinstance(request.stream, httpx.AsyncByteStream):
-                    return await original(
-                        client, _with_traceparent(request, trace_context.header_of_a_message())
-                    )
+                    return await original(client, _with_traceparent(request, traceparent_of_a_message()))
                 exchange = await abegin(scope, _outgoing(request, await request.aread()))
                 if exchange is None:
-                    with unheard():
+                    with unrecorded():
                         return await original(client, request)
                 if isinstance(exchange, ServedExchange):
                     with _raising_for(httpx, request):

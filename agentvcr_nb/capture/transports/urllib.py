@@ -5,9 +5,12 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import urldefrag
 
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ..http.exchange import ServedExchange, begin, unheard, untraced
+from ...engine import (
+    Patches,
+    current,
+    unrecorded,
+)
+from ..http.exchange import ServedExchange, begin, untraced
 from ..http.wire import Outgoing
 from . import http_client
 
@@ -26,7 +29,7 @@ def _to_send(request: Any, body: Any, edited: Outgoing | None) -> Any:
 def install(module: ModuleType, patches: Patches) -> None:
     def hop(original: Any) -> Any:
         def do_open(handler: Any, connection: Any, request: Any, **options: Any) -> Any:
-            scope = drivers.current()
+            scope = current()
             if scope is None:
                 return original(handler, connection, request, **options)
             with untraced:
@@ -34,7 +37,7 @@ def install(module: ModuleType, patches: Patches) -> None:
                 headers = http_client.pairs({**request.headers, **request.unredirected_hdrs})
                 exchange = begin(scope, Outgoing(method, urldefrag(request.full_url).url, headers, data))
                 if exchange is None:
-                    with unheard():
+                    with unrecorded():
                         return original(handler, connection, _to_send(request, body, None), **options)
                 if isinstance(exchange, ServedExchange):
                     response: Any = http_client.played(exchange, method)

@@ -6,9 +6,12 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ...engine.calls import drivers
-from ...engine.hooks.patches import Patches
-from ..http.exchange import LiveExchange, ServedExchange, begin, unheard, untraced
+from ...engine import (
+    Patches,
+    current,
+    unrecorded,
+)
+from ..http.exchange import LiveExchange, ServedExchange, begin, untraced
 from ..http.wire import Outgoing
 from . import http_client
 
@@ -65,7 +68,7 @@ def install(module: ModuleType, patches: Patches) -> None:
         """The way through a proxy is opened only once it is known that the request will be sent."""
 
         def later(pool: Any, conn: Any) -> None:
-            if drivers.current() is None:
+            if current() is None:
                 original(pool, conn)
             else:
                 setattr(conn, _TUNNEL, functools.partial(original, pool))
@@ -74,7 +77,7 @@ def install(module: ModuleType, patches: Patches) -> None:
 
     def hop(original: Any) -> Any:
         def request(pool: Any, conn: Any, method: str, url: str, *args: Any, **options: Any) -> Any:
-            scope = drivers.current()
+            scope = current()
             if scope is None:
                 return original(pool, conn, method, url, *args, **options)
             options.update(zip(list(inspect.signature(original).parameters)[4:] if args else (), args))  # noqa: B905
@@ -89,7 +92,7 @@ def install(module: ModuleType, patches: Patches) -> None:
                 headers = http_client.pairs(options.get("headers") or {})
                 exchange = begin(scope, Outgoing(method, _url(pool, url), headers, data))
                 if exchange is None:
-                    with unheard():
+                    with unrecorded():
                         return send(**options)
                 if isinstance(exchange, ServedExchange):
                     return _played(pool, method, url, options, exchange)

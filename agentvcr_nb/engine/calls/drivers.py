@@ -1,130 +1,162 @@
-"""What adapters call. Each describes a call, and says how to really make it.
+"""Takes a call through its step. There is one driver for each shape that a call can have.
 
->>> scope = seam.current()
->>> if scope is None:
-...     return original(arguments)
->>> return seam.call(scope, Call("tool_call", name, arguments), original)
-
-`make` gets the input, which an edit may have changed.
+- `call` and `acall`: it gives one value.
+- `streams.iterate` and `aiterate`: it yields items.
+- `entering`: it is a block of a framework's own work, which always runs.
+- `begin` and `abegin`: the adapter reports its parts as they come, as for an HTTP reply.
+  The others build on this.
 """
 
+import contextlib
 import inspect
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from typing import NoReturn, TypeVar
 
-from ...errors import VCRError
+from ...errors import EditError, VCRError
 from .. import exceptions
-from ..call import Call, Outcome
-from ..scope import Scope, current, within
+from ..call import Arguments, Call, Outcome
+from ..context import Context, within
+from ..run import run_of
 from ..stop import Latch
 from .admission import admit
-from .ticket import Ticket
-
-__all__ = ["abegin", "acall", "begin", "call", "current"]
+from .ticket import AnsweredCall, RunningCall
 
 T = TypeVar("T")
-Make = Callable[[dict[str, Any]], T]
+Make = Callable[[Arguments], T]
+"""Really makes the call. It gets the input, which an edit may have changed."""
+StandingIn = Callable[[object], Outcome]
+"""Turns what `output=` or a stub gives into the step's outcome."""
 
 
-def failed(scope: Scope, name: str, error: Exception) -> None:
-    """While recording, the call goes on without a step. In a fork that could repeat an effect."""
-    run = scope.run
+def fail(context: Context, error: Exception, where: str = "") -> NoReturn:
+    """Ends the run with an error that the agent cannot catch."""
+    run = run_of(context)
     with within(None), run.monitor.lock:
-        if run.player:
-            run.stop(Latch("error", error=f"{exceptions.describe(error)} (at {name})"))
-        run.fault(f"A call of {name} could not be recorded", error)
+        run.control.stop(Latch("error", error=exceptions.describe(error) + where))
 
 
-def begin(scope: Scope, described: Call) -> Ticket | None:
-    """None if the recorder failed, and the call is to be made as if it were not there."""
-    try:
-        return scope.run.monitor.drive(admit(described, scope))
-    except Exception as error:
-        failed(scope, described.name, error)
-        return None
-    finally:
-        scope.run.notify()
+def could_not_record(context: Context, name: str, error: Exception) -> None:
+    """A recording warns, and the call goes on without a step.
+
+    A fork stops, since that could repeat an effect.
+    """
+    run = run_of(context)
+    if run.player:
+        fail(context, error, f" (at {name})")
+    with within(None):
+        run.recorder.fault(f"A call of {name} could not be recorded", error)
 
 
-async def abegin(scope: Scope, described: Call) -> Ticket | None:
-    try:
-        return await scope.run.monitor.adrive(admit(described, scope))
-    except Exception as error:
-        failed(scope, described.name, error)
-        return None
-    finally:
-        scope.run.notify()
-
-
-def delivered(outcome: Outcome) -> Any:
-    if outcome.error:
-        raise outcome.error
-    return outcome.value
-
-
-def is_twice(scope: Scope, described: Call) -> bool:
+def _is_seen_twice(context: Context, described: Call) -> bool:
     """A framework's hook and the hook on the function inside it see the same call."""
-    return scope.inside == (described.kind, described.name) and not described.entered
+    return context.inside == (described.kind, described.name) and not described.entered
 
 
-class reporting:
-    """Reports an exception as the call's outcome."""
-
-    def __init__(self, ticket: Ticket, so_far: Any = None) -> None:
-        self._ticket, self._so_far = ticket, so_far
-
-    def __enter__(self) -> None:
+def begin(
+    context: Context, described: Call, standing_in: StandingIn | None = None
+) -> RunningCall | AnsweredCall | None:
+    """Gives None for a call that is no step. It is then made as if nothing recorded it."""
+    if _is_seen_twice(context, described):
         return None
+    run = run_of(context)
+    try:
+        ticket = run.monitor.drive(admit(described, context))
+    except Exception as error:
+        could_not_record(context, described.name, error)
+        return None
+    finally:
+        run.notify()
+    if not isinstance(ticket, RunningCall) or ticket.stand_in is None:
+        return ticket
+    with ticket.reporting(), ticket.inside():
+        answer = ticket.stand_in()
+        if inspect.iscoroutine(answer):
+            answer.close()
+            message = f"The stub of {described.name} is async, and the call is not. Give a plain function."
+            fail(context, VCRError(message))
+        outcome = (standing_in or described.answered)(answer)
+    ticket.finish(outcome)
+    return AnsweredCall.after(ticket, outcome)
 
-    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        if isinstance(error, GeneratorExit):
-            self._ticket.finish(Outcome(self._so_far, left=True))
-        elif error is not None:
-            self._ticket.finish(Outcome(self._so_far, error))
+
+async def abegin(
+    context: Context, described: Call, standing_in: StandingIn | None = None
+) -> RunningCall | AnsweredCall | None:
+    if _is_seen_twice(context, described):
+        return None
+    run = run_of(context)
+    try:
+        ticket = await run.monitor.adrive(admit(described, context))
+    except Exception as error:
+        could_not_record(context, described.name, error)
+        return None
+    finally:
+        run.notify()
+    if not isinstance(ticket, RunningCall) or ticket.stand_in is None:
+        return ticket
+    with ticket.reporting(), ticket.inside():
+        answer = ticket.stand_in()
+        outcome = (standing_in or described.answered)(await answer if inspect.isawaitable(answer) else answer)
+    ticket.finish(outcome)
+    return AnsweredCall.after(ticket, outcome)
 
 
-def plain(answer: Any, ticket: Ticket) -> Any:
-    if inspect.iscoroutine(answer):
-        answer.close()
-        message = f"The stub of {ticket.call.name} is async, and the call is not. Give a plain function."
-        with ticket.run.monitor.lock:
-            ticket.run.stop(Latch("error", error=exceptions.describe(VCRError(message))))
-    return answer
-
-
-def call(scope: Scope, described: Call, make: Make[T]) -> T:
-    ticket = None if is_twice(scope, described) else begin(scope, described)
+def call(context: Context, described: Call, make: Make[T]) -> T:
+    ticket = begin(context, described)
     if ticket is None:
         return make(described.input)
-    if ticket.served:
-        scope.run.monitor.drive(ticket.ending())
-        return delivered(ticket.served.outcome)
-    with reporting(ticket), within(ticket.inner):
-        value = (
-            described.answered(plain(ticket.answer(), ticket)).value
-            if ticket.given
-            else make(ticket.call.input)
-        )
+    if isinstance(ticket, AnsweredCall):
+        ticket.start()
+        ticket.close()
+        return ticket.deliver()
+    with ticket.reporting(), ticket.inside():
+        value = make(ticket.call.input)
     ticket.finish(Outcome(value))
     return value
 
 
-async def awaited(ticket: Ticket) -> Any:
-    answer = ticket.answer()
-    with within(ticket.inner):
-        return await answer if inspect.isawaitable(answer) else answer
-
-
-async def acall(scope: Scope, described: Call, make: Make[Awaitable[T]]) -> T:
-    ticket = None if is_twice(scope, described) else await abegin(scope, described)
+async def acall(context: Context, described: Call, make: Make[Awaitable[T]]) -> T:
+    ticket = await abegin(context, described)
     if ticket is None:
         return await make(described.input)
-    if ticket.served:
-        await scope.run.monitor.adrive(ticket.ending())
-        return delivered(ticket.served.outcome)
-    with reporting(ticket), within(ticket.inner):
-        value = (
-            described.answered(await awaited(ticket)).value if ticket.given else await make(ticket.call.input)
-        )
+    if isinstance(ticket, AnsweredCall):
+        await ticket.astart()
+        await ticket.aclose()
+        return ticket.deliver()
+    with ticket.reporting(), ticket.inside():
+        value = await make(ticket.call.input)
     ticket.finish(Outcome(value))
     return value
+
+
+@dataclass
+class Entered:
+    """What the block of `entering` gets."""
+
+    input: Arguments
+    """As edited."""
+    output: object = None
+    """What the step shows. The block sets it."""
+
+
+@contextlib.asynccontextmanager
+async def entering(context: Context, described: Call) -> AsyncIterator[Entered]:
+    def refuse(output: object) -> NoReturn:
+        message = (
+            f"output= cannot stand in for {described.name}, which the framework has to run. "
+            "Give it to a model call or a tool call instead."
+        )
+        fail(context, EditError(message))
+
+    ticket = await abegin(context, described, refuse)
+    if ticket is None:
+        yield Entered(described.input)
+        return
+    if isinstance(ticket, AnsweredCall):
+        refuse(ticket.outcome)
+    entered = Entered(ticket.call.input)
+    with ticket.reporting(), ticket.inside():
+        run_of(context).editor.land_for_a_framework(ticket.inner)
+        yield entered
+    ticket.finish(Outcome(entered.output))

@@ -1,46 +1,97 @@
-"""The seam for calls that yield: generator tools, and streams of messages."""
+"""The driver for calls that yield: generator tools, streams of messages, and an agent's stream of events."""
 
 import contextlib
 from collections.abc import AsyncGenerator, Callable, Generator
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from ...data.run import Divergence
 from ...state.codec.decode import copy_of
 from ..call import Call, Outcome
-from ..scope import Scope, within
-from ..stop import Latch
-from .drivers import Make, abegin, awaited, begin, delivered, is_twice, plain, reporting
-from .ticket import Ticket
+from ..context import Context, within
+from .drivers import Make, abegin, begin
+from .ticket import AnsweredCall, RunningCall
+
+T = TypeVar("T")
 
 
-def _items(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple | Generator) else [value]
-
-
-def _as_now(item: Any) -> Any:
-    """A copy: the agent may change an item before the step ends and its items are stored."""
+def as_it_is_now(item: T) -> T:
+    """A copy, since the agent may change an item before the step ends and its items are stored."""
     with within(None), contextlib.suppress(Exception):
         return copy_of(item)
     return item
 
 
+class EveryItem:
+    """The step's output is the list of the items. Where the generator returns a value, that is kept too."""
+
+    def standing_in(self, output: object) -> Outcome:
+        return Outcome(list(output) if isinstance(output, list | tuple | Generator) else [output])
+
+    def items(self, outcome: Outcome) -> tuple[list[Any], object]:
+        """What to yield for an outcome, and what to return."""
+        return outcome.value if outcome.data.get("_returns") else (outcome.value or [], None)
+
+    def listen(self, running: RunningCall, items: list[object]) -> Callable[[object], None]:
+        """Called when the stream begins. Gives what is to be called with each item."""
+        running.opened()
+        return lambda item: items.append(as_it_is_now(item))
+
+    def outcome(self, items: list[object], returned: object) -> Outcome:
+        return Outcome(items) if returned is None else Outcome((items, returned), data={"_returns": True})
+
+
+@dataclass
+class LastEvent(EveryItem):
+    """For an agent's turn: the step's output is only the answer with which its stream of events ends.
+
+    The other events repeat the steps inside it, and often the whole prompt.
+    """
+
+    type: type
+    answer: Callable[[Any], object]
+    """From the last event to the step's output."""
+    event: Callable[[Any], object]
+    """From a step's output, or from what `output=` gives, to the last event."""
+
+    def standing_in(self, output: object) -> Outcome:
+        return Outcome(self.answer(self.event(output)))
+
+    def items(self, outcome: Outcome) -> tuple[list[Any], object]:
+        return [] if outcome.error else [self.event(outcome.value)], None
+
+    def listen(self, running: RunningCall, items: list[object]) -> Callable[[object], None]:
+        def hear(event: object) -> None:
+            # The step ends before the event is handed on: a reader that has its answer often leaves the
+            # stream open.
+            if isinstance(event, self.type):
+                running.finish(Outcome(self.answer(event)))
+
+        return hear
+
+    def outcome(self, items: list[object], returned: object) -> Outcome:
+        return Outcome()
+
+
+EVERY_ITEM = EveryItem()
+
+
 def stepwise(
-    inner: Generator[Any, Any, Any], scope: Scope | None, keep: Callable[[Any], None]
-) -> Generator[Any, Any, Any]:
-    """Runs a generator's own code in `scope`, and not the code of whoever reads it."""
-    resume: Any = inner.send
-    sent: Any = None
+    inner: Generator[T, Any, Any], context: Context | None, hear: Callable[[T], None]
+) -> Generator[T, Any, Any]:
+    """Runs a generator's own code in `context`, and not the code of whoever reads it."""
+    resume: Callable[[Any], T] = inner.send
+    sent: object = None
     while True:
         try:
-            with within(scope):
+            with within(context):
                 item = resume(sent)
         except StopIteration as stop:
             return stop.value
-        keep(_as_now(item))
+        hear(item)
         try:
             resume, sent = inner.send, (yield item)
         except GeneratorExit:
-            with within(scope):
+            with within(context):
                 inner.close()
             raise
         except BaseException as thrown:
@@ -48,107 +99,77 @@ def stepwise(
 
 
 async def astepwise(
-    inner: AsyncGenerator[Any, Any], scope: Scope | None, keep: Callable[[Any], None]
-) -> AsyncGenerator[Any, Any]:
+    inner: AsyncGenerator[T, None], context: Context | None, hear: Callable[[T], None]
+) -> AsyncGenerator[T, None]:
     try:
         while True:
-            with within(scope):
+            with within(context):
                 try:
                     item = await anext(inner)
                 except StopAsyncIteration:
                     return
-            keep(_as_now(item))
+            hear(item)
             yield item
     finally:
-        with within(scope):
+        with within(context):
             await inner.aclose()
 
 
-def read_too_far(ticket: Ticket) -> None:
-    """The recording left the stream here, so what comes next is not known."""
-    found = Divergence(
-        ticket.entry.index,
-        "how far its items were read",
-        "the agent stopped reading",
-        "the agent reads on",
-        f"Fork at this step, with rerun=[{ticket.call.name!r}], to make the call again.",
-    )
-    with within(None), ticket.run.monitor.lock:
-        ticket.run.stop(Latch("diverged", divergence=found))
-
-
-def iterate(scope: Scope, described: Call, make: Make[Generator[Any, Any, Any]]) -> Generator[Any, Any, Any]:
-    """For a generator. Its step starts at the first `next`, and its output is the list of its items."""
-    ticket = None if is_twice(scope, described) else begin(scope, described)
+def iterate(
+    context: Context, described: Call, make: Make[Generator[T, Any, Any]], keeps: EveryItem = EVERY_ITEM
+) -> Generator[T, Any, Any]:
+    """Its step starts at the first `next`."""
+    ticket = begin(context, described, keeps.standing_in)
     if ticket is None:
         return (yield from make(described.input))
-    if ticket.served:
-        outcome, drive = ticket.served.outcome, scope.run.monitor.drive
-        drive(ticket.opening())
-        items, returned = _parted(outcome)
+    if isinstance(ticket, AnsweredCall):
+        ticket.start()
+        served, returned = keeps.items(ticket.outcome)
         try:
-            for item in items:  # noqa: UP028 - a list has no `send`
+            for item in served:  # noqa: UP028 - a list has no `send`
                 yield item
         except GeneratorExit:
-            drive(ticket.ending(left=True))
+            ticket.close(left=True)
             raise
-        if outcome.left:
-            read_too_far(ticket)
-        drive(ticket.ending())
-        delivered(outcome)
+        ticket.read_past_the_end()
+        ticket.close()
+        ticket.deliver()
         return returned
-    items = []
-    with reporting(ticket, items):
-        with within(ticket.inner):
-            inner = (
-                (x for x in _items(plain(ticket.answer(), ticket)))
-                if ticket.given
-                else make(ticket.call.input)
-            )
-        ticket.opened()
-        returned = yield from stepwise(inner, ticket.inner, items.append)
-    ticket.finish(Outcome(items) if returned is None else Outcome((items, returned), data={"_returns": True}))
+    items: list[object] = []
+    with ticket.reporting(items):
+        with ticket.inside():
+            inner = make(ticket.call.input)
+        returned = yield from stepwise(inner, ticket.inner, keeps.listen(ticket, items))
+    ticket.finish(keeps.outcome(items, returned))
     return returned
 
 
-def _parted(outcome: Outcome) -> tuple[list[Any], Any]:
-    return outcome.value if outcome.data.get("_returns") else (outcome.value or [], None)
-
-
 async def aiterate(
-    scope: Scope, described: Call, make: Make[AsyncGenerator[Any, Any]]
-) -> AsyncGenerator[Any, Any]:
-    ticket = None if is_twice(scope, described) else await abegin(scope, described)
+    context: Context, described: Call, make: Make[AsyncGenerator[T, None]], keeps: EveryItem = EVERY_ITEM
+) -> AsyncGenerator[T, None]:
+    ticket = await abegin(context, described, keeps.standing_in)
     if ticket is None:
         async with contextlib.aclosing(make(described.input)) as inner:
             async for item in inner:
                 yield item
         return
-    if ticket.served:
-        outcome, monitor = ticket.served.outcome, scope.run.monitor
-        await monitor.adrive(ticket.opening())
+    if isinstance(ticket, AnsweredCall):
+        await ticket.astart()
         try:
-            for item in _parted(outcome)[0]:
+            for item in keeps.items(ticket.outcome)[0]:
                 yield item
         except GeneratorExit:
-            monitor.drive(ticket.ending(left=True))
+            ticket.close(left=True)
             raise
-        if outcome.left:
-            read_too_far(ticket)
-        await monitor.adrive(ticket.ending())
-        delivered(outcome)
+        ticket.read_past_the_end()
+        await ticket.aclose()
+        ticket.deliver()
         return
-    items: list[Any] = []
-    with reporting(ticket, items):
-        with within(ticket.inner):
-            inner = _each(_items(await awaited(ticket))) if ticket.given else make(ticket.call.input)
-        ticket.opened()
-        async with contextlib.aclosing(astepwise(inner, ticket.inner, items.append)) as passed:
+    items: list[object] = []
+    with ticket.reporting(items):
+        with ticket.inside():
+            inner = make(ticket.call.input)
+        async with contextlib.aclosing(astepwise(inner, ticket.inner, keeps.listen(ticket, items))) as passed:
             async for item in passed:
                 yield item
-    ticket.finish(Outcome(items))
-
-
-async def _each(items: list[Any]) -> AsyncGenerator[Any, Any]:
-    for item in items:
-        yield item
+    ticket.finish(keeps.outcome(items, None))

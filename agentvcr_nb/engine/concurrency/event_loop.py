@@ -6,7 +6,8 @@ process. So the loop is stepped here, with the caller's task set aside meanwhile
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine
+import contextlib
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, TypeVar
 
 from ...errors import VCRError
@@ -14,7 +15,22 @@ from ...errors import VCRError
 T = TypeVar("T")
 
 
-def complete(coroutine: Coroutine[Any, Any, T], idle_loop: Callable[[], Any] | None = None) -> T:
+@contextlib.contextmanager
+def without_the_current_task(loop: asyncio.AbstractEventLoop) -> Iterator[None]:
+    """asyncio lets a loop run a task only while no other one is its current task."""
+    task = asyncio.current_task(loop)
+    if task:
+        asyncio.tasks._leave_task(loop, task)
+    try:
+        yield
+    finally:
+        if task:
+            asyncio.tasks._enter_task(loop, task)
+
+
+def complete(
+    coroutine: Coroutine[object, None, T], idle_loop: Callable[[], asyncio.AbstractEventLoop] | None = None
+) -> T:
     """`idle_loop` gives the loop to use when none is running."""
     loop: Any = asyncio._get_running_loop()
     if loop is None:
@@ -26,28 +42,29 @@ def complete(coroutine: Coroutine[Any, Any, T], idle_loop: Callable[[], Any] | N
         raise VCRError(
             f"A {type(loop).__name__} cannot be entered twice. Use `await` with afork, areplay or aresume."
         )
-    caller = asyncio.current_task()
-    # The loop's turn that called us has counted these, and will take them when we return.
+    # The turn of the loop that called us has counted these callbacks, and will take them when we return.
     due = list(loop._ready)
     loop._ready.clear()
-    if caller:
-        asyncio.tasks._leave_task(loop, caller)
     try:
-        task = loop.create_task(coroutine)
-        interrupt = None
-        while not task.done():
-            try:
-                loop._run_once()
-            except KeyboardInterrupt as error:
-                if interrupt:
-                    raise
-                interrupt = error
-                task.cancel()
-        if interrupt:
-            task.cancelled() or task.exception()
-            raise interrupt
-        return task.result()
+        with without_the_current_task(loop):
+            return _step_until_done(loop.create_task(coroutine), loop._run_once)
     finally:
-        if caller:
-            asyncio.tasks._enter_task(loop, caller)
         loop._ready.extendleft(reversed(due))
+
+
+def _step_until_done(task: "asyncio.Task[T]", run_once: Callable[[], None]) -> T:
+    """A first interrupt cancels the task and waits for it. A second one does not wait."""
+    interrupt = None
+    while not task.done():
+        try:
+            run_once()
+        except KeyboardInterrupt as error:
+            if interrupt:
+                raise
+            interrupt = error
+            task.cancel()
+    if interrupt:
+        if not task.cancelled():
+            task.exception()  # so that asyncio does not log it
+        raise interrupt
+    return task.result()

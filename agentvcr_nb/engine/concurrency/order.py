@@ -1,60 +1,57 @@
-"""Sleeps and the ends of threads. They are no steps, but a race hangs on them too."""
+"""Sleeps and the ends of threads. They are no steps, but the outcome of a race depends on them too."""
 
-from typing import TYPE_CHECKING
-
-from ..recording.recorder import now, without_empty
-from ..scope import Scope
+from ...tape.events import LaneEvent, WakeEvent
+from ..context import Context
+from ..control import Control
+from ..edits.editor import Editor
+from ..recorder import timestamp
+from ..replay.player import Player
 from ..waiting import Waits
-
-if TYPE_CHECKING:
-    from ..run import Run
 
 
 class Order:
-    def __init__(self, run: "Run") -> None:
-        self._run = run
+    """Writes these moments while recording, and holds each to its turn in a replay."""
 
-    def write(self, what: str, scope: Scope) -> None:
-        run = self._run
-        with run.monitor.lock, run.shield("record the order of a race"):
-            if not run.ended:
-                run.recorder.write(
-                    {
-                        "e": what,
-                        "t": round(now(), 6),
-                        "lane": scope.lane,
-                        **without_empty({"parent": scope.parent}),
-                    }
-                )
+    def __init__(self, control: Control, player: Player | None, editor: Editor) -> None:
+        self._control, self._player, self._editor = control, player, editor
 
-    def in_turn(self, what: str, scope: Scope, goes_on: str | None = None) -> Waits[bool]:
-        """Waits for this moment's turn, if the tape has it."""
-        player = self._run.player
-        moment = player and player.prefix.claim_soft(what, scope)
+    def write(self, what: type[LaneEvent], context: Context) -> None:
+        recorder = self._control.recorder
+        with recorder.lock, recorder.shield("record the order of a race"):
+            if not recorder.ended:
+                recorder.write(what(time=timestamp(), lane=context.lane, parent=context.parent))
+
+    def in_turn(self, what: type[LaneEvent], context: Context, goes_on: str | None = None) -> Waits[bool]:
+        """Waits for this moment's turn, and says whether the tape has it.
+
+        `goes_on` is the lane that it wakes.
+        """
+        player = self._player
+        moment = player and player.prefix.claim_soft(what, context)
         if not player or not moment:
             return False
-        player.prefix.arrived(scope.lane)
+        player.prefix.arrived(context.lane)
         try:
-            yield from player.turn(moment.position, scope)
+            yield from player.turn(moment.position, context)
         finally:
-            player.prefix.take(moment.position, scope.lane if goes_on is None else goes_on)
-        self.write(what, scope)
-        self._run.moved_on()
+            player.prefix.take(moment.position, context.lane if goes_on is None else goes_on)
+        self.write(what, context)
+        self._editor.arm()
+        self._control.moved_on()
         return True
 
-    def sleep(self, scope: Scope) -> Waits[bool]:
-        """Whether the sleep is over. If not, the caller really sleeps, and then calls `woke`."""
-        run = self._run
-        run.check()
-        if run.player is None:
+    def sleep(self, context: Context) -> Waits[bool]:
+        """Says whether the sleep is over. If it is not, the caller really sleeps, and then calls `woke`."""
+        self._control.check()
+        if self._player is None:
             return False
-        if (yield from self.in_turn("wake", scope)):
+        if (yield from self.in_turn(WakeEvent, context)):
             return True
-        run.player.prefix.arrived(scope.lane)
+        self._player.prefix.arrived(context.lane)
         # With other lanes about, a sleep that the tape lacks is one that never ended, such as a timeout.
-        alone = not run.lanes.any and not scope.lane
-        return alone and not run.player.reached
+        alone = not self._control.lanes.any and not context.lane
+        return alone and not self._player.reached
 
-    def woke(self, scope: Scope) -> None:
-        if self._run.lanes.any or scope.lane:
-            self.write("wake", scope)
+    def woke(self, context: Context) -> None:
+        if self._control.lanes.any or context.lane:
+            self.write(WakeEvent, context)

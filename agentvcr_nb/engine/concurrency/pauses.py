@@ -9,25 +9,29 @@ import asyncio
 import threading
 from collections.abc import Callable
 from types import FrameType
-from typing import TYPE_CHECKING, Any
 
-from ..recording.recorder import KeyedCall
-from ..scope import Scope
-from ..stop import Latch, explain
+from ..call import KeyedCall
+from ..context import Context
+from ..control import Control
+from ..plan import Plan
+from ..stop import Latch
 from ..waiting import Release, Waits
-
-if TYPE_CHECKING:
-    from ..run import Run
 
 
 class Pause(Release):
-    def __init__(self, park: Callable[[], Any] | None, paused: Callable[[], None]) -> None:
+    """One wait at a breakpoint."""
+
+    def __init__(self, park: Callable[[], object] | None, paused: Callable[[], None]) -> None:
+        """`park` leaves the greenlet, if the cell runs in one. `paused` tells whoever started the run."""
         self._park, self._paused = park, paused
         self.over = threading.Event()
 
     def wait(self) -> None:
         self._paused()
-        self._park() if self._park else self.over.wait()
+        if self._park:
+            self._park()
+        else:
+            self.over.wait()
 
     async def await_(self) -> None:
         self._paused()
@@ -36,34 +40,39 @@ class Pause(Release):
 
 
 class Pauses:
-    def __init__(self, run: "Run") -> None:
-        self._run = run
-        self.current: Pause | None = None
-        self.stepping = run.plan.stepping
-        self.way: Callable[[], Pause | None] = lambda: None
-        """Gives the means to hold the calling code, if there is one."""
+    """Checks a run's breakpoints before each live call."""
 
-    def before(self, described: KeyedCall, scope: Scope, frames: list[FrameType]) -> Waits[None]:
-        run = self._run
-        if run.plan.breaks is None:
+    def __init__(self, plan: Plan, control: Control, way: Callable[[], Pause | None]) -> None:
+        """`way` gives the means to hold the calling code, if there is one."""
+        self._breaks, self._control, self._way = plan.breaks, control, way
+        self.current: Pause | None = None
+        held = plan.tape.held if plan.tape and not plan.forks_where_it_differs else None
+        self._passing = held.name if held else None
+        """A run that goes on from a pause does not pause at the same call again."""
+
+    def before(self, keyed: KeyedCall, context: Context, frames: list[FrameType]) -> Waits[None]:
+        breaks, control = self._breaks, self._control
+        if breaks is None:
             return
-        while self.current and not run.monitor.blocks_a_loop:
+        while self.current and not control.monitor.blocks_a_loop:
             yield
-            run.check()
-        why = run.plan.breaks(described.call, frames) or ("Stepped." if self.stepping else None)
-        if run.passes_once(described) or why is None:
+            control.check()
+        why = breaks.check(keyed.call, frames) or ("Stepped." if breaks.stepping else None)
+        passing, self._passing = self._passing, None
+        if why is None or passing == keyed.call.name:
             return
-        self.stepping = False
-        latch = Latch("paused", described.call, "break", why)
-        pause = None if self.current else self.way()
+        breaks.stepping = False
+        latch = Latch("paused", keyed.call, "break", why)
+        pause = None if self.current else self._way()
         if pause is None:
-            run.hold(latch, described, scope)
-        run.recorder.look(frames)
-        run.recorder.hold(described, scope, {"reason": "break"}, explain(latch, len(run.log.entries)))
-        self.current, run.log.row.status = pause, "paused"
-        run.commit()
+            control.hold(latch, keyed, context)
+        recorder = control.recorder
+        recorder.look(frames)
+        recorder.hold(keyed, context, latch)
+        self.current, recorder.log.row.status = pause, "paused"
+        recorder.writer.commit()
         try:
             yield pause
         finally:
-            self.current, run.log.row.status = None, "running"
-        run.check()
+            self.current, recorder.log.row.status = None, "running"
+        control.check()

@@ -1,51 +1,55 @@
 """Applies a plan's edits as their steps come, and reports those that did nothing."""
 
 from types import FrameType
-from typing import TYPE_CHECKING, Any
 
 from ...data.json_values import map_text
 from ...data.step_kinds import MODEL
 from ...state.codec.decode import copy_of
 from ...state.values.contents import MISSING
 from ...tape.edits import OVERRIDES, ScheduledEdit
-from ..plan import matches
-from ..recording.recorder import KeyedCall
-from ..scope import leads_to
+from ..call import Call, KeyedCall
+from ..context import Context, leads_to, within
+from ..control import Control
+from ..frames import user_frames
+from ..plan import Plan, matches
+from ..replay.player import Player
 from .state_edits import StateEdits, land
-
-if TYPE_CHECKING:
-    from ..run import Run
 
 
 class Editor:
-    def __init__(self, run: "Run") -> None:
-        self._run, self.edits = run, run.plan.edits
-        self.state_edits = StateEdits(run.fault)
-        self._waiting = [edit for edit in self.edits if edit.kind == "state" and not edit.where.get("late")]
-        named = ((edit.path.rpartition(".")[2], edit) for edit in self._waiting)
-        run.recorder.snapshots.edited = [(name, edit.after, edit.before) for name, edit in named]
-        self._unproved = [
-            e for e in self.edits if not e.inherited and e.kind != "seed" and e.at == run.plan.at
+    """Knows when each edit is due.
+
+    A state edit is armed once all that comes before its step has been served.
+    """
+
+    def __init__(self, plan: Plan, control: Control, player: Player | None) -> None:
+        self._plan, self._control, self._recorder = plan, control, control.recorder
+        self._prefix = prefix = player.prefix if player else None
+        self.edits = plan.edits
+        self.state_edits = StateEdits(self._recorder.fault)
+        self._waiting = [edit for edit in self.edits if edit.kind == "state" and not edit.where.late]
+        """The state edits that are not armed yet."""
+        self._recorder.variables.snapshots.edited = [
+            (edit.path.rpartition(".")[2], edit.after, edit.before) for edit in self._waiting
         ]
-        prefix = run.player.prefix if run.player else None
-        self._recorded = (
-            {entry.head["key"] for entry in prefix.log.entries} if prefix and self._unproved else set()
+        self._unproved = [e for e in self.edits if not e.inherited and e.kind != "seed" and e.at == plan.at]
+        """The new edits that have not been seen to change any call yet."""
+        self._recorded_keys = (
+            {entry.head.key for entry in prefix.log.entries} if prefix and self._unproved else set()
         )
-        self._after = {id(e): self._last_moment_before(e, e.where.get("lane")) for e in self._waiting}
-        self._after_all = {id(edit): self._last_moment_before(edit, None) for edit in self._waiting}
+        self._after_its_lane = {id(e): self._last_moment_before(e, e.where.lane) for e in self._waiting}
+        self._after_all_lanes = {id(edit): self._last_moment_before(edit, None) for edit in self._waiting}
         self.state_edits.pending = bool(self._waiting and prefix and prefix.concurrent)
 
     def _last_moment_before(self, edit: ScheduledEdit, lane: str | None) -> int | None:
         """None for an edit past the fork point, where the tape says nothing."""
-        player, at = self._run.player, self._run.plan.at
-        if player is None or (at is not None and edit.at > at):
+        prefix, at = self._prefix, self._plan.at
+        if prefix is None or (at is not None and edit.at > at):
             return None
-        log = player.prefix.log
-        limit = log.entries[edit.at].started if edit.at < len(log.entries) else len(log.events.heads)
+        log = prefix.log
+        limit = log.entries[edit.at].started if edit.at < len(log.entries) else len(log.events)
         before = (
-            m
-            for m in player.prefix.moments
-            if m.position < limit and (lane is None or leads_to(m.lane, lane))
+            m for m in prefix.moments if m.position < limit and (lane is None or leads_to(m.lane, lane))
         )
         return max((moment.position for moment in before), default=-1)
 
@@ -53,91 +57,109 @@ class Editor:
         """Called whenever the agent is about to get control back."""
         if not self.edits:
             return
-        run = self._run
-        due = run.player.prefix.next() if run.player else None
-        self.state_edits.in_own_lane = {
-            key for key, last in self._after_all.items() if due and last is not None and due.position <= last
+        due, state_edits = self._prefix.next() if self._prefix else None, self.state_edits
+        state_edits.only_in_own_lane = {
+            key
+            for key, last in self._after_all_lanes.items()
+            if due and last is not None and due.position <= last
         }
         for edit in list(self._waiting):
-            after = self._after[id(edit)]
-            if len(run.log.entries) == edit.at if after is None else due is None or due.position > after:
+            after = self._after_its_lane[id(edit)]
+            if after is None:
+                is_due = len(self._recorder.log.entries) == edit.at
+            else:
+                is_due = due is None or due.position > after
+            if is_due:
                 self._waiting.remove(edit)
-                self.state_edits.armed = [*self.state_edits.armed, edit]
-        self.state_edits.pending &= bool(self._waiting)
-        self.state_edits.trace_here()
+                state_edits.armed = [*state_edits.armed, edit]
+        if not self._waiting:
+            state_edits.pending = False
+        state_edits.trace_here()
 
-    def apply(self, described: KeyedCall, at: int, frames: list[FrameType]) -> tuple[KeyedCall, Any]:
+    def land_for_a_framework(self, context: Context) -> None:
+        """Lands the state edits of the next step, before a framework builds its request from the state."""
+        if not self.state_edits.armed:
+            return
+        with within(None), self._recorder.lock, self._recorder.shield("land an edit"):
+            for edit in self.state_edits.armed:
+                lane = context.lane if edit.where.lane is None else edit.where.lane
+                if leads_to(context.lane, lane) and self._is_next(context, edit.at):
+                    land(edit, user_frames() + context.frames)
+
+    def _is_next(self, context: Context, at: int) -> bool:
+        """Frameworks give each call a task of its own, so an edit is armed before earlier calls are made."""
+        recorded = self._prefix.log.entries[:at] if self._prefix else []
+        made = sum(entry.parent == context.parent for entry in self._recorder.log.entries)
+        return made >= sum(entry.parent == context.recorded for entry in recorded)
+
+    def apply(self, keyed: KeyedCall, at: int, frames: list[FrameType]) -> tuple[Call, object]:
         """The call of step `at` as edited, and the output that stands in for it or `MISSING`."""
-        call, given = described.call, MISSING
-        if self.state_edits.armed:
-            self.state_edits.armed = [edit for edit in self.state_edits.armed if edit.at > at]
-            if not self.state_edits.wanted:
-                self.state_edits.untrace_here()
+        call, given, state_edits = keyed.call, MISSING, self.state_edits
+        if state_edits.armed:
+            state_edits.armed = [edit for edit in state_edits.armed if edit.at > at]
+            if not state_edits.wanted:
+                state_edits.untrace_here()
         for edit in self.edits:
             if edit.kind in OVERRIDES:
                 if edit.at <= at and call.kind == MODEL:
                     call, edit.landed = call.overridden(edit.kind, map_text(edit.after, str)), True
             elif edit.at != at:
                 continue
-            elif edit.kind == "state" and edit.where.get("late"):
+            elif edit.kind == "state" and edit.where.late:
                 land(edit, frames)
-            elif edit.kind in ("input", "output") and self._fits(edit, described):
+            elif edit.kind in ("input", "output") and edit.is_for(keyed.call.name, keyed.key):
                 edit.landed = True
                 if edit.kind == "input":
                     call = call.edited(edit.path, copy_of(edit.after))
                 else:
                     given = copy_of(edit.after)
-        return described if call is described.call else self._run.recorder.describe(call), given
+        return call, given
 
-    def _fits(self, edit: ScheduledEdit, described: KeyedCall) -> bool:
-        same_call = edit.where["key"] == described.key
-        return edit.where["name"] == described.call.name and (same_call or not edit.inherited)
-
-    def misses(self, at: int, described: KeyedCall) -> ScheduledEdit | None:
-        """A new edit of step `at` that is meant for another call."""
-        new = (e for e in self.edits if e.at == at and e.kind in ("input", "output") and not e.inherited)
-        return next((edit for edit in new if not self._fits(edit, described)), None)
-
-    def prove(self, described: KeyedCall) -> None:
-        """Called with each call from the fork point on that no `output=` stands in for."""
-        if not self._unproved or described.call.entered:
+    def prove(self, keyed: KeyedCall) -> None:
+        """Warns if the first model request after the edits is a recorded one, as are all before it."""
+        if not self._unproved or keyed.call.entered:
             return
-        if described.key in self._recorded:
-            if described.call.kind != MODEL:
+        if keyed.key in self._recorded_keys:
+            if keyed.call.kind != MODEL:
                 return
             for edit in self._unproved:
                 if edit.landed:
-                    late = " It may have been built into the prompt before: edit that, or fork earlier."
-                    self._run.note(
-                        f"{_named(edit)} changed nothing in the next request.{late * (edit.kind == 'state')}"
-                    )
+                    warning = f"{_named(edit)} changed nothing in the next request."
+                    if edit.kind == "state":
+                        warning += (
+                            " It may have been built into the prompt before: edit that, or fork earlier."
+                        )
+                    self._recorder.note(warning)
         self._unproved = []
 
-    def _is_known(self, pattern: str) -> bool:
-        logs = filter(None, (self._run.log, self._run.plan.tape))
-        return any(matches((pattern,), entry.name) for log in logs for entry in log.entries)
-
     def close(self, *, reached: int) -> None:
-        self.state_edits.armed, self.state_edits.pending = [], False
-        self.state_edits.untrace_here()
+        """Warns of the edits that did not land. `reached` is the last step that the run came to."""
+        self.state_edits.disarm()
         for edit in self.edits:
-            replaced = edit.inherited and any(
-                e.at <= edit.at and not e.inherited for e in self.edits if e is not edit
-            )
-            if edit.kind in ("state", "input", "output") and not edit.landed and edit.at <= reached:
-                why = (
-                    "the path never had its recorded value"
-                    if edit.kind == "state"
-                    else "that call did not come"
-                )
-                if not (replaced and edit.kind != "state"):
-                    self._run.note(f"{_named(edit)} did not land: {why}.")
-            elif edit.kind == "stubs" and not edit.inherited and not self._is_known(edit.path):
-                self._run.note(f"The stub of {edit.path} was never used: no call has that name.")
-            elif edit.kind in ("model", "system", "params") and not (
-                edit.landed or edit.inherited or self._run.latch
+            if warning := self._unused(edit, reached):
+                self._recorder.note(warning)
+
+    def _unused(self, edit: ScheduledEdit, reached: int) -> str | None:
+        if edit.kind == "stubs":
+            if not edit.inherited and not self._is_known(edit.path):
+                return f"The stub of {edit.path} was never used: no call has that name."
+        elif edit.landed:
+            return None
+        elif edit.kind == "state" and edit.at <= reached:
+            return f"{_named(edit)} did not land: the path never had its recorded value."
+        elif edit.kind in ("input", "output") and edit.at <= reached:
+            # A new edit at or before an inherited one may well have made another call of it.
+            if not (
+                edit.inherited and any(other.at <= edit.at and not other.inherited for other in self.edits)
             ):
-                self._run.note(f"{_named(edit)} did not land: no model call followed.")
+                return f"{_named(edit)} did not land: that call did not come."
+        elif edit.kind in ("model", "system", "params") and not (edit.inherited or self._control.latch):
+            return f"{_named(edit)} did not land: no model call followed."
+        return None
+
+    def _is_known(self, pattern: str) -> bool:
+        logs = filter(None, (self._recorder.log, self._plan.tape))
+        return any(matches((pattern,), entry.name) for log in logs for entry in log.entries)
 
 
 def _named(edit: ScheduledEdit) -> str:

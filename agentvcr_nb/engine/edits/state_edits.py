@@ -14,21 +14,22 @@ from typing import Any
 from ...state import paths
 from ...state.codec.content_keys import of_data
 from ...state.codec.decode import copy_of
-from ...state.values.contents import MISSING
+from ...state.values.contents import MISSING, Globals
 from ...state.values.usercode import is_user_frame
 from ...tape.edits import ScheduledEdit
-from .. import scope as scopes
+from .. import context as contexts
+from ..context import leads_to
 from ..frames import user_frames
-from ..scope import leads_to
 
 
-def _variables(edit: ScheduledEdit, frames: list[FrameType], name: str) -> tuple[Any, FrameType | None]:
-    if "function" not in edit.where:
-        spaces = [frame.f_globals for frame in frames] + [vars(sys.modules.get(edit.where["module"], sys))]
-        return next((space for space in spaces if space.get("__name__") == edit.where["module"]), {}), None
+def _variables(edit: ScheduledEdit, frames: list[FrameType], name: str) -> tuple[Globals, FrameType | None]:
+    """The table that has the edit's variable, and the frame if that is a function's."""
+    where = edit.where
+    if where.function is None:
+        spaces = [frame.f_globals for frame in frames] + [vars(sys.modules.get(where.module or "", sys))]
+        return next((space for space in spaces if space.get("__name__") == where.module), {}), None
     for frame in frames:
-        code = frame.f_code
-        if code.co_qualname == edit.where["function"] and name in frame.f_locals:
+        if frame.f_code.co_qualname == where.function and name in frame.f_locals:
             return frame.f_locals, frame
     return {}, None
 
@@ -43,7 +44,7 @@ def land(edit: ScheduledEdit, frames: list[FrameType]) -> bool:
     if edit.before is MISSING:
         due = now is MISSING and (not rest or paths.follow(top, path[1:-1]) is not MISSING)
     else:
-        due = now is not MISSING and of_data(now) == edit.where["was"]
+        due = now is not MISSING and of_data(now) == edit.where.was
     if not due:
         return False
     changed = paths.assign(top, tuple(rest), copy_of(edit.after), in_place=True)
@@ -56,13 +57,21 @@ def land(edit: ScheduledEdit, frames: list[FrameType]) -> bool:
 
 
 class StateEdits:
+    """The state edits that are armed.
+
+    Each is tried at every line of the user's code until its step starts.
+    """
+
     def __init__(self, fault: Callable[[str, Exception], None]) -> None:
         self.armed: list[ScheduledEdit] = []
-        self.in_own_lane: set[int] = set()
-        """The ids of armed edits that a lane which started theirs may not land yet: other lanes, whose
-        calls come first, may share the value."""
+        self.only_in_own_lane: set[int] = set()
+        """The ids of the armed edits that only their own lane may land for now.
+
+        Otherwise the lane that started it may land one too. But other lanes still have recorded calls to
+        make, and they may share the value with that starting lane.
+        """
         self.pending = False
-        """Traces ahead of time. Python 3.11 cannot start to trace a thread from another one."""
+        """Lines are traced before any edit is armed, since only a thread itself can start its tracing."""
         self._fault = fault
 
     @property
@@ -70,7 +79,7 @@ class StateEdits:
         return self.pending or bool(self.armed)
 
     def trace_here(self) -> None:
-        """For each thread that runs the agent while edits are armed."""
+        """Starts to trace the lines of this thread, if edits are armed."""
         if self.wanted and getattr(sys.gettrace(), "state_edits", None) is not self:
             tracer = _Tracer(self)
             for frame in user_frames():
@@ -81,39 +90,45 @@ class StateEdits:
         # The agent may compute the old value once more before the step, so an edit stays armed.
         for edit in list(self.armed):
             try:
-                own = edit.where.get("lane", lane)
-                if lane == own or (leads_to(lane, own) and id(edit) not in self.in_own_lane):
+                own = lane if edit.where.lane is None else edit.where.lane
+                if lane == own or (leads_to(lane, own) and id(edit) not in self.only_in_own_lane):
                     land(edit, frames)
             except Exception as error:
                 self.armed = [other for other in self.armed if other is not edit]
                 self._fault(f"The edit of {edit.path} failed", error)
 
+    def disarm(self) -> None:
+        self.armed, self.pending = [], False
+        self.untrace_here()
+
     def untrace_here(self) -> None:
         tracer = sys.gettrace()
         if isinstance(tracer, _Tracer):
-            tracer.leave()
+            tracer.remove()
 
 
 class _Tracer:
+    """A function for `sys.settrace`."""
+
     def __init__(self, state_edits: StateEdits) -> None:
         self.state_edits = state_edits
         self._previous: Any = sys.gettrace()
 
-    def leave(self) -> None:
+    def remove(self) -> None:
         current: Any = sys.gettrace()
         if current is self:
             sys.settrace(self._previous)
 
-    def __call__(self, frame: FrameType, event: str, argument: Any) -> Any:
+    def __call__(self, frame: FrameType, event: str, argument: object) -> Any:
         if not self.state_edits.wanted:
-            return self.leave()
+            return self.remove()
         return self.line if is_user_frame(frame) else None
 
-    def line(self, frame: FrameType, event: str, argument: Any) -> Any:
+    def line(self, frame: FrameType, event: str, argument: object) -> Any:
         if not self.state_edits.wanted:
             frame.f_trace = None
-            return self.leave()
-        if self.state_edits.armed and (scope := scopes.current()):
-            with scopes.within(None):
-                self.state_edits.try_now(user_frames(frame) + scope.frames, scope.lane)
+            return self.remove()
+        if self.state_edits.armed and (context := contexts.current()):
+            with contexts.within(None):
+                self.state_edits.try_now(user_frames(frame) + context.frames, context.lane)
         return self.line

@@ -7,15 +7,14 @@ import socket
 import sqlite3
 import ssl
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
-from .. import scope as scopes
+from ...state.codec.encode import Shadow
+from .. import context as contexts
 from ..hooks.patches import Patches
 from ..stop import Stop
-from .audit import check, check_address, check_file, is_on_disk
-
-if TYPE_CHECKING:
-    from ..run import Run
+from .audit import check_address, check_effect, check_file, is_on_disk
 
 _SQL_READS = {
     *(sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_TRANSACTION),
@@ -23,8 +22,8 @@ _SQL_READS = {
 }
 
 
-def _authorizer(database: str) -> Any:
-    def authorize(action: int, *details: Any) -> int:
+def _authorizer(database: str) -> Callable[..., int]:
+    def authorize(action: int, *details: str | None) -> int:
         # Making a table that may be there already loses nothing, and is how most programs start.
         schema = (
             action in (sqlite3.SQLITE_CREATE_TABLE, sqlite3.SQLITE_CREATE_INDEX)
@@ -33,7 +32,7 @@ def _authorizer(database: str) -> Any:
         if action in _SQL_READS or schema or details[2] == "temp":
             return sqlite3.SQLITE_OK
         try:
-            check("sqlite", database, os.path.basename(database))
+            check_effect("sqlite", database, os.path.basename(database))
         except Stop:
             return sqlite3.SQLITE_DENY
         return sqlite3.SQLITE_OK
@@ -62,8 +61,9 @@ def _guard_file(file: Any, patches: Patches) -> None:
                 patches.wrap(file, method, guard)
 
 
-def install(run: "Run", patches: Patches) -> None:
-    for shadow in run.recorder.snapshots.handles:
+def install(handles: list[Shadow], patches: Patches) -> None:
+    """`handles` are those that the run starts with."""
+    for shadow in handles:
         if isinstance(shadow.value, sqlite3.Connection):
             _guard_database(shadow.value, patches)
         elif isinstance(shadow.value, sqlite3.Cursor):
@@ -73,8 +73,8 @@ def install(run: "Run", patches: Patches) -> None:
 
     def connect(original: Any) -> Any:
         def guarded(database: Any, *args: Any, **kwargs: Any) -> Any:
-            scope = scopes.current()
-            if scope is None or not is_on_disk(database):
+            context = contexts.current()
+            if context is None or not is_on_disk(database):
                 return original(database, *args, **kwargs)
             # A statement that was allowed once is cached, and not asked about again.
             connection = original(database, *args, **{"cached_statements": 0, **kwargs})
@@ -85,8 +85,8 @@ def install(run: "Run", patches: Patches) -> None:
 
     def send(original: Any) -> Any:
         def guarded(sock: Any, *args: Any) -> Any:
-            scope = scopes.current()
-            if scope and scope.guarded and sys._getframe(1).f_code.co_name != "_write_to_self":
+            context = contexts.current()
+            if context and context.guarded and sys._getframe(1).f_code.co_name != "_write_to_self":
                 with contextlib.suppress(OSError):
                     check_address(sock.getpeername())
             return original(sock, *args)

@@ -1,35 +1,37 @@
 """Patches that can all be taken back."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
 
+from ...data.undo_stack import UndoStack
 from ...errors import VCRError
 
+Hook = Callable[[Callable[..., Any]], Callable[..., object]]
+"""Given a library's function, it gives the one to put in its place."""
 _ABSENT = object()
 
 
-class Patches:
-    def __init__(self) -> None:
-        self._undo: list[Callable[[], Any]] = []
+class Patches(UndoStack):
+    """Changes to other people's modules and classes. They are taken back when no run is active any more."""
 
-    def later(self, undo: Callable[[], Any]) -> None:
-        self._undo.append(undo)
-
-    def set(self, owner: Any, name: str, new: Any) -> None:
+    def set(self, owner: object, name: str, new: object) -> None:
+        """Sets an attribute."""
         old = vars(owner).get(name, _ABSENT)
         setattr(owner, name, new)
 
         def undo() -> None:
             # Somebody who patched on top of ours keeps theirs. Ours does nothing outside a run.
             if vars(owner).get(name) is new:
-                delattr(owner, name) if old is _ABSENT else setattr(owner, name, old)
+                if old is _ABSENT:
+                    delattr(owner, name)
+                else:
+                    setattr(owner, name, old)
 
         self.later(undo)
 
-    def wrap(self, owner: Any, name: str, make: Callable[[Any], Any]) -> None:
-        """Replaces a function or a method by `make(original)`. A seam that is gone is an error."""
+    def wrap(self, owner: Any, name: str, make: Hook) -> None:
+        """Replaces a function or a method by `make(original)`. It is an error if there is none."""
         original = getattr(owner, name, None)
         if original is None:
             owner = owner if hasattr(owner, "__name__") else type(owner)
@@ -39,8 +41,3 @@ class Patches:
                 "agentvcr_nb needs to see its calls. Upgrade agentvcr_nb, or pin an older version of it."
             )
         self.set(owner, name, functools.wraps(original)(make(original)))
-
-    def undo(self) -> None:
-        while self._undo:
-            with contextlib.suppress(Exception):
-                self._undo.pop()()

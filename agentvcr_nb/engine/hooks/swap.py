@@ -11,10 +11,11 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from ...state.values import usercode
+from ...tape.bodies import CallStyle
 from .. import exceptions
 from .patches import Patches
 
-Handler = Callable[[FunctionType, tuple[Any, ...], dict[str, Any]], Any]
+Handler = Callable[[FunctionType, tuple[Any, ...], dict[str, Any]], object]
 """Gets the real function and the arguments. Gives what a call of the real function would."""
 
 _SLOT = "agentvcr hook"
@@ -38,11 +39,11 @@ class _Hook:
     def __init__(self, real: FunctionType, handler: Handler) -> None:
         self._real, self._handler = real, handler
 
-    def call(self, /, *args: Any, **kwargs: Any) -> Any:
+    def call(self, /, *args: object, **kwargs: object) -> object:
         return self._handler(self._real, args, kwargs)
 
 
-def style_of(function: Any) -> str:
+def style_of(function: object) -> CallStyle:
     if inspect.isasyncgenfunction(function):
         return "async generator"
     if inspect.iscoroutinefunction(function):
@@ -88,7 +89,9 @@ def outer({free}):
     )
 
 
-def swap(function: FunctionType, handler: Handler, patches: Patches) -> None:
+def swap(function: Callable[..., object], handler: Handler, patches: Patches) -> None:
+    """Has every call of a Python function go to `handler`, wherever the function is referred to."""
+    assert isinstance(function, FunctionType)
     code = function.__code__
     real = FunctionType(
         code, function.__globals__, function.__name__, function.__defaults__, function.__closure__

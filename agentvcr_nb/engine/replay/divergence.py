@@ -1,53 +1,35 @@
 """Rule 4: says where a replay left its recording, and what the likely cause is."""
 
-import datetime as dt
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...data.json_values import map_text
 from ...data.run import Divergence
 from ...data.state import Change
-from ...secrets.vault import vault
-from ...state.codec.decode import Builder
-from ...state.codec.encode import document
-from ...state.codec.heap import ROOT, entries
+from ...state import fresh
+from ...state.codec.decode import as_recorded
 from ...state.compare import differences
 from ...state.previews import around_difference
 from ...state.tracking.bytecode import same_code
 from ...tape.log import Entry, Log
 from ..call import Call
+from ..recorder import now
 
-_FRESH = re.compile(
-    r"[0-9a-f]{8}-[0-9a-f-]{27}|\b(0x)?[0-9a-f]{12,}\b|\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*|\b1\d{9}(\.\d+)?\b"
-)
 _CACHED = type(functools.cache(len))
-_TIMED = re.compile(r"time|duration|elapsed|latency|created|_at\b|_ms\b", re.IGNORECASE)
 
 
-def as_recorded(value: Any) -> Any:
-    """A live value as it would read from the store, so that the two can be compared."""
-    nodes = map_text(document(value), vault.mask)
-    return Builder(nodes, str, lambda: True).build(nodes[0])
+Root = Mapping[str, Any]
+"""The live root of the state. The hints look at its code, its variables and its environment."""
 
 
-def is_fresh(change: Change) -> bool:
-    """An id or a time that a library drew. Those are not taped."""
-    a, b = change.before, change.after
-    if type(a) is str and type(b) is str:
-        return _FRESH.sub("", a) == _FRESH.sub("", b)
-    if type(a) is type(b) and isinstance(b, dt.datetime):
-        # A day's slack, since a time with no zone may be in any.
-        return abs(b.replace(tzinfo=None) - dt.datetime.now()) < dt.timedelta(days=1)
-    if type(a) is type(b) and type(a).__name__ == "UUID":
-        return True
-    if type(a) is type(b) is int and b < 10**9 and not re.search(r"_(ms|ns)\b", change.path):
-        return False  # a count, such as `times` or `timeout`
-    return {type(a), type(b)} <= {int, float, dt.timedelta} and _TIMED.search(change.path) is not None
+def is_fresh(change: Change, log: Log, replay: Log) -> bool:
+    """Whether a replay differs only in an id or a time that a library drew. Those are not taped."""
+    windows = [(log.row.started, log.row.started + (log.row.duration_s or 0)), (replay.row.started, now())]
+    return fresh.is_fresh(change, windows)
 
 
-def of_call(log: Log, expected: Entry | None, call: Call, root: dict[str, Any]) -> Divergence:
+def of_call(log: Log, expected: Entry | None, call: Call, root: Root) -> Divergence:
     got = f"{call.name}({call.preview()})"
     if expected is None:
         return Divergence(len(log.entries), "the number of calls", "no further call", got, hint(log, root))
@@ -60,35 +42,35 @@ def of_call(log: Log, expected: Entry | None, call: Call, root: dict[str, Any]) 
     return of_change(log, expected.index, change, root)
 
 
-def of_change(log: Log, step: int, change: Change, root: dict[str, Any]) -> Divergence:
+def of_change(log: Log, step: int, change: Change, root: Root) -> Divergence:
     recorded, got = around_difference(change.before, change.after)
-    recorded, got = (
-        "nothing" if change.change == "added" else recorded,
-        "nothing" if change.change == "removed" else got,
-    )
+    if change.change == "added":
+        recorded = "nothing"
+    elif change.change == "removed":
+        got = "nothing"
     return Divergence(step, change.path, recorded, got, hint(log, root, change))
 
 
-def of_silence(log: Log, expected: Entry | None, what: str, root: dict[str, Any]) -> Divergence:
+def of_silence(log: Log, expected: Entry | None, what: str, root: Root) -> Divergence:
     if expected is None:
         return Divergence(len(log.entries), "the order of calls", "the end of the run", what, hint(log, root))
     recorded = f"{expected.name}({log.preview(expected.started)})"
     return Divergence(expected.index, "the call", recorded, what, hint(log, root))
 
 
-def hint(log: Log, root: dict[str, Any], change: Change | None = None) -> str:
+def hint(log: Log, root: Root, change: Change | None = None) -> str:
     causes = list(_causes(log, root, change)) or [
         "The agent read something that is not recorded: a file, a live handle, or an id that a library drew."
     ]
     return " ".join([*causes, "To go on from here with what is different, fork at this step."])
 
 
-def _causes(log: Log, root: dict[str, Any], change: Change | None) -> Iterator[str]:
+def _causes(log: Log, root: Root, change: Change | None) -> Iterator[str]:
     with log.lock:
         nodes = log.nodes(log.state_position(len(log.entries)))
-        code, env = (entries(nodes, entries(nodes, ROOT)[part]) for part in ("code", "env"))
+        code, env = (log.texts(nodes, part) for part in ("code", "env"))
     changed = [
-        name.partition(":")[2] for name, now in root["code"].items() if not same_code(code.get(name), now)
+        name.partition(":")[2] for name, today in root["code"].items() if not same_code(code.get(name), today)
     ]
     if changed:
         yield f"The code of {', '.join(changed[:5])} has changed since the recording."
@@ -99,10 +81,10 @@ def _causes(log: Log, root: dict[str, Any], change: Change | None) -> Iterator[s
     if change is None:
         return
     before, after = str(change.before), str(change.after)
-    for name, stored in env.items():
-        if (value := log.events.text(stored)) != root["env"].get(name) and len(value) > 1 and value in before:
+    for name, value in env.items():
+        if value != root["env"].get(name) and len(value) > 1 and value in before:
             yield f"The environment variable {name} has changed."
-    if is_fresh(change):
+    if fresh.is_fresh(change, fresh.ANY_TIME):
         yield "It looks like a time or an id. Only those that your own code draws are taped."
     elif sorted(re.findall(r"\w+", before)) == sorted(re.findall(r"\w+", after)) and before != after:
         yield "Only the order differs: the order of a set changes between processes. Use sorted()."

@@ -3,71 +3,66 @@
 import random
 from collections import defaultdict, deque
 from collections.abc import Callable
-from typing import Any
 
-from ...state.codec.decode import Reviver
-from ...state.codec.encode import document
+from ...state.codec.decode import revived
+from ...state.codec.nodes import Document
 from ...state.values.contents import MISSING
 from ...tape.edits import ScheduledEdit
 from ...tape.log import Log
-from ..scope import Scope
+from ..plan import Plan
 
 DrawKey = tuple[int | None, str]
 """The step that the draw was made in, and who drew what."""
 
 
 class Draws:
-    def __init__(self, tape: Log | None, others: list[Log], reveal: Callable[[str], str]) -> None:
-        self._tape, self._reveal = tape, reveal
-        self._queues: dict[DrawKey, deque[Any]] = {}
+    """Hands out the taped values in their order, and has the generators for `seed=`."""
+
+    def __init__(self, plan: Plan, own: Log, reveal: Callable[[str], str]) -> None:
+        self._plan, self._own, self._reveal = plan, own, reveal
+        self._queues: dict[DrawKey, deque[Document]] = {}
         self._generators: dict[tuple[int, str], random.Random] = {}
-        if tape is None:
+        if plan.tape is None:
             return
-        taped = _by_key(tape)
+        taped = _by_key(plan.tape)
         # A sibling that drew the same so far drew the ids of its later effects. Drawing new ones
         # would make those look like other calls, and run them again.
-        for other in others:
+        for other in plan.other_runs():
             for key, values in _by_key(other).items():
                 if values[: len(taped[key])] == taped[key]:
                     taped[key] = values
         self._queues = {key: deque(values) for key, values in taped.items()}
 
-    def take(self, parent: int | None, key: str) -> Any:
+    def take(self, parent: int | None, key: str) -> object:
         """The next taped value, or `MISSING`."""
-        queue = self._queues.get((parent, key))
-        if not queue or self._tape is None:
-            return MISSING
-        nodes = queue.popleft()
-        return Reviver(nodes, str, self._tape.trusted, self._reveal).build(nodes[0])
+        queue, tape = self._queues.get((parent, key)), self._plan.tape
+        return revived(queue.popleft(), tape.trusted, self._reveal) if queue and tape else MISSING
 
-    def _seed(self, scope: Scope) -> ScheduledEdit | None:
+    def _seed(self) -> ScheduledEdit | None:
         """A seed holds from the end of the step before its own."""
-        run = scope.run
-        seeds = [edit for edit in run.plan.edits if edit.kind == "seed" and edit.at <= len(run.log.entries)]
+        seeds = [
+            edit for edit in self._plan.edits if edit.kind == "seed" and edit.at <= len(self._own.entries)
+        ]
         return seeds[-1] if seeds else None
 
-    def is_reseeded(self, scope: Scope) -> bool:
+    def is_reseeded(self) -> bool:
         """Whether a new seed overrules the tape."""
-        seed = self._seed(scope)
+        seed = self._seed()
         return seed is not None and not seed.inherited
 
-    def generator(self, scope: Scope) -> random.Random | None:
-        """One for each lane, so that what a lane draws does not hang on a race."""
-        seed = self._seed(scope)
+    def generator(self, lane: str) -> random.Random | None:
+        """Each lane has its own, so that what a lane draws does not depend on a race."""
+        seed = self._seed()
         if seed is None:
             return None
-        key = f"{seed.after} {scope.lane}"
+        key = f"{seed.after} {lane}"
         if (seed.at, key) not in self._generators:
-            self._generators[seed.at, key] = random.Random(key if scope.lane else seed.after)
+            self._generators[seed.at, key] = random.Random(key if lane else seed.after)
         return self._generators[seed.at, key]
 
 
-def _by_key(log: Log) -> dict[DrawKey, list[Any]]:
-    found: dict[DrawKey, list[Any]] = defaultdict(list)
-    for parent, key, value in log.draws():
-        found[parent, key].append(value)
+def _by_key(log: Log) -> dict[DrawKey, list[Document]]:
+    found: dict[DrawKey, list[Document]] = defaultdict(list)
+    for draw in log.draws():
+        found[draw.parent, draw.key].append(draw.value)
     return found
-
-
-def stored(parent: int | None, key: str, value: Any) -> list[Any]:
-    return [parent, key, document(value)]

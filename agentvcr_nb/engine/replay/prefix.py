@@ -1,16 +1,18 @@
 """The part of a recording that is served, and the order in which it is.
 
-The tape is the recording's moments up to the fork point. Each call claims a recorded step, and waits
+The prefix is the recording's moments up to the fork point. Each call claims a recorded step, and waits
 until that step's moment is next. So a race comes out as it did.
 """
 
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from typing import Literal
 
 from ...settings import settings
+from ...tape.events import EndEvent, Event, StartEvent
 from ...tape.log import Entry, Log, Moment
-from ..scope import Scope
+from ..context import Context
 
 _GRACE_S = 0.05
 """How long a lane that was just served may run on alone, unless it comes back sooner."""
@@ -19,9 +21,16 @@ _SOFT_S = 0.5
 
 
 class Prefix:
-    def __init__(self, log: Log, at: int | None, *, loose: bool) -> None:
-        """With no `at`, all of it. A `loose` tape serves a step to any call of its kind and name."""
-        self.log, self.at, self.loose = log, at, loose
+    """A cursor over the moments of a tape, and the steps that no call has claimed yet."""
+
+    def __init__(self, log: Log, at: int | None, copy: Callable[[Moment], None], *, by_name: bool) -> None:
+        """With no `at`, it is all of the tape.
+
+        With `by_name`, a step is served to any call of its kind and name.
+
+        `copy` is called for each moment inside a served step, as it passes.
+        """
+        self.log, self.at, self._copy, self._by_name = log, at, copy, by_name
         inside = at is not None and at < len(log.entries)
         self.target = log.entries[at] if at is not None and inside else log.held
         """The step at the fork point, or the call that was held."""
@@ -29,15 +38,16 @@ class Prefix:
         self.moments = [moment for moment in log.moments if moment.position < self._limit]
         self.concurrent = any(moment.lane for moment in log.moments) or bool(self.target and self.target.lane)
         self.ancestors = {entry.index for entry in log.ancestors(self.target)} if self.target else set()
-        self.copy: Callable[[Moment], None] = lambda moment: None
-        """Called for each moment inside a served step, as it passes."""
         self._cursor = 0
         self._done: set[int] = set()
-        self._cover: dict[int, str] = {}
+        self._cover: dict[int, Literal["served", "dropped"]] = {}
+        """The steps whose code does not run, with what becomes of the moments inside them."""
         self._by_key: dict[tuple[int | None, str, str, str], list[Entry]] = defaultdict(list)
         self._by_lane: dict[tuple[int | None, str], dict[int, Entry]] = defaultdict(dict)
-        self._soft: dict[tuple[str, int | None, str], list[Moment]] = defaultdict(list)
+        self._soft: dict[tuple[type[Event], int | None, str], list[Moment]] = defaultdict(list)
+        """The moments that are no step's. They are passed over if nobody comes for them."""
         self._running: tuple[str, float] | None = None
+        """The lane that was just served, and until when it may run on alone."""
         self.moved = time.monotonic()
         for moment in self.moments:
             self._index(moment)
@@ -47,7 +57,7 @@ class Prefix:
         covered = None if moment.parent is None else self._cover.get(moment.parent)
         if entry is None:
             self._soft[moment.what, moment.parent, moment.lane].append(moment)
-        elif moment.what == "start":
+        elif moment.what is StartEvent:
             if covered or not self.enters(entry):
                 self._cover[entry.index] = covered or ("served" if self.serves(entry) else "dropped")
             if not covered:
@@ -55,12 +65,14 @@ class Prefix:
                 self._by_lane[entry.parent, entry.lane][entry.index] = entry
 
     def enters(self, entry: Entry) -> bool:
-        return entry.index in self.ancestors or bool(
-            entry.head.get("entered") and not entry.head.get("given")
-        )
+        """Whether the step's code runs, and only the calls inside it are served."""
+        return entry.index in self.ancestors or (entry.head.entered and not entry.head.given)
 
     def serves(self, entry: Entry) -> bool:
-        """A stream counts from its first chunk: the agent may have acted on that before the fork point."""
+        """Whether the step is served.
+
+        A stream counts from its first chunk, since the agent may have acted on that before the fork point.
+        """
         first = entry.ended if entry.opened is None else entry.opened
         return (
             entry.ended is not None and first is not None and first < self._limit and not self.enters(entry)
@@ -78,41 +90,42 @@ class Prefix:
         for unclaimed in (self._by_key, self._by_lane, self._soft):
             unclaimed.clear()
 
-    def claim(self, scope: Scope, kind: str, name: str, key: str) -> Entry | None:
-        twins = self._by_key.get((scope.recorded, kind, name, key), [])
-        entry = next((twin for twin in twins if twin.lane == scope.lane), None)
-        expected = self.expected(scope)
+    def claim(self, context: Context, kind: str, name: str, key: str) -> Entry | None:
+        twins = self._by_key.get((context.recorded, kind, name, key), [])
+        entry = next((twin for twin in twins if twin.lane == context.lane), None)
+        expected = self.expected(context)
         if (
-            self.loose
+            self._by_name
             and expected
             and (expected.kind, expected.name) == (kind, name)
             and not (twins and self.concurrent)
         ):
             entry = expected
-        elif entry is None and twins and not self._is_own_later(scope, key):
+        elif entry is None and twins and not self._is_own_later(context, key):
             entry = twins[0]
         if entry:
             self._by_key[entry.parent, entry.kind, entry.name, entry.asked].remove(entry)
             del self._by_lane[entry.parent, entry.lane][entry.index]
         return entry
 
-    def _is_own_later(self, scope: Scope, key: str) -> bool:
+    def _is_own_later(self, context: Context, key: str) -> bool:
         """Whether this lane made such a call after the fork point, so that another lane's is not its own."""
-        return not self.expected(scope) and any(e.lane == scope.lane for e in self.later(scope, key))
+        return not self.expected(context) and any(e.lane == context.lane for e in self.later(context, key))
 
-    def later(self, scope: Scope, key: str) -> list[Entry]:
+    def later(self, context: Context, key: str) -> list[Entry]:
+        """The recorded calls with this key from the fork point on."""
         rest = [*self.log.entries[self.at if self.at is not None else len(self.log.entries) :], self.log.held]
-        return [entry for entry in rest if entry and entry.asked == key and entry.parent == scope.recorded]
+        return [entry for entry in rest if entry and entry.asked == key and entry.parent == context.recorded]
 
-    def expected(self, scope: Scope) -> Entry | None:
+    def expected(self, context: Context) -> Entry | None:
         """The next step that this lane made when recorded."""
-        return next(iter(self._by_lane.get((scope.recorded, scope.lane), {}).values()), None)
+        return next(iter(self._by_lane.get((context.recorded, context.lane), {}).values()), None)
 
-    def has_soft(self, what: str, scope: Scope) -> bool:
-        return bool(self._soft.get((what, scope.recorded, scope.lane)))
+    def has_soft(self, what: type[Event], context: Context) -> bool:
+        return bool(self._soft.get((what, context.recorded, context.lane)))
 
-    def claim_soft(self, what: str, scope: Scope) -> Moment | None:
-        waiting = self._soft.get((what, scope.recorded, scope.lane))
+    def claim_soft(self, what: type[Event], context: Context) -> Moment | None:
+        waiting = self._soft.get((what, context.recorded, context.lane))
         return waiting.pop(0) if waiting else None
 
     def next(self) -> Moment | None:
@@ -121,7 +134,7 @@ class Prefix:
             moment = self.moments[self._cursor]
             covered = None if moment.parent is None else self._cover.get(moment.parent)
             if covered == "served":
-                self.copy(moment)
+                self._copy(moment)
             elif not (covered or moment.position in self._done or self._passes(moment)):
                 return moment
             self._done.discard(moment.position)
@@ -136,8 +149,8 @@ class Prefix:
     def _passes(self, moment: Moment) -> bool:
         if moment.entry is None:
             return self.waited() > _SOFT_S + self._gap()
-        return moment.what != "start" and (
-            not self.serves(moment.entry) or (moment.what == "end" and bool(moment.entry.end.get("left")))
+        return moment.what is not StartEvent and (
+            not self.serves(moment.entry) or (moment.what is EndEvent and moment.entry.end.left)
         )
 
     def is_due(self, position: int, lane: str) -> bool:
@@ -147,7 +160,7 @@ class Prefix:
         return not (self._running and self._running[0] != lane and time.monotonic() < self._running[1])
 
     def take(self, position: int, lane: str | None = None) -> None:
-        """With a lane, that lane runs on alone for a moment."""
+        """Marks a moment as done. With a lane, that lane runs on alone for a short while."""
         self._done.add(position)
         self.moved = time.monotonic()
         if lane is not None and self.concurrent:
@@ -161,10 +174,11 @@ class Prefix:
         return time.monotonic() - self.moved
 
     def _gap(self) -> float:
+        """How long the recording took from the last moment to the one that is due."""
         at = self._cursor
         if at >= len(self.moments):
             end = (
-                self.target.head["t"]
+                self.target.head.time
                 if self.target
                 else self.log.row.started + (self.log.row.duration_s or 0)
             )

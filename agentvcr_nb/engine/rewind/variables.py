@@ -1,70 +1,173 @@
-"""Puts the variables back to where a recording started."""
+"""The agent's variables as a rewindable resource."""
 
-import functools
-import os
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass, field
+from types import FrameType
 
-from ...data.state import Handle
-from ...secrets.vault import MASK, vault
 from ...state import paths
-from ...state.codec.decode import Builder
-from ...state.codec.heap import ROOT, Nodes, entries
-from ...state.compare import differences, same
-from ...state.restoring.restorer import Restorer, drop_what_the_run_made
+from ...state.codec.encode import document
+from ...state.restoring.changed_since import changed_since
+from ...state.restoring.restorer import Restorer
 from ...state.restoring.undo import Undo
+from ...state.tracking import mutations
 from ...state.tracking.bytecode import assigned_first
-from ...tape.log import Log
-from .. import live_objects
+from ...state.tracking.mutations import Anchors, Reach, Route
+from ...state.tracking.tracker import Journal
+from ...state.values import kinds
+from ...tape.log import Entry, Log
+from ..call import Call
+from ..live_objects import unstored
+from ..outcomes import OutcomeDraft, RecordedOutcome, anchors_of
 from ..plan import Plan
 from ..program import Program
-from ..replay.divergence import as_recorded
-from ..run import revealer
+from .resource import Rewindable
+from .snapshots import Snapshots
 
 
-def rewind(program: Program, plan: Plan, tape: Log, undo: Undo) -> list[str]:
-    """Gives warnings for the run."""
-    vault.learn_environment(os.environ)
-    undo.later(functools.partial(_set_environment, dict(os.environ)))
-    own = assigned_first(program.codes)
-    with tape.lock:
-        end = dict(tape.nodes(len(tape.events.heads) - 1))
-        start = tape.nodes(0)
+@dataclass
+class _Watch:
+    """Follows the variables while one tool runs."""
+
+    anchors: Anchors
+    born: int
+    """The number of the newest node that is older than the call."""
+    overlapped: bool
+    journal: Journal = field(default_factory=dict)
+
+
+class Variables(Rewindable):
+    """The globals that the program's code names, the locals of the user's frames, and all that these hold."""
+
+    def __init__(self, program: Program, plan: Plan) -> None:
+        self._program, self._plan = program, plan
+        self.snapshots = Snapshots(plan.matching)
+        self._undo = Undo()
+        self._watches: dict[int, _Watch] = {}
+        self._tools: set[int] = set()
+
+    def restore(self, tape: Log) -> list[str]:
+        program, plan = self._program, self._plan
+        self._undo.note_variables(program.variables)
+        own = assigned_first(program.codes)
         edited = {paths.render(paths.parse(edit.path)[:1]) for edit in plan.edits if edit.kind == "state"}
-        changed = [] if plan.at is None else list(_changed_since(tape, start, end, program, own | edited))
-        restorer = Restorer(start, tape.events.text, revealer(plan), live_objects.of(tape.id), undo)
-        restorer.learn_secrets(program.variables)
-        restorer.variables(program.variables, own)
+        with tape.lock:
+            end = dict(tape.last_nodes())
+            start = tape.nodes(0)
+            changed: list[str] = []
+            if plan.at is not None:
+                first, last = (tape.variables(nodes, program.module) for nodes in (start, end))
+                changed += changed_since(first, last, program.variables, own | edited)
+            restorer = Restorer(
+                start, end, tape.events.text, plan.revealer(), unstored.objects(tape.id), self._undo
+            )
+            restorer.learn_secrets(program.variables)
+            restorer.variables(program.variables, own)
+            if program.call:
+                program.call = restorer.call(program.call)
+            not_restored = restorer.library_objects()
+            restorer.drop_what_the_run_made(program.variables)
+        kept = ", and the notebook keeps that" if plan.mode.keeps_state else ""
+        return not_restored[:5] + [
+            f"{path} has changed since the recording. This run uses the recorded value{kept}. "
+            f"To use another, pass state={{{path!r}: ...}}."
+            for path in changed[:5]
+        ]
+
+    def follow_the_program(self) -> None:
+        """Makes the program's names the roots of the state.
+
+        It comes after `restore` and before any snapshot.
+        """
+        program, tracker = self._program, self.snapshots.tracker
+        self.snapshots.forget_imports()
+        tracker.roots.name(tracker.roots.space(program.variables), program.roots)
+        for code in program.codes:
+            tracker.roots.code(code, program.variables)
         if program.call:
-            program.call = restorer.call(program.call)
-        drop_what_the_run_made(start, end, program.variables, undo)
-    return [
-        f"{path} has changed since the recording. This run uses the recorded value"
-        f"{', and the notebook keeps that' * plan.keep}. To use another, pass state={{{path!r}: ...}}."
-        for path in changed[:5]
-    ]
+            tracker.root["call"] = program.call
 
+    def started(self, run: str) -> None:
+        """Called after the first snapshot. Keeps the objects that the run starts with, for its forks."""
+        shadows = self.snapshots.tracker.shadows
+        self.snapshots.started()
+        objects = unstored.objects(run)
+        objects.start = {shadow.nid: shadow.value for shadow in shadows.values()}
+        objects.function = self._program.call["function"] if self._program.call else None
+        self.remember_seen(run)
+        if self._plan.mode.restores_state:
+            for shadow in shadows.values():
+                if not self.snapshots.is_own(shadow):
+                    self._undo.note_shadow(shadow)
 
-def _set_environment(wanted: dict[str, str]) -> None:
-    for name in os.environ.keys() - wanted.keys():
-        del os.environ[name]
-    os.environ.update({name: value for name, value in wanted.items() if os.environ.get(name) != value})
+    def remember_seen(self, run: str) -> None:
+        shadows = self.snapshots.tracker.shadows
+        unstored.objects(run).seen.update((key, type(shadow.value)) for key, shadow in shadows.items())
 
+    def snapshot(self, root: dict[str, object], frames: list[FrameType] | None) -> None:
+        self.snapshots.update(frames)
 
-def variables(log: Log, nodes: Nodes, module: str) -> dict[str, Any]:
-    builder = Builder(nodes, log.events.text, log.trusted)
-    names = entries(nodes, entries(nodes, entries(nodes, ROOT)["spaces"]).get(module))
-    return {name: builder.build(value) for name, value in names.items()}
+    def pin(self, call: Call) -> None:
+        """Has the tracker follow a tool's function and what it is given, which may be in no variable."""
+        if call.function is None:
+            return
+        root = self.snapshots.tracker.root
+        if id(call.function) not in self._tools:
+            self._tools.add(id(call.function))
+            root["tools"].append(call.function)
+        given = (*call.input.values(), call.receiver)
+        if objects := [value for value in given if kinds.kind_of(type(value)) != kinds.ATOM]:
+            root["calls"][id(call)] = objects
 
+    def unpin(self, call: Call) -> None:
+        self.snapshots.tracker.root["calls"].pop(id(call), None)
 
-def _changed_since(log: Log, start: Nodes, end: Nodes, program: Program, skip: set[str]) -> Iterator[str]:
-    """Settings that the user has changed, and may expect to take effect: the run itself only read them."""
-    module = program.variables.get("__name__", "__main__")
-    first, last = variables(log, start, module), variables(log, end, module)
-    for name, value in first.items():
-        read_only = name in last and name not in skip and same(value, last[name])
-        if read_only and name in program.variables and not isinstance(value, Handle):
-            for change in differences(value, as_recorded(program.variables[name]), name):
-                if not isinstance(change.before, Handle) and not MASK.search(str(change.before)):
-                    yield change.path
-                    break
+    def overlap(self) -> None:
+        """Another lane is at work, so the changes that the running tools see may not all be theirs."""
+        for watch in self._watches.values():
+            watch.overlapped = True
+
+    def step_starts(self, entry: Entry, call: Call) -> None:
+        tracker = self.snapshots.tracker
+        watch = self._watches[entry.index] = _Watch(anchors_of(call), tracker.count, bool(entry.lane))
+        tracker.journals.append(watch.journal)
+
+    def step_ends(self, entry: Entry, draft: OutcomeDraft | None) -> None:
+        watch, tracker = self._watches.pop(entry.index), self.snapshots.tracker
+        tracker.journals[:] = [journal for journal in tracker.journals if journal is not watch.journal]
+        # A call that changed nothing, and gave a text or a number, has no routes to find.
+        if draft is None or not (watch.journal or draft.encoder.shadows):
+            return
+        reach = Reach(tracker, watch.anchors, watch.journal)
+        if changes := mutations.changes(watch.journal, reach, watch.born, self.snapshots.is_own):
+            draft.body.changes = draft.encoder.encode(changes, ((), "changes"))
+            draft.body.overlapped = watch.overlapped
+        draft.drain()
+        if aliases := dict(self._aliases(draft, watch, reach)):
+            draft.body.aliases = document(aliases)
+
+    def _aliases(self, draft: OutcomeDraft, watch: _Watch, reach: Reach) -> Iterator[tuple[int, Route]]:
+        """Finds the values in an outcome that the agent had before the call, with the route to each.
+
+        A served call gives the agent's own object for these, and not a copy. That brings along all that is
+        inside the object, which therefore needs no route.
+        """
+        covered = set()
+        for key, shadow in draft.encoder.shadows.items():
+            known = self.snapshots.tracker.shadows.get(key)
+            if shadow.via and id(shadow.via[0]) in covered:
+                covered.add(id(shadow.via))
+            elif known and known.nid <= watch.born and shadow.kind != kinds.TUPLE:
+                overwritten = known.frozen and known.nid in watch.journal
+                if not overwritten and (route := reach.route(shadow.value)) is not None:
+                    covered.add(id(shadow.via))
+                    yield shadow.nid, route
+
+    def apply(self, recorded: RecordedOutcome) -> list[str]:
+        return mutations.apply(recorded.anchors, recorded.mutations, overlapped=recorded.body.overlapped)
+
+    def roll_back(self) -> None:
+        self._undo.roll_back()
+
+    def release(self) -> None:
+        """Lets go of the agent's objects."""
+        self.snapshots, self._undo, self._watches = Snapshots(), Undo(), {}

@@ -13,10 +13,10 @@ from ...state.values import kinds
 from ...state.values.contents import pairs
 from ...state.values.usercode import is_user_function
 from ..call import Call
-from ..calls import drivers
+from ..context import current
 from ..hooks.patches import Patches
 from ..hooks.swap import swap
-from ..run import Run
+from ..run import Run, run_of
 from .functions import MARK, Callee, marked
 
 _swapped: dict[FunctionType, Patches] = {}
@@ -24,8 +24,12 @@ _users: Counter[FunctionType] = Counter()
 _lock = threading.Lock()
 
 
+class _OfTheRun:
+    finder: "ToolFinder"
+
+
 def finder_of(run: Run) -> "ToolFinder":
-    return run.attached["tools"]
+    return run.local(_OfTheRun).finder
 
 
 def _schema_name(value: Any) -> str | None:
@@ -51,24 +55,26 @@ def _layers(value: Any) -> Iterator[Any]:
 
 
 class ToolFinder:
+    """After each snapshot it looks among the user's functions for the tools that are still missing."""
+
     def __init__(self, run: Run, patches: Patches) -> None:
         self._run, self._patches = run, patches
-        self._tracker = run.recorder.snapshots.tracker
+        self._tracker = run.recorder.variables.snapshots.tracker
         self.hooked: dict[FunctionType, Callee] = {}
         self._wanted: dict[str, None] = {}
         self._found: set[str] = set()
         self._asked: set[str] = set()
         self._searched: tuple[int, ...] = ()
-        run.attached["tools"] = self
+        run.local(_OfTheRun).finder = self
         run.recorder.after_look.append(self._search)
-        run.seeks_tools = lambda: bool(run.plan.tools)
-        run.on_finish[self] = self._report
+        run.control.on_finish[self] = self._report
         self.offered(run.plan.tools)
         # Schemas in the variables name the tools before any request does.
         self.offered(filter(None, (_schema_name(shadow.value) for shadow in self._tracker.shadows.values())))
         self._search()
 
     def offered(self, names: Iterable[str]) -> None:
+        """A request offers these tools to the model."""
         self._wanted.update(dict.fromkeys(names))
 
     def covered(self, *names: str) -> None:
@@ -76,21 +82,29 @@ class ToolFinder:
         self._found.update(names)
 
     def asked(self, names: Iterable[str]) -> None:
+        """A reply asks for these tools."""
         self._asked.update(names)
 
     def check_asked(self) -> None:
-        """Before a model call: the tools that the last reply asked for have run by now."""
+        """Called before a model call.
+
+        It warns of the tools that the last reply asked for, and that made no step.
+        """
         missing, self._asked = self._asked.intersection(self._wanted) - self._found, set()
-        for name in sorted(missing - {entry.name for entry in self._run.log.entries}) if missing else ():
-            self._run.note(
+        if not missing:
+            return
+        for name in sorted(missing - {entry.name for entry in self._run.log.entries}):
+            self._run.recorder.note(
                 f"The model called the tool {name}, and no function of that name was found, "
                 "so the call is no step. Name the function with --tools, or mark it with @vcr.tool."
             )
         self._found |= missing
 
     def _report(self) -> None:
-        for name in set(self._run.plan.tools) - self._found if self._run.player is None else ():
-            self._run.note(f"--tools {name}: no Python function of that name was found.")
+        if self._run.player:
+            return
+        for name in set(self._run.plan.tools) - self._found:
+            self._run.recorder.note(f"--tools {name}: no Python function of that name was found.")
 
     def _search(self) -> None:
         roots = self._tracker.roots
@@ -113,11 +127,13 @@ class ToolFinder:
                     self._hook(function, name)
         if unfound := set(wanted) - self._found:
             for shadow in list(self._tracker.shadows.values()):
-                for key, value in pairs(shadow.items) if shadow.kind == kinds.DICT else ():
+                if shadow.kind != kinds.DICT:
+                    continue
+                for key, value in pairs(shadow.items):
                     if type(key) is str and key in unfound and issubclass(type(value), kinds.CODE):
                         self._hook(value, key)
 
-    def _hook(self, value: Any, name: str) -> None:
+    def _hook(self, value: object, name: str) -> None:
         for layer in _layers(value):
             if type(layer) is not FunctionType:
                 continue
@@ -133,17 +149,17 @@ class ToolFinder:
 def _acquire(function: FunctionType, patches: Patches) -> None:
     """Recordings that overlap share one swap."""
 
-    def handle(real: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        scope = drivers.current()
-        callee = scope and finder_of(scope.run).hooked.get(function)
-        return callee(scope, real, args, kwargs) if scope and callee else real(*args, **kwargs)
+    def handle(real: FunctionType, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
+        context = current()
+        callee = context and finder_of(run_of(context)).hooked.get(function)
+        return callee.drive(context, real, args, kwargs) if context and callee else real(*args, **kwargs)
 
     def release() -> None:
         with _lock:
             _users[function] -= 1
             if not _users[function]:
                 del _users[function]
-                _swapped.pop(function).undo()
+                _swapped.pop(function).roll_back()
 
     with _lock:
         if function not in _swapped:

@@ -6,19 +6,21 @@ import weakref
 from collections.abc import Callable
 from inspect import Parameter
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
-from ..call import Call
+from ...tape.bodies import CallStyle
+from ..call import Arguments, Call
 from ..calls import drivers, streams
+from ..context import Context, current, within
 from ..hooks.swap import style_of
-from ..scope import Scope, within
 
+T = TypeVar("T")
 MARK = "__agentvcr__"
-"""On a function that one of our decorators has wrapped: the function inside."""
-marked: "weakref.WeakSet[Any]" = weakref.WeakSet()
-"""The functions inside. They need no other hook."""
+"""The attribute under which the wrapper of one of our decorators has the function inside it."""
+marked: "weakref.WeakSet[object]" = weakref.WeakSet()
+"""The functions that our decorators have wrapped. They need no other hook."""
 
-_DRIVERS: dict[str, Any] = {
+_DRIVERS: dict[CallStyle, Callable[..., Any]] = {
     "plain": drivers.call,
     "coroutine": drivers.acall,
     "generator": streams.iterate,
@@ -34,53 +36,60 @@ def innermost(function: Any) -> FunctionType | None:
 class Callee:
     """A function whose calls are steps."""
 
-    def __init__(self, function: Any, describe: Callable[..., Call], **fields: Any) -> None:
+    def __init__(self, function: Callable[..., object], describe: Callable[..., Call], **fields: Any) -> None:
         self._function, self._fields, self._describe = function, fields, describe
         self._code = innermost(function)
         self.style = style_of(function)
         self.defers = self.style == "plain" and style_of(self._code) != "plain"
-        """A plain wrapper hands back the coroutine or generator of the function inside, which is the call."""
+        """True for a plain wrapper that hands back the coroutine or generator of the function inside it."""
 
     @functools.cached_property
     def _signatures(self) -> list["_Signature"]:
         # A decorator may supply some of the arguments itself, so that only its own signature fits.
         return [_Signature(inspect.signature(self._function, follow_wrapped=f)) for f in (True, False)]
 
-    def __call__(self, scope: Scope, real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def __call__(self, real: Callable[..., T], args: tuple[object, ...], kwargs: Arguments) -> T:
+        """Makes a step of the call, if a run is active."""
+        context = current()
+        return self.drive(context, real, args, kwargs) if context else real(*args, **kwargs)
+
+    def drive(
+        self, context: Context, real: Callable[..., T], args: tuple[object, ...], kwargs: Arguments
+    ) -> T:
         with within(None):
             try:
                 found = self._described(args, kwargs)
             except Exception as error:
-                drivers.failed(scope, self._fields["name"], error)
+                drivers.could_not_record(context, self._fields["name"], error)
                 found = None
         if found is None:
             return real(*args, **kwargs)
-        described, signature, arguments = found
-        given = described.input
+        call, signature, arguments = found
+        given = call.input
 
-        def make(edited: dict[str, Any]) -> Any:
+        def make(edited: Arguments) -> T:
             if edited is given:
                 return real(*args, **kwargs)
             bound = signature.whole.bind_partial()
             bound.arguments.update(arguments, **as_arguments(signature.parameters, edited))
             return real(*bound.args, **bound.kwargs)
 
-        return _DRIVERS[self.style](scope, described, make)
+        return _DRIVERS[self.style](context, call, make)
 
     def _described(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> tuple[Call, "_Signature", dict[str, Any]] | None:
+        self, args: tuple[object, ...], kwargs: Arguments
+    ) -> tuple[Call, "_Signature", Arguments] | None:
         """None where the arguments do not fit, so that the function will refuse them."""
         for signature in self._signatures:
             if (arguments := signature.bind(args, kwargs)) is not None:
-                described = self._describe(
+                call = self._describe(
                     input=by_name(signature.parameters, arguments),
                     function=self._code,
                     receiver=signature.receiver and arguments[signature.receiver],
                     signature=signature.without_receiver,
                     **self._fields,
                 )
-                return described, signature, arguments
+                return call, signature, arguments
         return None
 
 
@@ -93,7 +102,7 @@ class _Signature:
         self.receiver = self.parameters.pop(0).name if is_method else None
         self.without_receiver = whole.replace(parameters=self.parameters)
 
-    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | None:
+    def bind(self, args: tuple[object, ...], kwargs: Arguments) -> Arguments | None:
         """Every parameter's value, or None if the arguments do not fit."""
         names = self._ordinary
         if names is not None and len(args) + len(kwargs) == len(names):
@@ -108,8 +117,8 @@ class _Signature:
         return bound.arguments
 
 
-def by_name(parameters: list[Parameter], arguments: dict[str, Any]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+def by_name(parameters: list[Parameter], arguments: Arguments) -> Arguments:
+    found: Arguments = {}
     for parameter in parameters:
         value = arguments[parameter.name]
         if parameter.kind is Parameter.VAR_KEYWORD and found.keys().isdisjoint(value):
@@ -119,7 +128,7 @@ def by_name(parameters: list[Parameter], arguments: dict[str, Any]) -> dict[str,
     return found
 
 
-def as_arguments(parameters: list[Parameter], given: dict[str, Any]) -> dict[str, Any]:
+def as_arguments(parameters: list[Parameter], given: Arguments) -> Arguments:
     names = {parameter.name for parameter in parameters}
     arguments = {name: value for name, value in given.items() if name in names}
     for parameter in parameters:

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from ..values import spellings as f
 from ..values import times
 from ..values.fields import error_text, label, number
-from . import spellings as f
 
 _UTC_DATE = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?)(?:Z|\+00:00)?", re.ASCII)
 _DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)

@@ -12,9 +12,9 @@ import numpy as np
 
 from ..files import limits
 from ..files.documents import CUT_OFF, NOT_JSON, parse
+from ..values import spellings as f
 from ..values import tokens
 from . import arrays
-from . import spellings as f
 from .previews import previews
 from .rows import EventBatch, decode
 

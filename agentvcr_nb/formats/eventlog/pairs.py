@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from .spellings import END, START
+from ..values.spellings import END, START
 
 _LOOK_BACK = 64
 

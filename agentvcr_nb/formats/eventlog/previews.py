@@ -11,8 +11,8 @@ import numpy as np
 from ...secrets.names import is_secret
 from ...secrets.vault import vault
 from ...state.previews import clip
+from ..values import spellings as f
 from ..values.fields import fold
-from . import spellings as f
 from .rows import EventBatch, can_shape, shape
 
 _WIDTH = 80

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from ..values.fields import fold
-from .spellings import ENVELOPES
+from ..values.spellings import ENVELOPES
 
 _WIDEST = 100
 _EMPTY: dict[str, Any] = {}

@@ -11,12 +11,12 @@ from ...data.chat import Usage
 from ..files.documents import embedded
 from ..steps.contents import ImportedSteps
 from ..steps.draft import Draft, Facts
+from ..steps.state_changes import STATE_KINDS
+from ..values import spellings as f
 from ..values.fields import Fields, fold
-from . import spellings as f
 from .chunk import Chunk
 from .pairs import ends_of
 from .rows import EventBatch
-from .state_changes import STATE_KINDS
 
 _COUNTS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
 _TOTALS = frozenset({"summary", "total", "totals", "stats", "run", "session"})

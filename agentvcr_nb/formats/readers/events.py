@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from ...errors import StoreError
-from ..eventlog import spellings as f
 from ..files import documents, source
 from ..files.documents import NotJson, Skipped
 from ..files.naming import as_path, id_of, name_of
 from ..files.source import FileText
 from ..imported import ImportedRun
 from ..steps.draft import Facts
+from ..values import spellings as f
 from ..values.fields import Fields
 from ..values.plain import plain
 
@@ -29,12 +29,14 @@ NAME = "event log"
 class EventLog(ImportedRun):
     """Answers a query from the log's text, without making a `Step` of each event."""
 
-    def _data_column(self, key: str) -> Any:
+    searches_itself = True
+
+    def data_column(self, key: str) -> Iterable[object]:
         import pandas as pd
 
         return pd.Series(cast("EventTable", self._contents).data_column(key), dtype=object, copy=False)
 
-    def _search(self, text: str) -> Iterable[int]:
+    def steps_holding(self, text: str) -> Iterable[int]:
         return cast("EventTable", self._contents).holding(text).tolist()
 
 

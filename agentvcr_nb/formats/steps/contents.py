@@ -7,16 +7,18 @@ from functools import cached_property
 from typing import Any
 
 from ...analysis.columns import TOKENS
-from ...data.step import Step
+from ...data.step import Part, Payloads, Step
 from ...state.previews import brief, brief_arguments, clip
-from ..eventlog.state_changes import STATE_KINDS, changes_in
 from ..values.times import as_datetime
 from .arrange import arrange
 from .draft import Draft, Facts, Reading
+from .state_changes import STATE_KINDS, changes_in
 from .state_log import StateLog
 
 
-class ImportedSteps(ABC):
+class ImportedSteps(Payloads, ABC):
+    """The steps that a reader found in a file."""
+
     facts: Facts
     notes: list[str]
 
@@ -64,7 +66,10 @@ class ImportedSteps(ABC):
             first_token_s=found.first_token_s,
         )
 
-    def payload(self, index: int, part: str) -> Any:
+    def is_exact(self, index: int) -> bool:
+        return self.draft(index).exact
+
+    def payload(self, index: int, part: Part) -> Any:
         if part == "preview":
             return self.preview(index)
         draft = self.draft(index)

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from ...data.run import RunLike
 from ...data.step import Step
 from ...errors import VCRError
+from ...traces.base import ReadableRun
 from ..values.times import microseconds
 
 
-def write(run: RunLike) -> Iterator[str]:
+def write(run: ReadableRun) -> Iterator[str]:
     timed = sorted((microseconds(s.timestamp), s.index) for s in run if s.timestamp)
     if len(run) and not timed:
         raise VCRError("This run has no times, and a Chrome trace needs them. Export it as .jsonl instead.")

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ...data.run import RunLike
 from ...errors import VCRError
+from ...traces.base import ReadableRun
 from ..values.times import microseconds
 
 
-def write(run: RunLike) -> Iterator[str]:
+def write(run: ReadableRun) -> Iterator[str]:
     stacks: dict[int | None, str] = {}
     spans: dict[int, tuple[int | None, int]] = {}
     inside: dict[int | None, list[int]] = defaultdict(list)

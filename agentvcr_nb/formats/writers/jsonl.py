@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...analysis.columns import TOKENS, columns
-from ...data.run import RunLike
 from ...data.step import Step
+from ...traces.base import ReadableRun
 from ..readers.jsonl import _FORMAT
 
 
-def write(run: RunLike) -> Iterator[str]:
+def write(run: ReadableRun) -> Iterator[str]:
     head: dict[str, Any] = {"run": run_record(run)}
     for step, cost in with_costs(run):
         record = {"format": _FORMAT, "run_id": run.id, **step_record(step, cost), **head}
@@ -20,12 +20,12 @@ def write(run: RunLike) -> Iterator[str]:
         yield json.dumps({"format": _FORMAT, **head}, ensure_ascii=False) + "\n"
 
 
-def with_costs(run: RunLike) -> Iterator[tuple[Step, float | None]]:
+def with_costs(run: ReadableRun) -> Iterator[tuple[Step, float | None]]:
     costs = columns(run)["cost_usd"].tolist()
     return ((run[index], cost if cost == cost else None) for index, cost in enumerate(costs))
 
 
-def run_record(run: RunLike) -> dict[str, Any]:
+def run_record(run: ReadableRun) -> dict[str, Any]:
     names = ("id", "name", "status", "result", "error", "parent", "forked_at")
     return {name: getattr(run, name) for name in names}
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...data.chat import Message
-from ...data.run import RunLike
 from ...errors import VCRError
 from ...providers import shapes
+from ...traces.base import ReadableRun
 from ..values.fields import Fields
 
 
-def write(run: RunLike) -> Iterator[str]:
+def write(run: ReadableRun) -> Iterator[str]:
     """OpenAI's fine-tuning format: a line for each conversation, as long as it got."""
     talks: list[tuple[list[Message], Any]] = []
     for step in run:

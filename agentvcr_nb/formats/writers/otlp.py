@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...data.chat import Message
-from ...data.run import RunLike
 from ...data.step import Step
 from ...providers.shapes import as_text
+from ...traces.base import ReadableRun
 from ..values.times import microseconds
 from . import jsonl
 
@@ -17,7 +17,7 @@ _OPERATIONS = {"llm_call": "chat", "tool_call": "execute_tool", "agent": "invoke
 _PROVIDERS = {"openai": "openai", "anthropic": "anthropic", "gemini": "gcp.gen_ai", "bedrock": "aws.bedrock"}
 
 
-def write(run: RunLike) -> Iterator[str]:
+def write(run: ReadableRun) -> Iterator[str]:
     about = {"service.name": run.name or "agentvcr", "agentvcr.run": _json(jsonl.run_record(run))}
     yield '{"resourceSpans": [{"resource": ' + _json({"attributes": _attributes(about)})
     yield ', "scopeSpans": [{"scope": {"name": "agentvcr_nb"}, "spans": ['

@@ -6,8 +6,8 @@ import json
 from typing import IO, TYPE_CHECKING, Any
 
 from ...analysis.tables import table
-from ...data.run import RunLike
 from ...errors import VCRError
+from ...traces.base import ReadableRun
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _FORMULA = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
-def write_csv(run: RunLike, file: IO[bytes]) -> None:
+def write_csv(run: ReadableRun, file: IO[bytes]) -> None:
     import csv
 
     frame = _frame(run)
@@ -25,7 +25,7 @@ def write_csv(run: RunLike, file: IO[bytes]) -> None:
     frame.to_csv(file, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC, lineterminator="\r\n")
 
 
-def write_parquet(run: RunLike, file: IO[bytes]) -> None:
+def write_parquet(run: ReadableRun, file: IO[bytes]) -> None:
     try:
         import pyarrow  # noqa: F401
     except ImportError:
@@ -33,7 +33,7 @@ def write_parquet(run: RunLike, file: IO[bytes]) -> None:
     _frame(run).reset_index().to_parquet(file, engine="pyarrow", index=False)
 
 
-def _frame(run: RunLike) -> pd.DataFrame:
+def _frame(run: ReadableRun) -> pd.DataFrame:
     frame = table(run, "steps")
     for name in ("input", "output", "tool_calls", "data"):
         frame[name] = [

@@ -5,21 +5,21 @@ them: those happened, whether or not the local agent came as far.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
-from ...data.run import RunLike
+from msgspec.structs import asdict
+
 from ...data.step import Step
 from ...data.step_kinds import HTTP, MEMORY, MESSAGE, MODEL, TOOL
-from ...engine.boundary.imported import ImportedAnswer
-from ...engine.boundary.rules import Verdict
 from ...engine.call import Call
-from ...engine.plan import Plan, matches
-from ...engine.run import Run
+from ...engine.imported import ImportedAnswer
+from ...engine.verdict import Ledger, Verdict
 from ...errors import VCRError
 from ...state.previews import brief
-from ...tape.event_lines import EventLines
+from ...tape.bodies import StoredImport
 from ...tape.log import Log
-from ...tape.row import RunRow
+from ...traces.base import ReadableRun
 from . import replies
 from .calls import ImportedCall
 
@@ -36,44 +36,50 @@ class InheritedAnswers:
         self._left = True
         """Whether the run has stopped following the file."""
         self._named: dict[str, list[ImportedCall]] = defaultdict(list)
-        for done in calls:
-            self._named[done.name].append(done)
+        for made in calls:
+            self._named[made.name].append(made)
 
-    def begin(self, run: Run) -> None:
-        """A branch has nothing to set up."""
+    @classmethod
+    def of(cls, stored: StoredImport) -> "InheritedAnswers":
+        return InheritedAnswers(stored.source, [ImportedCall(**asdict(call)) for call in stored.calls])
 
-    def stored(self) -> dict[str, Any]:
-        return {"source": self._source, "calls": [dict(vars(done)) for done in self._calls]}
+    def begin(
+        self, log: Log, ledger: Ledger, reveal: Callable[[str], str], warn: Callable[[str], None]
+    ) -> None:
+        self._log, self._ledger, self._reveal, self._warn = log, ledger, reveal, warn
 
-    def _unused(self, run: Run, call: Call) -> list[ImportedCall]:
-        assert run.boundary
-        spent = run.boundary.used | run.plan.skip
+    def end(self) -> None:
+        """A branch is not expected to make the file's calls."""
+
+    def stored(self) -> StoredImport:
+        return StoredImport(source=self._source, calls=list(self._calls))
+
+    def _unused(self, call: Call) -> list[ImportedCall]:
         named = self._named.get(call.name, []) if call.kind in _CALLS and not call.entered else []
-        return [done for done in named if (self._source, done.index) not in spent]
+        return [made for made in named if not self._ledger.is_spent((self._source, made.index))]
 
-    def answer(self, run: Run, call: Call, lane: str) -> ImportedAnswer | None:
-        assert run.boundary
-        done = next((done for done in self._unused(run, call) if done.is_call(call)), None)
-        if done is None or matches(run.plan.rerun, call.name):
+    def answer(self, call: Call, lane: str, *, rerun: bool) -> ImportedAnswer | None:
+        made = next((made for made in self._unused(call) if made.is_call(call)), None)
+        if made is None or rerun:
             return None
-        if run.boundary.differed:
-            run.note(f"{call.name} was served after an effect differed from the file, so it may be stale.")
-        return self._give(done.index, done.result(call, run.reveal))
+        if self._ledger.differed:
+            self._warn(f"{call.name} was served after an effect differed from the file, so it may be stale.")
+        return self._give(made.index, made.result(call, self._reveal))
 
-    def _give(self, index: int, result: Any, changed: str | None = None) -> ImportedAnswer:
-        def give(*args: Any, **kwargs: Any) -> Any:
+    def _give(self, index: int, result: object, changed: str | None = None) -> ImportedAnswer:
+        def give(*args: object, **kwargs: object) -> object:
             if isinstance(result, Exception):
                 raise result
             return result
 
         return ImportedAnswer((self._source, index), "reused" if self._left else "replayed", give, changed)
 
-    def review(self, run: Run, call: Call, verdict: Verdict) -> Verdict:
+    def review(self, call: Call, verdict: Verdict) -> Verdict:
         if verdict.permission == "approve":
-            self.settle(run, call)
+            self.settle(call)
         elif verdict.permission == "allow" or verdict.reason == "unsafe":
-            unused = self._unused(run, call)
-            if doubt := next(filter(None, (done.doubt(call) for done in unused)), None):
+            unused = self._unused(call)
+            if doubt := next(filter(None, (made.doubt(call) for made in unused)), None):
                 why = f"The imported run has such a call {doubt}, so it may have taken effect."
                 return Verdict(reason="unsettled", why=why)
             if verdict.reason and unused and (changes := unused[0].changes(call)[:3]):
@@ -83,15 +89,15 @@ class InheritedAnswers:
                 return Verdict(reason="unsafe", why=f"The imported run has {', '.join(told)}.")
         return verdict
 
-    def settle(self, run: Run, call: Call) -> None:
-        doubtful = [(self._source, done.index) for done in self._unused(run, call) if done.doubt(call)]
-        run.plan.skip.update(doubtful[:1])
+    def settle(self, call: Call) -> None:
+        doubtful = [(self._source, made.index) for made in self._unused(call) if made.doubt(call)]
+        self._ledger.skipped.update(doubtful[:1])
 
 
 class FollowedAnswers(InheritedAnswers):
     """Also the model's replies, until a call comes that the file cannot answer."""
 
-    def __init__(self, imported: RunLike) -> None:
+    def __init__(self, imported: ReadableRun) -> None:
         steps = list(imported)
         self._inside: dict[int | None, tuple[str, ...]] = {None: ()}
         """Step -> the names of the calls that it is or lies in."""
@@ -113,22 +119,24 @@ class FollowedAnswers(InheritedAnswers):
                 "needs steps of the kinds llm_call or tool_call, with their outputs: see vcr.load(file).df."
             )
 
-    def begin(self, run: Run) -> None:
-        run.log.row.forked_at = None
-        run.on_finish[self] = lambda: self._report(run)
+    def begin(
+        self, log: Log, ledger: Ledger, reveal: Callable[[str], str], warn: Callable[[str], None]
+    ) -> None:
+        super().begin(log, ledger, reveal, warn)
+        self._log.row.forked_at = None
 
-    def answer(self, run: Run, call: Call, lane: str) -> ImportedAnswer | None:
+    def answer(self, call: Call, lane: str, *, rerun: bool) -> ImportedAnswer | None:
         if call.entered or call.kind == MESSAGE:
             self._entered.add(call.name)
             return None
         if call.kind != MODEL:
-            found = super().answer(run, call, lane)
+            found = super().answer(call, lane, rerun=rerun)
         else:
-            found = None if self._left else self._reply(run, call, lane)
+            found = None if self._left else self._reply(call, lane)
         if found is None and not self._left:
             self._left = True
-            run.log.row.forked_at = step = len(run.log.entries)
-            run.note(
+            self._log.row.forked_at = step = len(self._log.entries)
+            self._warn(
                 f"From step {step} on this is a new run: the file has no answer to "
                 f"{call.name}({call.preview()}). Model calls are live, and a new unsafe call is blocked."
             )
@@ -138,7 +146,7 @@ class FollowedAnswers(InheritedAnswers):
         """A model call inside a tool went with that tool's answer, unless the tool is an agent here."""
         return [step for step in self._replies if self._entered.issuperset(self._inside[step.index])]
 
-    def _reply(self, run: Run, call: Call, lane: str) -> ImportedAnswer | None:
+    def _reply(self, call: Call, lane: str) -> ImportedAnswer | None:
         waiting = [step for step in self._waiting() if replies.fits(step, call)]
         # Threads and tasks race, so there a request is known by its messages before its turn.
         same = (step for step in waiting[: None if lane else 1] if not replies.difference(step, call))
@@ -150,39 +158,28 @@ class FollowedAnswers(InheritedAnswers):
         if step is None or not replies.has_reply(step):
             return None
         changed = replies.difference(step, call)
-        answer = self._give(step.index, replies.reply(step, call, run.reveal), changed)
+        answer = self._give(step.index, replies.reply(step, call, self._reveal), changed)
         self._replies = [other for other in self._replies if other is not step]
         if step.error:
             self._failed[lane] = (step, call.input, count + 1 if step is failed else 1)
         if changed and not self._marked:
             self._marked = True
-            run.note(
-                f"Step {len(run.log.entries)} got the file's reply, though its request differs at {changed}. "
+            self._warn(
+                f"Step {len(self._log.entries)} got the file's reply, "
+                f"though its request differs at {changed}. "
                 "Each such step has the path in step.data['changed']."
             )
         return answer
 
-    def _report(self, run: Run) -> None:
-        assert run.boundary
+    def end(self) -> None:
         left = [(step.index, step.name) for step in self._waiting() if replies.writes_text(step)]
         left += [
-            (done.index, done.name)
-            for done in self._calls
-            if len(self._inside[done.index]) == 1 and (self._source, done.index) not in run.boundary.used
+            (made.index, made.name)
+            for made in self._calls
+            if len(self._inside[made.index]) == 1 and (self._source, made.index) not in self._ledger.used
         ]
-        if left and not self._left and not run.latch:
+        if left and not self._left:
             index, name = min(left)
-            run.note(
+            self._warn(
                 f"The agent did not make {len(left)} of the file's calls. The first is step {index}, {name}."
             )
-
-
-def follow(imported: RunLike, plan: Plan) -> None:
-    """Makes a recording's plan that of a fork of nothing: under rule 5 wherever the file has no answer."""
-    plan.imported = followed = FollowedAnswers(imported)
-    plan.tools = list(dict.fromkeys([*plan.tools, *followed.tools]))
-    plan.tape, plan.at = Log(RunRow("", None, "ok", None, "", None, 0.0), EventLines("", None)), 0
-
-
-def inherited(stored: dict[str, Any]) -> InheritedAnswers:
-    return InheritedAnswers(stored["source"], [ImportedCall(**call) for call in stored["calls"]])

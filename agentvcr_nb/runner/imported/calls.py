@@ -7,7 +7,6 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from ...data.json_values import map_text
@@ -19,6 +18,7 @@ from ...errors import VCRError
 from ...formats.masked import masked_value
 from ...secrets.vault import MASK
 from ...state.compare import differences
+from ...tape.bodies import StoredImportedCall
 
 _UNREADABLE = re.compile(rf"{MASK.pattern}|^<[\d,]+ bytes>$")
 _TYPED = re.compile(r"(?:\w+\.)*([A-Z]\w*)(?:: (.*))?", re.DOTALL)
@@ -29,20 +29,8 @@ class ImportedError(VCRError):
     """An error from an imported run, of a type that is not known here."""
 
 
-@dataclass(frozen=True)
-class ImportedCall:
-    """A call other than a model's that really happened. JSON with its secrets masked, as it is stored."""
-
-    index: int
-    name: str
-    input: Any
-    output: Any
-    error: str | None
-    status: int | None
-    exact: bool
-    """The output is the tool's own value, and not its text."""
-    known: bool
-    """The file says how it came out."""
+class ImportedCall(StoredImportedCall):
+    """A stored call, with what can be told from it. Its secrets are masked."""
 
     @classmethod
     def of(cls, step: Step) -> "ImportedCall":
@@ -51,7 +39,16 @@ class ImportedCall:
         known = ended and not (step.error or "").startswith(_CUT)
         status = step.data.get("status") if step.kind == HTTP else None
         given, output, error = masked_value([step.input, output, step.error])
-        return cls(step.index, step.name, given, output, error, status_in(status), exact, known)
+        return cls(
+            index=step.index,
+            name=step.name,
+            input=given,
+            output=output,
+            error=error,
+            status=status_in(status),
+            exact=exact,
+            known=known,
+        )
 
     def changes(self, call: Call) -> list[Change]:
         """A parameter that the file leaves out may have its default."""
@@ -105,7 +102,7 @@ def _may_be_same(change: Change) -> bool:
 
 
 def is_exact(step: Step) -> bool:
-    return bool(step._payloads.payload(step.index, "exact"))
+    return step._payloads.is_exact(step.index)
 
 
 def status_in(value: Any) -> int | None:

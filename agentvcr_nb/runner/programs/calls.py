@@ -9,34 +9,42 @@ from ...engine.frames import bottom
 from ...engine.program import Program
 from ...state.tracking.bytecode import is_shell_name
 from ...state.values.kinds import ATOM, kind_of, type_name
+from ...tape.bodies import CallSpec, CallStyle
 
 
-def invoke(program: Program) -> Any:
+def _invoke(program: Program) -> Any:
     assert program.call
     return program.call["function"](*program.call["args"], **program.call["kwargs"])
 
 
-@bottom
-def _run_call(program: Program, between: Callable[[], None]) -> Any:
-    value = invoke(program)
-    return list(value) if program.spec["style"] == "generator" else value
+def _yields(program: Program) -> bool:
+    return isinstance(program.spec, CallSpec) and program.spec.style in ("generator", "async generator")
 
 
 @bottom
-async def _arun_call(program: Program, between: Callable[[], None]) -> Any:
-    value = invoke(program)
-    return [item async for item in value] if program.spec["style"] == "async generator" else await value
+def _run_call(program: Program, between: Callable[[], None]) -> object:
+    value = _invoke(program)
+    return list(value) if _yields(program) else value
+
+
+@bottom
+async def _arun_call(program: Program, between: Callable[[], None]) -> object:
+    value = _invoke(program)
+    return [item async for item in value] if _yields(program) else await value
 
 
 def call(
-    function: Any, style: str, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    function: Callable[..., object],
+    style: CallStyle,
+    args: tuple[object, ...] = (),
+    kwargs: dict[str, object] | None = None,
 ) -> Program:
     inner = inspect.unwrap(function)
     variables = getattr(inner, "__globals__", vars(sys.modules["__main__"]))
     given = {id(value) for value in (*args, *(kwargs or {}).values()) if kind_of(type(value)) != ATOM}
     is_async = style in ("coroutine", "async generator")
     return Program(
-        {"kind": "call", "function": type_name(function), "style": style},
+        CallSpec(type_name(function), style),
         variables,
         is_async=is_async,
         run=_arun_call if is_async else _run_call,

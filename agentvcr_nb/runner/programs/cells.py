@@ -14,6 +14,7 @@ from typing import Any
 from ...engine.frames import bottom
 from ...engine.program import Program
 from ...state.codec.fingerprint import digest
+from ...tape.bodies import CellSpec
 
 _AWAIT = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 _FUTURE = __future__.annotations.compiler_flag
@@ -96,5 +97,4 @@ def cell(source: str, header: str) -> Program:
 
 def uncompiled(source: str, header: str) -> Program:
     ip = shell()
-    spec = {"kind": "cell", "source": source, "header": header}
-    return Program(spec, ip.user_ns if ip else vars(sys.modules["__main__"]))
+    return Program(CellSpec(source, header), ip.user_ns if ip else vars(sys.modules["__main__"]))

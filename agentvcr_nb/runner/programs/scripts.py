@@ -16,13 +16,17 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import thread as pools
 from itertools import pairwise
 from types import CodeType, ModuleType
-from typing import Any
 
+from msgspec.structs import replace
+
+from ...engine.concurrency.event_loop import without_the_current_task
 from ...engine.frames import bottom
 from ...engine.program import Program
+from ...engine.rewind.environment import set_environment
 from ...errors import VCRError, warn
 from ...secrets.vault import vault
 from ...state.values import usercode
+from ...tape.bodies import ScriptSpec
 from ...tape.log import Log
 
 _FUTURE = __future__.annotations.compiler_flag
@@ -34,9 +38,9 @@ def script(file: str, arguments: Sequence[str] = ()) -> Program:
         flag, equals, value = word.partition("=")
         if equals or flag.startswith("-"):
             vault.named(flag, value if equals else following)
-    # The arguments are one text, so that the masks in them are undone like those in the source.
-    spec = {"kind": "script", "path": os.path.abspath(file), "folder": os.getcwd()}
-    return _program({**spec, "argv": json.dumps([file, *arguments]), "source": _read(file)})
+    return _program(
+        ScriptSpec(os.path.abspath(file), os.getcwd(), json.dumps([file, *arguments]), _read(file))
+    )
 
 
 def _read(file: str) -> str:
@@ -49,27 +53,26 @@ def _read(file: str) -> str:
         raise VCRError(f"{file} is not Python source text. Give the path of a Python script.") from None
 
 
-def as_it_is_now(spec: dict[str, Any], log: Log) -> dict[str, Any]:
+def as_it_is_now(spec: ScriptSpec, log: Log) -> ScriptSpec:
     """With today's source, so that a fix is what runs. Someone else's path means nothing here."""
-    own = log.events.signed_by_user() and not log.begin.get("foreign")
-    if spec["kind"] != "script" or not own or not os.path.isfile(spec["path"]):
+    if log.is_foreign() or not os.path.isfile(spec.path):
         return spec
-    source = _read(spec["path"])
+    source = _read(spec.path)
     vault.learn_source(source)
-    if vault.mask(source) != spec["source"]:
-        warn(f"{spec['path']} has changed since run {log.id}. The file runs as it is now.")
-    return {**spec, "source": source}
+    if vault.mask(source) != spec.source:
+        warn(f"{spec.path} has changed since run {log.id}. The file runs as it is now.")
+    return replace(spec, source=source)
 
 
-def stored(spec: dict[str, Any], log: Log) -> Program:
+def stored(spec: ScriptSpec) -> Program:
     try:
         return _program(spec)
     except SyntaxError as error:
-        raise VCRError(f"{spec['path']} does not compile: {error}. Fix it, and try again.") from None
+        raise VCRError(f"{spec.path} does not compile: {error}. Fix it, and try again.") from None
 
 
-def _program(spec: dict[str, Any]) -> Program:
-    path, source = spec["path"], spec["source"]
+def _program(spec: ScriptSpec) -> Program:
+    path, source = spec.path, spec.source
     codes = list(_statements(source, path))
     linecache.cache[path] = (len(source), None, source.splitlines(keepends=True), path)
     module = ModuleType("__main__")
@@ -99,21 +102,19 @@ def _statements(source: str, path: str) -> Iterator[CodeType]:
 
 
 @contextlib.contextmanager
-def _as_main(module: ModuleType, spec: dict[str, Any]) -> Iterator[None]:
+def _as_main(module: ModuleType, spec: ScriptSpec) -> Iterator[None]:
     """Gives the script the process, and takes back what scripts commonly change in it."""
     main, argv, path, streams = sys.modules["__main__"], sys.argv, sys.path[:], (sys.stdout, sys.stderr)
     environment = dict(os.environ)
-    sys.modules["__main__"], sys.argv = module, json.loads(spec["argv"])
-    sys.path.insert(0, os.path.dirname(os.path.realpath(spec["path"])))
+    sys.modules["__main__"], sys.argv = module, json.loads(spec.argv)
+    sys.path.insert(0, os.path.dirname(os.path.realpath(spec.path)))
     try:
-        with contextlib.chdir(spec["folder"] if os.path.isdir(spec["folder"]) else "."):
+        with contextlib.chdir(spec.folder if os.path.isdir(spec.folder) else "."):
             yield
     finally:
         sys.modules["__main__"], sys.argv, sys.path[:] = main, argv, path
         sys.stdout, sys.stderr = streams
-        for name in os.environ.keys() - environment.keys():
-            del os.environ[name]
-        os.environ.update(environment)
+        set_environment(environment)
 
 
 @contextlib.contextmanager
@@ -123,20 +124,14 @@ def _outside_the_loop() -> Iterator[None]:
     if loop is None:
         yield
         return
-    task = asyncio.current_task()
-    if task:
-        asyncio.tasks._leave_task(loop, task)
-    asyncio._set_running_loop(None)
-    own = asyncio.new_event_loop()
-    asyncio.set_event_loop(own)
-    try:
-        yield
-    finally:
-        own.close()
-        asyncio.set_event_loop(loop)
-        asyncio._set_running_loop(loop)
-        if task:
-            asyncio.tasks._enter_task(loop, task)
+    with without_the_current_task(loop), contextlib.closing(asyncio.new_event_loop()) as own:
+        asyncio._set_running_loop(None)
+        asyncio.set_event_loop(own)
+        try:
+            yield
+        finally:
+            asyncio.set_event_loop(loop)
+            asyncio._set_running_loop(loop)
 
 
 @contextlib.contextmanager

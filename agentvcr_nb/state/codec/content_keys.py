@@ -12,8 +12,9 @@ from typing import Any
 
 from ..values import kinds
 from ..values.opaque import TOO_LARGE
-from .encode import Document, Encoder, Node, Shadow, document
-from .fingerprint import of_document
+from .encode import Encoder, Shadow, document
+from .fingerprint import of_document, of_json
+from .nodes import Document, HandleNode, Link, Node
 
 
 def _pieces(value: Any) -> list[Any]:
@@ -36,8 +37,20 @@ def _content(value: Any) -> str:
     return hashlib.blake2b(sink.getbuffer(), digest_size=16).hexdigest()
 
 
+class _HashedContent(Node):
+    """Stands for a pickled or an oversized value while it is fingerprinted."""
+
+    kind = kinds.OPAQUE
+    content: str = ""
+
+    def extra(self) -> str:
+        return self.content
+
+
 class _Alike(Encoder):
-    def __init__(self, identity: Callable[[Any], str]) -> None:
+    """Makes nodes that are equal for values with equal content."""
+
+    def __init__(self, identity: Callable[[object], str]) -> None:
         super().__init__()
         self._identity = identity
 
@@ -45,24 +58,26 @@ class _Alike(Encoder):
         node, value = super().node(shadow), shadow.value
         if shadow.kind == kinds.OPAQUE or shadow.note == TOO_LARGE:
             try:
-                return [kinds.OPAQUE, [], [], kinds.type_name(type(value)), _content(value)]
+                return _HashedContent([], [], kinds.type_name(type(value)), _content(value))
             except Exception:  # such as a cycle
                 return node
-        if shadow.kind == kinds.HANDLE and not node[4]["name"]:
+        if isinstance(node, HandleNode) and not node.link.name:
             file = getattr(value, "name", None) if isinstance(value, io.IOBase) else None
-            node[4]["name"] = file if isinstance(file, str) else self._identity(value)
+            node.link = Link(file if isinstance(file, str) else self._identity(value), node.link.note)
         return node
 
 
-def key_of(value: Any, nodes: Document | None, identity: Callable[[Any], str]) -> str:
-    """`nodes` is the value's document, if that is at hand. `identity` tells handles apart."""
-    if nodes is None or any(node[0] in (kinds.OPAQUE, kinds.HANDLE) for node in nodes[1:]):
-        nodes = document(value, _Alike(identity))
-    return of_document(nodes, mask=str)
+def key_of(value: object, stored: Document | None, identity: Callable[[object], str]) -> str:
+    """`stored` is the value's document, if that is at hand. `identity` tells handles apart."""
+    if stored is None or any(node.kind in (kinds.OPAQUE, kinds.HANDLE) for node in stored.nodes):
+        stored = document(value, _Alike(identity))
+    return of_document(stored, mask=str)
 
 
-def of_data(value: Any) -> str:
-    """The same for a live value and for its copy in a trace, which has stand-ins for its handles."""
-    root, *nodes = document(value, _Alike(lambda handle: ""))
+def of_data(value: object) -> str:
+    """A fingerprint that ignores handles, so that a live value and its copy in a trace have the same one."""
+    stored = document(value, _Alike(lambda handle: ""))
     blank = [kinds.HANDLE, [], [], "", {"name": None}]
-    return of_document([root, *(blank if node[0] == kinds.HANDLE else node for node in nodes)])
+    return of_json(
+        [stored.root, *(blank if node.kind == kinds.HANDLE else node.as_json() for node in stored.nodes)]
+    )

@@ -1,24 +1,33 @@
 """Turns nodes back into values. No `__init__` runs, and nothing is imported or unpickled without trust."""
 
+import base64
 import contextlib
 import importlib
+import pickle
 import types
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
+from ...data.json_values import map_text
 from ...data.state import Handle, Inert
 from ...errors import VCRError
 from ...secrets.vault import vault
-from ..values import contents, kinds, opaque
+from ..values import contents, kinds
 from ..values.contents import MISSING, pairs
-from ..values.kinds import DICT, FROZENSET, HANDLE, OPAQUE, SCALAR, SET, TUPLE
+from ..values.kinds import DICT, FROZENSET, HANDLE, SET, TUPLE
 from ..values.scalars import DECODERS
-from .encode import Node, document, find_named
+from .encode import document, find_named
+from .nodes import BytesNode, DequeNode, DictNode, Document, HandleNode, Node, NodeSource, PickleNode, Value
 
-_PLAIN: dict[str, Any] = {kind: cls for cls, kind in kinds.CONTAINERS.items()}
+T = TypeVar("T")
+_PLAIN: dict[str, type] = {kind: cls for cls, kind in kinds.CONTAINERS.items()}
 _FACTORIES = {kinds.type_name(cls): cls for cls in (*kinds.CONTAINERS, int, float, str, bool)}
 """Harmless in a copy, whoever made it, and what a `defaultdict` mostly holds."""
+
+
+LiveChildren = Callable[[str, object], tuple[object, str]]
+"""Given `.` or `[` and a key, it gives what a live value has there now, and the path of that."""
 
 
 class Unavailable(VCRError):
@@ -55,9 +64,9 @@ class Builder:
     """Makes copies to look at: secrets stay masked, and what cannot be made has a stand-in."""
 
     only_looks = True
-    """A dict of atoms, such as a message, is then made in one go, without `text`, `existing` and `write`."""
+    """Permits a shortcut: a dict of atoms, such as a message, skips `text`, `existing` and `write`."""
 
-    def __init__(self, nodes: Any, text: Callable[[str], str], trusted: Callable[[], bool]) -> None:
+    def __init__(self, nodes: NodeSource, text: Callable[[str], str], trusted: Callable[[], bool]) -> None:
         self.nodes = nodes
         self._stored_text, self._trusted = text, trusted
         self.made: dict[int, Any] = {}
@@ -65,7 +74,7 @@ class Builder:
         self._unfilled: dict[int, tuple[Any, Any, str]] = {}
         self._hashed: list[tuple[Any, str, list[Any], list[Any]]] = []
 
-    def build(self, encoded: Any, live: Any = MISSING, path: str = "") -> Any:
+    def build(self, encoded: Value, live: object = MISSING, path: str = "") -> Any:
         value = self._value(encoded, live, path, 0)
         self._fill_all()
         # Last, and innermost first: a key must have its fields before it is hashed.
@@ -75,27 +84,30 @@ class Builder:
 
     # What a subclass decides.
 
-    def text(self, stored: str, live: Any, path: str) -> str:
+    def text(self, stored: str, live: object, path: str) -> str:
         return self._stored_text(stored)
 
     def reveal(self, text: str) -> str:
         return vault.reveal(text)
 
-    def existing(self, nid: int, node: Node, live: Any) -> Any:
+    def existing(self, nid: int, node: Node, live: object) -> Any:
         """The object to fill in place of a new one."""
         return MISSING
 
-    def handle(self, nid: int, node: Node, live: Any, path: str) -> Any:
-        name = node[4]["name"] or ""
+    def handle(self, nid: int, node: HandleNode, live: object, path: str) -> Any:
+        name = node.link.name or ""
         if name in _FACTORIES:
             return _FACTORIES[name]
-        return Handle(node[3].rpartition(":")[2], node[4]["note"] or name.rpartition(":")[2])
+        return Handle(node.short_type, node.link.note or name.rpartition(":")[2])
 
     def unavailable(self, type_name: str, shown: str, path: str) -> Any:
         return Inert(type_name, shown)
 
-    def live_children(self, live: Any, kind: str, path: str) -> Callable[[str, Any], tuple[Any, str]]:
-        """Gives, for `.`/`[` and a key, what is there now and its path."""
+    def attrs_to_fill(self, nid: int, node: Node, value: object, path: str) -> list[Value]:
+        return node.attrs
+
+    def live_children(self, live: object, kind: str, path: str) -> LiveChildren:
+
         return lambda how, key: (MISSING, path)
 
     def write(self, value: Any, kind: str, items: list[Any], attrs: list[Any]) -> None:
@@ -113,7 +125,7 @@ class Builder:
             self._classes[name] = find_class(name) if self._trusted() else None
         return self._classes[name]
 
-    def _value(self, encoded: Any, live: Any, path: str, holder: int) -> Any:
+    def _value(self, encoded: Any, live: object, path: str, holder: int) -> Any:
         if type(encoded) is not list:
             return self.text(encoded, live, path) if type(encoded) is str else encoded
         nid = encoded[0]
@@ -135,78 +147,90 @@ class Builder:
             return cls(self._value(encoded[3], MISSING, path, holder)) if member is None else member
         return self.unavailable(encoded[1], str(encoded[2]), path)
 
-    def _make(self, nid: int, node: Node, live: Any, path: str) -> Any:
-        kind = node[0]
-        if kind == DICT and len(node) == 2 and self.only_looks and list not in map(type, node[1]):
+    def _make(self, nid: int, node: Node, live: object, path: str) -> object:
+        if (
+            type(node) is DictNode
+            and self.only_looks
+            and not node.type_name
+            and list not in map(type, node.items)
+        ):
             text = self._stored_text
-            flat = iter([text(item) if type(item) is str else item for item in node[1]])
+            flat = iter([text(item) if type(item) is str else item for item in node.items])
             return dict(zip(flat, flat, strict=True))
-        if kind == SCALAR:
-            return self._scalar(node[4], path, nid)
-        if kind == OPAQUE:
-            return self._thaw(node, path)
-        if kind == HANDLE:
+        if type(node) is BytesNode:
+            return self._scalar(node.scalar, path, nid)
+        if type(node) is PickleNode:
+            return self._unpickled(node, path)
+        if type(node) is HandleNode:
             value = live = self.handle(nid, node, live, path)
         else:
-            type_name = self._stored_text(node[3]) if len(node) > 2 else ""
-            cls = self.class_named(type_name) if type_name else _PLAIN[kind]
-            if cls is None or not issubclass(cls, _PLAIN.get(kind, object)):
-                stand_in = self.unavailable(type_name, "", path)
-                cls = _PLAIN.get(kind)
-            if cls is None:
-                value = stand_in
-            elif kind in (TUPLE, FROZENSET) or issubclass(cls, BaseExceptionGroup):
-                value = self._immutable(nid, node, cls, live, path)
-            elif (value := self.existing(nid, node, live)) is MISSING:
-                value = _allocate(cls)
-                if kind == kinds.DEQUE:
-                    deque.__init__(value, (), node[4])
-            elif type(value) is not cls:
-                self.reclass(value, cls)
+            value = self._container(nid, node, live, path)
         self._unfilled[nid] = (value, live, path)
+        return value
+
+    def _container(self, nid: int, node: Node, live: object, path: str) -> object:
+        """A container or an object, which is still empty unless it is immutable."""
+        kind, type_name = node.kind, self._stored_text(node.type_name)
+        cls = self.class_named(type_name) if type_name else _PLAIN[kind]
+        if cls is None or not issubclass(cls, _PLAIN.get(kind, object)):
+            stand_in = self.unavailable(type_name, "", path)
+            if kind not in _PLAIN:
+                return stand_in
+            cls = _PLAIN[kind]
+        if kind in (TUPLE, FROZENSET) or issubclass(cls, BaseExceptionGroup):
+            return self._immutable(nid, node, cls, live, path)
+        value = self.existing(nid, node, live)
+        if value is MISSING:
+            value = _allocate(cls)
+            if type(node) is DequeNode:
+                deque.__init__(value, (), node.maxlen)
+        elif type(value) is not cls:
+            self.reclass(value, cls)
         return value
 
     def reclass(self, value: Any, cls: type) -> None:
         raise NotImplementedError
 
-    def _thaw(self, node: Node, path: str) -> Any:
+    def _unpickled(self, node: PickleNode, path: str) -> object:
+        stored = node.pickle
         if self._trusted():
             with contextlib.suppress(Exception):
-                return opaque.thaw({k: self._stored_text(v) for k, v in node[4].items()}, self.reveal)
-        return self.unavailable(node[3], node[4]["shown"], path)
+                if stored.base64 is not None:
+                    return pickle.loads(base64.b64decode(self._stored_text(stored.base64)))
+                if stored.latin1 is not None:
+                    return pickle.loads(self.reveal(self._stored_text(stored.latin1)).encode("latin-1"))
+        return self.unavailable(node.type_name, stored.shown, path)
 
-    def _immutable(self, nid: int, node: Node, cls: type, live: Any, path: str) -> Any:
-        inside = self.live_children(live, node[0], path)
+    def _immutable(self, nid: int, node: Node, cls: type, live: object, path: str) -> Any:
+        inside = self.live_children(live, node.kind, path)
         waiting = len(self._unfilled)
-        items = [self._value(item, *inside("[", at), nid) for at, item in enumerate(node[1])]
-        if node[0] == TUPLE:
+        items = [self._value(item, *inside("[", at), nid) for at, item in enumerate(node.items)]
+        if node.kind == TUPLE:
             same = type(live) is cls and contents.identical(items, contents.read(live, TUPLE)[0])
             return live if same else tuple.__new__(cls, items)
         self._fill_all(waiting)
-        return frozenset.__new__(cls, items) if node[0] == FROZENSET else _allocate(cls, *items)
+        return frozenset.__new__(cls, items) if node.kind == FROZENSET else _allocate(cls, *items)
 
-    def _elements(
-        self, nid: int, encoded: list[Any], inside: Callable[[str, Any], tuple[Any, str]]
-    ) -> list[Any]:
+    def _elements(self, nid: int, encoded: list[Value], inside: LiveChildren) -> list[Any]:
         return [self._value(item, *inside("[", at), nid) for at, item in enumerate(encoded)]
 
     def _fill_all(self, leave: int = 0) -> None:
         while len(self._unfilled) > leave:
             nid, (value, live, path) = self._unfilled.popitem()
             node = self.nodes[nid]
-            kind = node[0]
+            kind = node.kind
             inside = self.live_children(live, kind, path)
             items: list[Any] = []
             if kind == DICT:
-                for key, held in pairs(node[1]):
+                for key, held in pairs(node.items):
                     key = self._value(key, MISSING, path, nid)
                     items += (key, self._value(held, *inside("[", key), nid))
             elif kind in (TUPLE, FROZENSET):
                 items = contents.read(value, kind)[0]
             else:
-                items = self._elements(nid, node[1], inside)
+                items = self._elements(nid, node.items, inside)
             attrs: list[Any] = []
-            for name, held in pairs(node[2]) if len(node) > 2 else ():
+            for name, held in pairs(self.attrs_to_fill(nid, node, value, path)):
                 name = self._value(name, MISSING, path, nid)
                 attrs += (name, self._value(held, *inside(".", name), nid))
             if kind == SET or (kind == DICT and any(type(key) is not str for key in items[::2])):
@@ -222,7 +246,7 @@ class Reviver(Builder):
 
     def __init__(
         self,
-        nodes: Any,
+        nodes: NodeSource,
         text: Callable[[str], str],
         trusted: Callable[[], bool],
         reveal: Callable[[str], str],
@@ -230,22 +254,21 @@ class Reviver(Builder):
         super().__init__(nodes, text, trusted)
         self._reveal = reveal
 
-    def text(self, stored: str, live: Any, path: str) -> str:
+    def text(self, stored: str, live: object, path: str) -> str:
         return self._reveal(self._stored_text(stored))
 
     def reveal(self, text: str) -> str:
         return self._reveal(text)
 
-    def handle(self, nid: int, node: Node, live: Any, path: str) -> Any:
+    def handle(self, nid: int, node: HandleNode, live: object, path: str) -> Any:
         found = self.named(node)
         if found is MISSING:
-            raise Unavailable(
-                f"{path or 'it'} holds a live {node[3].rpartition(':')[2]}, which cannot be copied"
-            )
+            raise Unavailable(f"{path or 'it'} holds a live {node.short_type}, which cannot be copied")
         return found
 
-    def named(self, node: Node) -> Any:
-        name = self._stored_text(node[4]["name"] or "") if self._trusted() else ""
+    def named(self, node: HandleNode) -> Any:
+        """The function, class or module that has the node's name now, or `MISSING`."""
+        name = self._stored_text(node.link.name or "") if self._trusted() else ""
         if name and find_named(name) is MISSING and not name.startswith("__main__"):
             with contextlib.suppress(Exception):
                 importlib.import_module(name.partition(":")[0])
@@ -259,7 +282,21 @@ class Reviver(Builder):
             super().write(value, kind, items, attrs)
 
 
-def copy_of(value: Any, reveal: Callable[[str], str] = vault.reveal) -> Any:
-    """So that the agent cannot change the value that the caller passed."""
-    nodes = document(value)
-    return Reviver(nodes, str, lambda: True, reveal).build(nodes[0])
+def viewed(stored: Document, trusted: Callable[[], bool]) -> Any:
+    """A document's value, to look at."""
+    return Builder(stored, str, trusted).build(stored.root)
+
+
+def revived(stored: Document, trusted: Callable[[], bool], reveal: Callable[[str], str]) -> Any:
+    """A document's value, to give to the agent."""
+    return Reviver(stored, str, trusted, reveal).build(stored.root)
+
+
+def as_recorded(value: object) -> Any:
+    """A live value as it would read from the store, so that the two can be compared."""
+    return viewed(Document.from_json(map_text(document(value).as_json(), vault.mask)), lambda: True)
+
+
+def copy_of(value: T, reveal: Callable[[str], str] = vault.reveal) -> T:
+    """A deep copy that runs none of the value's own code, with any masks in it undone."""
+    return revived(document(value), lambda: True, reveal)

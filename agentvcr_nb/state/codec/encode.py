@@ -1,9 +1,6 @@
-"""Turns live values into JSON nodes that keep types, order, sharing and cycles.
+"""Turns live values into nodes."""
 
-A node is `[kind, items, attrs, type, extra]`, without its empty tail. In it, a value is a JSON atom,
-`[number]` for another node, or `["tag", ...]` for a scalar. A document is `[value, node 1, node 2, ...]`.
-"""
-
+import base64
 import sys
 import types
 from collections import deque
@@ -16,9 +13,19 @@ from ..values import contents, kinds, opaque
 from ..values.contents import MISSING, Namespace
 from ..values.kinds import ATOM, DICT, ENUM, FOREIGN, HANDLE, OBJECT, OPAQUE, SCALAR, kind_of
 from ..values.scalars import ENCODERS, NotScalar
+from .nodes import (
+    NODE_OF_KIND,
+    BytesNode,
+    DequeNode,
+    Document,
+    HandleNode,
+    Link,
+    Node,
+    Pickle,
+    PickleNode,
+    Value,
+)
 
-Node = list[Any]
-Document = list[Any]
 Via = tuple[Any, ...]
 """The way by which a value was first reached: `(the parent's way, key)`, or `()`."""
 
@@ -29,13 +36,28 @@ _PROBED = 5000
 class Shadow:
     """A live value, with the children that it had when it was last read."""
 
-    __slots__ = ("attrs", "calm_at", "frozen", "items", "kind", "nid", "note", "pointers", "value", "via")
+    __slots__ = (
+        "attrs",
+        "calm_at",
+        "frozen",
+        "items",
+        "kind",
+        "left_out",
+        "nid",
+        "note",
+        "pointers",
+        "value",
+        "via",
+    )
 
     def __init__(self, value: Any, nid: int, kind: str, via: Via, note: str = "") -> None:
         self.value, self.nid, self.kind, self.via, self.note = value, nid, kind, via, note
         self.items: list[Any] = []
         self.attrs: list[Any] = []
         self.frozen = b""
+        """The pickle of a value that cannot be walked."""
+        self.left_out: frozenset[str] | None = None
+        """For a library's live object whose attributes are state: the names of those that are not."""
         self.pointers = b""
         """The addresses of a plain list's `items`, once it has been checked by itself."""
         self.calm_at = 0
@@ -50,10 +72,10 @@ class Shadow:
         return keys[::-1]
 
 
-def holds_only_data(value: Any) -> bool:
-    """A library's object that holds a lock or a socket is machinery, which must not be rewound."""
+def holds_only_data(value: object, limit: int | None = _PROBED) -> bool:
+    """Whether it can be copied whole: it has no lock, socket or function, and is within the limit."""
     todo, seen = [value], {id(value)}
-    while todo and len(seen) < _PROBED:
+    while todo and (limit is None or len(seen) < limit):
         held = todo.pop()
         kind = kind_of(type(held))
         if kind == HANDLE and not isinstance(held, type) and type(held) is not object:
@@ -101,12 +123,14 @@ def handle_type(value: Any) -> str:
 
 
 class Encoder:
+    """Numbers each container or object that it meets, and makes its node."""
+
     def __init__(self) -> None:
         self.shadows: dict[int, Shadow] = {}
         self.count = 0
         self._unread: deque[Shadow] = deque()
 
-    def encode(self, value: Any, via: Via = ()) -> Any:
+    def encode(self, value: Any, via: Via = ()) -> Value:
         cls = type(value)
         if cls is str:
             if len(value) <= settings.max_value_bytes:
@@ -167,6 +191,9 @@ class Encoder:
                 shadow.frozen = opaque.freeze(shadow.value)
             except opaque.Uncopyable as why:
                 shadow.kind, shadow.note, shadow.frozen = HANDLE, str(why), b""
+        elif (left_out := shadow.left_out) is not None:
+            attrs = contents.pairs(contents.read(shadow.value, OBJECT)[1])
+            shadow.attrs = [part for pair in attrs if pair[0] not in left_out for part in pair]
         elif type(shadow.value) is Inert:
             shadow.attrs = [part for pair in vars(shadow.value).items() for part in pair]
         elif shadow.kind != SCALAR:
@@ -176,27 +203,30 @@ class Encoder:
         value, kind, cls = shadow.value, shadow.kind, type(shadow.value)
         items = self.children(shadow, 0, len(shadow.items)) if shadow.items else []
         if cls in kinds.CONTAINERS and kind not in (HANDLE, kinds.DEQUE):
-            return [kind, items]
+            return NODE_OF_KIND[kind](items)
         attrs = self.named(shadow.attrs, shadow.via)
-        extra: Any = None
         if kind == HANDLE:
             note = value.note if cls is Handle else shadow.note
-            return [kind, items, attrs, handle_type(value), {"name": _name_of(value), "note": note}]
+            return HandleNode(
+                items, attrs, handle_type(value), Link(_name_of(value), note, shadow.left_out is not None)
+            )
+        type_name = value._type if cls is Inert else kinds.type_name(cls)
         if kind == OPAQUE:
-            extra = opaque.describe(value, shadow.frozen)
-        elif kind == SCALAR:
-            extra = ENCODERS[cls](value)
-        elif kind == kinds.DEQUE:
-            extra = deque.maxlen.__get__(value)
-        return [kind, items, attrs, value._type if cls is Inert else kinds.type_name(cls), extra]
+            return PickleNode(items, attrs, type_name, _stored_pickle(value, shadow.frozen))
+        if kind == SCALAR:
+            return BytesNode(items, attrs, type_name, ENCODERS[cls](value))
+        if kind == kinds.DEQUE:
+            return DequeNode(items, attrs, type_name, deque.maxlen.__get__(value))
+        return NODE_OF_KIND[kind](items, attrs, type_name)
 
-    def children(self, shadow: Shadow, start: int, stop: int) -> list[Any]:
+    def children(self, shadow: Shadow, start: int, stop: int) -> list[Value]:
         items, via = shadow.items[start:stop], shadow.via
         if shadow.kind == DICT:
             return self.named(items, via)
         return [self.encode(item, (via, at)) for at, item in enumerate(items, start)]
 
-    def named(self, flat: list[Any], via: Via) -> list[Any]:
+    def named(self, flat: list[Any], via: Via) -> list[Value]:
+        """Encodes keys and values in turn. A text under the name of a secret is masked."""
         encoded = flat.copy()
         for at in range(1, len(flat), 2):
             key, held = flat[at - 1], flat[at]
@@ -207,6 +237,12 @@ class Encoder:
         return encoded
 
 
-def document(value: Any, encoder: Encoder | None = None) -> Document:
+def _stored_pickle(value: object, frozen: bytes) -> Pickle:
+    if vault.found_in(frozen):
+        return Pickle(latin1=frozen.decode("latin-1"), shown=opaque.shown(value))
+    return Pickle(base64=base64.b64encode(frozen).decode(), shown=opaque.shown(value))
+
+
+def document(value: object, encoder: Encoder | None = None) -> Document:
     encoder = encoder or Encoder()
-    return [encoder.encode(value), *(node for _, node in encoder.drain())]
+    return Document(encoder.encode(value), [node for _, node in encoder.drain()])

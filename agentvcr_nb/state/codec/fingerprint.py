@@ -1,6 +1,9 @@
 """A hash that is equal for values that an agent would call the same.
 
 The order of keys and of set members does not count, and 120 is 120.0. True is not 1.
+
+The keys of calls are such hashes, and they are stored. A change here would make an old payment look new. So
+it is computed from the JSON on disk, and not from the types that read it.
 """
 
 import hashlib
@@ -12,7 +15,8 @@ from typing import Any
 from ...data.json_values import map_text
 from ...secrets.vault import vault
 from ..values import kinds
-from .encode import Document, document
+from .encode import document
+from .nodes import Document
 
 _DEEPEST = 150
 
@@ -21,11 +25,15 @@ def digest(text: str) -> str:
     return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=10).hexdigest()
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: object) -> str:
     return of_document(document(value))
 
 
-def of_document(doc: Document, mask: Callable[[str], str] = vault.mask) -> str:
+def of_document(stored: Document, mask: Callable[[str], str] = vault.mask) -> str:
+    return of_json(stored.as_json(), mask)
+
+
+def of_json(doc: list[Any], mask: Callable[[str], str] = vault.mask) -> str:
     done: dict[int, str] = {}
 
     def canonical(value: Any, depth: int) -> str:

@@ -1,13 +1,14 @@
 """Rebuilds the nodes of any moment from a tracker's deltas."""
 
 from collections.abc import Callable
-from typing import Any
 
-from ..tracking.tracker import Delta
-from .encode import Node
+from msgspec.structs import replace
+
+from ..values.contents import pairs
+from .nodes import Delta, Drop, Node, Put, Splice, Value, number_of
 
 Nodes = dict[int, Node]
-ROOT = [1]
+ROOT: Value = [1]
 _EVERY = 512
 
 
@@ -38,25 +39,37 @@ class Heap:
                 self._own.clear()
         return self._nodes
 
-    def _apply(self, change: list[Any]) -> None:
-        nid, nodes = change[0], self._nodes
-        if len(change) == 4:
-            if nid not in self._own:
-                nodes[nid] = [nodes[nid][0], list(nodes[nid][1]), *nodes[nid][2:]]
-                self._own.add(nid)
-            nodes[nid][1][change[1] : change[1] + change[2]] = change[3]
+    def _apply(self, change: Put | Splice | Drop) -> None:
+        number, nodes = change.number, self._nodes
+        if isinstance(change, Splice):
+            if number not in self._own:
+                # A saved copy of the heap may hold the same node.
+                nodes[number] = replace(nodes[number], items=nodes[number].items.copy())
+                self._own.add(number)
+            nodes[number].items[change.start : change.start + change.removed] = change.added
             return
-        self._own.discard(nid)
-        if len(change) == 2:
-            nodes[nid] = change[1]
+        self._own.discard(number)
+        if isinstance(change, Put):
+            nodes[number] = change.node
         else:
-            nodes.pop(nid, None)
+            nodes.pop(number, None)
 
 
-def entries(nodes: Nodes, ref: Any) -> dict[str, Any]:
+def node_at(nodes: Nodes, reference: Value) -> Node:
+    number = number_of(reference)
+    if number is None:
+        raise ValueError("a value is not the number of a node")
+    return nodes[number]
+
+
+def entries(nodes: Nodes, reference: Value) -> dict[str, Value]:
     """The still encoded entries of a dict with string keys, or the parts of a handle."""
-    if ref is None:
+    if reference is None:
         return {}
-    node = nodes[ref[0]]
-    flat = node[1] or (node[2] if len(node) > 2 else [])
-    return dict(zip(flat[::2], flat[1::2], strict=True))
+    node = node_at(nodes, reference)
+    return dict(pairs(node.items or node.attrs))
+
+
+def section(nodes: Nodes, name: str) -> dict[str, Value]:
+    """The entries of one part of the state's root, such as `spaces` or `env`."""
+    return entries(nodes, entries(nodes, ROOT)[name])

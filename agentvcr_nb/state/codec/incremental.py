@@ -5,15 +5,20 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..values.addresses import common_start
-from .decode import Builder
+from .decode import Builder, LiveChildren
+from .heap import Nodes
+from .nodes import Value
 
 
 class Rebuilder(Builder):
+    """Keeps the values that it has made until it is told that their nodes have changed."""
+
     def __init__(self, text: Callable[[str], str], trusted: Callable[[], bool]) -> None:
         super().__init__({}, text, trusted)
+        self.nodes: Nodes
         self._holders: dict[int, set[int]] = defaultdict(set)
-        self._sequences: dict[int, tuple[list[Any], list[Any]]] = {}
-        """The items that each had last, encoded and made, while none of those has changed."""
+        self._sequences: dict[int, tuple[list[Value], list[object]]] = {}
+        """For each sequence whose items are all unchanged: those items as nodes, and as values."""
 
     def forget(self, nids: Iterable[int]) -> None:
         """Drops the values of these nodes and of all that holds them."""
@@ -27,14 +32,12 @@ class Rebuilder(Builder):
                 self._sequences.pop(holder, None)
                 todo.append(holder)
 
-    def _value(self, encoded: Any, live: Any, path: str, holder: int) -> Any:
+    def _value(self, encoded: Value, live: object, path: str, holder: int) -> Any:
         if type(encoded) is list and type(encoded[0]) is int:
             self._holders[encoded[0]].add(holder)
         return super()._value(encoded, live, path, holder)
 
-    def _elements(
-        self, nid: int, encoded: list[Any], inside: Callable[[str, Any], tuple[Any, str]]
-    ) -> list[Any]:
+    def _elements(self, nid: int, encoded: list[Value], inside: LiveChildren) -> list[Any]:
         before, made = self._sequences.get(nid, ([], []))
         kept = common_start(before, encoded)
         items = made[:kept] + super()._elements(nid, encoded[kept:], inside)

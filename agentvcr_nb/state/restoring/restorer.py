@@ -3,17 +3,19 @@
 import functools
 import sys
 import types
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import VCRError
 from ...secrets.vault import MASK, MissingSecret
-from ..codec.decode import Builder, Reviver, Unavailable
-from ..codec.encode import Node, document, handle_type
-from ..codec.heap import ROOT, Nodes, entries
+from ..codec.decode import Builder, LiveChildren, Reviver, Unavailable
+from ..codec.encode import document, handle_type
+from ..codec.heap import ROOT, Nodes, entries, node_at, section
+from ..codec.nodes import DequeNode, HandleNode, Node, Value, number_of
 from ..values import contents, kinds
-from ..values.contents import MISSING, Namespace, pairs
+from ..values.contents import MISSING, Globals, Namespace, pairs
 from ..values.kinds import DICT, HANDLE
 from .undo import Undo
 
@@ -22,42 +24,54 @@ from .undo import Undo
 class LiveObjects:
     """The objects of a run that this process made."""
 
-    start: dict[int, Any] = field(default_factory=dict)
+    start: dict[int, object] = field(default_factory=dict)
     """Node number -> the object that the run started with."""
     seen: dict[int, type] = field(default_factory=dict)
     """The id and type of each object that it had at its start or its end."""
-    results: dict[tuple[int, int], Any] = field(default_factory=dict)
+    results: dict[tuple[int, int], object] = field(default_factory=dict)
     """(Step, node number) -> a handle that a tool returned."""
 
-    def saw(self, value: Any) -> bool:
+    function: Callable[..., object] | None = None
+    """The function of a tracked call, for where no name leads to it."""
+
+    def saw(self, value: object) -> bool:
         return self.seen.get(id(value)) is type(value)
 
 
 class Restorer(Reviver):
+    """Writes recorded nodes into the objects that exist now, and notes each write for the rollback."""
+
     def __init__(
         self,
         nodes: Nodes,
+        end: Nodes,
         text: Callable[[str], str],
         reveal: Callable[[str], str],
         memory: LiveObjects,
         undo: Undo,
     ) -> None:
+        """`nodes` are those at the start of the recording, and `end` those at its end."""
         super().__init__(nodes, text, lambda: True, reveal)
+        self._end = end
+        self._libraries: deque[tuple[int, object, str]] = deque()
+        """The libraries' live objects that were found, and whose attributes are still to be restored."""
         self._memory, self._undo = memory, undo
         self._taken: set[int] = set()
-        self._root = entries(nodes, ROOT)
+        self.nodes: Nodes
 
-    def learn_secrets(self, main: dict[str, Any]) -> None:
+    def learn_secrets(self, main: Globals) -> None:
         """A new process meets the secrets in the live variables, so that their masks can be undone."""
-        spaces = entries(self.nodes, self._root["spaces"])
+        spaces = section(self.nodes, "spaces")
         names = entries(self.nodes, spaces.get(main.get("__name__", "__main__")))
         document({name: held for name, held in list(main.items()) if name in names or type(held) is str})
 
-    def variables(self, main: dict[str, Any], optional: set[str]) -> None:
+    def variables(self, main: Globals, optional: set[str]) -> None:
         """`optional` names are the ones that the program sets itself before it reads them."""
-        for module, ref in entries(self.nodes, self._root["spaces"]).items():
+        for module, ref in section(self.nodes, "spaces").items():
             own = module == main.get("__name__", "__main__")
-            values = main if own else getattr(self.named(self.nodes[ref[0]]), "__dict__", None)
+            node = node_at(self.nodes, ref)
+            assert isinstance(node, HandleNode)
+            values = main if own else getattr(self.named(node), "__dict__", None)
             if values is None:
                 raise VCRError(f"The run needs the module {module}, which cannot be imported here.")
             self._undo.note_variables(values)
@@ -68,29 +82,109 @@ class Restorer(Reviver):
                 except VCRError:
                     if not own or name not in optional:
                         raise
-        for name, ref in entries(self.nodes, self._root["classes"]).items():
+        for name, ref in section(self.nodes, "classes").items():
             if (cls := self.class_named(name)) is not None and "<" not in name:
                 self.restore(ref, cls, cls.__name__)
 
-    def call(self, live: Any) -> Any:
+    def call(self, live: object) -> Any:
         """The function and the arguments of a tracked call."""
-        return self.restore(self._root["call"], live, "")
+        return self.restore(entries(self.nodes, ROOT)["call"], live, "")
 
-    def restore(self, encoded: Any, live: Any, path: str) -> Any:
-        made = set(self.made)
+    def attrs_to_fill(self, nid: int, node: Node, value: object, path: str) -> list[Value]:
+        if isinstance(node, HandleNode) and node.link.walked:
+            self._libraries.append((nid, value, path))
+            return []
+        return node.attrs
+
+    def library_objects(self) -> list[str]:
+        """Restores the attributes of the libraries' live objects, and gives warnings.
+
+        A library's insides may differ in a new process. So each attribute is restored by itself, and one that
+        cannot be stays as it is. That matters only if the run had changed it.
+        """
+        warnings = []
+        while self._libraries:
+            nid, value, path = self._libraries.popleft()
+            node = self.nodes[nid]
+            if handle_type(value) != node.type_name:  # the user has put a stand-in there
+                continue
+            self._undo.note(value, kinds.OBJECT)
+            now = dict(pairs(contents.read(value, kinds.OBJECT)[1]))
+            first = {self._stored_text(name): held for name, held in pairs(node.attrs)}
+            last = {self._stored_text(name): held for name, held in pairs(self._end.get(nid, node).attrs)}
+            for name in last.keys() - first.keys():
+                contents.set_attr(value, name, MISSING)
+            for name, encoded in first.items():
+                live = now.get(name, MISSING)
+                if self._is_live_leaf(encoded, live):
+                    continue
+                try:
+                    contents.set_attr(value, name, self._attempt(encoded, live, f"{path}.{name}"))
+                except VCRError as problem:
+                    if encoded != last.get(name) or self._changed_in_the_run(encoded):
+                        cause = str(problem).rstrip(".")
+                        warnings.append(
+                            f"{path}.{name} could not be rewound, and is used as it is now: {cause}."
+                        )
+        return warnings
+
+    def _is_live_leaf(self, encoded: Value, live: object) -> bool:
+        """The library may have replaced a connection since. The one that it has now is the one that works."""
+        number = number_of(encoded)
+        node = None if number is None else self.nodes[number]
+        if not isinstance(node, HandleNode) or node.attrs or node.link.name:
+            return False
+        return handle_type(live) == node.type_name
+
+    def _changed_in_the_run(self, encoded: Value) -> bool:
+        todo, seen = [encoded], set()
+        while todo:
+            number = number_of(todo.pop())
+            if number is None or number in seen:
+                continue
+            seen.add(number)
+            node = self.nodes[number]
+            if not isinstance(node, HandleNode):
+                if node != self._end.get(number):
+                    return True
+                todo += node.items + node.attrs
+        return False
+
+    def restore(self, encoded: Value, live: object, path: str) -> Any:
+        try:
+            return self._attempt(encoded, live, path)
+        except Unavailable as problem:
+            raise VCRError(
+                f"The run cannot start: {problem}. Run the cells that set it up, and try again."
+            ) from None
+
+    def _attempt(self, encoded: Value, live: object, path: str) -> object:
+        """After a failure, the values that were half made are forgotten."""
+        made = len(self.made)
         try:
             return self.build(encoded, live, path)
-        except VCRError as problem:
+        except VCRError:
             self._unfilled.clear()
             self._hashed.clear()
-            self.made = {nid: value for nid, value in self.made.items() if nid in made}
-            if isinstance(problem, Unavailable):
-                raise VCRError(
-                    f"The run cannot start: {problem}. Run the cells that set it up, and try again."
-                ) from None
+            while len(self.made) > made:
+                self._taken.discard(id(self.made.popitem()[1]))
             raise
 
-    def text(self, stored: str, live: Any, path: str) -> str:
+    def drop_what_the_run_made(self, main: Globals) -> None:
+        """Removes the variables that the run created, and the modules that it was the first to import."""
+        unset = section(self.nodes, "unset")
+        for module, ref in section(self._end, "spaces").items():
+            own = module == main.get("__name__", "__main__")
+            values = main if own else getattr(sys.modules.get(module), "__dict__", {})
+            self._undo.note_variables(values)
+            for name in entries(self._end, ref):
+                if f"{module}:{name}" in unset:
+                    values.pop(name, None)
+        for module in section(self._end, "imported"):
+            if module in sys.modules:
+                self._undo.later(functools.partial(sys.modules.update, {module: sys.modules.pop(module)}))
+
+    def text(self, stored: str, live: object, path: str) -> str:
         try:
             return super().text(stored, live, path)
         except MissingSecret:
@@ -99,8 +193,8 @@ class Restorer(Reviver):
                 return live
             raise
 
-    def _choose(self, nid: int, live: Any, fits: Callable[[Any], bool]) -> Any:
-        """What is at the path now if the user has made it since, or else the run's own object."""
+    def _choose(self, nid: int, live: object, fits: Callable[[Any], bool]) -> Any:
+        """Picks the object to restore into: the run's own, unless the user has put a new one at its path."""
         remembered = self._memory.start.get(nid, MISSING)
         mine = remembered is not MISSING and self._memory.saw(live)
         for candidate in (remembered, live) if mine else (live, remembered):
@@ -108,29 +202,31 @@ class Restorer(Reviver):
                 return candidate
         return MISSING
 
-    def existing(self, nid: int, node: Node, live: Any) -> Any:
-        wanted = self._stored_text(node[3]) if len(node) > 2 else None
+    def existing(self, nid: int, node: Node, live: object) -> Any:
+        wanted = self._stored_text(node.type_name)
 
         def fits(value: Any) -> bool:
             cls = type(value)
-            same = kinds.type_name(cls) == wanted if wanted else kinds.CONTAINERS.get(cls) == node[0]
+            same = kinds.type_name(cls) == wanted if wanted else kinds.CONTAINERS.get(cls) == node.kind
             return (
-                same and id(value) not in self._taken and (node[0] != kinds.DEQUE or value.maxlen == node[4])
+                same
+                and id(value) not in self._taken
+                and (type(node) is not DequeNode or value.maxlen == node.maxlen)
             )
 
         found = self._choose(nid, live, fits)
         self._taken.add(id(found))
         return found
 
-    def handle(self, nid: int, node: Node, live: Any, path: str) -> Any:
+    def handle(self, nid: int, node: HandleNode, live: object, path: str) -> Any:
         def fits(value: Any) -> bool:
             # The user may have put a stand-in of another type in the place of a client.
             stands_in = kinds.kind_of(type(value)) in (HANDLE, kinds.FOREIGN, kinds.OBJECT) and value is live
-            return handle_type(value) == node[3] or (stands_in and not self._memory.saw(value))
+            return handle_type(value) == node.type_name or (stands_in and not self._memory.saw(value))
 
         named = self.named(node)
         remembered = self._memory.start.get(nid, MISSING)
-        redefined = named is not MISSING and named is not remembered and handle_type(named) == node[3]
+        redefined = named is not MISSING and named is not remembered and handle_type(named) == node.type_name
         # A decorator's wrapper has taken the name of the function that it holds.
         if redefined and not hasattr(named, "__wrapped__") and not _is_edited_in(live, node, self._memory):
             return named
@@ -138,7 +234,7 @@ class Restorer(Reviver):
         if type(found) is types.MethodType:
             return self._rebound(found)
         if found is MISSING and named is MISSING:
-            what = node[3].rpartition(":")[2]
+            what = node.short_type
             raise Unavailable(f"{path} was a live {what}, and there is none at that path now")
         return named if found is MISSING else found
 
@@ -158,7 +254,7 @@ class Restorer(Reviver):
             return
         self._undo.later(lambda: object.__setattr__(value, "__class__", old))
 
-    def live_children(self, live: Any, kind: str, path: str) -> Callable[[str, Any], tuple[Any, str]]:
+    def live_children(self, live: object, kind: str, path: str) -> LiveChildren:
         live_kind = kinds.kind_of(type(live))
         readable = live is not MISSING and (kind in (live_kind, HANDLE) or live_kind == kinds.FOREIGN)
         items, attrs = contents.read(live, kind) if readable else ([], [])
@@ -175,6 +271,8 @@ class Restorer(Reviver):
         return inside
 
     def write(self, value: Any, kind: str, items: list[Any], attrs: list[Any]) -> None:
+        if kind == HANDLE and not attrs:
+            return
         self._undo.note(value, kind)
         if kind != HANDLE:
             Builder.write(self, value, kind, items, attrs)
@@ -190,22 +288,7 @@ def _plain(key: Any) -> bool:
     return kinds.kind_of(type(key)) in (kinds.ATOM, kinds.SCALAR, kinds.ENUM)
 
 
-def _is_edited_in(live: Any, node: Node, memory: LiveObjects) -> bool:
+def _is_edited_in(live: object, node: HandleNode, memory: LiveObjects) -> bool:
     """Whether the user has bound this path to a function of another name since the run."""
-    other = type(live) is types.FunctionType and kinds.type_name(live) != node[4]["name"]
+    other = type(live) is types.FunctionType and kinds.type_name(live) != node.link.name
     return other and not memory.saw(live)
-
-
-def drop_what_the_run_made(start: Nodes, end: Nodes, main: dict[str, Any], undo: Undo) -> None:
-    """Removes the variables that a run created, and the modules that it was the first to import."""
-    unset = entries(start, entries(start, ROOT)["unset"])
-    for module, ref in entries(end, entries(end, ROOT)["spaces"]).items():
-        own = module == main.get("__name__", "__main__")
-        values = main if own else getattr(sys.modules.get(module), "__dict__", {})
-        undo.note_variables(values)
-        for name in entries(end, ref):
-            if f"{module}:{name}" in unset:
-                values.pop(name, None)
-    for module in entries(end, entries(end, ROOT)["imported"]):
-        if module in sys.modules:
-            undo.later(functools.partial(sys.modules.update, {module: sys.modules.pop(module)}))

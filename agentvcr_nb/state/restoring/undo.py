@@ -1,25 +1,22 @@
 """Puts the notebook's variables back as they were before a fork."""
 
-import contextlib
 import pickle
-from collections.abc import Callable
-from typing import Any
 
+from ...data.undo_stack import UndoStack
 from ..codec.encode import Shadow
 from ..tracking.bytecode import is_shell_name
 from ..values import contents, kinds, opaque
-from ..values.contents import Namespace
+from ..values.contents import Globals, Namespace
 
 
-class Undo:
+class Undo(UndoStack):
+    """Notes what values hold before they are written to."""
+
     def __init__(self) -> None:
+        super().__init__()
         self._noted: set[int] = set()
-        self._steps: list[Callable[[], Any]] = []
 
-    def later(self, step: Callable[[], Any]) -> None:
-        self._steps.append(step)
-
-    def note(self, value: Any, kind: str) -> None:
+    def note(self, value: object, kind: str) -> None:
         """Remembers what a value holds now, unless it was noted before."""
         if type(value) is Namespace:
             self.note_variables(value.values)
@@ -29,14 +26,16 @@ class Undo:
 
     def note_shadow(self, shadow: Shadow) -> None:
         value, frozen = shadow.value, shadow.frozen
-        if shadow.kind != kinds.OPAQUE:
+        if shadow.left_out is not None:
+            self.note(value, kinds.OBJECT)
+        elif shadow.kind != kinds.OPAQUE:
             self.note(value, shadow.kind)
         elif self._first(value):
             self.later(
                 lambda: opaque.freeze(value) == frozen or opaque.overwrite(value, pickle.loads(frozen))
             )
 
-    def note_variables(self, values: dict[str, Any]) -> None:
+    def note_variables(self, values: Globals) -> None:
         if not self._first(values):
             return
         before = {name: held for name, held in values.items() if not is_shell_name(name)}
@@ -48,13 +47,7 @@ class Undo:
 
         self.later(put_back)
 
-    def _first(self, value: Any) -> bool:
+    def _first(self, value: object) -> bool:
         first = id(value) not in self._noted
         self._noted.add(id(value))
         return first
-
-    def roll_back(self) -> None:
-        while self._steps:
-            # One value that refuses must not keep the others from going back.
-            with contextlib.suppress(Exception):
-                self._steps.pop()()

@@ -12,7 +12,6 @@ from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from ..codec.fingerprint import digest
-from ..values import kinds
 from ..values.usercode import code_of, is_user_class, is_user_function
 
 _GLOBAL = {f"{verb}_{noun}" for verb in ("LOAD", "STORE", "DELETE") for noun in ("NAME", "GLOBAL")}
@@ -79,8 +78,12 @@ def methods_of(cls: type) -> Iterator[FunctionType]:
                 yield member
 
 
-def user_things_inside(handle: Any) -> Iterator[Any]:
-    """The user's functions and objects that a library's object holds, such as a graph's nodes."""
+def user_things_inside(handle: object, unsearched: set[str]) -> Iterator[object]:
+    """The user's functions and objects that a library's object holds, such as a graph's nodes.
+
+    The objects of the `unsearched` packages are passed by.
+    """
+    todo: deque[Any]
     todo, seen = deque([handle]), {id(handle)}
     while todo and len(seen) < _SEARCHED:
         held = todo.popleft()
@@ -91,15 +94,17 @@ def user_things_inside(handle: Any) -> Iterator[Any]:
             issubclass(cls, type) and "<locals>" in held.__qualname__
         ):  # made by a decorator, around a function
             todo += [member for member in vars(held).values() if type(member) is staticmethod]
-        elif not issubclass(cls, type | ModuleType | FrameType | CodeType) and not _is_machinery(cls):
+        elif (
+            not issubclass(cls, type | ModuleType | FrameType | CodeType) and _package(cls) not in unsearched
+        ):
             inside = held.__closure__ or () if cls is FunctionType else gc.get_referents(held)
             fresh = {id(x): x for x in inside if gc.is_tracked(x) and id(x) not in seen}
             seen.update(fresh)
             todo += fresh.values()
 
 
-def _is_machinery(cls: type) -> bool:
-    return str(cls.__module__).partition(".")[0] in kinds.MACHINERY
+def _package(cls: type) -> str:
+    return str(cls.__module__).partition(".")[0]
 
 
 def code_hash(function: FunctionType) -> str:

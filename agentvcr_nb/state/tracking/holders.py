@@ -14,6 +14,8 @@ def holders_of(shadow: Shadow) -> list[Any] | None:
     """Objects of which one shows each change of the value in its referents or keys, if there are such."""
     value, kind = shadow.value, shadow.kind
     cls = type(value)
+    if shadow.left_out is not None:
+        return _of_object(value)
     if kind == kinds.HANDLE:
         return _of_handle(value)
     if cls is dict:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
 
-from ..codec.encode import Shadow
+from ..codec.encode import Shadow, holds_only_data
 from ..compare import same
 from ..values import contents, kinds, opaque
 from ..values.contents import MISSING, Namespace, pairs
@@ -22,13 +22,16 @@ from .tracker import Journal, Tracker, splice
 Route = tuple[Any, ...]
 """Pairs of `.` or `[` and a key, or `@` and a module's name. Flat."""
 Mutation = tuple[Route, str, Any, Any]
+"""The route to an object, a verb such as `set[` or `splice`, where in the object, and the new content."""
+Anchors = dict[str, Any]
+"""Where routes start: a call's `arguments`, its `self` and its `function`."""
 
 
 class Reach:
     """The routes to what a tool could reach when it was called. It searches only as far as asked."""
 
-    def __init__(self, tracker: Tracker, anchors: dict[str, Any], journal: Journal) -> None:
-        self._tracker, self._journal = tracker, journal
+    def __init__(self, tracker: Tracker, anchors: Anchors, journal: Journal) -> None:
+        self.tracker, self._journal = tracker, journal
         self._routes: dict[int, Route] = {}
         self._todo: deque[tuple[Any, Route]] = deque((v, ("[", k)) for k, v in anchors.items())
         self._todo += ((v, ("[", "arguments", "[", k)) for k, v in anchors["arguments"].items())
@@ -51,7 +54,7 @@ class Reach:
         return self._journal.get(shadow.nid, (shadow, shadow.items, shadow.attrs))[1:]
 
     def _visit(self, value: Any, route: Route) -> None:
-        shadow = self._tracker.shadows.get(id(value))
+        shadow = self.tracker.shadows.get(id(value))
         if shadow is None or id(value) in self._routes:
             return
         self._routes[id(value)] = route
@@ -64,7 +67,7 @@ class Reach:
         if is_user_function(value):
             self._code(value)
         elif is_user_module(value):
-            self._modules.append(self._tracker.roots.space(vars(value)))
+            self._modules.append(self.tracker.roots.space(vars(value)))
             self._name(self._modules[-1], self._attributes)
         elif type(value) not in kinds.CONTAINERS:
             cls = value if isinstance(value, type) else type(value)
@@ -78,12 +81,12 @@ class Reach:
             self._codes.add(id(function))
             found = names_in(code_of(function))
             self._attributes.update(found.attributes)
-            self._name(self._tracker.roots.space(function.__globals__), found.variables)
+            self._name(self.tracker.roots.space(function.__globals__), found.variables)
             for space in self._modules:
                 self._name(space, found.attributes)
 
     def _name(self, space: Namespace, names: Any) -> None:
-        shadow = self._tracker.shadows.get(id(space))
+        shadow = self.tracker.shadows.get(id(space))
         held = dict(pairs(self._before(shadow)[1])) if shadow else {}
         for name in sorted(names):
             self.variables.add((space.module, name))
@@ -91,7 +94,7 @@ class Reach:
 
 
 def changes(journal: Journal, reach: Reach, born: int, skip: Callable[[Shadow], bool]) -> list[Mutation]:
-    """`born` is the number of the last node from before the call."""
+    """`born` is the number of the newest node that is older than the call."""
     found: list[Mutation] = []
     for shadow, items, attrs in list(journal.values()):
         value = shadow.value
@@ -101,8 +104,11 @@ def changes(journal: Journal, reach: Reach, born: int, skip: Callable[[Shadow], 
             named = _keyed(("@", value.module), ".", attrs, shadow.attrs)
             found += [change for change in named if reach.names(value.module, change[2])]
         elif (route := reach.route(value)) is not None:
-            found += _keyed(route, ".", attrs, shadow.attrs)
-            found += _items(route, shadow, items)
+            own = [*_keyed(route, ".", attrs, shadow.attrs), *_items(route, shadow, items)]
+            if reach.tracker.is_a_librarys(shadow, itself=True):
+                # A connection that a library has opened meanwhile cannot be served. It will open another.
+                own = [change for change in own if holds_only_data(change[2:], limit=None)]
+            found += own
     return found
 
 
@@ -132,7 +138,7 @@ def _items(route: Route, shadow: Shadow, old: list[Any]) -> Iterator[Mutation]:
         yield route, "splice", (start, old_stop, len(old)), new[start:new_stop]
 
 
-def follow(anchors: dict[str, Any], route: Route) -> Any:
+def follow(anchors: Anchors, route: Route) -> Any:
     value: Any = anchors
     for how, key in pairs(list(route)):
         if how == "@":
@@ -156,7 +162,7 @@ def _kind(value: Any) -> str:
     return kinds.OBJECT if kind == kinds.FOREIGN else kind
 
 
-def apply(anchors: dict[str, Any], made: list[Mutation], *, overlapped: bool) -> list[str]:
+def apply(anchors: Anchors, made: list[Mutation], *, overlapped: bool) -> list[str]:
     """Makes the changes again. Returns the places where the state was not what the tool had found.
 
     A tool that overlapped with others has their changes among its own, so some may be there already.

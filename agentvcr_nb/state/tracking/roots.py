@@ -13,7 +13,10 @@ from .bytecode import is_shell_name, methods_of, names_in, user_things_inside
 
 
 class Roots:
-    def __init__(self) -> None:
+    """The modules, names and classes from which a run's state is reached."""
+
+    def __init__(self, *, searches_sdks: bool) -> None:
+        self._unsearched = kinds.MACHINERY if searches_sdks else kinds.MACHINERY | {"openai", "anthropic"}
         self.spaces: dict[str, Namespace] = {}
         self.classes: dict[str, type] = {}
         self.functions: dict[FunctionType, None] = {}
@@ -88,8 +91,11 @@ class Roots:
                 self._function(method)
 
     def _search(self, handle: Any) -> None:
-        """What a handle holds has no path through it, so it is kept under a variable that also holds it."""
-        inside = {id(thing): thing for thing in user_things_inside(handle)}
+        """Meets the user's functions and objects inside a handle.
+
+        Any variable that holds one becomes a root.
+        """
+        inside = {id(thing): thing for thing in user_things_inside(handle, self._unsearched)}
         for thing in inside.values():
             self.meet(thing)
         for space in list(self.spaces.values()) if inside else ():

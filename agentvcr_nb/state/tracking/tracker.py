@@ -2,9 +2,6 @@
 
 Children are compared by identity with those seen last time. Equality would miss 1 becoming True, a
 new key order, and one list becoming two.
-
-A delta is a list of `[number, node]`, `[number, start, removed, added]` for a splice of a node's
-items, and `[number]` for a node that nothing refers to any more.
 """
 
 from collections.abc import Callable
@@ -13,23 +10,28 @@ from itertools import chain, compress, count
 from operator import is_not
 from typing import Any
 
-from ..codec.encode import Encoder, Shadow
+from ..codec.encode import Encoder, Shadow, Via
+from ..codec.nodes import Delta, Drop, Put, Splice
 from ..values import kinds
 from ..values.addresses import addresses, common_start, identical
 from ..values.contents import Namespace
 from ..values.kinds import DICT, HANDLE, LIST, OPAQUE
+from . import libraries
 from .blocks import Blocks
 from .holders import holders_of
 from .roots import Roots
 
-Delta = list[list[Any]]
 Journal = dict[int, tuple[Shadow, list[Any], list[Any]]]
 """Node number -> its shadow, and the items and attributes that it had before it first changed."""
 
 _RESTLESS = 16
-"""For how many scans a value that has changed is checked by itself."""
+"""A value that has changed is checked by itself for this many scans, before a block takes it back."""
 _UNFIT = 1024
-"""The same for a value that no block can check."""
+"""A value that no block can check is offered again after this many scans."""
+
+
+_MOST_OPENED = 2000
+"""How many of the libraries' live objects are followed at a time. They can lead to a whole process."""
 
 
 def splice(old: list[Any], new: list[Any], stride: int = 1) -> tuple[int, int, int]:
@@ -45,16 +47,27 @@ def splice(old: list[Any], new: list[Any], stride: int = 1) -> tuple[int, int, i
 
 
 class Tracker(Encoder):
-    def __init__(self) -> None:
+    """An encoder that keeps its shadows, and compares them with the live values at each scan."""
+
+    def __init__(self, *, opens_libraries: bool = True) -> None:
+        """Without `opens_libraries` it keeps to the rules of format 1, which left their objects closed."""
         super().__init__()
-        self.roots = Roots()
+        self.roots = Roots(searches_sdks=opens_libraries)
         self.root: dict[str, Any] = {"spaces": self.roots.spaces, "classes": self.roots.classes}
         """Node 1. Whatever is put in here is followed."""
         self.journals: list[Journal] = []
         self.on_met: Callable[[Shadow], None] = lambda shadow: None
         self._single: list[Shadow] = []
-        """Checked one by one."""
+        """The values that are checked one by one."""
         self._blocks = Blocks()
+        self._unopened: list[Shadow] = []
+        """Handles that may be a library's objects.
+
+        They are opened last, so the user's own paths come first.
+        """
+        self._opened: dict[int, Via] = {}
+        """The ways to those that were opened, by their ids."""
+        self._most_opened = _MOST_OPENED if opens_libraries else 0
         self._scans = 0
         self._sweep_at = 512
         self.encode(self.root)
@@ -74,6 +87,8 @@ class Tracker(Encoder):
             self.roots.meet(shadow.value, handle=True)
             if shadow.attrs or issubclass(cls, (Namespace, *kinds.CODE)):
                 self._single.append(shadow)
+            elif self._most_opened and not shadow.note:
+                self._unopened.append(shadow)
         elif cls not in kinds.CONTAINERS:
             self.roots.meet(shadow.value)
             if kind == OPAQUE:
@@ -94,9 +109,11 @@ class Tracker(Encoder):
             self._check(shadow, delta)
         while True:
             for shadow, node in self.drain():
-                delta.append([shadow.nid, node])
+                delta.append(Put(shadow.nid, node))
             if not self.roots.grew:
-                break
+                if not self._open_libraries(delta):
+                    break
+                continue
             self.roots.grew = False
             for holder in (*self.root.values(), *self.roots.spaces.values()):
                 if known := self.shadows.get(id(holder)):
@@ -104,6 +121,38 @@ class Tracker(Encoder):
         if len(self.shadows) > self._sweep_at:
             self._sweep(delta)
         return delta
+
+    def _open_libraries(self, delta: Delta) -> bool:
+        """Starts to follow the attributes of the libraries' live objects that were met.
+
+        Says if there were any.
+        """
+        unopened, self._unopened, count = self._unopened, [], len(self._opened)
+        for shadow in unopened:
+            if len(self._opened) >= self._most_opened:
+                break
+            shadow.left_out = libraries.left_out(shadow.value)
+            if shadow.left_out is not None:
+                if shadow.left_out:
+                    shadow.note = f"too large to follow: {', '.join(sorted(shadow.left_out))}"
+                self._opened[id(shadow.via)] = shadow.via
+                if not self._settle(shadow):
+                    self._single.append(shadow)
+                self.read(shadow)
+                delta.append(Put(shadow.nid, self.node(shadow)))
+        return len(self._opened) > count
+
+    def is_a_librarys(self, shadow: Shadow, *, itself: bool = False) -> bool:
+        """Whether it was reached through a library's live object.
+
+        With `itself`, such an object counts too.
+        """
+        via = shadow.via if itself or not shadow.via else shadow.via[0]
+        while via and self._opened:
+            if id(via) in self._opened:
+                return True
+            via = via[0]
+        return False
 
     def _settle(self, shadow: Shadow) -> bool:
         """Hands the value to the blocks, if they can check it. It must be read afterwards."""
@@ -124,18 +173,24 @@ class Tracker(Encoder):
         else:
             self.read(shadow)
             same_attrs, grew = not (attrs or shadow.attrs) or identical(attrs, shadow.attrs), False
-            if shadow.frozen == frozen if kind == OPAQUE else same_attrs and identical(items, shadow.items):
+            if kind == OPAQUE:
+                unchanged = shadow.frozen == frozen
+            else:
+                unchanged = same_attrs and identical(items, shadow.items)
+            if unchanged:
                 return
         shadow.calm_at = self._scans + _RESTLESS
         for journal in self.journals:
             journal.setdefault(shadow.nid, (shadow, items, attrs))
         if grew:
-            delta.append([shadow.nid, len(items), 0, self.children(shadow, len(items), len(shadow.items))])
+            delta.append(
+                Splice(shadow.nid, len(items), 0, self.children(shadow, len(items), len(shadow.items)))
+            )
         elif same_attrs and kind != OPAQUE:
             start, old_stop, new_stop = splice(items, shadow.items, 2 if kind == DICT else 1)
-            delta.append([shadow.nid, start, old_stop - start, self.children(shadow, start, new_stop)])
+            delta.append(Splice(shadow.nid, start, old_stop - start, self.children(shadow, start, new_stop)))
         else:
-            delta.append([shadow.nid, self.node(shadow)])
+            delta.append(Put(shadow.nid, self.node(shadow)))
 
     def _sweep(self, delta: Delta) -> None:
         shadows = self.shadows
@@ -153,7 +208,10 @@ class Tracker(Encoder):
         if len(alive) == len(shadows):
             return
         gone = [shadow for key, shadow in shadows.items() if key not in alive]
-        delta += ([shadow.nid] for shadow in gone)
+        delta += (Drop(shadow.nid) for shadow in gone)
         self.shadows = alive
         self._blocks.remove(set(gone))
+        for shadow in gone:
+            if shadow.left_out is not None:
+                self._opened.pop(id(shadow.via), None)
         self._single = [shadow for shadow in self._single if id(shadow.value) in alive]

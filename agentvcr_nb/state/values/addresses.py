@@ -1,6 +1,8 @@
 """Compares long sequences by identity. `map(is_, ...)` takes six times as long as comparing the pointers."""
 
 import ctypes
+import sys
+from array import array
 from collections.abc import Sequence
 from itertools import compress, count
 from operator import is_, is_not
@@ -8,22 +10,38 @@ from typing import Any
 
 _LONG = 40
 _items_from: Any = ctypes.cast(tuple.__basicsize__, ctypes.POINTER(ctypes.c_char))
-"""At index `id(values)` it has the first item. To slice it is quicker than to call `string_at`."""
+"""A tuple's first item is at index `id(tuple)` of this. Slicing it is quicker than calling `string_at`."""
 
 
-def addresses(values: tuple[Any, ...]) -> bytes:
-    """The ids of a plain tuple's items. They tell the items from all others while these are kept alive."""
+def _from_memory(values: tuple[object, ...]) -> bytes:
     start = id(values)
     return _items_from[start : start + len(values) * tuple.__itemsize__]
 
 
-def identical(a: Sequence[Any], b: Sequence[Any]) -> bool:
+def _from_ids(values: tuple[object, ...]) -> bytes:
+    return array("Q", map(id, values)).tobytes()
+
+
+def _memory_is_as_expected() -> bool:
+    """Reads only inside a tuple of our own, so a layout that differs gives wrong bytes and no crash."""
+    probe = (object(), None, 1.5, "text")
+    fits = sys.implementation.name == "cpython" and sys.getsizeof(probe) >= tuple.__basicsize__ + 8 * len(
+        probe
+    )
+    return fits and tuple.__itemsize__ == 8 and _from_memory(probe) == _from_ids(probe)
+
+
+addresses = _from_memory if _memory_is_as_expected() else _from_ids
+"""The ids of a plain tuple's items. They tell the items from all others while these are kept alive."""
+
+
+def identical(a: Sequence[object], b: Sequence[object]) -> bool:
     if len(a) != len(b):
         return False
     return all(map(is_, a, b)) if len(a) < _LONG else addresses(tuple(a)) == addresses(tuple(b))
 
 
-def common_start(a: list[Any], b: list[Any]) -> int:
+def common_start(a: Sequence[object], b: Sequence[object]) -> int:
     """How many items at the start are the same objects."""
     shortest = min(len(a), len(b))
     if shortest and a[shortest - 1] is b[shortest - 1] and identical(a[:shortest], b[:shortest]):

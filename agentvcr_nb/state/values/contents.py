@@ -20,6 +20,8 @@ from .kinds import DEQUE, DICT, ERROR, FROZENSET, HANDLE, LIST, SET, TUPLE
 from .usercode import code_of, is_user_class, is_user_function
 
 Contents = tuple[list[Any], list[Any]]
+Globals = dict[str, Any]
+"""The variables of a module or of a notebook."""
 MISSING: Any = type("Missing", (), {"__repr__": lambda self: "<missing>"})()
 
 _SEQUENCES: dict[str, Any] = {LIST: list, TUPLE: tuple, SET: set, FROZENSET: frozenset, DEQUE: deque}

@@ -5,10 +5,12 @@ import enum
 import functools
 import itertools
 import struct
+import sys
 import types
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from ...errors import VCRError
 from .scalars import ENCODERS
 from .usercode import PACKAGE, is_user_class
 
@@ -24,7 +26,7 @@ SCALAR = "b"
 
 ATOM, ENUM = "atom", "enum"
 FOREIGN = "foreign"
-"""A library's plain object: an OBJECT if it holds only data, else a HANDLE."""
+"""A library's plain object: an OBJECT if it holds only data, and else a HANDLE whose data may be state."""
 
 CONTAINERS: dict[type, str] = {
     dict: DICT,
@@ -43,7 +45,7 @@ _LIVE_MODULES = {
     *("os", "contextvars", "_contextvars", "typing", "unittest", "contextlib", "anyio", "http", "smtplib"),
     *("IPython", "ipykernel", "ipywidgets", "traitlets", "matplotlib", "plotly", "_pytest", "tqdm", "rich"),
 }
-MACHINERY = (_LIVE_MODULES - {"typing", "contextlib"}) | {PACKAGE, "httpx", "httpx2", "openai", "anthropic"}
+MACHINERY = (_LIVE_MODULES - {"typing", "contextlib"}) | {PACKAGE, "httpx", "httpx2"}
 """Packages whose objects lead to the whole process, and to nothing of the agent's."""
 _LIVE_SUFFIXES = (
     "Client",
@@ -56,6 +58,8 @@ _LIVE_SUFFIXES = (
     "Cursor",
     "Request",
 )
+_NO_MEMORY_SUFFIXES = ("Response", "Stream", "Credential", "Credentials", "Auth", "Signer", "Tokenizer")
+"""With a live part, such an object is not looked into either: it is plumbing, or has secrets, or is large."""
 _COPYABLE_ITERATORS: set[type] = {itertools.count, type(iter([])), type(iter(())), type(iter(range(0)))}
 _POINTER = struct.calcsize("P")
 
@@ -72,8 +76,22 @@ _slots: WeakKeyDictionary[type, dict[str, Any]] = WeakKeyDictionary()
 _parts: dict[str, tuple[str, ...]] = {}
 
 
-def register_parts(class_name: str, *attributes: str) -> None:
-    """Makes a library's class (`module:qualname`) a handle whose given attributes are state."""
+def register_state(class_name: str, *attributes: str) -> None:
+    """Says which attributes of a library's class are state.
+
+    Its objects are not copied, and the rest is left alone.
+
+    The class is named as `module:qualname`, so that it need not be imported. This holds for its subclasses
+    too.
+
+    >>> register_state("acme.agent:Agent", "messages", "budget")
+    """
+    if (
+        not all(isinstance(name, str) for name in (class_name, *attributes))
+        or ":" not in class_name
+        or not attributes
+    ):
+        raise VCRError('register_state takes a class as "module:qualname", and the names of its attributes.')
     _parts[class_name] = attributes
     _kinds.clear()
 
@@ -116,6 +134,23 @@ def is_record(cls: type) -> bool:
     return any(mark in vars(base) for base in cls.__mro__ for mark in marks)
 
 
+def is_library_object(cls: type) -> bool:
+    """Whether its attributes may be an agent's memory, although some of them are live.
+
+    That is so for a library's Python class, unless an object of it is a connection. Its data then says how
+    far the conversation with the other side has come, and rewinding that would break it.
+    """
+    if kind_of(cls) not in (FOREIGN, HANDLE) or issubclass(cls, CODE + CALLABLE_BUILTINS) or parts_of(cls):
+        return False
+    package = str(cls.__module__).partition(".")[0]
+    if is_user_class(cls) or package in MACHINERY or package in sys.stdlib_module_names:
+        return False
+    is_named_so = any(base.__name__.endswith(_LIVE_SUFFIXES + _NO_MEMORY_SUFFIXES) for base in cls.__mro__)
+    methods = {name for base in cls.__mro__ for name in vars(base)}
+    is_a_stream = "fileno" in methods or "recv" in methods or {"read", "close"} <= methods
+    return not (is_named_so or is_a_stream or _has_native_state(cls))
+
+
 def _has_native_state(cls: type, base: type = object) -> bool:
     pointers = len(slots_of(cls)) + (cls.__dictoffset__ > 0) + (cls.__weakrefoffset__ > 0)
     return (
@@ -142,14 +177,16 @@ def _classify(cls: type) -> str:
         if issubclass(cls, base):
             return OPAQUE if hasattr(cls, "n_sequence_fields") else kind
     user = is_user_class(cls)
-    if _LIVE_MODULES.intersection(modules[:1] if not user else set(modules) - {"typing", "contextlib"}):
+    # The user's subclass of a thread or a logger is as live as its base.
+    packages = set(modules) - {"typing", "contextlib"} if user else {modules[0]}
+    if _LIVE_MODULES & packages:
         return HANDLE
     if _has_native_state(cls):
-        return HANDLE if hasattr(cls, "__next__") or hasattr(cls, "close") or callable_type(cls) else OPAQUE
+        return HANDLE if hasattr(cls, "__next__") or hasattr(cls, "close") or _is_callable(cls) else OPAQUE
     if user or is_record(cls):
         return OBJECT
     return HANDLE if any(base.__name__.endswith(_LIVE_SUFFIXES) for base in cls.__mro__) else FOREIGN
 
 
-def callable_type(cls: type) -> bool:
+def _is_callable(cls: type) -> bool:
     return any("__call__" in vars(base) for base in cls.__mro__)

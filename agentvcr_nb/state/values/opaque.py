@@ -1,14 +1,11 @@
 """Values that cannot be walked, such as arrays and tables. They are copied whole, by pickle."""
 
-import base64
 import contextlib
 import io
 import pickle
 import warnings
-from collections.abc import Callable
 from typing import Any
 
-from ...secrets.vault import vault
 from ...settings import settings
 
 TOO_LARGE = "larger than the size limit, so its changes are neither seen nor rolled back"
@@ -30,7 +27,7 @@ def _size(value: Any) -> int:
     if type(value).__module__.partition(".")[0] not in ("numpy", "pandas"):
         return 0
     if type(value).__name__ == "DataFrame":
-        return sum(block.values.nbytes for block in value._mgr.blocks)
+        return int(value.memory_usage(index=False).sum())
     return int(getattr(value, "nbytes", 0))
 
 
@@ -50,22 +47,10 @@ def freeze(value: Any) -> bytes:
     return sink.getvalue()
 
 
-def describe(value: Any, frozen: bytes) -> dict[str, str]:
-    """What is stored: as text wherever a secret is in it, since masks are applied to text."""
-    shown = f"shape={shape}" if isinstance(shape := _shape(value), tuple) else ""
-    if not vault.found_in(frozen):
-        return {"pickle": base64.b64encode(frozen).decode(), "shown": shown}
-    return {"latin1": frozen.decode("latin-1"), "shown": shown}
-
-
-def _shape(value: Any) -> Any:
-    return getattr(value, "shape", None) if _size(value) else None
-
-
-def thaw(stored: dict[str, str], reveal: Callable[[str], str]) -> Any:
-    if "pickle" in stored:
-        return pickle.loads(base64.b64decode(stored["pickle"]))
-    return pickle.loads(reveal(stored["latin1"]).encode("latin-1"))
+def shown(value: object) -> str:
+    """The shape of an array or a table, for where its pickle cannot be opened."""
+    shape = getattr(value, "shape", None) if _size(value) else None
+    return f"shape={shape}" if isinstance(shape, tuple) else ""
 
 
 def overwrite(live: Any, copy: Any) -> bool:

@@ -9,8 +9,8 @@ from ...analysis.columns import columns
 from ...analysis.flame_layout import Bar, Flame, layout
 from ...analysis.spend import spend
 from ...analysis.units import counted
-from ...data.run import RunLike
 from ...state.previews import clip
+from ...traces.base import ReadableRun
 from . import style
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _AXES = {
 }
 
 
-def flame(run: RunLike, by: str = "time") -> Figure:
+def flame(run: ReadableRun, by: str = "time") -> Figure:
     """A bar for each step, under the step that it ran inside. `customdata` holds the steps' indexes."""
     found = layout(run, by)
     if not found.bars:
@@ -85,7 +85,7 @@ def flame(run: RunLike, by: str = "time") -> Figure:
     )
 
 
-def _trace(run: RunLike, found: Flame, name: str, colour: str, bars: list[Bar]) -> dict[str, Any]:
+def _trace(run: ReadableRun, found: Flame, name: str, colour: str, bars: list[Bar]) -> dict[str, Any]:
     # A white edge parts neighbours, but would wipe out a thin bar. That gets an edge of its own colour,
     # except in a crowd, where the edges would add up to time that was never spent.
     thin = [bar.width < found.total / 150 for bar in bars]
@@ -125,7 +125,7 @@ def _label(bar: Bar, found: Flame) -> str:
     return clip(label, room) if room > 5 else label if len(found.bars) > _CROWD else str(bar.step)
 
 
-def _hover(run: RunLike, found: Flame, bar: Bar) -> str:
+def _hover(run: ReadableRun, found: Flame, bar: Bar) -> str:
     share = f"{style.amount(bar.width, found.unit)}, {bar.width / (found.total or 1):.0%} of the run"
     if bar.count == 1:
         return style.describe(run[bar.step], share)

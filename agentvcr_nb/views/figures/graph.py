@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...analysis.graph_layout import Edge, Graph, GraphNode, layout
 from ...analysis.units import counted
-from ...data.run import RunLike
 from ...state.previews import brief
+from ...traces.base import ReadableRun
 from . import style
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _LINES = {
 }
 
 
-def graph(run: RunLike, *, start: int | None = None, steps: int = 1000) -> Figure:
+def graph(run: ReadableRun, *, start: int | None = None, steps: int = 1000) -> Figure:
     """Steps from left to right, a band for each branch. `customdata` holds (step, run id)."""
     found = layout(run, start=start, steps=steps)
     if not found.nodes:
@@ -128,8 +128,8 @@ def _route(found: Graph, edge: Edge) -> list[tuple[float, float]]:
     return [a, (source.step + 0.4, lane), (target.step - 0.4, lane), b]
 
 
-def _nodes(run: RunLike, found: Graph) -> Iterator[dict[str, Any]]:
-    runs = {kin.id: kin for kin in run._tree()} | {run.id: run}
+def _nodes(run: ReadableRun, found: Graph) -> Iterator[dict[str, Any]]:
+    runs = {kin.id: kin for kin in run.tree()} | {run.id: run}
     inflow: dict[GraphNode, list[str]] = defaultdict(list)
     for edge in found.edges:
         if edge.kind == "data":
@@ -165,7 +165,7 @@ def _nodes(run: RunLike, found: Graph) -> Iterator[dict[str, Any]]:
         }
 
 
-def _hover(run: RunLike, node: GraphNode, inflow: list[str]) -> str:
+def _hover(run: ReadableRun, node: GraphNode, inflow: list[str]) -> str:
     if node.held and run.blocked:
         return style.hover(
             f"{node.step}  {node.label}", brief(run.blocked.input), f"{run.status}: it has not run"

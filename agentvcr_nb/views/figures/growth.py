@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...analysis.columns import columns
 from ...analysis.spend import counts, is_own, is_served, spend
-from ...data.run import RunLike
 from ...state.previews import clip
+from ...traces.base import ReadableRun
 from . import style
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _COLOURS = ("#3f6fd1", "#8a56c2", "#16857a", "#b04a86", "#6b7a3a", "#566173")
 _MONEY = "#b8690f"
 
 
-def growth(run: RunLike) -> Figure:
+def growth(run: ReadableRun) -> Figure:
     """Each model call's input tokens, a line for each agent, above the cost so far."""
     import numpy as np
 

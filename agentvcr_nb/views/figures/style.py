@@ -6,9 +6,9 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from ...analysis.units import counted, money, seconds
-from ...data.run import RunLike
 from ...data.step import Step
 from ...state.previews import clip
+from ...traces.base import ReadableRun
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -62,7 +62,7 @@ def amount(value: float, unit: str) -> str:
     return seconds(value) if unit == "seconds" else money(value)
 
 
-def figure(run: RunLike, title: str, height: int, traces: list[dict[str, Any]], **layout: Any) -> Figure:
+def figure(run: ReadableRun, title: str, height: int, traces: list[dict[str, Any]], **layout: Any) -> Figure:
     from plotly.graph_objects import Figure
 
     named = f"<b>{plain(clip(run.name or run.id[:8], 40))}</b>  {plain(title)}"
@@ -121,7 +121,7 @@ def step_axis(start: float, stop: float, **settings: Any) -> dict[str, Any]:
     )
 
 
-def empty(run: RunLike, title: str, why: str) -> Figure:
+def empty(run: ReadableRun, title: str, why: str) -> Figure:
     note = {"text": why, "showarrow": False, "xref": "paper", "yref": "paper", "font": {"color": QUIET}}
     hidden = {"visible": False}
     return figure(run, title, 150, [], annotations=[note], xaxis=hidden, yaxis=hidden)

@@ -1,16 +1,22 @@
-"""Makes the samples of the current format version: `python -m tests.store.samples.make`.
+"""Makes the samples that a format version lacks: `python -m tests.store.samples.make VERSION`.
 
-Those of a released version are never made again: they are what later versions must go on reading.
+Run it with a release that writes that version. The samples of a released version are never made again.
 """
 
+import contextlib
+import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from agentvcr_nb.store.database import FORMAT
+import agentvcr_nb as vcr
+from tests.notebooks import Shell
+from tests.store.postgres_server import PASSWORD, Server, find_programs
+from tests.store.samples import variety
 
 HERE = Path(__file__).parent
 IDENTITY = b"the signing key of the samples.."
@@ -62,41 +68,102 @@ def install_identity(data_home):
     Path(data_home, "agentvcr", "identity").write_bytes(IDENTITY)
 
 
-def _record(target):
+TEST = """
+import pytest
+import agentvcr_nb as vcr
+
+@vcr.tool
+def pay(amount, password):
+    with open("ledger.txt", "a") as ledger:
+        ledger.write(f"{amount}\\n")
+    return {"paid": amount}
+
+@pytest.mark.agentvcr
+def test_pays():
+    assert pay(120, "the-password-of-the-samples") == {"paid": 120}
+"""
+RECORDING = Path("recordings", "test_sample", "test_pays.avcr")
+
+
+def _refunds(shell):
     """A run, and a branch of it that paid another amount."""
-    import agentvcr_nb as vcr
     from agentvcr_nb.demo import ScriptedServer
-    from agentvcr_nb.secrets.key import user_key
-    from agentvcr_nb.store import locate
-    from tests.notebooks import Shell
 
     with ScriptedServer() as server:
-        shell = Shell()
         shell.run(f"URL = {server.url!r}\n{SETUP}")
-        assert user_key() == IDENTITY
-        os.environ.clear()
-        os.environ["LOGNAME"] = "sample"
-        vcr.configure(key=KEY if target.name == "encrypted" else None)
         trace = shell.record('run_agent("Refund order 992")')
         branch = trace.fork(2, state={"policy.limit": 50}, allow=["issue_refund"])
     assert (trace.result, branch.result) == ("Refunded 120", "Refunded 50")
-    trace.save(target.with_suffix(".avcr"))
-    database = locate.open_store().database
-    database.query("UPDATE runs SET owner = ''")
-    database.tidy(thorough=True)
-    database.close()
-    shutil.copyfile(database.file, target.with_suffix(".sqlite"))
+    return trace
 
 
-def main():
-    (HERE / str(FORMAT)).mkdir(exist_ok=True)
-    for name in ("plain", "encrypted"):
+def _copy_the_store(target):
+    with contextlib.closing(sqlite3.connect(".agentvcr/runs.sqlite", isolation_level=None)) as store:
+        store.execute("UPDATE runs SET owner = ''")
+        target.unlink(missing_ok=True)
+        store.execute("VACUUM INTO ?", [str(target)])
+
+
+def _on_postgresql(shell, target):
+    import psycopg
+
+    server = Server(programs := find_programs())
+    try:
+        server.start()
+        vcr.configure(store=(url := f"postgresql://vcr:{PASSWORD}@127.0.0.1:{server.port}/postgres"))
+        _refunds(shell)
+        with psycopg.connect(url) as connection:
+            connection.execute("UPDATE agentvcr_runs SET owner = ''")
+        dump = subprocess.check_output([programs / "pg_dump", "--inserts", "--no-owner", url], text=True)
+    finally:
+        server.remove()
+    kept = (
+        line for line in dump.splitlines() if line and not line.startswith(("--", "SET ", "SELECT ", "\\"))
+    )
+    target.write_text("\n".join(kept).replace(" public.", " ") + "\n")
+
+
+def _as_a_test(target):
+    Path("test_sample.py").write_text(TEST)
+    subprocess.run([sys.executable, "-m", "pytest", "-q", "--agentvcr=record", "test_sample.py"], check=True)
+    shutil.copyfile(RECORDING, target)
+
+
+def _make(target):
+    shell = Shell()
+    if target.name.startswith("encrypted"):
+        os.environ["AGENTVCR_KEY"] = KEY
+    if target.name.endswith(".test.avcr"):
+        _as_a_test(target)
+    elif target.suffix == ".sql":
+        _on_postgresql(shell, target)
+    elif target.stem == "variety":
+        variety.record(shell)
+        _copy_the_store(target)
+        copy = shutil.copy(target, ".")
+        target.with_suffix(".json").write_text(json.dumps(variety.everything(copy), indent=1) + "\n")
+    else:
+        _refunds(shell).save(target.with_suffix(".avcr"))
+        _copy_the_store(target)
+
+
+def main(version):
+    (HERE / version).mkdir(exist_ok=True)
+    names = [
+        f"{kind}.{ending}" for kind in ("plain", "encrypted") for ending in ("sqlite", "sql", "test.avcr")
+    ]
+    for target in (HERE / version / name for name in [*names, "variety.sqlite"]):
+        if target.exists():
+            continue
         with tempfile.TemporaryDirectory() as home:
-            install_identity(home)
-            environment = {"XDG_DATA_HOME": home, "IPYTHONDIR": home, "PYTHONPATH": str(HERE.parents[2])}
-            command = [sys.executable, "-m", __spec__.name, HERE / str(FORMAT) / name]
-            subprocess.run(command, cwd=home, env=environment, check=True)
+            install_identity(Path(home, "data"))
+            # The environment is recorded, so it has no path of this machine.
+            Path(home, "tests").symlink_to(HERE.parents[1])
+            environment = {"XDG_DATA_HOME": "data", "IPYTHONDIR": "data", "LOGNAME": "sample"}
+            subprocess.run(
+                [sys.executable, "-m", __spec__.name, version, target], cwd=home, env=environment, check=True
+            )
 
 
 if __name__ == "__main__":
-    _record(Path(sys.argv[1])) if sys.argv[1:] else main()
+    _make(Path(sys.argv[2])) if sys.argv[2:] else main(sys.argv[1])

@@ -1,1 +1,0 @@
-"""Decides what may happen to a call from the fork point on."""

@@ -1,0 +1,62 @@
+"""What libraries do of their own accord, such as caching a file or fetching a token. That is no effect."""
+
+import functools
+import sys
+from collections.abc import Iterator
+from types import FrameType
+
+from ...state.values.usercode import is_user_frame
+from ..frames import is_bottom
+
+_DOWNLOADS = ("tiktoken", "huggingface_hub.file_download")
+_OF_EFFECTS = {
+    *(
+        "importlib",
+        "_frozen_importlib",
+        "_frozen_importlib_external",
+        "logging",
+        "platform",
+        "tempfile",
+        "uuid",
+    ),
+    *("ctypes.util", "socketserver", "linecache", "ipykernel", "zmq", "debugpy", "coverage"),
+    *("IPython.core.history", "matplotlib.font_manager", "filelock", "portalocker", *_DOWNLOADS),
+}
+"""The guard lets by the files, commands and connections of these modules."""
+_OF_REQUESTS = {
+    *("botocore.credentials", "botocore.tokens", "azure.identity", "msal", "google.oauth2"),
+    *("google.auth._default", "google.auth.compute_engine", "google.auth.credentials"),
+    *("litellm.litellm_core_utils.get_model_cost_map", *_DOWNLOADS),
+}
+"""The HTTP requests of these are no steps. They are made only while a cache is cold, and a token expires."""
+
+
+def housekeeping(*modules: str) -> None:
+    """Has the guard let by what these modules, and those under them, do of their own accord."""
+    _OF_EFFECTS.update(modules)
+
+
+def callers() -> Iterator[str]:
+    """The modules on the stack between the caller and the user's code, or the start of the run."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and not is_user_frame(frame) and not is_bottom(frame):
+        yield str(frame.f_globals.get("__name__"))
+        frame = frame.f_back
+
+
+@functools.cache
+def _with_its_packages(module: str) -> tuple[str, ...]:
+    parts = module.split(".")
+    return tuple(".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+
+
+def _is_called_by(modules: set[str]) -> bool:
+    return any(not modules.isdisjoint(_with_its_packages(caller)) for caller in callers())
+
+
+def is_housekeeping_effect() -> bool:
+    return _is_called_by(_OF_EFFECTS)
+
+
+def is_housekeeping_request() -> bool:
+    return _is_called_by(_OF_REQUESTS)

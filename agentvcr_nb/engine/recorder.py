@@ -1,0 +1,296 @@
+"""Writes a run's events: for calls that run, and for calls that are served from another run."""
+
+import asyncio
+import contextlib
+import dataclasses
+import operator
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from threading import RLock
+from types import FrameType
+
+from msgspec.structs import asdict, replace
+
+from ..data.chat import Usage
+from ..data.step import Origin
+from ..data.step_kinds import AGENT, MODEL
+from ..secrets.vault import vault
+from ..state.codec.content_keys import key_of
+from ..state.codec.encode import document
+from ..state.codec.fingerprint import digest
+from ..state.codec.nodes import Delta
+from ..state.tracking.bytecode import code_hash
+from ..store.writer import RunWriter
+from ..tape.bodies import BeginBody, CallBody, Draw, DrawsBody, OutcomeBody
+from ..tape.events import BeginEvent, DrawsEvent, EndEvent, Event, HeldEvent, NoteEvent, OpenEvent, StartEvent
+from ..tape.fields import Record
+from ..tape.log import Entry, Log
+from ..tape.requests import KeyedRequest, RequestEncoder
+from . import exceptions
+from .call import Call, KeyedCall, Outcome
+from .context import Context
+from .outcomes import OutcomeDraft
+from .rewind.resource import Rewindable
+from .rewind.variables import Variables
+from .stop import Latch, explain
+
+# The clock that user code sees is patched while a run is active.
+now = time.time
+_counts = operator.attrgetter(*(field.name for field in dataclasses.fields(Usage)))
+
+
+def _rounded(seconds: float) -> float:
+    """`round(seconds, 6)` goes by way of text, which takes ten times as long."""
+    return round(seconds * 1e6) / 1e6
+
+
+def timestamp() -> float:
+    return _rounded(now())
+
+
+def _since(entry: Entry) -> float:
+    return max(0.0, _rounded(now() - entry.head.time))
+
+
+class _Shield:
+    def __init__(self, recorder: "Recorder", doing: str) -> None:
+        self._recorder, self._doing = recorder, doing
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        self._recorder.fault(f"The recorder failed to {self._doing}", error)
+        return True
+
+
+class Recorder:
+    """Turns calls, outcomes and changes of state into events. It decides nothing. Hold `lock` to use it."""
+
+    def __init__(
+        self, writer: RunWriter, lock: "RLock", variables: Variables, resources: Sequence[Rewindable]
+    ) -> None:
+        """`variables` is one of the `resources`. Its tracker stores the snapshots of all of them."""
+        self.writer, self.lock, self.variables, self.resources = writer, lock, variables, resources
+        self.log = Log(writer.row, writer.events)
+        self.ended = False
+        self.draws: list[Draw] = []
+        """Those that wait for the next event."""
+        self.after_look: list[Callable[[], None]] = []
+        self._requests = RequestEncoder()
+        self._delta: Delta = []
+        """The changes of state that wait for the next event that has a state."""
+        self._turns: Counter[str | None] = Counter()
+        self._slots: dict[int, tuple[str, int]] = {}
+        """For each open step of a side lane: the lane, and the slot that it is drawn at."""
+        self._watched: set[int] = set()
+        """The open steps whose changes the resources follow."""
+        self._faults: set[str] = set()
+
+    def write(self, head: Event, body: Record | None = None, *, state: bool = False) -> None:
+        if self.draws:
+            draws, self.draws = self.draws, []
+            self.writer.add(DrawsEvent(), DrawsBody(draws))
+        delta = None
+        if state:
+            delta, self._delta = self._delta, []
+        self.writer.add(head, body, delta)
+        self.log.catch_up()
+
+    # Warnings.
+
+    def note(self, text: str) -> None:
+        """A warning that is kept with the run, and shown at its end."""
+        with self.lock:
+            if not self.ended and vault.mask(text) not in self.log.notes:
+                self.write(NoteEvent(text))
+
+    def fault(self, what: str, error: Exception) -> None:
+        if os.environ.get("AGENTVCR_DEBUG"):
+            raise error
+        if what not in self._faults:
+            self._faults.add(what)
+            with contextlib.suppress(Exception):
+                self.note(f"{what}, so this trace is incomplete: {exceptions.describe(error)}")
+
+    def shield(self, doing: str) -> _Shield:
+        """Rule 1: in its `with`, a fault in the recorder is a warning, and never the agent's crash."""
+        return _Shield(self, doing)
+
+    # State.
+
+    def _snapshot(self, frames: list[FrameType] | None) -> None:
+        tracker = self.variables.snapshots.tracker
+        for resource in self.resources:
+            resource.snapshot(tracker.root, frames)
+        self._delta += tracker.scan()
+
+    def look(self, frames: list[FrameType] | None) -> None:
+        """Takes in what has changed. With None, the user's frames are taken to be as they were."""
+        try:
+            self._snapshot(frames)
+            for callback in self.after_look:
+                callback()
+        except Exception as error:
+            self.fault("A snapshot of the state failed", error)
+
+    def begin(self, head: BeginEvent, body: BeginBody) -> None:
+        self.variables.follow_the_program()
+        self._snapshot([])
+        self.variables.started(self.log.id)
+        self._snapshot([])
+        self.write(head, body, state=True)
+        self.writer.commit()
+
+    def release(self) -> None:
+        """Lets go of the agent's objects."""
+        self.variables.release()
+        self._requests, self.after_look = RequestEncoder(), []
+
+    # Calls.
+
+    def describe(self, call: Call) -> KeyedCall:
+        """The key hashes text as it is. Masked text would change with what the process has learnt since."""
+        identity = self.variables.snapshots.identity
+        stored = self._requests.prepare(call.input) if call.json else document(call.input)
+        who = [identity(call.receiver), identity(call.function)] if call.function else []
+        if isinstance(stored, KeyedRequest):
+            key = stored.key
+        elif call.compared is None:
+            key = key_of(call.input, stored, identity)
+        else:
+            key = key_of(call.compared, None, identity)
+        if call.target or any(who):
+            key = digest(f"{key} {call.target} {who}")
+        return KeyedCall(call, key, code_hash(call.function) if call.function else None, stored)
+
+    def head_for(self, keyed: KeyedCall, context: Context) -> StartEvent:
+        """The head of the next step, to which the caller adds how the call was admitted."""
+        call = keyed.call
+        return StartEvent(
+            index=len(self.log.entries),
+            time=timestamp(),
+            kind=call.kind,
+            name=call.name,
+            parent=context.parent,
+            lane=context.lane,
+            key=keyed.key,
+            code=keyed.code,
+            entered=call.entered,
+            model=call.model or None,
+        )
+
+    def _body(self, keyed: KeyedCall) -> CallBody:
+        call, stored = keyed.call, keyed.stored
+        body = CallBody(preview=call.preview(), data=call.data)
+        if call.signature is not None:
+            parameters = call.signature.parameters.values()
+            body.takes = [f"**{p.name}" if p.kind == p.VAR_KEYWORD else p.name for p in parameters]
+        if isinstance(stored, KeyedRequest):
+            body.request = stored.stored
+        else:
+            body.arguments = stored
+        return body
+
+    def start(self, head: StartEvent, keyed: KeyedCall, context: Context) -> Entry:
+        call = keyed.call
+        head.agent = call.agent or (call.name if call.kind == AGENT else context.agent) or None
+        if call.kind == MODEL:
+            self._turns[head.agent] += 1
+        if self._turns[head.agent] and call.kind != AGENT:
+            head.turn = self._turns[head.agent] - 1
+        if context.lane:
+            head.slot = self._slot(head.index, context.lane)
+        if self._slots:
+            self.variables.overlap()
+        self.write(head, self._body(keyed), state=True)
+        if isinstance(keyed.stored, KeyedRequest):
+            self._requests.keep(keyed.stored, head.index)
+        self.writer.row.steps = head.index + 1
+        if head.effect:
+            self.writer.row.effects += 1
+        return self.log.entries[-1]
+
+    def _slot(self, index: int, lane: str) -> int:
+        """A small number to draw the lane at, which no other lane with an open step has."""
+        taken = dict(self._slots.values())
+        slot = taken.get(lane) or min(set(range(1, len(taken) + 2)) - set(taken.values()))
+        self._slots[index] = (lane, slot)
+        return slot
+
+    def hold(self, keyed: KeyedCall, context: Context, latch: Latch, asked: KeyedCall | None = None) -> None:
+        """Writes the call that the run stops before. `asked` is that call before any edit."""
+        assert latch.reason
+        head = HeldEvent(**asdict(self.head_for(keyed, context)), reason=latch.reason)
+        if asked and asked.key != keyed.key:
+            head.asked = asked.key
+        body = self._body(keyed)
+        body.message = explain(latch, head.index)
+        self.write(head, body, state=True)
+
+    def watch(self, entry: Entry, call: Call) -> None:
+        """The user's function is about to run, so what it changes belongs to its outcome."""
+        self._watched.add(entry.index)
+        for resource in self.resources:
+            resource.step_starts(entry, call)
+
+    def opened(self, entry: Entry) -> None:
+        self.write(OpenEvent(index=entry.index, elapsed=_since(entry)))
+
+    def end(self, entry: Entry, call: Call, outcome: Outcome) -> dict[int, object]:
+        """Gives the handles in the outcome."""
+        head = EndEvent(index=entry.index, elapsed=_since(entry), left=outcome.left)
+        if entry.index in self._watched:
+            self.look(None)
+        draft = None
+        try:
+            summary, draft = call.summary(outcome), OutcomeDraft(outcome)
+        finally:
+            self.close(entry, draft)
+        draft.drain()
+        body, error = draft.body, outcome.error
+        body.preview = summary.preview
+        head.error, head.model, head.first_token_s = summary.error, summary.model, summary.first_token_s
+        head.usage = _counts(summary.usage) if summary.usage else ()
+        if error:
+            head.error = exceptions.describe(error)
+            head.cancelled = isinstance(error, asyncio.CancelledError)
+            head.cut = head.cancelled or isinstance(error, KeyboardInterrupt)
+            body.data["traceback"] = exceptions.formatted(error)
+        self.write(head, body)
+        return draft.handles()
+
+    def close(self, entry: Entry, draft: OutcomeDraft | None = None) -> None:
+        """The step is no longer open, whether or not its end is written."""
+        self._slots.pop(entry.index, None)
+        if entry.index in self._watched:
+            self._watched.remove(entry.index)
+            for resource in self.resources:
+                resource.step_ends(entry, draft)
+
+    def end_as(self, entry: Entry, recorded: Entry, body: OutcomeBody) -> None:
+        """Ends a served step as the recorded one ended."""
+        self.write(replace(recorded.end, index=entry.index, elapsed=_since(entry)), body)
+
+    def start_as(self, log: Log, recorded: Entry, parent: Entry, origin: Origin) -> Entry:
+        """Copies a step that lies inside a served one.
+
+        Nothing runs, but the branch can then be forked there.
+        """
+        index, body = len(self.log.entries), log.call_body(recorded)
+        if body.request:
+            request = self._requests.prepare(log.request(recorded))
+            self._requests.keep(request, index)
+            body.request = request.stored
+        if recorded.kind == MODEL:
+            self._turns[recorded.head.agent] += 1
+        head = replace(recorded.head, index=index, time=timestamp(), parent=parent.index, effect=False)
+        head.origin = "edited" if recorded.head.origin == "edited" else origin
+        head.source, head.copied = log.identity(recorded), True
+        self.writer.row.steps = index + 1
+        self.write(head, body, state=True)
+        return self.log.entries[-1]

@@ -1,1 +1,0 @@
-"""Writes a run's events as they happen."""

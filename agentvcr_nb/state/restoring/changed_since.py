@@ -1,0 +1,52 @@
+"""Finds the settings that the user has changed since a recording, and may expect to take effect in a fork."""
+
+from collections.abc import Iterator, Mapping
+
+from ...data.state import Handle
+from ...secrets.vault import MASK
+from .. import fresh, paths
+from ..codec.decode import as_recorded
+from ..compare import differences, same
+from ..values import kinds
+from ..values.contents import MISSING
+
+
+def changed_since(
+    first: Mapping[str, object], last: Mapping[str, object], now: Mapping[str, object], skip: set[str]
+) -> Iterator[str]:
+    """Gives one path for each. `first` and `last` are the recording's variables at its start and its end.
+
+    A setting is a value that the run itself did not change.
+    """
+    for name, value in first.items():
+        if name in skip or name not in last or name not in now:
+            continue
+        if isinstance(value, Handle):
+            yield from _of_a_library(name, value, last[name], now[name])
+        elif same(value, last[name]):
+            changes = differences(value, as_recorded(now[name]), name)
+            known = (
+                c for c in changes if not isinstance(c.before, Handle) and not MASK.search(str(c.before))
+            )
+            if change := next(known, None):
+                yield change.path
+
+
+def _of_a_library(name: str, first: Handle, last: object, now: object) -> Iterator[str]:
+    """A library's settings are its public texts and numbers.
+
+    Each new object has ids of its own among them.
+    """
+    if not kinds.is_library_object(type(now)):
+        return
+    for attribute, value in first.parts.items():
+        key = paths.Attr(attribute)
+        is_public = not attribute.startswith("_") and kinds.kind_of(type(value)) == kinds.ATOM
+        if (
+            is_public
+            and same(value, paths.child(last, key))
+            and (live := paths.child(now, key)) is not MISSING
+        ):
+            for change in differences(value, as_recorded(live), paths.join(name, key)):
+                if not MASK.search(str(value)) and not fresh.is_fresh(change, fresh.ANY_TIME):
+                    yield change.path

@@ -1,0 +1,60 @@
+"""Decides which attributes of a library's live object are state.
+
+An agent from a library keeps its messages beside a lock, a client and a logger. It cannot be copied, so it is
+a handle. But its plain data can be followed and rewound in place, with only those live leaves left alone.
+"""
+
+import asyncio
+import threading
+
+from ..codec.encode import holds_only_data
+from ..values import contents, kinds, opaque
+
+_MOST_VALUES = 50_000
+"""An attribute that starts out with more, such as a vocabulary or a model's weights, is not state."""
+_BYTES_A_VALUE = 16
+_LEAVES = (kinds.ATOM, kinds.SCALAR, kinds.ENUM, kinds.HANDLE)
+
+
+def left_out(value: object) -> frozenset[str] | None:
+    """The attributes that are not state, or None if none is."""
+    if not kinds.is_library_object(type(value)):
+        return None
+    attributes = dict(contents.pairs(contents.read(value, kinds.OBJECT)[1]))
+    if any(map(_is_at_work, attributes.values())):
+        return None
+    return frozenset(name for name, held in attributes.items() if _is_too_large(held))
+
+
+def _is_at_work(value: object) -> bool:
+    """An object with a worker of its own has a queue for it.
+
+    Rewinding that would have its jobs done twice.
+    """
+    if issubclass(type(value), threading.Thread):
+        return value.is_alive()  # type: ignore[attr-defined]
+    return issubclass(type(value), asyncio.Task) and not value.done()  # type: ignore[attr-defined]
+
+
+def _is_too_large(value: object) -> bool:
+    """A live object inside it does not count, since that is judged by itself."""
+    todo, seen, size = [value], {id(value)}, 0
+    while todo and size <= _MOST_VALUES:
+        held = todo.pop()
+        kind = kinds.kind_of(type(held))
+        if kind == kinds.OPAQUE:
+            size += _pickled_bytes(held) // _BYTES_A_VALUE
+        elif kind not in _LEAVES and (kind != kinds.FOREIGN or holds_only_data(held)):
+            items, attrs = contents.read(held, kinds.OBJECT if kind == kinds.FOREIGN else kind)
+            size += len(items) + len(attrs)
+            unseen = {id(child): child for child in items + attrs if id(child) not in seen}
+            seen.update(unseen)
+            todo += unseen.values()
+    return size > _MOST_VALUES
+
+
+def _pickled_bytes(value: object) -> int:
+    try:
+        return len(opaque.freeze(value))
+    except opaque.Uncopyable as why:
+        return 2**40 if str(why) == opaque.TOO_LARGE else 0
