@@ -23,7 +23,7 @@ def stored_rows(location: str | None) -> list[RunRow]:
 
 
 def described(row: RunRow) -> dict[str, Any]:
-    """With the columns of `vcr.runs()`."""
+    """A run as plain data, with the columns of `vcr.runs()`."""
     names = ("id", "name", "status", "parent", "forked_at", "duration_s", "steps")
     started = datetime.fromtimestamp(row.started, UTC).isoformat()
     return {**{name: getattr(row, name) for name in names}, "started": started, "pinned": bool(row.pinned)}
@@ -59,7 +59,7 @@ def _cells(row: RunRow) -> tuple[str, ...]:
     return (
         row.id,
         clip(row.name or "-", 40),
-        row.status + ", pinned" * bool(row.pinned),
+        f"{row.status}, pinned" if row.pinned else row.status,
         str(row.steps),
         f"{datetime.fromtimestamp(row.started):%Y-%m-%d %H:%M:%S}",
         "-" if row.duration_s is None else seconds(row.duration_s),

@@ -40,7 +40,10 @@ def show(given: argparse.Namespace) -> int:
         else:
             found = _run(trace) if given.json else {}
             text = "" if given.json else vault.mask(f"{trace!r}\n\n{trace.summary()!r}")
-    terminal.print_json(found) if given.json else terminal.say(text)
+    if given.json:
+        terminal.print_json(found)
+    else:
+        terminal.say(text)
     return 0
 
 

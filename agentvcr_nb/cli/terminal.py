@@ -14,7 +14,7 @@ _QUICK_S = 0.5
 
 
 def inert(text: str) -> str:
-    """A terminal would obey the escape sequences in recorded text."""
+    """The text with its escape sequences made visible, since a terminal would obey them."""
     shown = "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return shown.encode(encoding, "backslashreplace").decode(encoding)

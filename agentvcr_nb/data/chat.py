@@ -5,6 +5,8 @@ from typing import Any, NotRequired, TypedDict
 
 
 class ToolCall(TypedDict):
+    """A model's request to call a tool."""
+
     id: str | None
     name: str
     arguments: Any
@@ -12,6 +14,8 @@ class ToolCall(TypedDict):
 
 
 class Message(TypedDict):
+    """One message of a conversation, in the same shape for every provider."""
+
     role: str
     """`system`, `user`, `assistant` or `tool`."""
     content: str
@@ -36,6 +40,8 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """What a model answered, in the same shape for every provider."""
+
     text: str = ""
     tool_calls: list[ToolCall] = field(default_factory=list)
     usage: Usage = Usage()

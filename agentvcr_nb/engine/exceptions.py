@@ -65,13 +65,14 @@ def stored(error: BaseException) -> list[Any]:
     link: BaseException | None = error
     while link is not None and len(found) < 8:
         tidy(link)
-        frames = [
-            [f.filename, f.name, f.lineno, f.end_lineno, f.colno, f.end_colno]
-            for f in traceback.TracebackException(type(link), link, link.__traceback__, compact=True).stack[
-                -50:
-            ]
-        ]
-        how = "cause" if link.__cause__ else "none" if link.__suppress_context__ else "context"
+        stack = traceback.TracebackException(type(link), link, link.__traceback__, compact=True).stack
+        frames = [[f.filename, f.name, f.lineno, f.end_lineno, f.colno, f.end_colno] for f in stack[-50:]]
+        if link.__cause__:
+            how = "cause"
+        elif link.__suppress_context__:
+            how = "none"
+        else:
+            how = "context"
         found.append([link, how, frames])
         link = link.__cause__ or (link.__context__ if how == "context" else None)
     return found

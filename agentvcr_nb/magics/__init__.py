@@ -10,6 +10,8 @@ from .plain import PlainCells
 
 @magics_class
 class VCRMagics(Magics):
+    """The magics that `%load_ext agentvcr_nb` adds."""
+
     def __init__(self, shell: Any) -> None:
         super().__init__(shell)
         self.plain = PlainCells(shell)

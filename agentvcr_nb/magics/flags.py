@@ -11,7 +11,7 @@ from ..errors import VCRError
 
 
 class FlagError(VCRError, UsageError):
-    """IPython shows it as one line."""
+    """A mistake in a magic's line. IPython shows it without a traceback."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -23,7 +23,7 @@ class _Parser(argparse.ArgumentParser):
 
     def read(self, line: str) -> argparse.Namespace:
         words = shlex.shlex(line, posix=True)
-        words.whitespace_split, words.escape = True, ""  # a backslash is a Windows path's
+        words.whitespace_split, words.escape = True, ""  # A backslash is part of a Windows path.
         try:
             found = self.parse_args(list(words))
         except ValueError as error:

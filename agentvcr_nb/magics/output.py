@@ -27,7 +27,7 @@ def plan_for(given: argparse.Namespace) -> Plan:
 
 def begin(shell: Any, program: Program, plan: Plan, given: argparse.Namespace) -> Operation:
     if not given.quiet and getattr(shell, "kernel", None):
-        # Before the run's clock starts: the first import takes a second.
+        # This is imported before the run's clock starts, since the first import takes a second.
         with contextlib.suppress(ImportError):
             importlib.import_module("..views.timeline", __package__)
     return launch.begin(program, plan)

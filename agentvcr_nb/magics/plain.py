@@ -20,7 +20,7 @@ _HEADER = re.compile(r"\s*%%record(?=\s|$)([^\n]*)\n?")
 
 
 def _plain(cell: str) -> tuple[argparse.Namespace, str, str] | None:
-    """The flags, the line and the body. Anything else is left to the magic, which also reports errors."""
+    """The flags, the line and the body of a cell that IPython can run itself, or else None."""
     found = _HEADER.match(cell)
     if found is None:
         return None
@@ -28,12 +28,14 @@ def _plain(cell: str) -> tuple[argparse.Namespace, str, str] | None:
         given = flags.record(found[1])
     except VCRError:
         return None
-    return (
-        None if given.replay is not None or given.breaks else (given, found[1].strip(), cell[found.end() :])
-    )
+    if given.replay is not None or given.breaks:
+        return None
+    return given, found[1].strip(), cell[found.end() :]
 
 
 class PlainCells:
+    """Records the cells that IPython runs itself, from its events before and after a cell."""
+
     def __init__(self, shell: Any) -> None:
         self._shell = shell
         self._running: tuple[Operation, Output, Any] | None = None
@@ -59,7 +61,7 @@ class PlainCells:
         return [f"%record {line}\n", *programs.as_python(body).splitlines(keepends=True)]
 
     def confirm(self) -> None:
-        """The rewritten first line. It keeps a cell from running unrecorded."""
+        """Runs as the rewritten first line, and stops the cell if its recording has not started."""
         refusal, self._refusal = self._refusal, None
         if refusal:
             raise flags.FlagError(f"%%record: {refusal} The cell has not run.")
@@ -106,7 +108,10 @@ class PlainCells:
             self._depth = max(0, self._depth - 1)
             return
         (started, output, own), self._running = self._running, None
-        vars(self._shell).pop("run_code", None) if own is None else setattr(self._shell, "run_code", own)
+        if own is None:
+            vars(self._shell).pop("run_code", None)
+        else:
+            self._shell.run_code = own
         # An interrupt of an awaiting cell leaves no result.
         error = KeyboardInterrupt() if result is None else result.error_before_exec or result.error_in_exec
         try:

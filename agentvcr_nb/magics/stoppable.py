@@ -34,7 +34,7 @@ def _run(shell: Any, program: Program, plan: Plan, given: argparse.Namespace) ->
 
 
 def _tape(given: argparse.Namespace) -> Log | Trace | None:
-    """A `Trace` is an imported run."""
+    """The run that `--replay` names: a log if it was recorded here, and a `Trace` if it is imported."""
     if given.replay:
         loaded = stored_runs.load(Path(given.replay))
         return loaded._run.log if isinstance(loaded._run, RecordedRun) else loaded

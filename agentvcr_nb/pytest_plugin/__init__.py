@@ -30,7 +30,7 @@ def _set_dummies(config: pytest.Config) -> None:
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
-    """A conftest.py may import the module that builds a client."""
+    """Sets the dummy credentials early, since a conftest.py may import a module that builds a client."""
     _set_dummies(early_config)
     return (yield)
 
@@ -45,7 +45,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    """A test that is not replayed would really send a dummy."""
+    """Removes the dummy credentials, since a test that is not replayed would really send them."""
     session.config.stash[_DUMMIES].unset()
 
 

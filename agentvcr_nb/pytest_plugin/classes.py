@@ -14,7 +14,7 @@ from ..state.values.usercode import is_user_class, is_user_module
 
 
 def _moved(qualname: str) -> type | None:
-    """A notebook's class is now in a module, and a test module's name varies with pytest's import mode."""
+    """Finds a class by its own name, since it may have moved from a notebook or to another module name."""
     modules = filter(is_user_module, list(sys.modules.values()))
     held = (vars(module).get(qualname) for module in modules)
     found = {cls for cls in held if isinstance(cls, type) and is_user_class(cls)}

@@ -12,6 +12,8 @@ def _dummy(name: str) -> str:
 
 
 class Dummies:
+    """Sets a dummy for each credential that a recording had and the environment lacks."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._names: set[str] = set()
         # A plugin that a conftest.py names comes too late for the first reading of the options.
@@ -25,7 +27,7 @@ class Dummies:
         os.environ.update({name: _dummy(name) for name in self._names if not os.environ.get(name)})
 
     def unset(self) -> None:
-        """Also those that an xdist worker has inherited."""
+        """Removes the dummies, also those that an xdist worker has inherited."""
         for name in self._names:
             if os.environ.get(name) == _dummy(name):
                 del os.environ[name]

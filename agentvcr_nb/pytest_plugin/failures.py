@@ -41,7 +41,7 @@ def unusable(item: pytest.Item, problem: Exception) -> str:
 
 
 def _differences(found: Divergence, tape: Log, matcher: Matcher) -> list[tuple[str, str, str]]:
-    """Told in portable words, where the engine would name a secret or a path that is no difference."""
+    """How a call differs from the recorded one, leaving out secrets and paths that only vary by machine."""
     entry = tape.entries[found.step] if found.step < len(tape.entries) else None
     given = entry and found.path != "the call" and matcher.unmatched.get((entry.kind, entry.name))
     if not entry or not given:

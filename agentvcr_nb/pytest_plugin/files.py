@@ -41,7 +41,7 @@ def _starts(config: pytest.Config) -> set[Path]:
 
 
 def recordings(config: pytest.Config) -> Iterator[Path]:
-    """Those of the tests that may be collected. It looks into no folder that pytest would pass over."""
+    """The recordings of the tests that may be collected. It skips the folders that pytest skips."""
     skipped = [*config.getini("norecursedirs"), "__pycache__"]
     for start in _starts(config):
         for folder, inside, names in os.walk(start):

@@ -17,6 +17,8 @@ _NAMES = ("file", "tools", "allow", "rerun", "secrets")
 
 @dataclass(frozen=True)
 class Marker:
+    """What `@pytest.mark.agentvcr` says for one test."""
+
     file: Path
     tools: tuple[str, ...]
     allow: tuple[str, ...]

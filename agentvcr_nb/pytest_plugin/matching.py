@@ -111,7 +111,8 @@ class Matcher:
         alike = self._untaken[call.kind, self._wording(call.name), given.digest()]
         for entry in alike:
             recorded = self._tape.call_body(entry).data.get(_TO)
-            # A notebook's run has no such hash. Its key stands unless there is a reason why it cannot.
+            # A notebook's run has no such hash. Its call matches only if its key can differ by machine:
+            # it covers a secret, a function's home or a folder.
             excused = entry.head.hides or call.function or re.search(r"<\w+>", json.dumps(given.data))
             if recorded == to or (recorded is None and excused and entry.head.model == call.model):
                 alike.remove(entry)
@@ -120,15 +121,13 @@ class Matcher:
 
     def _addressee(self, call: Call, identity: Callable[[object], str]) -> str:
         beyond = {name: value for name, value in (call.compared or {}).items() if name not in call.input}
-        who = (
-            [self._who(part, identity(part)) for part in (call.receiver, call.function)]
-            if call.function
-            else []
-        )
+        who = []
+        if call.function:
+            who = [self._who(part, identity(part)) for part in (call.receiver, call.function)]
         return of_document(document([call.target, beyond, who]), self._wording)
 
     def _who(self, value: object, identity: str) -> str:
-        """The engine knows an object by its variable, or else by fields that may hold a key or a path."""
+        """A portable name for an object that the engine knows by its fields, which may hold a key or a path."""
         if not _BY_FIELDS.fullmatch(identity):
             return identity
         if id(value) not in self._fields:

@@ -39,7 +39,7 @@ def credentials(log: Log | None) -> dict[str, str]:
 def credential_names(files: Iterable[Path]) -> set[str]:
     names: set[str] = set()
     for file in files:
-        with contextlib.suppress(VCRError):  # its test will say so
+        with contextlib.suppress(VCRError):  # The file's own test reports the error.
             names.update(credentials(catalog.open_file(file)))
     return names
 
@@ -49,7 +49,7 @@ def open_tape(file: Path) -> Log:
     catalog.check_runnable(log)
     if log.row.status not in ("ok", "error"):
         raise VCRError(f"{file} holds a run that is {log.row.status}. A test needs one that ran to its end.")
-    # Also for its author, so that the test does there what it will do in CI.
+    # It is not trusted even for its author, so that the test behaves as it will in CI.
     log.events.discredited = True
     log.plain_class = plain_class
     for entry in log.entries:
@@ -84,7 +84,7 @@ def save(log: Log, file: Path) -> None:
 
 
 def needed_secrets(log: Log) -> list[str]:
-    """The names of those that results hold, and that no environment variable stands for."""
+    """The names of the secrets that served results hold, and that no environment variable supplies."""
     served = (e for e in log.entries if all(outer.head.entered for outer in log.ancestors(e)))
     masks = {mask for e in served for mask in MASK.findall(json.dumps(log.outcome_body(e).out.as_json()))}
     return sorted({log.secrets.get(mask, mask) for mask in masks - set(credentials(log).values())})

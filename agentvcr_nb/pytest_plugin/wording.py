@@ -25,6 +25,8 @@ def replacer(pairs: Mapping[str, str]) -> Callable[[str], str]:
 
 
 class Wording:
+    """Rewrites a text in portable words: each secret and folder becomes its name, and ports go."""
+
     def __init__(self, credentials: Mapping[str, str], names: Mapping[str, str], *places: Places) -> None:
         """`credentials` and `names` are the recording's: variable -> mask, and mask -> its secret's name."""
         self._names = names

@@ -25,7 +25,7 @@ def sdk_of(client: Any) -> str:
 
 
 def default_sdk(model: str, api: str) -> str:
-    """A conversation with some other model must not go to either vendor by a guess."""
+    """The SDK for a model's name. A conversation with an unknown model goes to no vendor by a guess."""
     if model.startswith("claude"):
         return "anthropic"
     if _OPENAI_MODEL.match(model):
@@ -51,7 +51,7 @@ def default(sdk: str) -> Any:
 
 
 def send(client: Any, api: str, body: Json) -> Json:
-    """All of it goes as `extra_body`, so that no field of a trace becomes an option of the SDK."""
+    """Sends the body as `extra_body`, so that no field of a trace becomes an option of the SDK."""
     needed: Json = {} if api == RESPONSES else {"model": body.get("model"), "messages": []}
     if api == ANTHROPIC:
         # With no timeout of its own, the SDK refuses a long reply that is not streamed.

@@ -77,7 +77,7 @@ def _edited(step: Step, body: Json, given: Json, force: bool) -> Json:
 
 
 def _called(step: Step) -> list[Json]:
-    """Where the trace has no schemas: the tools that the conversation calls, with the arguments it names."""
+    """Makes up schemas for a trace that has none, from the calls in the conversation."""
     found: dict[str, Json] = {}
     for call in [*(c for message in step.messages for c in message.get("tool_calls", ())), *step.tool_calls]:
         found.setdefault(call["name"], {}).update({name: {} for name in shapes.obj(call["arguments"])})

@@ -71,7 +71,12 @@ def retry(step: Step, client: Any, given: dict[str, Any]) -> Retry:
     if not model:
         raise EditError(f"The trace does not say which model step {step.index} asked. Pass model=.")
     sdk = clients.default_sdk(model, step.name) if client is None else clients.sdk_of(client)
-    api = ANTHROPIC if sdk == "anthropic" else RESPONSES if step.name == RESPONSES else CHAT
+    if sdk == "anthropic":
+        api = ANTHROPIC
+    elif step.name == RESPONSES:
+        api = RESPONSES
+    else:
+        api = CHAT
     body = _body(step, api, options)
     revealed = _revealed(step, body)
     with contextlib.ExitStack() as opened:

@@ -66,7 +66,7 @@ def _resumed(log: Log, at: int | None, options: arguments.Options, step: bool) -
 
 
 def _unwind_and_resume(paused: Operation, options: arguments.Options, step: bool) -> Start:
-    """The request is built already. Only a replay can land a state edit before that."""
+    """Ends the paused run and replays it. Its request is built, so a state edit comes too late for it."""
     log = paused.run.log
     arguments.scheduled(log, len(log.entries), options, str)
 

@@ -81,10 +81,13 @@ def parse(specs: list[str]) -> Breakpoints:
                     f"--break {spec!r} is neither a name, a path nor a condition: {error}."
                 ) from None
             checks.append(_named_or_changed(spec))
-    # All are asked, so that each path keeps its last value.
-    return Breakpoints(
-        lambda call, frames: next(filter(None, [check(call, frames) for check in checks]), None)
-    )
+
+    def first_reason(call: Call, frames: list[FrameType]) -> str | None:
+        # Every check runs, because one that watches a path must see each of its values.
+        reasons = [check(call, frames) for check in checks]
+        return next(filter(None, reasons), None)
+
+    return Breakpoints(first_reason)
 
 
 def edit_paused(paused: Operation, options: Options) -> None:

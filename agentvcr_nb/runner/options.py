@@ -75,15 +75,15 @@ def read(given: Mapping[str, Any]) -> Options:
     known = [field.name for field in fields(Options)]
     for name in given.keys() - set(known):
         near = difflib.get_close_matches(name, known, n=1)
-        raise EditError(
-            f"There is no argument {name}=. "
-            + (f"Did you mean {near[0]}=?" if near else f"There are: {', '.join(known)}.")
-        )
+        hint = f"Did you mean {near[0]}=?" if near else f"There are: {', '.join(known)}."
+        raise EditError(f"There is no argument {name}=. {hint}")
     return Options(**given)
 
 
 def _names(argument: str, given: object) -> tuple[str, ...]:
-    listed = given if isinstance(given, list | tuple | set | frozenset) else [] if given is None else [given]
+    if given is None:
+        return ()
+    listed = given if isinstance(given, list | tuple | set | frozenset) else [given]
     names: list[Any] = [
         item.__fspath__() if hasattr(item, "__fspath__") else getattr(item, "__name__", item)
         for item in listed
@@ -100,7 +100,7 @@ def edit(
 
 
 def seed_flag(seed: int) -> ScheduledEdit:
-    """What `--seed` makes."""
+    """The edit that `--seed` stands for."""
     return edit(0, "seed", "", None, seed, EditTarget(flag=True))
 
 
@@ -109,13 +109,14 @@ def step_at(log: Log, at: int) -> Entry | None:
 
 
 def _storable(what: str, value: object, reveal: Callable[[str], str]) -> object:
-    """A value that was copied from the trace may hold masks, which the agent must not get."""
+    """Checks an edit's value, and undoes the masks in one that was copied from the trace."""
     edits.check_storable(what, value)
     masked = MASK.search(str(document(value).as_json()))
     return copy_of(value, reveal) if masked else value
 
 
 def scheduled(log: Log, at: int, options: Options, reveal: Callable[[str], str]) -> list[ScheduledEdit]:
+    """The edits that the options ask for, each checked against the recording."""
     made = _of_state(log, at, options) + _of_call(log, at, options)
     for item in made:
         item.after = _storable(item.path or "output", item.after, reveal)
@@ -138,12 +139,9 @@ def _from_the_start(values: dict[str, Any], path: paths.Path) -> paths.Path:
     keys = list(path)
     for depth, key in enumerate(path[1:], 1):
         holder = paths.follow(values, paths.in_mapping(path[:depth]))
-        if (
-            isinstance(key, paths.Item)
-            and type(key.key) is int
-            and key.key < 0
-            and isinstance(holder, Sequence)
-        ):
+        if not isinstance(key, paths.Item) or not isinstance(holder, Sequence):
+            continue
+        if type(key.key) is int and key.key < 0:
             keys[depth] = paths.Item(key.key + len(holder))
     return tuple(keys)
 

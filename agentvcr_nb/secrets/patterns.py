@@ -43,7 +43,7 @@ _SHAPES = {
 
 
 def _gated() -> list[tuple[str, list[tuple[str, str, re.Pattern[str]]]]]:
-    """Looking for one character is quicker still, and most prose lacks these."""
+    """Groups the shapes by a character that most prose lacks, since one character is quickest to look for."""
     groups: dict[str, list[tuple[str, str, re.Pattern[str]]]] = {}
     for hint, (name, shape) in _SHAPES.items():
         gate = next(mark for mark in "_-:KIJB9x" if mark in hint)
@@ -69,7 +69,8 @@ def assignments(text: str) -> Iterator[tuple[str, str, int]]:
     lower = text.lower()
     if len(lower) != len(text):
         lower = text.encode("ascii", "replace").decode().lower()
-    for ending in _ENDINGS + _PASSWORDS if "pass" in lower else _ENDINGS:
+    endings = _ENDINGS + _PASSWORDS if "pass" in lower else _ENDINGS
+    for ending in endings:
         at = lower.find(ending)
         while at >= 0:
             at += len(ending)

@@ -9,6 +9,8 @@ _FEW, _PIECE = 24, 8
 
 
 class SubstringIndex:
+    """The first few values are searched for one by one. The others are found by pieces of them."""
+
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._one_by_one: list[str] = []
         self._by_piece: dict[str, list[str]] = {}

@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, quote
 from ..errors import VCRError
 from ..session import session
 from ..settings import settings
-from . import patterns as shapes
+from . import patterns
 from .key import user_key
 from .names import is_placeholder, is_secret, is_secret_in_transit
 from .substrings import SubstringIndex
@@ -32,6 +32,8 @@ _UNIQUE = "\0"
 
 
 class MissingSecret(VCRError):
+    """A mask cannot be undone, because this process has not met its secret."""
+
     def __init__(self, mask: str, name: str | None = None) -> None:
         self.mask = mask
         super().__init__(
@@ -55,7 +57,7 @@ class Vault:
         self.names: dict[str, str] = {}
         """Mask -> the name under which its value was first met."""
 
-    def version(self) -> tuple[int, Any]:
+    def version(self) -> tuple[int, object]:
         """Changes when `mask` may give another result for the same text."""
         return len(self.learned), settings.patterns
 
@@ -99,7 +101,7 @@ class Vault:
         return mask
 
     def name_of(self, mask: str) -> str:
-        """Fit to be stored."""
+        """The name of a mask's secret. It is masked too, since a name can hold a secret."""
         return self.mask(self.names.get(mask, mask))
 
     def named(self, name: str, value: str) -> str:
@@ -110,19 +112,21 @@ class Vault:
 
     def at(self, via: tuple[Any, ...], value: str) -> str:
         """The value, or its mask if it lies under one of the user's paths. `via` is the encoder's."""
+        if not value:
+            return value
         keys: list[Any] = []
         while via:
             via, key = via
             keys.append(key)
         keys.reverse()
-        for path in settings.secret_paths if value else ():
+        for path in settings.secret_paths:
             for start in range(len(keys) - len(path) + 1):
                 if tuple(keys[start : start + len(path)]) == path:
                     return self.add(".".join(map(str, keys[start:])), value)
         return value
 
     def in_transit(self, name: str, value: str) -> str:
-        """The same for a header, a URL parameter or an environment entry."""
+        """Like `named`, under the wider rule for a header, a URL parameter or an environment entry."""
         return self._credential(name, value) if is_secret_in_transit(name, value) else value
 
     def _credential(self, name: str, value: str) -> str:
@@ -137,7 +141,7 @@ class Vault:
 
     def learn_source(self, source: str) -> None:
         """Finds literals such as `api_key="..."` in code."""
-        for name, between, value in shapes.IN_CODE.findall(source):
+        for name, between, value in patterns.IN_CODE.findall(source):
             # After a comma it is a default, as in `getenv("API_KEY", "...")`, or the next word of a list.
             listed = between == "," and not any(map(str.isdigit, value))
             if len(value) >= _SHORTEST_SOUGHT and not listed and not re.search(r"[\s{]", value):
@@ -148,15 +152,19 @@ class Vault:
         return {name: self.mask(value) for name, value in named.items()}
 
     def mask(self, text: str) -> str:
-        # Taken first: if another thread learns a secret meanwhile, this set is the one that it drops.
+        """The text with a mask for each known secret, and for all that has the look of one."""
+        # The cache is taken first. A thread that learns a secret meanwhile replaces it, so what is added to
+        # it below cannot be taken for clean afterwards.
         clean = self._clean
         if len(text) >= _SHORTEST_SOUGHT and (text not in clean or settings.secret_paths):
             known, given = len(self.learned), text
-            text = self._mask_known(text) if known else text
+            if known:
+                text = self._mask_known(text)
             if len(text) >= 16:
                 text = self._mask_shapes(text)
                 # A secret that this text names may stand in it once more, without its name.
-                text = text if known == len(self.learned) else self._mask_known(text)
+                if len(self.learned) != known:
+                    text = self._mask_known(text)
             if text == given and len(text) <= _LONGEST_CLEAN:
                 if len(clean) >= _MOST_CLEAN:
                     clean.clear()
@@ -173,16 +181,16 @@ class Vault:
         return text
 
     def _mask_shapes(self, text: str) -> str:
-        for gate, group in shapes.SHAPES:
+        for gate, group in patterns.SHAPES:
             if gate in text:
                 for hint, name, pattern in group:
                     if hint in text:
                         text = pattern.sub(partial(self._mask_match, name), text)
         if "=" in text and "://" in text:
-            text = shapes.QUERY.sub(self._mask_parameter, text)
+            text = patterns.QUERY.sub(self._mask_parameter, text)
         if "=" in text or ":" in text:
             end = len(text)
-            for name, value, start in sorted(shapes.assignments(text), key=lambda found: -found[2]):
+            for name, value, start in sorted(patterns.assignments(text), key=lambda found: -found[2]):
                 if start + len(value) <= end and not is_placeholder(value) and is_secret(name, value):
                     text, end = text[:start] + self.add(name, value) + text[start + len(value) :], start
         return text
@@ -198,7 +206,7 @@ class Vault:
 
     def _mask_pattern(self, text: str, name: str, pattern: re.Pattern[str]) -> str:
         def masked(match: re.Match[str]) -> str:
-            if not match[0] or (name == "card" and not shapes.is_card_number(match[0])):
+            if not match[0] or (name == "card" and not patterns.is_card_number(match[0])):
                 return match[0]
             # Not sought: the pattern finds it again, and there may be thousands.
             return self._mask_of(name + _UNIQUE, match[0])

@@ -42,7 +42,7 @@ def same(a: Any, b: Any) -> bool:
 
 
 def _label(value: Any) -> str:
-    """By name, because a class that a cell defines is a new class on each run."""
+    """The value's type by name, because a class that a cell defines is a new class on each run."""
     cls = type(value)
     if cls is Handle:
         return value.type
@@ -71,8 +71,8 @@ def _paired(a: Any, b: Any) -> Iterator[tuple[Key, Any, Any]]:
     unmatched = [key for key in new if key not in old]
     for key, value in old.items():
         # Keys that hash by identity are other objects in each copy.
-        twin = key if key in new else next((k for k in unmatched if _same_key(key, k)), None)
-        yield key, value, new.pop(twin, MISSING) if twin else MISSING
+        match = key if key in new else next((k for k in unmatched if _same_key(key, k)), key)
+        yield key, value, new.pop(match, MISSING)
     for key, value in new.items():
         yield key, MISSING, value
 
@@ -84,11 +84,8 @@ def _same_key(a: Key, b: Key) -> bool:
 def _aligned(a: list[Any], b: list[Any]) -> Iterator[tuple[Key, Any, Any]]:
     """By index, except that a common end is set aside: one removal is not a change of all that follows."""
     start, end_a, end_b = common_start(a, b), len(a), len(b)
-    if (
-        end_a != end_b
-        and start < min(end_a, end_b)
-        and not same(a[min(end_a, end_b) - 1], b[min(end_a, end_b) - 1])
-    ):
+    last_shared = min(end_a, end_b) - 1
+    if end_a != end_b and start <= last_shared and not same(a[last_shared], b[last_shared]):
         while min(end_a, end_b) > start and same(a[end_a - 1], b[end_b - 1]):
             end_a, end_b = end_a - 1, end_b - 1
     for index in range(start, max(end_a, end_b)):

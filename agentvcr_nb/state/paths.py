@@ -42,7 +42,8 @@ def parse(text: str) -> Path:
     try:
         # An input's key need not be an identifier: ['content-type'].
         bare = text.lstrip().startswith("[")
-        node = ast.parse("_" * bare + text.strip(), mode="eval").body
+        source = f"_{text.strip()}" if bare else text.strip()
+        node = ast.parse(source, mode="eval").body
         while not isinstance(node, ast.Name):
             if isinstance(node, ast.Attribute):
                 keys.append(Attr(node.attr))
@@ -73,10 +74,7 @@ def join(path: str, key: Key) -> str:
 
 
 def last_word(text: str) -> str:
-    """The name or key that a path ends with, such as `password` in `db['password']`.
-
-    It says if it is a secret.
-    """
+    """The name or key that a path ends with, such as `password` in `db['password']`."""
     return text.rstrip("'\"]").replace("'", ".").replace('"', ".").rpartition(".")[2]
 
 
@@ -150,7 +148,10 @@ def assign(value: Any, path: Path, new: Any, *, in_place: bool) -> Any:
         slots = dict(pairs(contents.read(value, kinds.OBJECT)[1]))
         tables = [slots.get("__pydantic_extra__"), slots.get("__pydantic_private__")]
         table = next((table for table in tables if table and key.name in table), None)
-        contents.set_attr(value, key.name, new) if table is None else table.update({key.name: new})
+        if table is None:
+            contents.set_attr(value, key.name, new)
+        else:
+            table[key.name] = new
         if isinstance(slots.get("__pydantic_fields_set__"), set):
             slots["__pydantic_fields_set__"].add(key.name)
     elif isinstance(value, dict):

@@ -24,7 +24,9 @@ class _Brief(reprlib.Repr):
             f"{self.repr1(key, level - 1)}: {self.repr1(_named(key, held), level - 1)}"
             for (key, held), _ in zip(x.items(), range(self.maxdict), strict=False)
         ]
-        return "{" + ", ".join(shown + ["..."] * (len(x) > self.maxdict)) + "}"
+        if len(x) > self.maxdict:
+            shown.append("...")
+        return "{" + ", ".join(shown) + "}"
 
     def repr_instance(self, x: Any, level: int) -> str:
         cls = type(x)
@@ -76,8 +78,11 @@ def around_difference(a: Any, b: Any, width: int = 100) -> tuple[str, str]:
         a, b = vault.mask(a), vault.mask(b)
         at = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
         start = max(0, at - width // 2)
-        cut = [
-            ("…" if start else "") + t[start : start + width] + "…" * (len(t) > start + width) for t in (a, b)
-        ]
-        return repr(cut[0]), repr(cut[1])
+        return repr(_excerpt(a, start, start + width)), repr(_excerpt(b, start, start + width))
     return brief(a, width), brief(b, width)
+
+
+def _excerpt(text: str, start: int, stop: int) -> str:
+    before = "…" if start > 0 else ""
+    after = "…" if stop < len(text) else ""
+    return before + text[start:stop] + after

@@ -83,7 +83,7 @@ def _write_zip(path: Path, members: dict[str, bytes]) -> None:
 
 
 class _Bytes(io.BytesIO):
-    """`zipfile` reads the list of members in one piece, and makes an object of each."""
+    """The file's bytes, with a limit on one read: `zipfile` reads the whole list of members at once."""
 
     largest_read: float = _LARGEST_LISTING
 
@@ -105,7 +105,7 @@ def is_archive(path: Path) -> bool:
 
 
 class Archive:
-    """Held in memory as it is on the disk, so that the file may go away. Values are unpacked on demand."""
+    """An `.avcr` file. It is held in memory, so the file may go away, and is unpacked on demand."""
 
     def __init__(self, path: Path) -> None:
         self.location = str(path)

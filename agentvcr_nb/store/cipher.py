@@ -22,6 +22,8 @@ def chosen_key() -> str | None:
 
 
 class Cipher:
+    """Encrypts a store's rows with AES-GCM, under a key that is derived from the user's."""
+
     def __init__(self, key: str, salt: bytes) -> None:
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
         from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
@@ -33,11 +35,11 @@ class Cipher:
         """Stored in the clear: the salt, and a check that tells a wrong key from damage."""
 
     def blind(self, content_hash: bytes) -> bytes:
-        """Without this, anyone could test whether a text that they guess is in the store."""
+        """A keyed hash. With a plain one, anyone could test whether a guessed text is in the store."""
         return hashlib.blake2b(content_hash, key=self._blinding, digest_size=16).digest()
 
     def seal(self, data: bytes, place: bytes) -> bytes:
-        """It opens only for the same `place`, so that rows cannot be swapped."""
+        """Encrypts data so that it opens only for the same `place`, and rows cannot be swapped."""
         nonce = os.urandom(_NONCE)
         return SEALED + nonce + self._aes.encrypt(nonce, data, place)
 

@@ -21,7 +21,7 @@ class Database(Protocol):
     def query(self, statement: str, values: Sequence[object] = ()) -> list[tuple[Any, ...]]: ...
 
     def change(self, batch: Batch) -> None:
-        """All or nothing. Running a batch twice must do no harm."""
+        """Runs the statements in one transaction. Running them twice must do no harm."""
 
     def alone(self) -> AbstractContextManager[None]:
         """A transaction during which nobody else adds a blob."""

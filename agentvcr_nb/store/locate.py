@@ -38,7 +38,7 @@ def is_server(location: object) -> bool:
 
 
 def open_store(location: str | os.PathLike[str] | None = None) -> Store:
-    """Touches nothing yet: the store is made when it is first used."""
+    """The store at a location. Nothing is written until it is first used."""
     if not isinstance(location, str | os.PathLike | None):
         raise StoreError(f"A store is given by a path or a URL, not by {type(location).__name__}.")
     text = os.fspath(location or settings.store or os.environ.get("AGENTVCR_STORE") or DEFAULT_FOLDER)
@@ -57,7 +57,7 @@ def open_store(location: str | os.PathLike[str] | None = None) -> Store:
 
 
 def exists(store: Store) -> bool:
-    """Lets a reader look without leaving an empty store behind."""
+    """Whether there is a store yet. A reader asks first, so that it leaves no empty one behind."""
     return not isinstance(store.database, SQLite) or os.path.exists(store.database.file)
 
 

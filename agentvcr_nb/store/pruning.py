@@ -158,7 +158,7 @@ class _Choice:
         return any(other.parent == row.id and self._stopped_early(other) for other in staying)
 
     def _stopped_early(self, row: RunRow) -> bool:
-        """Such a branch has only a part of the tape, and goes on from its parent's."""
+        """Whether a branch stopped before its fork point. It then needs its parent's tape to go on."""
         if row.status == "ok":
             return False
         if row.id not in self._early:
@@ -213,7 +213,7 @@ def prune(
 
 
 def by_policy(store: Store, spare: str) -> None:
-    """Pruning reads a line of every run, so a large store is pruned only now and then."""
+    """Prunes to the configured limits. That reads every run's row, so a large store is pruned rarely."""
     if settings.prune and time.monotonic() >= _schedule.due.get(store.location, 0):
         prune(store, limits(**settings.prune), spare=spare)
         if store.checked.query("SELECT count(*) FROM {runs}")[0][0] > _FEW_RUNS:

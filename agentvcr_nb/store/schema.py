@@ -33,13 +33,11 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE IF NOT EXISTS {claims} (
             tree TEXT, claim TEXT, run TEXT NOT NULL, step INTEGER NOT NULL, PRIMARY KEY (tree, claim)
         ) {KEYED}""",
-        # Notes, scores and a branch's name. They come after a run has ended, so they stand beside its signed
-        # events.
+        # Notes, scores and a branch's name. They come after a run's end, so they stand beside its events.
         """CREATE TABLE IF NOT EXISTS {annotations} (
             run TEXT, id TEXT, kind TEXT NOT NULL, step INTEGER, data {BYTES} NOT NULL, PRIMARY KEY (run, id)
         ) {KEYED}""",
-        # A run's own fields, to filter by. `value` is a hash where the store is encrypted, and `data` the
-        # value.
+        # A run's own fields, to filter by. In an encrypted store `value` is a keyed hash of `data`.
         """CREATE TABLE IF NOT EXISTS {fields} (
             run TEXT, name TEXT, value {BYTES} NOT NULL, data {BYTES} NOT NULL, PRIMARY KEY (run, name)
         ) {KEYED}""",
@@ -71,10 +69,7 @@ _NAMES = ("meta", "runs", "blobs", *OF_A_RUN, "by_tree", "by_name", "by_cause", 
 
 
 def upgrade_from(version: int) -> list[str]:
-    """The statements that bring a store up to date.
-
-    Run them in one transaction. An empty store has version 0.
-    """
+    """The statements that bring a store up to date, for one transaction. An empty store has version 0."""
     return [
         *(statement for migration in MIGRATIONS[version:] for statement in migration),
         f"INSERT INTO {{meta}} VALUES ('format', '{FORMAT}') "

@@ -42,8 +42,10 @@ def forget(store: Store, run: str) -> None:
 def deliver(store: Store) -> None:
     """Moves over what ended runs have left. What cannot be moved now stays for the next time."""
     with contextlib.suppress(StoreError, OSError, RuntimeError):
+        if not _file(store).exists():
+            return
         spool = spool_of(store)
-        for row in spool.rows() if _file(store).exists() else ():
+        for row in spool.rows():
             if not row.is_live:
                 events = spool.events(row.id)
                 # The blobs that are not here reached the store before it failed.

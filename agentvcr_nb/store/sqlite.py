@@ -73,7 +73,7 @@ class SQLite:
                     return copy
         if not self.file.exists():
             self._make_file()
-        # To read in WAL mode SQLite makes two files, which a read-only folder does not let it.
+        # To read in WAL mode SQLite must make two files, and it cannot in a read-only folder.
         frozen = not os.access(self.file.parent, os.W_OK) and not Path(f"{self.file}-wal").exists()
         address = self.file.absolute().as_uri() + ("?immutable=1" if frozen else "")
         connection = sqlite3.connect(
@@ -158,7 +158,7 @@ class SQLite:
                 raise self._failed(error) from error
 
     def close(self) -> None:
-        """It opens again when it is next used."""
+        """Closes the connection. It opens again when it is next used."""
         with self._lock:
             if self._connection and not self.replaced():
                 self._connection.close()

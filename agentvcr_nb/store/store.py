@@ -110,7 +110,7 @@ class Store:
             packed = [(lock.blind(name), lock.seal(data, name)) for name, data in packed]
             events = [(seq, lock.seal(data, _place(run, seq))) for seq, data in events]
         if packed:
-            # In one order, or two writers of the same blobs could deadlock.
+            # Blobs are written in sorted order, or two writers of the same ones could deadlock.
             batch.append(("INSERT INTO {blobs} VALUES (?, ?) ON CONFLICT DO NOTHING", sorted(packed)))
         rows = [(run, seq, data) for seq, data in events]
         database.change([*batch, ("INSERT INTO {events} VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)])
@@ -145,7 +145,7 @@ class Store:
         return None
 
     def find_blobs(self, refs: Iterable[str]) -> dict[str, bytes]:
-        """Those that are there and match their hashes, in a few queries."""
+        """The blobs that are there and match their hashes, read in a few queries."""
         database, found = self.checked, {}
         wanted = {blobs.hash_of(ref): ref for ref in refs}
         hashes = {self.names_of(each)[0]: each for each in wanted} if "lock" in self._meta else {}
@@ -181,7 +181,7 @@ class Store:
         return found
 
     def rows(self, **equal: object) -> list[RunRow]:
-        """Oldest first. A run whose process died without ending it is `interrupted`."""
+        """The rows of the runs, oldest first. A run whose process died while it ran is `interrupted`."""
         where = " AND ".join(f"{column} = ?" for column in COLUMNS if column in equal) or "1 = 1"
         values = [equal[column] for column in COLUMNS if column in equal]
         statement = f"SELECT {', '.join(COLUMNS)} FROM {{runs}} WHERE {where} ORDER BY started"
@@ -200,7 +200,7 @@ class Store:
         self.writable.change([("UPDATE {runs} SET pinned = ? WHERE id = ?", [[int(pinned), run]])])
 
     def delete(self, runs: Iterable[str]) -> None:
-        """Their blobs stay until they are swept."""
+        """Deletes runs. Their blobs stay until they are swept."""
         rows = [[run] for run in runs]
         of_the_runs = [(f"DELETE FROM {{{table}}} WHERE run = ?", rows) for table in schema.OF_A_RUN]
         self.writable.change([("DELETE FROM {runs} WHERE id = ?", rows), *of_the_runs])

@@ -23,7 +23,7 @@ _RETRY_S, _LONGEST_RETRY_S = 5.0, 120.0
 
 
 class RunWriter:
-    """Not safe for threads: the run's lock is around it. With no store, the run stays in memory."""
+    """Writes one run. The caller holds the run's lock. With no store, the run stays in memory."""
 
     def __init__(self, row: RunRow, store: Store | None, on_failure: Callable[[StoreError], None]) -> None:
         self.row, self.store = row, store
@@ -91,7 +91,7 @@ class RunWriter:
             self._on_failure(error)
 
     def _spool(self, store: Store, cause: StoreError) -> bool:
-        # A folder that took nothing has no half of this run to complete, and may never take anything.
+        # A local store that has taken nothing of this run may never be writable, so nothing waits for it.
         if isinstance(cause, KeyProblem) or not (store.database.remote or self.events.in_store):
             return False
         events, texts = self._spooled

@@ -21,6 +21,8 @@ class ProgramSpec(Record, tag_field="kind"):
 
 
 class CellSpec(ProgramSpec, tag="cell"):
+    """A notebook cell, with the magic's line as its `header`."""
+
     source: str
     header: str
     """The magic's line."""
@@ -42,6 +44,8 @@ class TestSpec(CallSpec, tag="test"):
 
 
 class ScriptSpec(ProgramSpec, tag="script"):
+    """A script, as `agentvcr run` started it."""
+
     path: str
     folder: str
     """The working directory."""
@@ -201,10 +205,14 @@ class Draw(msgspec.Struct, array_like=True):
 
 
 class DrawsBody(Record):
+    """The readings of clock and chance since the last event."""
+
     draws: list[Draw]
 
 
 class FinishBody(Record, kw_only=True):
+    """How the run ended."""
+
     result: Document = NOTHING
     diverged: Divergence | None = None
     traceback: str | None = None

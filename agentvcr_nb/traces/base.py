@@ -115,7 +115,7 @@ class ReadableRun(ABC):
 
     @abstractmethod
     def _step(self, index: int) -> Step:
-        """The index has been checked."""
+        """The step at an index that is known to be in range."""
 
     def _known_steps(self) -> int:
         """How many steps there are without looking for new ones."""
@@ -169,7 +169,7 @@ class ReadableRun(ABC):
 
     @abstractmethod
     def _state(self, index: int) -> State:
-        """The index has been checked."""
+        """The state at an index that is known to be in range."""
 
     def state_at(self, at: At) -> State:
         """The variables just before a step."""

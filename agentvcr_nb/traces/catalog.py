@@ -72,7 +72,7 @@ def _as_loaded(own: Log) -> Log:
 
 
 def open_log(source: RunSource, row: RunRow, *, skim: bool = False) -> Log:
-    """With `skim`, damage in the middle of the run shows only when that part is read."""
+    """Opens a stored run. With `skim`, damage in its middle shows only when that part is read."""
     own = of_this_process.made.get(row.id)
     if own is not None and own.events.source is source:
         return _as_loaded(own)
@@ -116,7 +116,7 @@ def refresh(log: Log) -> None:
     """Follows a run that another process is writing."""
     source = log.events.source
     if log.row.status in ("running", "paused") and source is not None and not is_own(log):
-        # The row first: if its process has died by then, the events that follow are all there are.
+        # The row is read first. If it shows that the process has died, the events read next are complete.
         rows = [row for row in _stored_rows(source, log.row.tree) if row.id == log.id]
         log.row.status = rows[0].status if rows else "interrupted"
         log.events.pull()
@@ -134,7 +134,7 @@ def stores() -> list[Store]:
 
 
 def listed(sources: list[Store], **equal: str) -> list[tuple[RunRow, Store]]:
-    """Oldest first. A store that fails is passed over only while another has such a run."""
+    """The runs of all stores, oldest first. A store that fails is an error only if no other has one."""
     found: list[tuple[RunRow, Store]] = []
     failures = []
     for source in sources:
@@ -168,7 +168,7 @@ def newest(sources: list[Store], **equal: str) -> Log | None:
 
 
 def find(sources: list[Store], ref: str) -> Log | None:
-    """By id, or else by name."""
+    """The run with this id, or else the one with this name."""
     by_id = _ID.fullmatch(ref) and newest(sources, id=ref)
     return by_id or newest(sources, name=ref) or newest(sources, id=ref)
 
@@ -226,7 +226,7 @@ def open_file(path: Path) -> Log:
 
 
 def _fully_masked(log: Log) -> EventLines:
-    """The process may have learned of a secret since the run ended."""
+    """The run's events, masked again for the secrets that the process has learned since it ended."""
     events = log.events
     if settings.patterns or masking.holds_any(events, vault.learned, len(events.heads)):
         return masking.with_known_secrets_masked(events)
@@ -234,7 +234,7 @@ def _fully_masked(log: Log) -> EventLines:
 
 
 def save_file(log: Log, path: Path, mask: Callable[[str], str] | None = None) -> None:
-    """With `mask`, the file is for looking at, and has this run alone."""
+    """Writes an `.avcr` file. With `mask` it has this run alone, and is only for looking at."""
     if mask is not None and not callable(mask):
         raise VCRError(f"`mask` must be a function from a string to a string, not {mask!r:.80}.")
     vault.learn_environment(os.environ)
@@ -294,7 +294,7 @@ def store_for(log: Log) -> Store:
     for other in related(log, lambda row: row.effects > 0 or row.id in (log.id, log.row.parent)):
         if not store.rows(id=other.id):
             rows, texts = other.events.whole()
-            # With no name, so that it never stands in for the user's own run of that name.
+            # The copy gets no name, so that it never stands in for the user's own run of that name.
             row = dataclasses.replace(other.row, name=None, made_by="file")
             store.write(other.id, rows, texts, row, uses=texts)
     return store

@@ -33,7 +33,7 @@ class _Node:
 
 
 class _Links:
-    """Asks the stores' index, once for each run in which calls really ran."""
+    """Finds the runs that a run's calls caused, with one query for each run in which calls really ran."""
 
     def __init__(self, root: RecordedRun) -> None:
         home = [root.log.home] if isinstance(root.log.home, Store) else []
@@ -78,7 +78,7 @@ def _nodes(root: RecordedRun, links: _Links) -> list[_Node]:
 
 
 class JoinedRun(DerivedRun, Payloads):
-    """The steps are those that existed when it was made. The variables are the caller's throughout."""
+    """A run with the steps of the runs that it caused inside it. The variables are the caller's."""
 
     def __init__(self, root: RecordedRun) -> None:
         super().__init__(root)

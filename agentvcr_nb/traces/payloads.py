@@ -100,4 +100,6 @@ class RecordedPayloads(Payloads):
 
     def _reply(self, entry: Entry) -> Reply:
         provider, output = providers.named(entry.name), self._output(entry)
-        return provider.read(output if isinstance(output, dict) else {}) if provider else local_reply(output)
+        if provider is None:
+            return local_reply(output)
+        return provider.read(output if isinstance(output, dict) else {})

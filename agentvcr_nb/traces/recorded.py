@@ -147,10 +147,9 @@ class RecordedRun(ReadableRun):
 
     def tree(self) -> list["RecordedRun"]:
         logs = catalog.related(self.log, lambda row: True)
-        return [
-            self if log is self.log else RecordedRun(log)
-            for log in (logs if self.log in logs else [*logs, self.log])
-        ]
+        if self.log not in logs:
+            logs = [*logs, self.log]
+        return [self if log is self.log else RecordedRun(log) for log in logs]
 
     def watch(self, callback: Callable[[], None]) -> Callable[[], None]:
         watchers = self.log.watchers

@@ -24,7 +24,7 @@ class _Home(NamedTuple):
 
 
 def _frames(nodes: Nodes) -> list[Encoded]:
-    """Innermost first."""
+    """The user's frames at a step, innermost first."""
     return [entries(nodes, frame) for frame in node_at(nodes, entries(nodes, ROOT)["frames"]).items]
 
 

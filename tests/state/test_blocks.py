@@ -1,13 +1,16 @@
 """A value that has stood still for long is checked in a block, and its next change is still seen."""
 
+import ctypes
 import random
+import sys
 from dataclasses import dataclass
 
 import pytest
 
 from agentvcr_nb.state.codec.nodes import Drop
-from agentvcr_nb.state.tracking import dict_versions
+from agentvcr_nb.state.tracking import blocks, dict_versions
 from agentvcr_nb.state.tracking.tracker import Tracker
+from agentvcr_nb.state.values import addresses
 from tests.state.test_snapshots import Followed
 from tests.state.values import Box, Model, change, picture
 
@@ -15,6 +18,16 @@ from tests.state.values import Box, Model, change, picture
 @dataclass
 class Plain:
     n: int = 1
+
+
+@pytest.fixture(params=["reading memory", "without dict versions", "without ctypes"])
+def either_path(request, monkeypatch):
+    """The plain paths are what a Python with another layout of its objects gets."""
+    if request.param != "reading memory":
+        monkeypatch.setattr(dict_versions, "_is_kept", lambda: False)
+    if request.param == "without ctypes":
+        for module in (addresses, blocks, sys.modules[Tracker.__module__]):
+            monkeypatch.setattr(module, "addresses", addresses._from_ids)
 
 
 class Slotted:
@@ -67,10 +80,11 @@ def move_entry(pair):
         (lambda: type("Made", (), {"__module__": "__main__", "n": 1}), lambda cls: setattr(cls, "n", 2)),
     ],
 )
-@pytest.mark.parametrize("versions", [True, False])
-def test_a_change_in_a_settled_value_is_seen_once(make, alter, versions, monkeypatch):
-    if not versions:
-        monkeypatch.setattr(dict_versions, "_is_kept", lambda: False)
+@pytest.mark.usefixtures("either_path")
+def test_a_change_in_a_settled_value_is_seen_once(
+    make,
+    alter,
+):
     tracker = Tracker()
     values = tracker.root["it"] = [make() for _ in range(150)]
     for at in (0, 70, 149):
@@ -106,12 +120,12 @@ def test_an_attribute_set_by_specialised_bytecode_is_seen(own_table):
         assert tracker.scan() != []
 
 
-@pytest.mark.parametrize("versions", [True, False])
+@pytest.mark.usefixtures("either_path")
 @pytest.mark.parametrize("seed", range(2))
-def test_every_snapshot_of_a_long_run_is_right(seed, versions, monkeypatch):
+def test_every_snapshot_of_a_long_run_is_right(
+    seed,
+):
     """Long enough for blocks to fill, for values to leave and join them, and for sweeps."""
-    if not versions:
-        monkeypatch.setattr(dict_versions, "_is_kept", lambda: False)
     chance = random.Random(seed)
     makers = [lambda: 1, lambda: True, dict, list, set, lambda: Box([]), lambda: Model(held={"a": [1]})]
 
@@ -152,3 +166,18 @@ def test_a_variable_is_followed_in_a_large_module():
         assert [tracker.scan() for _ in range(40)][-1] == []
         exec(code, variables)
         assert bool(tracker.scan()) == seen
+
+
+def test_a_tuple_with_another_layout_fails_the_self_check(monkeypatch):
+    assert addresses._memory_is_as_expected()
+    one_word_early = ctypes.cast(tuple.__basicsize__ - 8, ctypes.POINTER(ctypes.c_char))
+    monkeypatch.setattr(addresses, "_items_from", one_word_early)
+    assert not addresses._memory_is_as_expected()
+
+
+def test_a_dict_with_another_layout_fails_the_self_check(monkeypatch):
+    check = dict_versions._is_kept.__wrapped__
+    assert check() == (sys.version_info < (3, 14))
+    # The word before the version is the dict's length, which changes too, but not with every change.
+    monkeypatch.setattr(dict_versions, "_VERSION_AT", dict_versions._VERSION_AT - 8)
+    assert not check()

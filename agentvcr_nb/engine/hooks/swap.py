@@ -61,16 +61,19 @@ def _parameters(code: CodeType) -> tuple[str, str]:
     passed = [*positional, *star, *(f"{name}={name}" for name in keywords), *stars]
     if code.co_posonlyargcount:
         positional.insert(code.co_posonlyargcount, "/")
-    return ", ".join([*positional, *(star or ["*"] * bool(named)), *keywords, *stars]), ", ".join(passed)
+    if keywords and not star:
+        star = ["*"]
+    return ", ".join([*positional, *star, *keywords, *stars]), ", ".join(passed)
 
 
 def _hook_code(function: FunctionType, hook: _Hook) -> CodeType:
     code, style = function.__code__, style_of(function)
     declared, passed = _parameters(code)
     free = ", ".join(code.co_freevars)
+    define = "async def" if style in ("coroutine", "async generator") else "def"
     source = f"""
 def outer({free}):
-    {"async " * (style in ("coroutine", "async generator"))}def hook({declared}):
+    {define} hook({declared}):
         {f"nonlocal {free}" if free else "pass"}
         try:
             {_BODIES[style].format(call=f"{_SLOT!r}.call({passed})", hook=repr(_SLOT))}

@@ -176,14 +176,12 @@ class Prefix:
     def _gap(self) -> float:
         """How long the recording took from the last moment to the one that is due."""
         at = self._cursor
-        if at >= len(self.moments):
-            end = (
-                self.target.head.time
-                if self.target
-                else self.log.row.started + (self.log.row.duration_s or 0)
-            )
-        else:
+        if at < len(self.moments):
             end = self.moments[at].time
+        elif self.target:
+            end = self.target.head.time
+        else:
+            end = self.log.row.started + (self.log.row.duration_s or 0)
         return max(0.0, end - (self.moments[at - 1].time if at else self.log.row.started))
 
     def is_stalled(self, extra: float | None = None) -> bool:

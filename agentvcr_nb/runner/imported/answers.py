@@ -29,11 +29,11 @@ _RETRIES = 10
 
 
 class InheritedAnswers:
-    """The calls that really happened."""
+    """Answers calls with the imported ones that really happened, each of them once."""
 
     def __init__(self, source: str, calls: list[ImportedCall]) -> None:
         self._source, self._calls = source, calls
-        self._left = True
+        self._has_left_the_file = True
         """Whether the run has stopped following the file."""
         self._named: dict[str, list[ImportedCall]] = defaultdict(list)
         for made in calls:
@@ -55,7 +55,9 @@ class InheritedAnswers:
         return StoredImport(source=self._source, calls=list(self._calls))
 
     def _unused(self, call: Call) -> list[ImportedCall]:
-        named = self._named.get(call.name, []) if call.kind in _CALLS and not call.entered else []
+        if call.kind not in _CALLS or call.entered:
+            return []
+        named = self._named.get(call.name, [])
         return [made for made in named if not self._ledger.is_spent((self._source, made.index))]
 
     def answer(self, call: Call, lane: str, *, rerun: bool) -> ImportedAnswer | None:
@@ -72,7 +74,9 @@ class InheritedAnswers:
                 raise result
             return result
 
-        return ImportedAnswer((self._source, index), "reused" if self._left else "replayed", give, changed)
+        return ImportedAnswer(
+            (self._source, index), "reused" if self._has_left_the_file else "replayed", give, changed
+        )
 
     def review(self, call: Call, verdict: Verdict) -> Verdict:
         if verdict.permission == "approve":
@@ -95,16 +99,15 @@ class InheritedAnswers:
 
 
 class FollowedAnswers(InheritedAnswers):
-    """Also the model's replies, until a call comes that the file cannot answer."""
+    """Answers with the file's model replies too, until a call comes that the file cannot answer."""
 
     def __init__(self, imported: ReadableRun) -> None:
         steps = list(imported)
         self._inside: dict[int | None, tuple[str, ...]] = {None: ()}
         """Step -> the names of the calls that it is or lies in."""
         for step in steps:
-            self._inside[step.index] = self._inside.get(step.parent, ()) + (step.name,) * (
-                step.kind in _CALLS
-            )
+            outer = self._inside.get(step.parent, ())
+            self._inside[step.index] = (*outer, step.name) if step.kind in _CALLS else outer
         calls = sorted((s for s in steps if s.kind in _CALLS), key=lambda s: len(self._inside[s.index]))
         super().__init__(f"file:{imported.id}", [ImportedCall.of(step) for step in calls])
         self.tools = list(dict.fromkeys(s.name for s in calls if s.kind == TOOL and s.name.isidentifier()))
@@ -112,7 +115,7 @@ class FollowedAnswers(InheritedAnswers):
         self._entered: set[str] = set()
         self._failed: dict[str, tuple[Step, dict[str, Any], int]] = {}
         """Lane -> its last model step if that failed, the request, and how often that has come."""
-        self._left = self._marked = False
+        self._has_left_the_file = self._has_warned_of_a_change = False
         if not calls and not any(map(replies.has_reply, self._replies)):
             raise VCRError(
                 "--replay found no model reply and no tool call in this file, so the cell has not run. It "
@@ -132,9 +135,9 @@ class FollowedAnswers(InheritedAnswers):
         if call.kind != MODEL:
             found = super().answer(call, lane, rerun=rerun)
         else:
-            found = None if self._left else self._reply(call, lane)
-        if found is None and not self._left:
-            self._left = True
+            found = None if self._has_left_the_file else self._reply(call, lane)
+        if found is None and not self._has_left_the_file:
+            self._has_left_the_file = True
             self._log.row.forked_at = step = len(self._log.entries)
             self._warn(
                 f"From step {step} on this is a new run: the file has no answer to "
@@ -143,13 +146,14 @@ class FollowedAnswers(InheritedAnswers):
         return found
 
     def _waiting(self) -> list[Step]:
-        """A model call inside a tool went with that tool's answer, unless the tool is an agent here."""
+        """The unused replies, but for those inside a tool that was served and so will not ask for them."""
         return [step for step in self._replies if self._entered.issuperset(self._inside[step.index])]
 
     def _reply(self, call: Call, lane: str) -> ImportedAnswer | None:
         waiting = [step for step in self._waiting() if replies.fits(step, call)]
-        # Threads and tasks race, so there a request is known by its messages before its turn.
-        same = (step for step in waiting[: None if lane else 1] if not replies.difference(step, call))
+        # Threads and tasks race, so their requests are matched by messages first, and only then by order.
+        candidates = waiting if lane else waiting[:1]
+        same = (step for step in candidates if not replies.difference(step, call))
         step = next(same, None)
         failed, request, count = self._failed.pop(lane, (None, None, 0))
         if step is None and request == call.input and count < _RETRIES:
@@ -162,8 +166,8 @@ class FollowedAnswers(InheritedAnswers):
         self._replies = [other for other in self._replies if other is not step]
         if step.error:
             self._failed[lane] = (step, call.input, count + 1 if step is failed else 1)
-        if changed and not self._marked:
-            self._marked = True
+        if changed and not self._has_warned_of_a_change:
+            self._has_warned_of_a_change = True
             self._warn(
                 f"Step {len(self._log.entries)} got the file's reply, "
                 f"though its request differs at {changed}. "
@@ -178,7 +182,7 @@ class FollowedAnswers(InheritedAnswers):
             for made in self._calls
             if len(self._inside[made.index]) == 1 and (self._source, made.index) not in self._ledger.used
         ]
-        if left and not self._left:
+        if left and not self._has_left_the_file:
             index, name = min(left)
             self._warn(
                 f"The agent did not make {len(left)} of the file's calls. The first is step {index}, {name}."

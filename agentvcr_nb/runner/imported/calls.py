@@ -51,7 +51,7 @@ class ImportedCall(StoredImportedCall):
         )
 
     def changes(self, call: Call) -> list[Change]:
-        """A parameter that the file leaves out may have its default."""
+        """How a call's arguments differ from these. One that the file leaves out may have its default."""
         then = masked_value(self.input) if isinstance(self.input, dict) else {}
         defaults = _defaults(call)
         now = {n: v for n, v in call.input.items() if n in then or n not in defaults or defaults[n] is not v}
@@ -75,11 +75,11 @@ class ImportedCall(StoredImportedCall):
         return "" if self.known else "without its result"
 
     def _has_blob(self) -> bool:
-        """An export keeps only the length of binary data."""
+        """Whether the input had binary data, of which an export keeps only the length."""
         return re.search(r'"<[\d,]+ bytes>"', json.dumps(self.input)) is not None
 
     def result(self, call: Call, reveal: Callable[[str], str]) -> Any:
-        """An exception is to be raised."""
+        """What this gives a local call: a value to return, or an exception to raise."""
         value = map_text(self.output, reveal)
         if call.kind == HTTP and self.status:
             return Outcome(value, data={"status": self.status})
@@ -119,7 +119,7 @@ def parsed(value: Any) -> Any:
 
 
 def unlike(then: Any, now: Any) -> Iterator[Change]:
-    """JSON has one type of number."""
+    """The differences, except between an int and an equal float: JSON has one type of number."""
     for change in differences(then, now):
         numbers = {type(change.before), type(change.after)} == {int, float}
         if not (numbers and change.before == change.after):
@@ -133,7 +133,7 @@ def _defaults(call: Call) -> dict[str, Any]:
 
 
 def exception(error: str, call: Call) -> Exception:
-    """Of the type that the text names, if that is built in or in the tool's module. Imports nothing."""
+    """The error of the type that the text names, if that is built in or in the tool's module."""
     typed = _TYPED.fullmatch(error)
     name, message = (typed[1], typed[2] or "") if typed else ("", error)
     cls = getattr(call.function, "__globals__", {}).get(name, getattr(builtins, name, None))

@@ -33,8 +33,10 @@ def as_python(source: str) -> str:
         from IPython.core.inputtransformer2 import TransformerManager
 
         python = TransformerManager().transform_cell(source)
+    if not python.strip():
+        return "\n"
     blank = source[: len(source) - len(source.lstrip())].count("\n")
-    return "\n" * blank + python.lstrip("\n") if python.strip() else "\n"
+    return "\n" * blank + python.lstrip("\n")
 
 
 def _compile(python: str, raw: str) -> tuple[list[CodeType], bool]:

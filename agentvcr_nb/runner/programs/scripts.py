@@ -33,7 +33,7 @@ _FUTURE = __future__.annotations.compiler_flag
 
 
 def script(file: str, arguments: Sequence[str] = ()) -> Program:
-    """Raises `SyntaxError`."""
+    """The program of a script file. Raises `SyntaxError`."""
     for word, following in pairwise([*arguments, ""]):
         flag, equals, value = word.partition("=")
         if equals or flag.startswith("-"):
@@ -54,7 +54,7 @@ def _read(file: str) -> str:
 
 
 def as_it_is_now(spec: ScriptSpec, log: Log) -> ScriptSpec:
-    """With today's source, so that a fix is what runs. Someone else's path means nothing here."""
+    """The script with today's source, so that a fix runs. Someone else's path is not read."""
     if log.is_foreign() or not os.path.isfile(spec.path):
         return spec
     source = _read(spec.path)
@@ -91,11 +91,12 @@ def _program(spec: ScriptSpec) -> Program:
 
 
 def _statements(source: str, path: str) -> Iterator[CodeType]:
-    """One by one, so that a tool is hooked as soon as it is defined."""
+    """Compiles the statements one by one, so that a tool is hooked as soon as it is defined."""
     flags = 0
     for at, statement in enumerate(ast.parse(source, path).body):
         # Compiled alone, any string would become the script's `__doc__`.
-        if not (at and isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)):
+        is_constant = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+        if at == 0 or not is_constant:
             code = compile(ast.Module([statement], []), path, "exec", flags, dont_inherit=True)
             flags |= code.co_flags & _FUTURE
             yield code
@@ -136,7 +137,7 @@ def _outside_the_loop() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _until_its_threads_end() -> Iterator[None]:
-    """As Python does before it exits. A pool's threads never end by themselves."""
+    """Waits for the script's threads, as Python does at exit, but not for a pool's, which never end."""
     before = set(threading.enumerate())
     yield
     while left := [

@@ -23,7 +23,7 @@ from .nodes import BytesNode, DequeNode, DictNode, Document, HandleNode, Node, N
 T = TypeVar("T")
 _PLAIN: dict[str, type] = {kind: cls for cls, kind in kinds.CONTAINERS.items()}
 _FACTORIES = {kinds.type_name(cls): cls for cls in (*kinds.CONTAINERS, int, float, str, bool)}
-"""Harmless in a copy, whoever made it, and what a `defaultdict` mostly holds."""
+"""The classes that a `defaultdict` mostly holds. They are harmless, so they need no trust."""
 
 
 LiveChildren = Callable[[str, object], tuple[object, str]]
@@ -56,6 +56,7 @@ def find_class(name: str) -> type | None:
 
 
 def _allocate(cls: type, *arguments: Any) -> Any:
+    """A new object, made by the nearest built-in `__new__` so that none of the class's own code runs."""
     native = (vars(base).get("__new__") for base in cls.__mro__)
     return next(new for new in native if isinstance(new, types.BuiltinFunctionType))(cls, *arguments)
 
@@ -77,7 +78,7 @@ class Builder:
     def build(self, encoded: Value, live: object = MISSING, path: str = "") -> Any:
         value = self._value(encoded, live, path, 0)
         self._fill_all()
-        # Last, and innermost first: a key must have its fields before it is hashed.
+        # Sets and dicts with other keys than texts are filled last: a key needs its fields to be hashed.
         while self._hashed:
             self.write(*self._hashed.pop())
         return value
@@ -107,14 +108,15 @@ class Builder:
         return node.attrs
 
     def live_children(self, live: object, kind: str, path: str) -> LiveChildren:
-
         return lambda how, key: (MISSING, path)
 
     def write(self, value: Any, kind: str, items: list[Any], attrs: list[Any]) -> None:
         if type(value) is Handle:
             value.parts.update(pairs(attrs))
         elif type(value) is Inert:
-            vars(value).update(pairs(attrs), **({"args": tuple(items)} if items else {}))
+            vars(value).update(pairs(attrs))
+            if items:
+                vars(value)["args"] = tuple(items)
         else:
             contents.write(value, kind, items, attrs)
 
@@ -148,12 +150,8 @@ class Builder:
         return self.unavailable(encoded[1], str(encoded[2]), path)
 
     def _make(self, nid: int, node: Node, live: object, path: str) -> object:
-        if (
-            type(node) is DictNode
-            and self.only_looks
-            and not node.type_name
-            and list not in map(type, node.items)
-        ):
+        is_plain_dict = type(node) is DictNode and not node.type_name
+        if is_plain_dict and self.only_looks and list not in map(type, node.items):
             text = self._stored_text
             flat = iter([text(item) if type(item) is str else item for item in node.items])
             return dict(zip(flat, flat, strict=True))

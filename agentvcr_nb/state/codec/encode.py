@@ -4,6 +4,7 @@ import base64
 import sys
 import types
 from collections import deque
+from collections.abc import Sized
 from typing import Any
 
 from ...data.state import Handle, Inert
@@ -92,7 +93,9 @@ def find_named(name: str) -> Any:
     """What `module:qualname` stands for now, or `MISSING`. Imports nothing."""
     module, _, qualname = name.partition(":")
     found: Any = sys.modules.get(module, MISSING)
-    for part in qualname.split(".") if qualname else ():
+    if not qualname:
+        return found
+    for part in qualname.split("."):
         if not isinstance(found, types.ModuleType | type):
             return MISSING
         found = vars(found).get(part, MISSING)
@@ -157,9 +160,7 @@ class Encoder:
         shadow = self.shadows[id(value)] = Shadow(value, self.count, kind, via)
         if kind == FOREIGN:
             shadow.kind = OBJECT if holds_only_data(value) else HANDLE
-        elif (kind in (ATOM, SCALAR) and len(value) > settings.max_value_bytes) or (
-            type(value) in kinds.CONTAINERS and len(value) > settings.max_items
-        ):
+        elif _is_past_the_limit(value, kind):
             shadow.kind, shadow.note = HANDLE, opaque.TOO_LARGE
         self._unread.append(shadow)
         return shadow
@@ -179,7 +180,7 @@ class Encoder:
         """Called once for each value that is a node, just before it is read."""
 
     def met(self, shadow: Shadow) -> None:
-        """The same, just after."""
+        """Called just after that. Here it lets the vault learn the secrets that a client holds."""
         if shadow.kind == HANDLE and not isinstance(shadow.value, (*kinds.CODE, Namespace)):
             for name, held in list((contents.own_dict(shadow.value) or {}).items()):
                 if type(held) is str and type(name) is str:
@@ -235,6 +236,12 @@ class Encoder:
             elif held is not None:
                 encoded[at] = self.encode(vault.named(key, held) if type(held) is str else held, (via, key))
         return encoded
+
+
+def _is_past_the_limit(value: Sized, kind: str) -> bool:
+    if kind in (ATOM, SCALAR):
+        return len(value) > settings.max_value_bytes
+    return type(value) in kinds.CONTAINERS and len(value) > settings.max_items
 
 
 def _stored_pickle(value: object, frozen: bytes) -> Pickle:

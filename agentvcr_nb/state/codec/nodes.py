@@ -36,34 +36,50 @@ class Node(msgspec.Struct, array_like=True, gc=False):
 
 
 class ListNode(Node, tag=kinds.LIST):
+    """A list. Its items are its elements."""
+
     kind = kinds.LIST
 
 
 class DictNode(Node, tag=kinds.DICT):
+    """A dict. Its items are its keys and values in turn."""
+
     kind = kinds.DICT
 
 
 class SetNode(Node, tag=kinds.SET):
+    """A set. Its items are its members."""
+
     kind = kinds.SET
 
 
 class TupleNode(Node, tag=kinds.TUPLE):
+    """A tuple. Its items are its elements."""
+
     kind = kinds.TUPLE
 
 
 class FrozenSetNode(Node, tag=kinds.FROZENSET):
+    """A frozenset. Its items are its members."""
+
     kind = kinds.FROZENSET
 
 
 class ObjectNode(Node, tag=kinds.OBJECT):
+    """An object that is made again from its class and its attributes."""
+
     kind = kinds.OBJECT
 
 
 class ErrorNode(Node, tag=kinds.ERROR):
+    """An exception. Its items are its `args`."""
+
     kind = kinds.ERROR
 
 
 class DequeNode(Node, tag=kinds.DEQUE):
+    """A deque. Its items are its elements."""
+
     kind = kinds.DEQUE
     maxlen: int | None = None
 

@@ -33,20 +33,15 @@ def changed_since(
 
 
 def _of_a_library(name: str, first: Handle, last: object, now: object) -> Iterator[str]:
-    """A library's settings are its public texts and numbers.
-
-    Each new object has ids of its own among them.
-    """
+    """A library's settings are its public texts and numbers, but for the ids that each new object gets."""
     if not kinds.is_library_object(type(now)):
         return
     for attribute, value in first.parts.items():
         key = paths.Attr(attribute)
         is_public = not attribute.startswith("_") and kinds.kind_of(type(value)) == kinds.ATOM
-        if (
-            is_public
-            and same(value, paths.child(last, key))
-            and (live := paths.child(now, key)) is not MISSING
-        ):
-            for change in differences(value, as_recorded(live), paths.join(name, key)):
-                if not MASK.search(str(value)) and not fresh.is_fresh(change, fresh.ANY_TIME):
-                    yield change.path
+        live = paths.child(now, key)
+        if not is_public or live is MISSING or not same(value, paths.child(last, key)):
+            continue
+        for change in differences(value, as_recorded(live), paths.join(name, key)):
+            if not MASK.search(str(value)) and not fresh.is_fresh(change, fresh.ANY_TIME):
+                yield change.path

@@ -196,8 +196,10 @@ class Restorer(Reviver):
     def _choose(self, nid: int, live: object, fits: Callable[[Any], bool]) -> Any:
         """Picks the object to restore into: the run's own, unless the user has put a new one at its path."""
         remembered = self._memory.start.get(nid, MISSING)
-        mine = remembered is not MISSING and self._memory.saw(live)
-        for candidate in (remembered, live) if mine else (live, remembered):
+        candidates = [live, remembered]
+        if self._memory.saw(live):
+            candidates.reverse()
+        for candidate in candidates:
             if candidate is not MISSING and fits(candidate):
                 return candidate
         return MISSING
@@ -238,13 +240,15 @@ class Restorer(Reviver):
             raise Unavailable(f"{path} was a live {what}, and there is none at that path now")
         return named if found is MISSING else found
 
-    def _rebound(self, method: types.MethodType) -> Any:
+    def _rebound(self, method: types.MethodType) -> types.MethodType:
         """A method that was stored before its class was fixed runs the fixed code."""
         cls = self.class_named(kinds.type_name(type(method.__self__)))
         fixed = getattr(cls, getattr(method.__func__, "__name__", ""), None)
-        stale = type(fixed) is types.FunctionType and fixed is not method.__func__
-        same = stale and fixed.__qualname__ == method.__func__.__qualname__  # type: ignore[union-attr]
-        return types.MethodType(fixed, method.__self__) if same else method  # type: ignore[arg-type]
+        if type(fixed) is not types.FunctionType or fixed is method.__func__:
+            return method
+        if fixed.__qualname__ != method.__func__.__qualname__:
+            return method
+        return types.MethodType(fixed, method.__self__)
 
     def reclass(self, value: Any, cls: type) -> None:
         old = type(value)
@@ -264,9 +268,9 @@ class Restorer(Reviver):
         def inside(how: str, key: Any) -> tuple[Any, str]:
             if how == ".":
                 return by_name.get(key, MISSING), f"{path}.{key}"
-            return (
-                (by_key.get(key, MISSING), f"{path}[{key!r}]") if _plain(key) else (MISSING, f"{path}[...]")
-            )
+            if _plain(key):
+                return by_key.get(key, MISSING), f"{path}[{key!r}]"
+            return MISSING, f"{path}[...]"
 
         return inside
 

@@ -31,9 +31,7 @@ class Undo(UndoStack):
         elif shadow.kind != kinds.OPAQUE:
             self.note(value, shadow.kind)
         elif self._first(value):
-            self.later(
-                lambda: opaque.freeze(value) == frozen or opaque.overwrite(value, pickle.loads(frozen))
-            )
+            self.later(lambda: _put_back_pickled(value, frozen))
 
     def note_variables(self, values: Globals) -> None:
         if not self._first(values):
@@ -51,3 +49,8 @@ class Undo(UndoStack):
         first = id(value) not in self._noted
         self._noted.add(id(value))
         return first
+
+
+def _put_back_pickled(value: object, frozen: bytes) -> None:
+    if opaque.freeze(value) != frozen:
+        opaque.overwrite(value, pickle.loads(frozen))

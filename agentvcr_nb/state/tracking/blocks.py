@@ -19,7 +19,7 @@ _GAP = (object(),)
 
 
 class _Versions:
-    """Dicts that have a version. One that has changed stays, with its new version."""
+    """A block of dicts that are checked by their versions. A dict stays in it after a change."""
 
     def __init__(self) -> None:
         self.owners: list[Shadow] = []
@@ -88,7 +88,7 @@ class _Held(NamedTuple):
 
 
 class _Contents:
-    """Holders that have to be read."""
+    """A block of values that are checked by comparing what their holders refer to."""
 
     def __init__(self) -> None:
         self.members: dict[Shadow, _Held] = {}
@@ -113,6 +113,8 @@ class _Contents:
 
 
 class Blocks:
+    """The values that have been calm, in groups of which each is checked as a whole."""
+
     def __init__(self) -> None:
         self._versions = [_Versions()]
         self._contents = [_Contents()]

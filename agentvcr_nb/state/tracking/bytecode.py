@@ -17,11 +17,15 @@ from ..values.usercode import code_of, is_user_class, is_user_function
 _GLOBAL = {f"{verb}_{noun}" for verb in ("LOAD", "STORE", "DELETE") for noun in ("NAME", "GLOBAL")}
 _DYNAMIC = {"globals", "eval", "exec", "vars", "get_ipython"}
 _SHELL = re.compile(r"In|Out|exit|quit|get_ipython|_{1,3}|_(i+|[iod]h|i?\d+|exit_code)|__\w+__")
+_INSIDE_A_DESCRIPTOR = ("__func__", "fget", "fset", "func", "__wrapped__")
+_LEAD_EVERYWHERE = (type, ModuleType, FrameType, CodeType)
 _SEARCHED = 20_000
 
 
 @dataclass(frozen=True)
 class Names:
+    """The global variables, attributes and imported modules that a piece of code mentions."""
+
     variables: tuple[str, ...]
     attributes: tuple[str, ...]
     modules: tuple[str, ...]
@@ -67,13 +71,12 @@ def assigned_first(codes: list[CodeType]) -> set[str]:
 
 
 def methods_of(cls: type) -> Iterator[FunctionType]:
-    for base in cls.__mro__:
-        for member in list(vars(base).values()) if is_user_class(base) else ():
-            for attribute in ("__func__", "fget", "fset", "func", "__wrapped__"):
-                if hasattr(type(member), "__get__") and is_user_function(
-                    inner := getattr(member, attribute, None)
-                ):
-                    yield inner  # type: ignore[misc]
+    """The user's functions in a class and its bases, also those inside properties and other descriptors."""
+    for base in filter(is_user_class, cls.__mro__):
+        for member in list(vars(base).values()):
+            if hasattr(type(member), "__get__"):
+                inside = [getattr(member, attribute, None) for attribute in _INSIDE_A_DESCRIPTOR]
+                yield from filter(is_user_function, inside)
             if is_user_function(member):
                 yield member
 
@@ -90,14 +93,12 @@ def user_things_inside(handle: object, unsearched: set[str]) -> Iterator[object]
         cls = type(held)
         if is_user_function(held) or (held is not handle and is_user_class(cls)):
             yield held
-        elif (
-            issubclass(cls, type) and "<locals>" in held.__qualname__
-        ):  # made by a decorator, around a function
+        elif issubclass(cls, type) and "<locals>" in held.__qualname__:
+            # A decorator has made this class around a function.
             todo += [member for member in vars(held).values() if type(member) is staticmethod]
-        elif (
-            not issubclass(cls, type | ModuleType | FrameType | CodeType) and _package(cls) not in unsearched
-        ):
-            inside = held.__closure__ or () if cls is FunctionType else gc.get_referents(held)
+        elif not issubclass(cls, _LEAD_EVERYWHERE) and _package(cls) not in unsearched:
+            # A library function's globals are left out, and only its closure is searched.
+            inside = (held.__closure__ or ()) if cls is FunctionType else gc.get_referents(held)
             fresh = {id(x): x for x in inside if gc.is_tracked(x) and id(x) not in seen}
             seen.update(fresh)
             todo += fresh.values()

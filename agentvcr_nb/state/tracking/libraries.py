@@ -27,17 +27,14 @@ def left_out(value: object) -> frozenset[str] | None:
 
 
 def _is_at_work(value: object) -> bool:
-    """An object with a worker of its own has a queue for it.
-
-    Rewinding that would have its jobs done twice.
-    """
+    """Whether it is a live thread or task. Rewinding its owner's queue would have jobs done twice."""
     if issubclass(type(value), threading.Thread):
         return value.is_alive()  # type: ignore[attr-defined]
     return issubclass(type(value), asyncio.Task) and not value.done()  # type: ignore[attr-defined]
 
 
 def _is_too_large(value: object) -> bool:
-    """A live object inside it does not count, since that is judged by itself."""
+    """Counts the data in a value. It leaves out live objects, each of which is judged by itself."""
     todo, seen, size = [value], {id(value)}, 0
     while todo and size <= _MOST_VALUES:
         held = todo.pop()

@@ -6,7 +6,7 @@ tool was given: its arguments, its `self`, its closure, and the globals that its
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType
 from typing import Any
 
@@ -85,7 +85,7 @@ class Reach:
             for space in self._modules:
                 self._name(space, found.attributes)
 
-    def _name(self, space: Namespace, names: Any) -> None:
+    def _name(self, space: Namespace, names: Iterable[str]) -> None:
         shadow = self.tracker.shadows.get(id(space))
         held = dict(pairs(self._before(shadow)[1])) if shadow else {}
         for name in sorted(names):
@@ -94,7 +94,7 @@ class Reach:
 
 
 def changes(journal: Journal, reach: Reach, born: int, skip: Callable[[Shadow], bool]) -> list[Mutation]:
-    """`born` is the number of the newest node that is older than the call."""
+    """What a call has changed within its reach. `born` is the number of the newest node from before it."""
     found: list[Mutation] = []
     for shadow, items, attrs in list(journal.values()):
         value = shadow.value
@@ -113,8 +113,10 @@ def changes(journal: Journal, reach: Reach, born: int, skip: Callable[[Shadow], 
 
 
 def _keyed(route: Route, how: str, old_flat: list[Any], new_flat: list[Any]) -> Iterator[Mutation]:
+    """The changes to a dict or to attributes. A number that is set is kept with the one that it replaced."""
     old, new = dict(pairs(old_flat)), dict(pairs(new_flat))
     kept = [key for key in old if key in new]
+    # If the keys are in another order, all are deleted and set again.
     moved = how == "[" and kept != list(new)[: len(kept)]
     for key in old:
         if key not in new or moved:
@@ -175,7 +177,8 @@ def apply(anchors: Anchors, made: list[Mutation], *, overlapped: bool) -> list[s
         except (TypeError, AttributeError, KeyError, ValueError):
             fits = False
         if not fits and not overlapped:
-            odd.append(_render((*route, verb[3], key) if verb[:3] in ("set", "del") else route))
+            is_keyed = verb.startswith(("set", "del"))
+            odd.append(_render((*route, verb[3], key) if is_keyed else route))
     return odd
 
 
@@ -208,10 +211,17 @@ def _splice(target: Any, start: int, stop: int, length: int, *, added: list[Any]
     if start == length:
         there = items[start:] if overlapped else []
         for item in added:
-            twin = next((at for at, other in enumerate(there) if same(item, other)), None)
-            items.append(item) if twin is None else there.pop(twin)
-    elif not overlapped or len(items) != length - (stop - start) + len(added) or stop - start == len(added):
-        items[start:stop] = added
+            already_at = next((at for at, other in enumerate(there) if same(item, other)), None)
+            if already_at is None:
+                items.append(item)
+            else:
+                del there[already_at]
+    else:
+        # If the change alters the length, that tells whether an overlapping call has made it already.
+        growth = len(added) - (stop - start)
+        is_made_already = overlapped and growth != 0 and len(items) == length + growth
+        if not is_made_already:
+            items[start:stop] = added
     contents.write(target, kind, items, attrs)
     return fits
 
@@ -220,6 +230,7 @@ def _render(route: Route) -> str:
     steps = list(pairs(list(route)))
     if steps[0] == ("[", "arguments"):
         steps = steps[1:]
-    first = steps[0][1] if steps[0][0] == "[" and steps[0][1] != "function" else ""
+    starts_in_a_module_or_closure = steps[0][0] == "@" or steps[0] == ("[", "function")
+    first = "" if starts_in_a_module_or_closure else steps[0][1]
     text = "".join(f".{key}" if how == "." else f"[{key!r}]" for how, key in steps[1:])
     return f"{first}{text}".removeprefix(".")

@@ -1,13 +1,13 @@
 """Grows the set of variables that count as the agent's state, as its code and objects are met."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from ...settings import settings
 from ..values import kinds
-from ..values.contents import Namespace
+from ..values.contents import Globals, Namespace
 from ..values.usercode import code_of, is_user_class, is_user_function, is_user_module
 from .bytecode import is_shell_name, methods_of, names_in, user_things_inside
 
@@ -24,17 +24,21 @@ class Roots:
         self.on_function: Callable[[FunctionType], None] = lambda function: None
         self.grew = False
         self._attributes: dict[str, None] = {}
+        """Each name that the code uses as an attribute. It may be a variable of a module in `_whole`."""
         self._whole: list[Namespace] = []
+        """The user's modules that are held as values, as after `import config`."""
         self._classes: set[int] = set()
 
-    def space(self, values: dict[str, Any]) -> Namespace:
+    def space(self, values: Globals) -> Namespace:
+        """The followed part of a module's variables."""
         name = values.get("__name__", "__main__")
         if name not in self.spaces or self.spaces[name].values is not values:
             self.spaces[name] = Namespace(values)
             self.grew = True
         return self.spaces[name]
 
-    def name(self, space: Namespace, names: Any) -> None:
+    def name(self, space: Namespace, names: Iterable[str]) -> None:
+        """Makes these variables part of the state."""
         for name in names:
             # IPython puts a wrapper of its own around `open` among the user's variables.
             if name == "open" and getattr(space.values.get(name), "__wrapped__", None) is open:
@@ -43,7 +47,8 @@ class Roots:
                 space.names[name] = None
                 self.grew = True
 
-    def code(self, code: CodeType, values: dict[str, Any]) -> None:
+    def code(self, code: CodeType, values: Globals) -> None:
+        """Makes all that this code names part of the state."""
         found, space = names_in(code), self.space(values)
         self.name(space, found.variables)
         if found.dynamic:
@@ -57,6 +62,7 @@ class Roots:
             self.name(module_space, [name for name in found.attributes if name in module_space.values])
 
     def meet(self, value: Any, *, handle: bool = False) -> None:
+        """Follows a value to the user's code: a function, a class's methods, or a module."""
         cls = type(value)
         if cls is FunctionType:
             if is_user_function(value):
@@ -91,13 +97,12 @@ class Roots:
                 self._function(method)
 
     def _search(self, handle: Any) -> None:
-        """Meets the user's functions and objects inside a handle.
-
-        Any variable that holds one becomes a root.
-        """
+        """Meets the user's functions and objects inside a handle, and the variables that hold them."""
         inside = {id(thing): thing for thing in user_things_inside(handle, self._unsearched)}
+        if not inside:
+            return
         for thing in inside.values():
             self.meet(thing)
-        for space in list(self.spaces.values()) if inside else ():
+        for space in list(self.spaces.values()):
             held = [name for name, value in list(space.values.items()) if id(value) in inside]
             self.name(space, [name for name in held if not is_shell_name(name)])

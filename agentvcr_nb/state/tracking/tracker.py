@@ -61,10 +61,7 @@ class Tracker(Encoder):
         """The values that are checked one by one."""
         self._blocks = Blocks()
         self._unopened: list[Shadow] = []
-        """Handles that may be a library's objects.
-
-        They are opened last, so the user's own paths come first.
-        """
+        """Handles that may be a library's objects. They are opened last, so the user's paths come first."""
         self._opened: dict[int, Via] = {}
         """The ways to those that were opened, by their ids."""
         self._most_opened = _MOST_OPENED if opens_libraries else 0
@@ -73,11 +70,9 @@ class Tracker(Encoder):
         self.encode(self.root)
 
     def meeting(self, shadow: Shadow) -> None:
-        if (
-            shadow.kind not in (HANDLE, OPAQUE)
-            and type(shadow.value) is not tuple
-            and not self._settle(shadow)
-        ):
+        if shadow.kind in (HANDLE, OPAQUE) or type(shadow.value) is tuple:
+            return
+        if not self._settle(shadow):
             self._single.append(shadow)
 
     def met(self, shadow: Shadow) -> None:
@@ -96,6 +91,7 @@ class Tracker(Encoder):
         self.on_met(shadow)
 
     def scan(self) -> Delta:
+        """What has changed since the last scan, with the nodes of all values that are new."""
         delta: Delta = []
         self._scans = scans = self._scans + 1
         staying, left = self._blocks.changed()
@@ -123,10 +119,7 @@ class Tracker(Encoder):
         return delta
 
     def _open_libraries(self, delta: Delta) -> bool:
-        """Starts to follow the attributes of the libraries' live objects that were met.
-
-        Says if there were any.
-        """
+        """Starts to follow the attributes of the libraries' live objects, and says if it opened any."""
         unopened, self._unopened, count = self._unopened, [], len(self._opened)
         for shadow in unopened:
             if len(self._opened) >= self._most_opened:
@@ -143,11 +136,10 @@ class Tracker(Encoder):
         return len(self._opened) > count
 
     def is_a_librarys(self, shadow: Shadow, *, itself: bool = False) -> bool:
-        """Whether it was reached through a library's live object.
-
-        With `itself`, such an object counts too.
-        """
-        via = shadow.via if itself or not shadow.via else shadow.via[0]
+        """Whether it was reached through a library's live object, or with `itself` also whether it is one."""
+        via = shadow.via
+        if via and not itself:
+            via = via[0]
         while via and self._opened:
             if id(via) in self._opened:
                 return True
@@ -163,6 +155,7 @@ class Tracker(Encoder):
         return True
 
     def _check(self, shadow: Shadow, delta: Delta) -> None:
+        """Reads one value again, and adds its change to the delta and to the open journals."""
         items, attrs, frozen, kind = shadow.items, shadow.attrs, shadow.frozen, shadow.kind
         if kind == LIST and type(shadow.value) is list:
             now = tuple(shadow.value)
@@ -193,6 +186,7 @@ class Tracker(Encoder):
             delta.append(Put(shadow.nid, self.node(shadow)))
 
     def _sweep(self, delta: Delta) -> None:
+        """Drops the shadows of the values that the root no longer reaches."""
         shadows = self.shadows
         alive = {id(self.root): shadows[id(self.root)]}
         todo = list(alive.values())

@@ -25,14 +25,14 @@ def _from_ids(values: tuple[object, ...]) -> bytes:
 def _memory_is_as_expected() -> bool:
     """Reads only inside a tuple of our own, so a layout that differs gives wrong bytes and no crash."""
     probe = (object(), None, 1.5, "text")
-    fits = sys.implementation.name == "cpython" and sys.getsizeof(probe) >= tuple.__basicsize__ + 8 * len(
-        probe
-    )
-    return fits and tuple.__itemsize__ == 8 and _from_memory(probe) == _from_ids(probe)
+    if sys.implementation.name != "cpython" or tuple.__itemsize__ != 8:
+        return False
+    has_room_for_the_items = sys.getsizeof(probe) >= tuple.__basicsize__ + 8 * len(probe)
+    return has_room_for_the_items and _from_memory(probe) == _from_ids(probe)
 
 
 addresses = _from_memory if _memory_is_as_expected() else _from_ids
-"""The ids of a plain tuple's items. They tell the items from all others while these are kept alive."""
+"""Gives the ids of a plain tuple's items as bytes. An id stands for its item while that is alive."""
 
 
 def identical(a: Sequence[object], b: Sequence[object]) -> bool:

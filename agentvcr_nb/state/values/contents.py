@@ -25,13 +25,14 @@ Globals = dict[str, Any]
 MISSING: Any = type("Missing", (), {"__repr__": lambda self: "<missing>"})()
 
 _SEQUENCES: dict[str, Any] = {LIST: list, TUPLE: tuple, SET: set, FROZENSET: frozenset, DEQUE: deque}
+_ARGS: types.GetSetDescriptorType = vars(BaseException)["args"]
 _MUTABLE_DEFAULTS = (list, dict, set)
 
 
 class Namespace:
     """The part of a module's globals that the agent's code names."""
 
-    def __init__(self, values: dict[str, Any]) -> None:
+    def __init__(self, values: Globals) -> None:
         self.values = values
         self.names: dict[str, None] = {}
 
@@ -56,7 +57,7 @@ def dict_base(value: Any) -> Any:
     return OrderedDict if issubclass(type(value), OrderedDict) else dict
 
 
-def own_dict(value: Any) -> dict[str, Any] | None:
+def own_dict(value: object) -> Globals | None:
     if type(value).__dictoffset__ == 0:
         return None
     try:
@@ -152,7 +153,9 @@ def parts(value: Any) -> dict[str, Any]:
     if names := kinds.parts_of(cls):
         own = _own_attributes(cls)
         return {name: held for name, held in pairs(_attrs(value)) if name in names or name in own}
-    return dict(pairs(_attrs(value))) if is_user_class(cls) and hasattr(cls, "__del__") else {}
+    if is_user_class(cls) and hasattr(cls, "__del__"):  # Only its finaliser made it a handle.
+        return dict(pairs(_attrs(value)))
+    return {}
 
 
 def read(value: Any, kind: str) -> Contents:
@@ -168,33 +171,48 @@ def read(value: Any, kind: str) -> Contents:
         return list(base.__iter__(value)), [] if cls is base else _attrs(value)
     if kind == DICT:
         return _flat(dict_base(value).items(value)), _attrs(value)
-    return list(BaseException.args.__get__(value)) if kind == ERROR else [], _attrs(value)  # type: ignore[attr-defined]
+    if kind == ERROR:
+        return list(_ARGS.__get__(value)), _attrs(value)
+    return [], _attrs(value)
 
 
-def set_attr(value: Any, name: str, new: Any) -> None:
+def set_attr(value: Any, name: str, new: object) -> None:
     """Sets an attribute or a part. `MISSING` deletes it."""
-    cls = type(value)
-    table = value.values if cls is Namespace else own_dict(value)
-    if cls is types.FunctionType and name in (cells := _cells(value)):
-        if new is MISSING:
-            del cells[name].cell_contents
-        else:
-            cells[name].cell_contents = new
-    elif cls is types.FunctionType and name not in vars(value) and name in _function_parts(value):
+    if new is MISSING:
+        _delete_attr(value, name)
+    elif type(value) is types.FunctionType and name in (cells := _cells(value)):
+        cells[name].cell_contents = new
+    elif type(value) is types.FunctionType and name not in vars(value) and name in _function_parts(value):
         _set_default(value, name, new)
-    elif issubclass(cls, type):
-        type.__delattr__(value, name) if new is MISSING else type.__setattr__(value, name, new)
-    elif slot := kinds.slots_of(cls).get(name):
-        with contextlib.suppress(AttributeError):  # read-only, and set when the value was made
-            slot.__delete__(value) if new is MISSING else slot.__set__(value, new)
-    elif table is not None:
-        dict.pop(table, name, None) if new is MISSING else dict.__setitem__(table, name, new)
+    elif issubclass(type(value), type):
+        type.__setattr__(value, name, new)
+    elif slot := kinds.slots_of(type(value)).get(name):
+        with contextlib.suppress(AttributeError):  # It is read-only, and was set when the value was made.
+            slot.__set__(value, new)
+    elif (table := _table_of(value)) is not None:
+        dict.__setitem__(table, name, new)
+
+
+def _delete_attr(value: Any, name: str) -> None:
+    if type(value) is types.FunctionType and name in (cells := _cells(value)):
+        del cells[name].cell_contents
+    elif issubclass(type(value), type):
+        type.__delattr__(value, name)
+    elif slot := kinds.slots_of(type(value)).get(name):
+        with contextlib.suppress(AttributeError):
+            slot.__delete__(value)
+    elif (table := _table_of(value)) is not None:
+        dict.pop(table, name, None)
+
+
+def _table_of(value: object) -> Globals | None:
+    return value.values if type(value) is Namespace else own_dict(value)
 
 
 def _set_default(function: types.FunctionType, name: str, new: Any) -> None:
     old = _function_parts(function)[name]
-    if name in (function.__kwdefaults__ or {}):
-        function.__kwdefaults__[name] = new  # type: ignore[index]
+    if function.__kwdefaults__ and name in function.__kwdefaults__:
+        function.__kwdefaults__[name] = new
     else:
         function.__defaults__ = tuple(new if d is old else d for d in function.__defaults__ or ())
 
@@ -224,10 +242,11 @@ def _write_items(value: Any, kind: str, items: list[Any]) -> None:
         for key, held in pairs(items):
             base.__setitem__(value, key, held)
     elif kind == SET:
-        set.intersection_update(value, items) if not set.issubset(value, items) else None
+        if not set.issubset(value, items):
+            set.intersection_update(value, items)
         set.update(value, items)
     elif kind == DEQUE:
         deque.clear(value)
         deque.extend(value, items)
     elif kind == ERROR:
-        BaseException.args.__set__(value, tuple(items))  # type: ignore[attr-defined]
+        _ARGS.__set__(value, tuple(items))

@@ -72,25 +72,20 @@ _BUILT_IN: dict[type, str] = {
     object: HANDLE,  # a sentinel: only its identity matters
 }
 _kinds: WeakKeyDictionary[type, str] = WeakKeyDictionary()
-_slots: WeakKeyDictionary[type, dict[str, Any]] = WeakKeyDictionary()
+_slots: WeakKeyDictionary[type, dict[str, types.MemberDescriptorType]] = WeakKeyDictionary()
 _parts: dict[str, tuple[str, ...]] = {}
 
 
 def register_state(class_name: str, *attributes: str) -> None:
-    """Says which attributes of a library's class are state.
+    """Says which attributes of a library's class, and of its subclasses, are state.
 
-    Its objects are not copied, and the rest is left alone.
-
-    The class is named as `module:qualname`, so that it need not be imported. This holds for its subclasses
-    too.
+    Only those are recorded and rewound. The objects stay the ones that are live, and are never copied.
+    The class is named as `module:qualname`, so that it need not be imported.
 
     >>> register_state("acme.agent:Agent", "messages", "budget")
     """
-    if (
-        not all(isinstance(name, str) for name in (class_name, *attributes))
-        or ":" not in class_name
-        or not attributes
-    ):
+    are_texts = all(isinstance(name, str) for name in (class_name, *attributes))
+    if not (are_texts and ":" in class_name and attributes):
         raise VCRError('register_state takes a class as "module:qualname", and the names of its attributes.')
     _parts[class_name] = attributes
     _kinds.clear()
@@ -114,7 +109,7 @@ def kind_of(cls: type) -> str:
     return kind
 
 
-def slots_of(cls: type) -> dict[str, Any]:
+def slots_of(cls: type) -> dict[str, types.MemberDescriptorType]:
     """Name -> descriptor, for the attributes that live outside `__dict__`."""
     if cls not in _slots:
         _slots[cls] = {
@@ -151,11 +146,10 @@ def is_library_object(cls: type) -> bool:
     return not (is_named_so or is_a_stream or _has_native_state(cls))
 
 
-def _has_native_state(cls: type, base: type = object) -> bool:
+def _has_native_state(cls: type) -> bool:
+    """Whether its objects are larger than their attributes explain, as those of an extension type are."""
     pointers = len(slots_of(cls)) + (cls.__dictoffset__ > 0) + (cls.__weakrefoffset__ > 0)
-    return (
-        cls.__itemsize__ != base.__itemsize__ or cls.__basicsize__ > base.__basicsize__ + pointers * _POINTER
-    )
+    return cls.__itemsize__ != 0 or cls.__basicsize__ > object.__basicsize__ + pointers * _POINTER
 
 
 def _classify(cls: type) -> str:
@@ -175,6 +169,7 @@ def _classify(cls: type) -> str:
         return HANDLE
     for base, kind in CONTAINERS.items():
         if issubclass(cls, base):
+            # A struct sequence, such as `os.stat_result`, has fields that are not among its items.
             return OPAQUE if hasattr(cls, "n_sequence_fields") else kind
     user = is_user_class(cls)
     # The user's subclass of a thread or a logger is as live as its base.
@@ -182,7 +177,8 @@ def _classify(cls: type) -> str:
     if _LIVE_MODULES & packages:
         return HANDLE
     if _has_native_state(cls):
-        return HANDLE if hasattr(cls, "__next__") or hasattr(cls, "close") or _is_callable(cls) else OPAQUE
+        is_live = hasattr(cls, "__next__") or hasattr(cls, "close") or _is_callable(cls)
+        return HANDLE if is_live else OPAQUE
     if user or is_record(cls):
         return OBJECT
     return HANDLE if any(base.__name__.endswith(_LIVE_SUFFIXES) for base in cls.__mro__) else FOREIGN

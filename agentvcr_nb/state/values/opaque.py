@@ -12,7 +12,7 @@ TOO_LARGE = "larger than the size limit, so its changes are neither seen nor rol
 
 
 class Uncopyable(Exception):
-    """Its message says why."""
+    """A value cannot be pickled, or is too large. The message says which."""
 
 
 class _Capped(io.BytesIO):
@@ -23,7 +23,7 @@ class _Capped(io.BytesIO):
 
 
 def _size(value: Any) -> int:
-    """Known without a copy, which pickle would make of an array that is not contiguous."""
+    """The bytes in an array or a table. Pickling to find out would copy one that is not contiguous."""
     if type(value).__module__.partition(".")[0] not in ("numpy", "pandas"):
         return 0
     if type(value).__name__ == "DataFrame":
@@ -56,10 +56,11 @@ def shown(value: object) -> str:
 def overwrite(live: Any, copy: Any) -> bool:
     """Makes `live` equal `copy` in place, where its type has a way to."""
     with contextlib.suppress(Exception):
-        if isinstance(live, bytearray) or (type(live).__name__ == "ndarray" and live.shape == copy.shape):
-            live[... if hasattr(live, "shape") else slice(None)] = copy
-            return True
-        state = copy.__reduce_ex__(2)[2]
-        live.__setstate__(state)
+        if isinstance(live, bytearray):
+            live[:] = copy
+        elif type(live).__name__ == "ndarray" and live.shape == copy.shape:
+            live[...] = copy
+        else:
+            live.__setstate__(copy.__reduce_ex__(2)[2])
         return True
     return False

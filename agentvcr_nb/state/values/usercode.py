@@ -5,14 +5,14 @@ import sys
 import sysconfig
 from functools import cache
 from types import CodeType, FrameType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 PACKAGE = __name__.partition(".")[0]
 _STDLIB = tuple({os.path.realpath(sysconfig.get_path(name)) + os.sep for name in ("stdlib", "platstdlib")})
 HOOK = "<agentvcr hook>"
 _adopted: set[str] = set()
 _libraries: dict[str, dict[str, Any]] = {}
-"""The globals of the modules that were found not to be the user's. Each call asks about a stack of them."""
+"""The globals of the modules that are not the user's. This is cached, since each call asks for each frame."""
 
 
 def adopt(module: str) -> None:
@@ -55,7 +55,7 @@ def is_user_module(module: Any) -> bool:
 
 
 def user_modules() -> list[ModuleType]:
-    """There are thousands of others, and each run looks twice."""
+    """The loaded modules that are the user's. The cache is checked first, since there are thousands."""
     return [
         module
         for name, module in sys.modules.copy().items()
@@ -74,7 +74,7 @@ def is_hook(code: CodeType) -> bool:
     return code.co_qualname == HOOK
 
 
-def is_user_function(value: Any) -> bool:
+def is_user_function(value: object) -> TypeGuard[FunctionType]:
     return type(value) is FunctionType and is_user_namespace(value.__globals__)
 
 
