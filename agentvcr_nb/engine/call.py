@@ -89,7 +89,7 @@ class Call:
         keys = paths.in_mapping(paths.parse(path))
         return dataclasses.replace(self, input=paths.assign(self.input, keys, value, in_place=False))
 
-    def overridden(self, kind: str, value: Any) -> Self:
+    def overridden(self, kind: str, value: object) -> Self:
         """The model call with its `model`, `system`, `params` or `seed` set."""
         return self
 

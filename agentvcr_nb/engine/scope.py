@@ -47,7 +47,7 @@ class PluginScope:
         """`call`, for `await`."""
         return drivers.acall(self._context, call, make)
 
-    def iterate(self, call: Call, make: Make[Generator[T, Any, Any]]) -> Generator[T, Any, Any]:
+    def iterate(self, call: Call, make: Make[Generator[T, object, object]]) -> Generator[T, Any, Any]:
         """Makes a step of a generator. Its output is the list of the items."""
         return streams.iterate(self._context, call, make)
 
@@ -82,7 +82,9 @@ class Scope(PluginScope):
 
     # More shapes of call.
 
-    def turn(self, call: Call, make: Make[Generator[T, Any, Any]], last: EveryItem) -> Generator[T, Any, Any]:
+    def turn(
+        self, call: Call, make: Make[Generator[T, Any, object]], last: EveryItem
+    ) -> Generator[T, Any, Any]:
         """`iterate`, for a stream of events of which only the last is the step's output."""
         return streams.iterate(self._context, call, make, last)
 

@@ -38,7 +38,7 @@ class PlainCells:
 
     def __init__(self, shell: Any) -> None:
         self._shell = shell
-        self._running: tuple[Operation, Output, Any] | None = None
+        self._running: tuple[Operation, Output, object] | None = None
         self._refusal: Exception | None = None
         self._depth = 0
 
@@ -90,11 +90,11 @@ class PlainCells:
             return
         self._running = (started, Output(self._shell, started, given), self._hook(started))
 
-    def _hook(self, started: Operation) -> Any:
+    def _hook(self, started: Operation) -> object:
         shell, own = self._shell, vars(self._shell).get("run_code")
         original = shell.run_code
 
-        async def run_code(*args: Any, **kwargs: Any) -> Any:
+        async def run_code(*args: object, **kwargs: object) -> Any:
             with within(started.run.context):
                 failed = await original(*args, **kwargs)
             started.between()

@@ -20,7 +20,7 @@ from .flags import FlagError
 from .output import Output, begin, end_paused_run, plan_for
 
 
-def _run(shell: Any, program: Program, plan: Plan, given: argparse.Namespace) -> Any:
+def _run(shell: object, program: Program, plan: Plan, given: argparse.Namespace) -> object:
     started = begin(shell, program, plan, given)
     output = Output(shell, started, given)
     try:
@@ -42,7 +42,7 @@ def _tape(given: argparse.Namespace) -> Log | Trace | None:
     return catalog.newest([store] if locate.exists(store) else [], name=given.name, made_by="record")
 
 
-def record(shell: Any, given: argparse.Namespace, line: str, cell: str) -> Any:
+def record(shell: object, given: argparse.Namespace, line: str, cell: str) -> Any:
     end_paused_run()
     plan = plan_for(given)
     tape = None if given.replay is None else _tape(given)

@@ -26,7 +26,7 @@ class Marker:
     secrets: dict[str, str]
 
 
-def _names(option: str, value: Any) -> tuple[str, ...]:
+def _names(option: str, value: object) -> tuple[str, ...]:
     names = [value] if isinstance(value, str) else value
     if not isinstance(names, list | tuple | set) or not all(isinstance(name, str) for name in names):
         raise VCRError(f"@pytest.mark.agentvcr: {option}= takes a list of names, not {value!r:.80}.")

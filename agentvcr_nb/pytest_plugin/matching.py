@@ -112,7 +112,7 @@ class Matcher:
         for entry in alike:
             recorded = self._tape.call_body(entry).data.get(_TO)
             # A notebook's run has no such hash. Its call matches only if its key can differ by machine:
-            # it covers a secret, a function's home or a folder.
+            # it covers a secret, a function or a folder.
             excused = entry.head.hides or call.function or re.search(r"<\w+>", json.dumps(given.data))
             if recorded == to or (recorded is None and excused and entry.head.model == call.model):
                 alike.remove(entry)

@@ -13,7 +13,7 @@ _OPENAI_MODEL = re.compile(r"gpt-(?!oss)|chatgpt-|o\d|ft:|codex-")
 _DEFAULTS = {"openai": "OpenAI", "anthropic": "Anthropic"}
 
 
-def sdk_of(client: Any) -> str:
+def sdk_of(client: object) -> str:
     for cls in type(client).__mro__:
         sdk = cls.__module__.partition(".")[0]
         if sdk in _DEFAULTS and cls.__name__ == "SyncAPIClient":

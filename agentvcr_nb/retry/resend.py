@@ -63,7 +63,7 @@ def _said(reply: Reply) -> str:
     return vault.mask("\n".join(filter(None, [reply.text, *calls])))
 
 
-def retry(step: Step, client: Any, given: dict[str, Any]) -> Retry:
+def retry(step: Step, client: object, given: dict[str, Any]) -> Retry:
     options = Options(**given)
     if step.kind != MODEL or not writes_text(step):
         raise VCRError(f"retry is for a model's reply, and step {step.index} is {step.kind} {step.name}.")

@@ -3,7 +3,6 @@
 import ast
 from collections import ChainMap
 from types import CodeType, FrameType
-from typing import Any
 
 from ..engine.call import Call
 from ..engine.operation import Operation
@@ -18,7 +17,7 @@ from . import options as arguments
 from .options import Options
 
 
-def _variables(frames: list[FrameType]) -> ChainMap[str, Any]:
+def _variables(frames: list[FrameType]) -> ChainMap[str, object]:
     return ChainMap(*(frame.f_locals for frame in frames), *(frame.f_globals for frame in frames))
 
 

@@ -134,7 +134,7 @@ def scheduled(log: Log, at: int, options: Options, reveal: Callable[[str], str])
     return made
 
 
-def _from_the_start(values: dict[str, Any], path: paths.Path) -> paths.Path:
+def _from_the_start(values: dict[str, object], path: paths.Path) -> paths.Path:
     """Makes negative indexes positive, since `[-1]` is another item while a list is still growing."""
     keys = list(path)
     for depth, key in enumerate(path[1:], 1):

@@ -114,7 +114,7 @@ class Vault:
         """The value, or its mask if it lies under one of the user's paths. `via` is the encoder's."""
         if not value:
             return value
-        keys: list[Any] = []
+        keys: list[object] = []
         while via:
             via, key = via
             keys.append(key)
@@ -237,7 +237,7 @@ class Vault:
             raise MissingSecret(left[0])
         return revealed
 
-    def learn_json(self, value: Any) -> Any:
+    def learn_json(self, value: object) -> Any:
         """A copy of parsed JSON, with the values of secret-named keys masked."""
         if type(value) is dict:
             return {k: self.named(k, v) if type(v) is str else self.learn_json(v) for k, v in value.items()}

@@ -14,7 +14,7 @@ _LEAVES = (kinds.ATOM, kinds.SCALAR, kinds.ENUM, kinds.OPAQUE, kinds.SET, kinds.
 
 
 def differences(
-    before: Any, after: Any, path: str = "", *, into: Callable[[Any], bool] = lambda value: True
+    before: object, after: object, path: str = "", *, into: Callable[[object], bool] = lambda value: True
 ) -> Iterator[Change]:
     """The smallest parts that differ, in order. The order of keys is no difference."""
     seen: dict[tuple[int, int], Any] = {}
@@ -37,7 +37,7 @@ def differences(
             todo += reversed([(join(path, key), x, y) for key, x, y in _paired(a, b) if x is not y])
 
 
-def same(a: Any, b: Any) -> bool:
+def same(a: object, b: object) -> bool:
     return next(differences(a, b), None) is None
 
 
@@ -63,7 +63,7 @@ def _equal_leaves(a: Any, b: Any) -> bool:
         return False
 
 
-def _paired(a: Any, b: Any) -> Iterator[tuple[Key, Any, Any]]:
+def _paired(a: object, b: object) -> Iterator[tuple[Key, object, object]]:
     if type(a) is list and type(b) is list:
         yield from _aligned(a, b)
         return
@@ -81,7 +81,7 @@ def _same_key(a: Key, b: Key) -> bool:
     return isinstance(a, Item) and isinstance(b, Item) and type(a.key) is not str and same(a.key, b.key)
 
 
-def _aligned(a: list[Any], b: list[Any]) -> Iterator[tuple[Key, Any, Any]]:
+def _aligned(a: list[object], b: list[object]) -> Iterator[tuple[Key, object, object]]:
     """By index, except that a common end is set aside: one removal is not a change of all that follows."""
     start, end_a, end_b = common_start(a, b), len(a), len(b)
     last_shared = min(end_a, end_b) - 1

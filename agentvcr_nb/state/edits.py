@@ -15,7 +15,7 @@ from .values import kinds
 from .values.contents import MISSING
 
 
-def check(values: dict[str, Any], text: str, new: Any, where: str, *, force: bool) -> Any:
+def check(values: dict[str, Any], text: str, new: object, where: str, *, force: bool) -> Any:
     """The value that the edit replaces, or `MISSING` for a new key."""
     path = paths.parse(text)
     holder: Any = values
@@ -38,7 +38,7 @@ def check(values: dict[str, Any], text: str, new: Any, where: str, *, force: boo
     return holder
 
 
-def check_storable(what: str, new: Any) -> None:
+def check_storable(what: str, new: object) -> None:
     """An edit is part of the tape, so it must be something that a later replay can make again."""
     encoder = Encoder()
     nodes = document(new, encoder).nodes
@@ -55,13 +55,13 @@ def _live(text: str, handle: Handle) -> EditError:
     return EditError(f"{text} is a live {handle.type}, which was not copied, so it cannot be edited.")
 
 
-def _can_add(holder: Any, key: paths.Key) -> bool:
+def _can_add(holder: object, key: paths.Key) -> bool:
     if isinstance(key, Attr):
         return kinds.kind_of(type(holder)) in (kinds.OBJECT, kinds.FOREIGN)
     return isinstance(holder, dict) or (isinstance(holder, list | deque) and key.key == len(holder))
 
 
-def _unknown(holder: Any, path: Path, depth: int, where: str) -> str:
+def _unknown(holder: object, path: Path, depth: int, where: str) -> str:
     keys = [key for key, _ in paths.children(holder)]
     if depth == 0:
         keys = [Attr(k.key) if isinstance(k, Item) and str(k.key).isidentifier() else k for k in keys]
@@ -81,13 +81,13 @@ def _word(key: paths.Key) -> str:
     return key.name if isinstance(key, Attr) else str(key.key)
 
 
-def _same_type(old: Any, new: Any) -> bool:
+def _same_type(old: object, new: object) -> bool:
     if old is None or new is None or {type(old), type(new)} <= {int, float}:
         return True
     name = old._type if isinstance(old, Inert) else kinds.type_name(type(old))
     return name == kinds.type_name(type(new))
 
 
-def _a(value: Any) -> str:
+def _a(value: object) -> str:
     name = type(value).__name__
     return f"{'an' if name[0] in 'aeiouAEIOU' else 'a'} {name}"

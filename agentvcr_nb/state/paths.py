@@ -106,7 +106,7 @@ def children(value: Any) -> list[tuple[Key, Any]]:
     return found
 
 
-def child(value: Any, key: Key) -> Any:
+def child(value: object, key: Key) -> Any:
     """One step along a path, or `MISSING`."""
     if isinstance(key, Item):
         if isinstance(value, dict):
@@ -117,7 +117,7 @@ def child(value: Any, key: Key) -> Any:
     return next((held for other, held in children(value) if other == key), MISSING)
 
 
-def follow(value: Any, path: Path) -> Any:
+def follow(value: object, path: Path) -> Any:
     for key in path:
         if value is MISSING:
             break
@@ -130,7 +130,7 @@ def in_mapping(path: Path) -> Path:
     return (Item(path[0].name), *path[1:]) if isinstance(path[0], Attr) else path
 
 
-def assign(value: Any, path: Path, new: Any, *, in_place: bool) -> Any:
+def assign(value: Any, path: Path, new: object, *, in_place: bool) -> Any:
     """`value` with `new` at `path`. What is immutable is rebuilt; the rest is changed, or else copied."""
     if not path:
         return new

@@ -28,7 +28,7 @@ class _Brief(reprlib.Repr):
             shown.append("...")
         return "{" + ", ".join(shown) + "}"
 
-    def repr_instance(self, x: Any, level: int) -> str:
+    def repr_instance(self, x: object, level: int) -> str:
         cls = type(x)
         kind = kinds.kind_of(cls)
         if kind in (kinds.ATOM, kinds.SCALAR, kinds.ENUM) or cls in (Handle, Inert) or x is MISSING:
@@ -46,7 +46,7 @@ def _brief_of(width: int) -> _Brief:
     return short
 
 
-def _named(name: Any, value: Any) -> Any:
+def _named(name: object, value: object) -> object:
     return vault.named(name, value) if type(name) is str and type(value) is str else value
 
 
@@ -59,7 +59,7 @@ def clip(text: str, width: int = 80) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def brief(value: Any, width: int = 80) -> str:
+def brief(value: object, width: int = 80) -> str:
     """A short, masked repr that runs none of the value's own code."""
     try:
         return clip(_brief_of(width).repr1(value, 3), width)
@@ -72,7 +72,7 @@ def brief_arguments(arguments: dict[str, Any], width: int = 80) -> str:
     return clip(", ".join(shown), width)
 
 
-def around_difference(a: Any, b: Any, width: int = 100) -> tuple[str, str]:
+def around_difference(a: object, b: object, width: int = 100) -> tuple[str, str]:
     """Two short reprs. Long texts are cut so that their first difference shows."""
     if type(a) is str and type(b) is str:
         a, b = vault.mask(a), vault.mask(b)

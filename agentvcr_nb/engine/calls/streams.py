@@ -76,7 +76,7 @@ EVERY_ITEM = EveryItem()
 
 
 def stepwise(
-    inner: Generator[T, Any, Any], context: Context | None, hear: Callable[[T], None]
+    inner: Generator[T, object, object], context: Context | None, hear: Callable[[T], None]
 ) -> Generator[T, Any, Any]:
     """Runs a generator's own code in `context`, and not the code of whoever reads it."""
     resume: Callable[[Any], T] = inner.send
@@ -116,7 +116,7 @@ async def astepwise(
 
 
 def iterate(
-    context: Context, described: Call, make: Make[Generator[T, Any, Any]], keeps: EveryItem = EVERY_ITEM
+    context: Context, described: Call, make: Make[Generator[T, object, object]], keeps: EveryItem = EVERY_ITEM
 ) -> Generator[T, Any, Any]:
     """Its step starts at the first `next`."""
     ticket = begin(context, described, keeps.standing_in)

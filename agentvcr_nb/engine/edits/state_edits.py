@@ -115,7 +115,7 @@ class _Tracer:
         self._previous: Any = sys.gettrace()
 
     def remove(self) -> None:
-        current: Any = sys.gettrace()
+        current: object = sys.gettrace()
         if current is self:
             sys.settrace(self._previous)
 

@@ -49,7 +49,7 @@ def _guard_database(connection: sqlite3.Connection, patches: Patches) -> None:
 
 def _guard_file(file: Any, patches: Patches) -> None:
     def guard(original: Any) -> Any:
-        def guarded(*args: Any) -> Any:
+        def guarded(*args: object) -> Any:
             check_file(file.name)
             return original(*args)
 
@@ -72,7 +72,7 @@ def install(handles: list[Shadow], patches: Patches) -> None:
             _guard_file(shadow.value, patches)
 
     def connect(original: Any) -> Any:
-        def guarded(database: Any, *args: Any, **kwargs: Any) -> Any:
+        def guarded(database: Any, *args: object, **kwargs: object) -> Any:
             context = contexts.current()
             if context is None or not is_on_disk(database):
                 return original(database, *args, **kwargs)
@@ -84,7 +84,7 @@ def install(handles: list[Shadow], patches: Patches) -> None:
         return guarded
 
     def send(original: Any) -> Any:
-        def guarded(sock: Any, *args: Any) -> Any:
+        def guarded(sock: Any, *args: object) -> Any:
             context = contexts.current()
             if context and context.guarded and sys._getframe(1).f_code.co_name != "_write_to_self":
                 with contextlib.suppress(OSError):

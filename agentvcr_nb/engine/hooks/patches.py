@@ -30,7 +30,7 @@ class Patches(UndoStack):
 
         self.later(undo)
 
-    def wrap(self, owner: Any, name: str, make: Hook) -> None:
+    def wrap(self, owner: object, name: str, make: Hook) -> None:
         """Replaces a function or a method by `make(original)`. It is an error if there is none."""
         original = getattr(owner, name, None)
         if original is None:

@@ -7,7 +7,9 @@ from typing import Any
 from .patches import Patches
 
 
-def wrap_everywhere(base: type, names: Iterable[str], make: Callable[[Any], Any], patches: Patches) -> None:
+def wrap_everywhere(
+    base: type, names: Iterable[str], make: Callable[[object], Any], patches: Patches
+) -> None:
     """Also in the subclasses that are defined while the patches are in."""
     names, seen, ended = list(names), set[tuple[type, str]](), list[bool]()
 
@@ -24,7 +26,7 @@ def wrap_everywhere(base: type, names: Iterable[str], make: Callable[[Any], Any]
 
     before = vars(base).get("__init_subclass__")
 
-    def init_subclass(cls: Any, /, **options: Any) -> None:
+    def init_subclass(cls: Any, /, **options: object) -> None:
         (before.__get__(None, cls) if before else super(base, cls).__init_subclass__)(**options)  # type: ignore[arg-type]
         if not ended:
             patch(cls)

@@ -134,7 +134,7 @@ class Snapshots:
                 {name: 1 for name in sorted(fresh) if is_user_module(sys.modules.get(name))}
             )
 
-    def _frame(self, frame: FrameType) -> tuple[CodeType, dict[str, Any]]:
+    def _frame(self, frame: FrameType) -> tuple[CodeType, dict[str, object]]:
         code, line = frame.f_code, frame.f_lineno
         known = self._frames.get(id(frame))
         if known is None or known[0] is not code:

@@ -42,7 +42,7 @@ def _schema_name(value: Any) -> str | None:
     return value["name"] if described and type(value.get("name")) is str else None
 
 
-def _layers(value: Any) -> Iterator[Any]:
+def _layers(value: Any) -> Iterator[object]:
     """A callable, and what it wraps, outermost first."""
     for _ in range(16):
         yield value

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-from typing import Any
 
 from ...data.step_kinds import TOOL
 from ...state.values import kinds
@@ -13,7 +12,7 @@ from .finder import finder_of
 from .functions import innermost
 
 
-def tool_call(run: Run, name: str, arguments: Arguments, body: Any, context: object) -> Call:
+def tool_call(run: Run, name: str, arguments: Arguments, body: object, context: object) -> Call:
     """`body` is what the tool runs. `context` is an object that the framework hands it, and it may change."""
     finder_of(run).covered(name)
     while isinstance(body, functools.partial):

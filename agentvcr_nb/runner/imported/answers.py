@@ -6,7 +6,6 @@ them: those happened, whether or not the local agent came as far.
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
 
 from msgspec.structs import asdict
 
@@ -113,7 +112,7 @@ class FollowedAnswers(InheritedAnswers):
         self.tools = list(dict.fromkeys(s.name for s in calls if s.kind == TOOL and s.name.isidentifier()))
         self._replies = [step for step in steps if step.kind == MODEL]
         self._entered: set[str] = set()
-        self._failed: dict[str, tuple[Step, dict[str, Any], int]] = {}
+        self._failed: dict[str, tuple[Step, dict[str, object], int]] = {}
         """Lane -> its last model step if that failed, the request, and how often that has come."""
         self._has_left_the_file = self._has_warned_of_a_change = False
         if not calls and not any(map(replies.has_reply, self._replies)):

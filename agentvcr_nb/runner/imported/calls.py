@@ -105,11 +105,11 @@ def is_exact(step: Step) -> bool:
     return step._payloads.is_exact(step.index)
 
 
-def status_in(value: Any) -> int | None:
+def status_in(value: object) -> int | None:
     return value if type(value) is int and 100 <= value < 600 else None
 
 
-def parsed(value: Any) -> Any:
+def parsed(value: object) -> Any:
     def refuse(constant: str) -> None:
         raise ValueError(constant)
 
@@ -118,7 +118,7 @@ def parsed(value: Any) -> Any:
     return value
 
 
-def unlike(then: Any, now: Any) -> Iterator[Change]:
+def unlike(then: object, now: object) -> Iterator[Change]:
     """The differences, except between an int and an equal float: JSON has one type of number."""
     for change in differences(then, now):
         numbers = {type(change.before), type(change.after)} == {int, float}
@@ -126,7 +126,7 @@ def unlike(then: Any, now: Any) -> Iterator[Change]:
             yield change
 
 
-def _defaults(call: Call) -> dict[str, Any]:
+def _defaults(call: Call) -> dict[str, object]:
     signature = call.signature or (call.function and inspect.signature(call.function))
     parameters = signature.parameters.values() if signature else ()
     return {p.name: p.default for p in parameters if p.default is not p.empty}

@@ -58,7 +58,7 @@ def difference(step: Step, call: Call) -> str | None:
 _CONVERSATION = ("messages", "input", "contents")
 
 
-def _gist(messages: list[Message]) -> list[dict[str, Any]]:
+def _gist(messages: list[Message]) -> list[dict[str, object]]:
     """Without ids, and without the spacing of JSON, which tracers do not keep."""
     return [
         {
@@ -73,7 +73,7 @@ def _gist(messages: list[Message]) -> list[dict[str, Any]]:
 def reply(step: Step, call: Call, reveal: Callable[[str], str]) -> Any:
     """An exception is to be raised."""
 
-    def fresh(value: Any) -> Any:
+    def fresh(value: object) -> Any:
         return map_text(masked_value(value), reveal)
 
     if step.error:

@@ -62,7 +62,7 @@ def _compile(python: str, raw: str) -> tuple[list[CodeType], bool]:
 
 
 @bottom
-def _run_cell(program: Program, between: Callable[[], None]) -> Any:
+def _run_cell(program: Program, between: Callable[[], None]) -> object:
     value = None
     for code in program.codes:
         value = eval(code, program.variables)
@@ -71,7 +71,7 @@ def _run_cell(program: Program, between: Callable[[], None]) -> Any:
 
 
 @bottom
-async def _arun_cell(program: Program, between: Callable[[], None]) -> Any:
+async def _arun_cell(program: Program, between: Callable[[], None]) -> object:
     value = None
     for code in program.codes:
         value = eval(code, program.variables)

@@ -17,7 +17,7 @@ from .fingerprint import of_document, of_json
 from .nodes import Document, HandleNode, Link, Node
 
 
-def _pieces(value: Any) -> list[Any]:
+def _pieces(value: Any) -> list[object]:
     library = type(value).__module__.partition(".")[0]
     if library == "pandas" and hasattr(value, "index") and hasattr(value, "dtypes"):
         columns = [column for _, column in value.items()] if value.ndim == 2 else [value]
@@ -29,7 +29,7 @@ def _pieces(value: Any) -> list[Any]:
     return [value]
 
 
-def _content(value: Any) -> str:
+def _content(value: object) -> str:
     sink = io.BytesIO()
     pickler = pickle.Pickler(sink, 5)
     pickler.fast = True  # no references, which hang on what happens to be one object

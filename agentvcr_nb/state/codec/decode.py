@@ -55,7 +55,7 @@ def find_class(name: str) -> type | None:
     return newest
 
 
-def _allocate(cls: type, *arguments: Any) -> Any:
+def _allocate(cls: type, *arguments: object) -> Any:
     """A new object, made by the nearest built-in `__new__` so that none of the class's own code runs."""
     native = (vars(base).get("__new__") for base in cls.__mro__)
     return next(new for new in native if isinstance(new, types.BuiltinFunctionType))(cls, *arguments)
@@ -70,10 +70,10 @@ class Builder:
     def __init__(self, nodes: NodeSource, text: Callable[[str], str], trusted: Callable[[], bool]) -> None:
         self.nodes = nodes
         self._stored_text, self._trusted = text, trusted
-        self.made: dict[int, Any] = {}
+        self.made: dict[int, object] = {}
         self._classes: dict[str, type | None] = {}
-        self._unfilled: dict[int, tuple[Any, Any, str]] = {}
-        self._hashed: list[tuple[Any, str, list[Any], list[Any]]] = []
+        self._unfilled: dict[int, tuple[object, object, str]] = {}
+        self._hashed: list[tuple[object, str, list[object], list[object]]] = []
 
     def build(self, encoded: Value, live: object = MISSING, path: str = "") -> Any:
         value = self._value(encoded, live, path, 0)
@@ -127,7 +127,7 @@ class Builder:
             self._classes[name] = find_class(name) if self._trusted() else None
         return self._classes[name]
 
-    def _value(self, encoded: Any, live: object, path: str, holder: int) -> Any:
+    def _value(self, encoded: Any, live: object, path: str, holder: int) -> object:
         if type(encoded) is not list:
             return self.text(encoded, live, path) if type(encoded) is str else encoded
         nid = encoded[0]
@@ -137,7 +137,7 @@ class Builder:
             self.made[nid] = self._make(nid, self.nodes[nid], live, path)
         return self.made[nid]
 
-    def _scalar(self, encoded: list[Any], path: str, holder: int) -> Any:
+    def _scalar(self, encoded: list[Any], path: str, holder: int) -> object:
         if encoded[0] != "enum":
             parts = [self.text(x, MISSING, path) if type(x) is str else x for x in encoded[1:]]
             # A date or a number that is masked can only be shown as text.
@@ -186,7 +186,7 @@ class Builder:
             self.reclass(value, cls)
         return value
 
-    def reclass(self, value: Any, cls: type) -> None:
+    def reclass(self, value: object, cls: type) -> None:
         raise NotImplementedError
 
     def _unpickled(self, node: PickleNode, path: str) -> object:
@@ -199,7 +199,7 @@ class Builder:
                     return pickle.loads(self.reveal(self._stored_text(stored.latin1)).encode("latin-1"))
         return self.unavailable(node.type_name, stored.shown, path)
 
-    def _immutable(self, nid: int, node: Node, cls: type, live: object, path: str) -> Any:
+    def _immutable(self, nid: int, node: Node, cls: type, live: object, path: str) -> object:
         inside = self.live_children(live, node.kind, path)
         waiting = len(self._unfilled)
         items = [self._value(item, *inside("[", at), nid) for at, item in enumerate(node.items)]
@@ -209,7 +209,7 @@ class Builder:
         self._fill_all(waiting)
         return frozenset.__new__(cls, items) if node.kind == FROZENSET else _allocate(cls, *items)
 
-    def _elements(self, nid: int, encoded: list[Value], inside: LiveChildren) -> list[Any]:
+    def _elements(self, nid: int, encoded: list[Value], inside: LiveChildren) -> list[object]:
         return [self._value(item, *inside("[", at), nid) for at, item in enumerate(encoded)]
 
     def _fill_all(self, leave: int = 0) -> None:
@@ -218,7 +218,7 @@ class Builder:
             node = self.nodes[nid]
             kind = node.kind
             inside = self.live_children(live, kind, path)
-            items: list[Any] = []
+            items: list[object] = []
             if kind == DICT:
                 for key, held in pairs(node.items):
                     key = self._value(key, MISSING, path, nid)
@@ -227,7 +227,7 @@ class Builder:
                 items = contents.read(value, kind)[0]
             else:
                 items = self._elements(nid, node.items, inside)
-            attrs: list[Any] = []
+            attrs: list[object] = []
             for name, held in pairs(self.attrs_to_fill(nid, node, value, path)):
                 name = self._value(name, MISSING, path, nid)
                 attrs += (name, self._value(held, *inside(".", name), nid))
@@ -275,7 +275,7 @@ class Reviver(Builder):
     def unavailable(self, type_name: str, shown: str, path: str) -> Any:
         raise Unavailable(f"{path or 'it'} holds a {type_name.rpartition(':')[2]}, which cannot be made here")
 
-    def write(self, value: Any, kind: str, items: list[Any], attrs: list[Any]) -> None:
+    def write(self, value: object, kind: str, items: list[Any], attrs: list[Any]) -> None:
         if kind != HANDLE:
             super().write(value, kind, items, attrs)
 

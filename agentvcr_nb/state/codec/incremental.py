@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from ..values.addresses import common_start
 from .decode import Builder, LiveChildren
@@ -32,12 +31,12 @@ class Rebuilder(Builder):
                 self._sequences.pop(holder, None)
                 todo.append(holder)
 
-    def _value(self, encoded: Value, live: object, path: str, holder: int) -> Any:
+    def _value(self, encoded: Value, live: object, path: str, holder: int) -> object:
         if type(encoded) is list and type(encoded[0]) is int:
             self._holders[encoded[0]].add(holder)
         return super()._value(encoded, live, path, holder)
 
-    def _elements(self, nid: int, encoded: list[Value], inside: LiveChildren) -> list[Any]:
+    def _elements(self, nid: int, encoded: list[Value], inside: LiveChildren) -> list[object]:
         before, made = self._sequences.get(nid, ([], []))
         kept = common_start(before, encoded)
         items = made[:kept] + super()._elements(nid, encoded[kept:], inside)

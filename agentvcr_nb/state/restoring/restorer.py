@@ -193,7 +193,7 @@ class Restorer(Reviver):
                 return live
             raise
 
-    def _choose(self, nid: int, live: object, fits: Callable[[Any], bool]) -> Any:
+    def _choose(self, nid: int, live: object, fits: Callable[[object], bool]) -> object:
         """Picks the object to restore into: the run's own, unless the user has put a new one at its path."""
         remembered = self._memory.start.get(nid, MISSING)
         candidates = [live, remembered]
@@ -221,7 +221,7 @@ class Restorer(Reviver):
         return found
 
     def handle(self, nid: int, node: HandleNode, live: object, path: str) -> Any:
-        def fits(value: Any) -> bool:
+        def fits(value: object) -> bool:
             # The user may have put a stand-in of another type in the place of a client.
             stands_in = kinds.kind_of(type(value)) in (HANDLE, kinds.FOREIGN, kinds.OBJECT) and value is live
             return handle_type(value) == node.type_name or (stands_in and not self._memory.saw(value))
@@ -250,7 +250,7 @@ class Restorer(Reviver):
             return method
         return types.MethodType(fixed, method.__self__)
 
-    def reclass(self, value: Any, cls: type) -> None:
+    def reclass(self, value: object, cls: type) -> None:
         old = type(value)
         try:
             object.__setattr__(value, "__class__", cls)
@@ -265,7 +265,7 @@ class Restorer(Reviver):
         by_name = dict(pairs(attrs))
         by_key = {k: v for k, v in pairs(items) if _plain(k)} if kind == DICT else dict(enumerate(items))
 
-        def inside(how: str, key: Any) -> tuple[Any, str]:
+        def inside(how: str, key: object) -> tuple[Any, str]:
             if how == ".":
                 return by_name.get(key, MISSING), f"{path}.{key}"
             if _plain(key):
@@ -274,7 +274,7 @@ class Restorer(Reviver):
 
         return inside
 
-    def write(self, value: Any, kind: str, items: list[Any], attrs: list[Any]) -> None:
+    def write(self, value: object, kind: str, items: list[Any], attrs: list[Any]) -> None:
         if kind == HANDLE and not attrs:
             return
         self._undo.note(value, kind)
@@ -288,7 +288,7 @@ class Restorer(Reviver):
                     contents.set_attr(value, name, held)
 
 
-def _plain(key: Any) -> bool:
+def _plain(key: object) -> bool:
     return kinds.kind_of(type(key)) in (kinds.ATOM, kinds.SCALAR, kinds.ENUM)
 
 

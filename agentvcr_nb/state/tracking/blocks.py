@@ -57,7 +57,7 @@ class _Versions:
         )
 
 
-def _keys(dicts: list[Any]) -> list[Any]:
+def _keys(dicts: list[Any]) -> list[object]:
     """The referents of a dict whose keys are all strings leave the keys out."""
     try:
         return list(chain.from_iterable(dicts))
@@ -121,7 +121,7 @@ class Blocks:
         self._with_a_version: set[Shadow] = set()
 
     def add(self, shadow: Shadow, holders: list[Any]) -> None:
-        unversioned: list[Any] = []
+        unversioned: list[object] = []
         dicts = []
         for holder in holders:
             if type(holder) is dict:

@@ -37,7 +37,7 @@ def _is_kept() -> bool:
     return len(seen) == len(_CHANGES) + 1
 
 
-def version_of(value: Any) -> Any:
+def version_of(value: object) -> Any:
     """A live view of its version's bytes, or None. It must not outlive the value."""
     # A dict whose values are kept apart is an object's, and those may be set behind its back.
     if type(value) is not dict or not _is_kept() or ctypes.c_void_p.from_address(id(value) + _VALUES_AT):

@@ -26,11 +26,11 @@ def holders_of(shadow: Shadow) -> list[Any] | None:
     return _of_object(value) if kind == kinds.OBJECT else None
 
 
-def _of_handle(value: Any) -> list[Any] | None:
+def _of_handle(value: Any) -> list[object] | None:
     cls = type(value)
     if cls is types.FunctionType:
         defaults = value.__kwdefaults__
-        tables: list[Any] = [vars(value), {} if defaults is None else defaults]
+        tables: list[object] = [vars(value), {} if defaults is None else defaults]
         plain = type(tables[0]) is type(tables[1]) is dict
         return [value, *tables, *(value.__closure__ or ())] if plain else None
     if cls is type:
@@ -41,7 +41,7 @@ def _of_handle(value: Any) -> list[Any] | None:
     return [] if cls is types.ModuleType or cls is types.MethodType else None
 
 
-def _of_object(value: Any) -> list[Any] | None:
+def _of_object(value: object) -> list[object] | None:
     table = own_dict(value)
     if table is not None and type(table) is not dict:
         return None

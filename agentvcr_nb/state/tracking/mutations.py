@@ -33,14 +33,14 @@ class Reach:
     def __init__(self, tracker: Tracker, anchors: Anchors, journal: Journal) -> None:
         self.tracker, self._journal = tracker, journal
         self._routes: dict[int, Route] = {}
-        self._todo: deque[tuple[Any, Route]] = deque((v, ("[", k)) for k, v in anchors.items())
+        self._todo: deque[tuple[object, Route]] = deque((v, ("[", k)) for k, v in anchors.items())
         self._todo += ((v, ("[", "arguments", "[", k)) for k, v in anchors["arguments"].items())
         self._codes: set[int] = set()
         self._attributes: set[str] = set()
         self._modules: list[Namespace] = []
         self.variables: set[tuple[str, str]] = set()
 
-    def route(self, value: Any) -> Route | None:
+    def route(self, value: object) -> Route | None:
         while id(value) not in self._routes and self._todo:
             self._visit(*self._todo.popleft())
         return self._routes.get(id(value))
@@ -50,10 +50,10 @@ class Reach:
             self._visit(*self._todo.popleft())
         return (module, name) in self.variables
 
-    def _before(self, shadow: Shadow) -> tuple[list[Any], list[Any]]:
+    def _before(self, shadow: Shadow) -> tuple[list[object], list[object]]:
         return self._journal.get(shadow.nid, (shadow, shadow.items, shadow.attrs))[1:]
 
-    def _visit(self, value: Any, route: Route) -> None:
+    def _visit(self, value: object, route: Route) -> None:
         shadow = self.tracker.shadows.get(id(value))
         if shadow is None or id(value) in self._routes:
             return
@@ -112,7 +112,7 @@ def changes(journal: Journal, reach: Reach, born: int, skip: Callable[[Shadow], 
     return found
 
 
-def _keyed(route: Route, how: str, old_flat: list[Any], new_flat: list[Any]) -> Iterator[Mutation]:
+def _keyed(route: Route, how: str, old_flat: list[object], new_flat: list[object]) -> Iterator[Mutation]:
     """The changes to a dict or to attributes. A number that is set is kept with the one that it replaced."""
     old, new = dict(pairs(old_flat)), dict(pairs(new_flat))
     kept = [key for key in old if key in new]
@@ -127,7 +127,7 @@ def _keyed(route: Route, how: str, old_flat: list[Any], new_flat: list[Any]) -> 
             yield route, f"set{how}", key, (held, was if type(was) in (int, float) else None)
 
 
-def _items(route: Route, shadow: Shadow, old: list[Any]) -> Iterator[Mutation]:
+def _items(route: Route, shadow: Shadow, old: list[object]) -> Iterator[Mutation]:
     new = shadow.items
     if shadow.kind == OPAQUE:
         yield route, "overwrite", None, shadow.value
@@ -159,7 +159,7 @@ def follow(anchors: Anchors, route: Route) -> Any:
     return value
 
 
-def _kind(value: Any) -> str:
+def _kind(value: object) -> str:
     kind = kinds.kind_of(type(value))
     return kinds.OBJECT if kind == kinds.FOREIGN else kind
 
@@ -204,7 +204,9 @@ def _apply(target: Any, verb: str, key: Any, new: Any, overlapped: bool) -> bool
     return True
 
 
-def _splice(target: Any, start: int, stop: int, length: int, *, added: list[Any], overlapped: bool) -> bool:
+def _splice(
+    target: object, start: int, stop: int, length: int, *, added: list[object], overlapped: bool
+) -> bool:
     kind = _kind(target)
     items, attrs = contents.read(target, kind)
     fits = len(items) == length or start == length

@@ -96,7 +96,7 @@ class Roots:
             for method in methods_of(cls):
                 self._function(method)
 
-    def _search(self, handle: Any) -> None:
+    def _search(self, handle: object) -> None:
         """Meets the user's functions and objects inside a handle, and the variables that hold them."""
         inside = {id(thing): thing for thing in user_things_inside(handle, self._unsearched)}
         if not inside:

@@ -45,7 +45,7 @@ def pairs(flat: list[Any]) -> Iterator[tuple[Any, Any]]:
     return zip(flat[::2], flat[1::2], strict=True)
 
 
-def _flat(entries: Iterable[tuple[Any, Any]]) -> list[Any]:
+def _flat(entries: Iterable[tuple[object, object]]) -> list[object]:
     while True:
         try:
             return list(chain.from_iterable(entries))
@@ -53,7 +53,7 @@ def _flat(entries: Iterable[tuple[Any, Any]]) -> list[Any]:
             continue
 
 
-def dict_base(value: Any) -> Any:
+def dict_base(value: object) -> Any:
     return OrderedDict if issubclass(type(value), OrderedDict) else dict
 
 
@@ -67,7 +67,7 @@ def own_dict(value: object) -> Globals | None:
     return found if isinstance(found, dict) else None
 
 
-def _attrs(value: Any) -> list[Any]:
+def _attrs(value: object) -> list[object]:
     attrs = _flat(dict.items(own_dict(value) or {}))
     # An exception's unset field reads as None, but setting it to None changes the message.
     error = issubclass(type(value), BaseException)
@@ -85,7 +85,7 @@ def _cells(function: types.FunctionType) -> dict[str, types.CellType]:
     return dict(zip(code_of(function).co_freevars, function.__closure__ or (), strict=True))
 
 
-def _function_parts(function: types.FunctionType) -> dict[str, Any]:
+def _function_parts(function: types.FunctionType) -> dict[str, object]:
     parts = {}
     if not is_user_function(function):
         if "__wrapped__" in vars(function):
@@ -102,7 +102,7 @@ def _function_parts(function: types.FunctionType) -> dict[str, Any]:
     return parts
 
 
-def _class_parts(cls: type) -> dict[str, Any]:
+def _class_parts(cls: type) -> dict[str, object]:
     if not is_user_class(cls) or kinds.kind_of(cls) == kinds.ENUM:
         return {}
     return {
@@ -176,7 +176,7 @@ def read(value: Any, kind: str) -> Contents:
     return [], _attrs(value)
 
 
-def set_attr(value: Any, name: str, new: object) -> None:
+def set_attr(value: object, name: str, new: object) -> None:
     """Sets an attribute or a part. `MISSING` deletes it."""
     if new is MISSING:
         _delete_attr(value, name)
@@ -193,7 +193,7 @@ def set_attr(value: Any, name: str, new: object) -> None:
         dict.__setitem__(table, name, new)
 
 
-def _delete_attr(value: Any, name: str) -> None:
+def _delete_attr(value: object, name: str) -> None:
     if type(value) is types.FunctionType and name in (cells := _cells(value)):
         del cells[name].cell_contents
     elif issubclass(type(value), type):
@@ -209,7 +209,7 @@ def _table_of(value: object) -> Globals | None:
     return value.values if type(value) is Namespace else own_dict(value)
 
 
-def _set_default(function: types.FunctionType, name: str, new: Any) -> None:
+def _set_default(function: types.FunctionType, name: str, new: object) -> None:
     old = _function_parts(function)[name]
     if function.__kwdefaults__ and name in function.__kwdefaults__:
         function.__kwdefaults__[name] = new
@@ -217,7 +217,7 @@ def _set_default(function: types.FunctionType, name: str, new: Any) -> None:
         function.__defaults__ = tuple(new if d is old else d for d in function.__defaults__ or ())
 
 
-def write(value: Any, kind: str, items: list[Any], attrs: list[Any]) -> None:
+def write(value: object, kind: str, items: list[Any], attrs: list[Any]) -> None:
     """Makes a value hold these contents, in place. What already agrees is not touched."""
     old_items, old_attrs = read(value, kind)
     if not identical(items, old_items):
@@ -233,7 +233,7 @@ def write(value: Any, kind: str, items: list[Any], attrs: list[Any]) -> None:
                 set_attr(value, name, held)
 
 
-def _write_items(value: Any, kind: str, items: list[Any]) -> None:
+def _write_items(value: Any, kind: str, items: list[object]) -> None:
     if kind == LIST:
         list.__setitem__(value, slice(None), items)
     elif kind == DICT:

@@ -31,7 +31,7 @@ def _size(value: Any) -> int:
     return int(getattr(value, "nbytes", 0))
 
 
-def freeze(value: Any) -> bytes:
+def freeze(value: object) -> bytes:
     sink = _Capped()
     try:
         if _size(value) > settings.max_value_bytes:

@@ -50,7 +50,7 @@ def _is_the_users(name: str, path: object) -> bool:
     return name == "__main__"
 
 
-def is_user_module(module: Any) -> bool:
+def is_user_module(module: object) -> bool:
     return type(module) is ModuleType and is_user_namespace(vars(module))
 
 
