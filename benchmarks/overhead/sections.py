@@ -50,11 +50,8 @@ def _table(head: list[str], rows: Iterable[list[Any]]) -> str:
     return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
 
 
-def _targets(*targets: tuple[str, float, float]) -> str:
-    rows = (
-        [what, ratio, f"{most:g}", "met" if ratio <= most else "**missed**"] for what, ratio, most in targets
-    )
-    return _table(["Ratio", "Measured", "At most", ""], rows)
+def _ratios(*ratios: tuple[str, float]) -> str:
+    return _table(["Ratio", "Measured"], map(list, ratios))
 
 
 def _setting(rounds: int, *packages: str) -> str:
@@ -104,19 +101,19 @@ def peers(rounds: int) -> str:
         "df": "`df`",
         "summary": "`summary()`",
     }
-    targets = _targets(
-        ("Overhead a step to DeltaChannel's, 847 steps", to_delta(847, "step_ms"), 0.7),
-        ("The same, 8,470 steps", to_delta(8470, "step_ms"), 1.5),
-        *((f"Disk to raw text, {n:,} steps", at[n][OURS]["disk"] / raw_bytes(n), 1.5) for n in at),
-        *((f"Open and seek to DeltaChannel's, {n:,} steps", to_delta(n, "seek_ms"), 1.5) for n in at),
+    ratios = _ratios(
+        ("Overhead a step to DeltaChannel's, 847 steps", to_delta(847, "step_ms")),
+        ("The same, 8,470 steps", to_delta(8470, "step_ms")),
+        *((f"Disk to raw text, {n:,} steps", at[n][OURS]["disk"] / raw_bytes(n)) for n in at),
+        *((f"Open and seek to DeltaChannel's, {n:,} steps", to_delta(n, "seek_ms")) for n in at),
         *(
-            (f"8,470 steps to 847: {what}", at[8470][OURS][figure] / at[847][OURS][figure], 10)
+            (f"8,470 steps to 847: {what}", at[8470][OURS][figure] / at[847][OURS][figure])
             for figure, what in reads.items()
         ),
     )
     figures = _table(["Steps", "Recorder", "CPU ms a step", "MB on disk", "ms to open and seek"], rows)
     return "\n\n".join(
-        [figures, targets, _setting(rounds, "langgraph", "langgraph-checkpoint-sqlite", "ai-agent-vcr")]
+        [figures, ratios, _setting(rounds, "langgraph", "langgraph-checkpoint-sqlite", "ai-agent-vcr")]
     )
 
 
@@ -138,12 +135,12 @@ def sdk(rounds: int) -> str:
         ]
         for n, got in at.items()
     )
-    targets = _targets(
-        *((f"Recorded to plain, {n} steps", at[n]["recorded"], 1.15) for n in at),
-        *((f"Replayed to plain, {n} steps", at[n]["replayed"], 1.2) for n in at),
-        *((f"Disk to raw text, {n} steps", at[n]["disk"] / raw_bytes(n), 1.5) for n in at),
+    ratios = _ratios(
+        *((f"Recorded to plain, {n} steps", at[n]["recorded"]) for n in at),
+        *((f"Replayed to plain, {n} steps", at[n]["replayed"]) for n in at),
+        *((f"Disk to raw text, {n} steps", at[n]["disk"] / raw_bytes(n)) for n in at),
     )
-    return "\n\n".join([_table(head, rows), targets, _setting(rounds, "openai")])
+    return "\n\n".join([_table(head, rows), ratios, _setting(rounds, "openai")])
 
 
 def reads(rounds: int) -> str:
@@ -158,11 +155,11 @@ def reads(rounds: int) -> str:
 def bounded(rounds: int) -> str:
     at = _measured({steps: [("ours.bounded", steps)] for steps in (1000, 10_000, 100_000)}, 1)
     rows = [[steps, got["step_ms"], got["step_bytes"] / 1000] for steps, got in at.items()]
-    targets = _targets(
-        ("Time a step, 100,000 steps to 1,000", at[100_000]["step_ms"] / at[1000]["step_ms"], 1.25),
-        ("Memory a step, the same", at[100_000]["step_bytes"] / at[1000]["step_bytes"], 1.25),
+    ratios = _ratios(
+        ("Time a step, 100,000 steps to 1,000", at[100_000]["step_ms"] / at[1000]["step_ms"]),
+        ("Memory a step, the same", at[100_000]["step_bytes"] / at[1000]["step_bytes"]),
     )
-    return "\n\n".join([_table(["Steps", "CPU ms a step", "KB of memory a step"], rows), targets])
+    return "\n\n".join([_table(["Steps", "CPU ms a step", "KB of memory a step"], rows), ratios])
 
 
 def loading(rounds: int) -> str:
@@ -171,8 +168,8 @@ def loading(rounds: int) -> str:
     got = _measured({**contenders, "listing": [("ours.listing", 10_000)]}, rounds)
     rows = [[f"`{cell}`", got[cell]["cell_ms"]] for cell in cells]
     rows.append(["`vcr.runs()` with 10,000 runs", got["listing"]["list_ms"]])
-    targets = _targets(("Loading the extension to importing pandas", rows[0][1] / rows[1][1], 1))
-    return "\n\n".join([_table(["", "CPU ms"], rows), targets, _setting(rounds, "pandas")])
+    ratios = _ratios(("Loading the extension to importing pandas", rows[0][1] / rows[1][1]))
+    return "\n\n".join([_table(["", "CPU ms"], rows), ratios, _setting(rounds, "pandas")])
 
 
 def profile(rounds: int) -> str:

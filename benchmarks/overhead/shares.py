@@ -14,11 +14,11 @@ SDK, REST = "The SDK", "The rest: binding arguments, call keys, headers, the tap
 PARTS = {
     "store.sqlite": "SQLite",
     "store.store": "Compressing",
-    "store.scribe": "Masking, encoding and signing events",
-    "state.compare": "Masked previews",
-    "engine.snapshots": "Looking at the state, and taking in new values",
+    "tape.encoder": "Masking, encoding and signing events",
+    "state.previews": "Masked previews",
+    "engine.rewind.snapshots": "Looking at the state, and taking in new values",
     "capture.http.parsing": "Finding what is new in the request",
-    "engine.requests": "Finding what is new in the request",
+    "tape.requests": "Finding what is new in the request",
 }
 _STEPS = 4000
 """Runs are repeated until they have made about as many."""
