@@ -6,12 +6,15 @@ from typing import Any
 from urllib.parse import urlsplit, urlunsplit
 
 from ..data.chat import Message, Reply, ToolCall
+from ..errors import VCRError
 
 Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Request:
+    """A POST to a model API, with its parsed body."""
+
     url: str
     body: Json
 
@@ -26,7 +29,7 @@ class Request:
     def with_path(self, path: str) -> "Request":
         return Request(urlunsplit(urlsplit(self.url)._replace(path=path)), self.body)
 
-    def with_fields(self, **fields: Any) -> "Request":
+    def with_fields(self, **fields: object) -> "Request":
         return Request(self.url, {**self.body, **fields})
 
 
@@ -75,17 +78,20 @@ class Provider(ABC):
     def read(self, reply: Json) -> Reply:
         """What a reply says. An error body gives an empty `Reply`."""
 
-    @abstractmethod
     def assemble(self, stream: bytes) -> Json:
-        """The reply that a stream adds up to, as if it had not been streamed. It may be cut anywhere."""
+        """The reply that a stream adds up to, as if it had not been streamed. It may be cut anywhere.
+
+        An API that never streams needs neither this nor `stream`.
+        """
+        return {}
 
     @abstractmethod
     def write(self, request: Request, text: str, tool_calls: list[ToolCall]) -> Json:
         """A reply that the SDK accepts, with no tokens used. Each tool call comes with an id."""
 
-    @abstractmethod
     def stream(self, request: Request, reply: Json) -> tuple[str, list[bytes]]:
         """The content type and the chunks of a stream that `assemble` turns into `reply`."""
+        raise VCRError(f"The request asks for a stream, and the provider {self.name} has no `stream` method.")
 
     def stamp(self, reply: Json, reply_id: str, input_tokens: int, output_tokens: int) -> Json:
         """A reply from `write` with an id and token counts, as a server would send it."""

@@ -127,7 +127,7 @@ class Matcher:
         return of_document(document([call.target, beyond, who]), self._wording)
 
     def _who(self, value: object, identity: str) -> str:
-        """A portable name for an object that the engine knows by its fields, which may hold a key or a path."""
+        """A portable name for an object that is known by its fields, which may hold a key or a path."""
         if not _BY_FIELDS.fullmatch(identity):
             return identity
         if id(value) not in self._fields:
