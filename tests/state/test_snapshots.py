@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 
 import agentvcr_nb as vcr
 from agentvcr_nb.state import paths
@@ -24,7 +24,7 @@ from agentvcr_nb.state.tracking.tracker import Tracker
 from agentvcr_nb.tape.encoder import EventEncoder
 from agentvcr_nb.tape.event_lines import EventLines
 from agentvcr_nb.tape.events import StateEvent
-from tests.state.values import change, changes, picture, quick, values
+from tests.state.values import Tag, change, changes, picture, quick, values
 
 
 def copied(value):
@@ -88,6 +88,7 @@ def test_states_that_are_made_one_from_another_each_equal_the_state_at_their_tim
 
 @quick
 @given(values, changes)
+@example([{*map(Tag, range(0, 40, 4))}], [(3, 0, None), (7, 0, None), (11, 0, None)])
 def test_a_restore_equals_the_original_and_can_be_undone(value, steps):
     root = [value, {}]
     followed, original = Followed(root), picture(root)

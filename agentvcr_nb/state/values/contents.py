@@ -242,6 +242,11 @@ def _write_items(value: Any, kind: str, items: list[object]) -> None:
         for key, held in pairs(items):
             base.__setitem__(value, key, held)
     elif kind == SET:
+        # The set is not cleared, so that it keeps its order. But an equal object is not the same object.
+        wanted = set(map(id, items))
+        for member in list(set.__iter__(value)):
+            if id(member) not in wanted and kinds.kind_of(type(member)) not in (kinds.ATOM, kinds.SCALAR):
+                set.discard(value, member)
         if not set.issubset(value, items):
             set.intersection_update(value, items)
         set.update(value, items)
