@@ -320,6 +320,7 @@ class Trace(RunHolder):
         stubs: Mapping[str, object] | None = None,
         allow: Names = (),
         rerun: Names = (),
+        reuse: Names = (),
         approve: bool = False,
         max_calls: int | None = None,
         max_cost: float | None = None,
@@ -331,7 +332,8 @@ class Trace(RunHolder):
         """Replays the steps before `at`, and goes on from there as a new run. Variables stay as they are.
 
         Model calls from `at` on are live. Any other call is served if this tree of forks has made it
-        before, or else stubbed, or else run if it is safe or allowed. Otherwise the branch is `blocked`.
+        and its result is not stale, or else stubbed, or else run if it is safe or allowed. Otherwise the
+        branch is `blocked`.
 
         >>> trace.fork(2, state={"policy['limit']": 50}, stubs={"issue_refund": {"refunded": 50}})
 
@@ -341,6 +343,7 @@ class Trace(RunHolder):
         stubs: name -> a function or a value, for calls that the recording cannot serve
         allow: names or file patterns that may run where the recording has no match
         rerun: names that run even where it has one
+        reuse: names that are served even where the recorded result is stale
         approve: run the held call, and no other
         max_calls, max_cost: caps on live model calls
         force: permit an edit to add a key or change a type
@@ -365,6 +368,7 @@ class Trace(RunHolder):
         stubs: Mapping[str, object] | None = None,
         allow: Names = (),
         rerun: Names = (),
+        reuse: Names = (),
         approve: bool = False,
         max_calls: int | None = None,
         max_cost: float | None = None,
@@ -401,6 +405,7 @@ class Trace(RunHolder):
         stubs: Mapping[str, object] | None = None,
         allow: Names = (),
         rerun: Names = (),
+        reuse: Names = (),
         approve: bool = False,
         max_calls: int | None = None,
         max_cost: float | None = None,
@@ -428,6 +433,7 @@ class Trace(RunHolder):
         stubs: Mapping[str, object] | None = None,
         allow: Names = (),
         rerun: Names = (),
+        reuse: Names = (),
         approve: bool = False,
         max_calls: int | None = None,
         max_cost: float | None = None,
@@ -461,6 +467,7 @@ class Trace(RunHolder):
         control: bool = True,
         stubs: Mapping[str, object] | None = None,
         rerun: Names = (),
+        reuse: Names = (),
         secrets: Mapping[str, str] | None = None,
         force: bool = False,
         trust: bool = False,
@@ -480,7 +487,7 @@ class Trace(RunHolder):
 
         variants: label -> arguments of `fork`. `allow=` and `approve=` are refused.
         check: true of a good run. With none, a run is good if it raises nothing.
-        stubs, rerun, secrets, force, trust: as in `fork`, for every variant and the control
+        stubs, rerun, reuse, secrets, force, trust: as in `fork`, for every variant and the control
         max_calls, max_cost: caps on the live model calls of all forks together
         workers: how many forks run at a time, each in a process. With 1 they run in the kernel.
         executor: a Dask client, or a `concurrent.futures` executor of processes
@@ -503,6 +510,7 @@ class Trace(RunHolder):
         params: Mapping[str, object] | None = None,
         stubs: Mapping[str, object] | None = None,
         rerun: Names = (),
+        reuse: Names = (),
         secrets: Mapping[str, str] | None = None,
         force: bool = False,
         trust: bool = False,

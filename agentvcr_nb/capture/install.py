@@ -5,7 +5,7 @@ import sys
 import threading
 from types import ModuleType
 
-from ..engine import Patches, Scope, carry_into_threads, unrecorded, when_imported
+from ..engine import Patches, Scope, carry_into_threads, unrecorded, watch_effects, when_imported
 from ..errors import VCRError
 from ..session import session
 from .adapters import adapters
@@ -55,6 +55,7 @@ def attach(run: Scope, patches: Patches) -> None:
         if not _hooks.runs:
             _hooks.problems.clear()
             carry_into_threads(_hooks.patches)
+            watch_effects(_hooks.patches)
             for source in (clock, as_completed, randomness, user_input, sleep):
                 source.install(_hooks.patches)
             when_imported(adapters(), _install, _hooks.patches)

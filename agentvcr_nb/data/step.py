@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, ClassVar, Literal
 
 from .chat import Message, Reply, ToolCall, Usage
+from .footprint import Footprint
 
 Origin = Literal["live", "replayed", "reused", "edited", "imported"]
 
@@ -24,6 +25,10 @@ class Payloads:
     def shared(self, index: int, part: Literal["input", "messages"]) -> Any:
         """The same, but it may share its parts with other steps, so nobody may change it."""
         return self.payload(index, part)
+
+    def touched(self, index: int) -> Footprint:
+        """Only our own recordings have footprints."""
+        return Footprint()
 
     def is_exact(self, index: int) -> bool:
         """Whether the input and output are the call's own values, and not a tracer's text for them."""
@@ -61,6 +66,9 @@ class Step:
     effect: bool = False
     """Whether this is an unsafe call that really ran in this run."""
 
+    _only_read: bool = field(default=False, compare=False)
+    """Its footprint has reads and nothing else, so a view does not call it a side effect."""
+
     _retry: ClassVar[Callable[["Step", object, dict[str, Any]], "Retry"]]
     """What sends a step again. `trace.py` sets it, because this room may not import the providers."""
 
@@ -78,6 +86,11 @@ class Step:
     def data(self) -> dict[str, Any]:
         """Whatever else is known, such as `url`, `status` and `traceback`."""
         return self._payloads.payload(self.index, "data")
+
+    @property
+    def touched(self) -> Footprint:
+        """The files, commands, hosts and statements that the call was seen to use when it really ran."""
+        return self._payloads.touched(self.index)
 
     @property
     def preview(self) -> tuple[str, str]:

@@ -10,8 +10,9 @@ from .calls.ticket import AnsweredCall, RunningCall
 from .concurrency.workers import finished_at
 from .edits.shown_variables import ShownVariables
 from .exceptions import tidy
-from .guard.audit import check_effect
+from .guard.effects import check_effect
 from .guard.housekeeping import housekeeping, is_housekeeping_request
+from .guard.watching import watch_effects
 from .hooks.imports import when_imported
 from .hooks.patches import Hook, Patches
 from .hooks.subclasses import wrap_everywhere
@@ -58,6 +59,7 @@ __all__ = [
     "tidy",
     "traceparent_of_a_message",
     "unrecorded",
+    "watch_effects",
     "when_imported",
     "wrap_everywhere",
 ]

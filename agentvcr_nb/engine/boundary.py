@@ -1,160 +1,188 @@
 """Rule 5: what happens to a call from the fork point on."""
 
-from collections import defaultdict
+from types import FrameType
 
 from ..data.step_kinds import HTTP, MEMORY, MODEL
 from ..state.compare import differences
 from ..state.previews import brief
-from ..state.tracking.bytecode import same_code
 from ..state.values.contents import MISSING
 from ..tape.log import Entry, Log
 from .call import Call, KeyedCall
 from .context import Context, Freedom
+from .footprints.world import World
 from .modes import Mode
-from .plan import Plan, matches
+from .plan import Approval, Plan, matches
+from .staleness import Staleness
+from .twins import Twins
 from .verdict import Ledger, Twin, Verdict
 
 LOST = object()
 """A stub that a branch had, and that this process does not."""
 
 
-def _what(kind: str, name: str, key: str) -> tuple[str, str, str]:
-    # A request's key has its URL, and its name keeps the old one after an edit.
-    return kind, "" if kind == HTTP else name, key
+def _is_tried_since(twin: Twin, approval: Approval) -> bool:
+    """Whether the user cannot have known how this try came out when they approved."""
+    log, entry = twin
+    if not entry.head.effect or log.id == approval.run.id:
+        return False
+    # The clocks of two machines may differ, so a branch of the approved run counts whatever its time.
+    return log.row.parent == approval.run.id or entry.head.time + entry.end.elapsed > approval.stopped
 
 
 class Boundary:
-    """Knows every call that the tree has made, and decides whether a new one is served, run or held."""
+    """Decides whether a call is served, stubbed, run or held."""
 
-    def __init__(self, plan: Plan, ledger: Ledger, own: str) -> None:
-        """`own` is the id of the run that it decides for."""
+    def __init__(self, plan: Plan, ledger: Ledger, own: Log, written: set[str]) -> None:
+        """`own` is the run that it decides for, and `written` what that really writes to."""
         assert plan.tape
-        self._plan, self._parent, self._ledger, self._own = plan, plan.tape, ledger, own
-        self._twins: dict[tuple[str, str, str], list[Twin]] = defaultdict(list)
-        self._read: dict[str, int] = {}
-        """How many steps of each run are among the twins."""
+        self._plan, self._parent, self._ledger, self._own = plan, plan.tape, ledger, own.id
+        self._twins = Twins(plan, ledger, own)
+        self.world = World(own, self._twins.logs, written, plan.revealer())
+        self._staleness = Staleness(plan, self.world)
         self._approval = plan.approve
         self.calls, self.cost = 0, 0.0
         """The live model calls so far, and their price."""
         self.unpriced = ""
         """A model whose price is not known."""
-        self._take(self._parent)
-        self._refresh()
 
-    def _take(self, log: Log) -> None:
-        for entry in log.entries[self._read.get(log.id, 0) :]:
-            head = entry.head
-            # Model calls are live, except that going on does not pay again for those that were finished.
-            is_paid_for = self._plan.mode.goes_on and log is self._parent and entry.succeeded
-            is_live = entry.kind == MODEL and not head.unsafe and not is_paid_for
-            if not (head.entered or head.given or head.changed or is_live):
-                self._twins[_what(entry.kind, entry.name, head.key)].append((log, entry))
-        self._read[log.id] = len(log.entries)
+    def may_make_an_effect(self, call: Call) -> bool:
+        """Whether it may run only because no other run has made it. The store must then be held meanwhile."""
+        if call.safe or call.entered or matches(self._plan.rerun, call.name):
+            return False
+        return self._plan.allows(call.name) or (
+            self._approval is not None and self._approval.name == call.name
+        )
 
-    def _refresh(self) -> None:
-        for log in self._plan.other_runs():
-            if log.id != self._own:
-                self._take(log)
+    def refresh(self) -> None:
+        self._twins.refresh()
 
-    def _unused(self, keyed: KeyedCall) -> list[Twin]:
-        twins = self._twins.get(_what(keyed.call.kind, keyed.call.name, keyed.key), [])
-        return [(log, entry) for log, entry in twins if not self._ledger.is_spent(log.identity(entry))]
-
-    def approves(self, keyed: KeyedCall, asked: str) -> bool:
-        """True once, for the call that the user has approved. `asked` is the call's key before any edit."""
+    def take_approval(self, keyed: KeyedCall, asked: str) -> Approval | None:
+        """Gives it once, for the call that the user has approved. `asked` is the key before any edit."""
         held = self._approval
         if held is None or (held.kind, held.name) != (keyed.call.kind, keyed.call.name):
-            return False
+            return None
         if held.key != (asked if held.edited else keyed.key):
-            return False
+            return None
         self._approval = None
-        return True
+        return held
 
-    def decide(self, keyed: KeyedCall, context: Context, asked: str) -> Verdict:
+    def decide(self, keyed: KeyedCall, context: Context, asked: str, frames: list[FrameType]) -> Verdict:
         call, plan = keyed.call, self._plan
         # A request is part of the tool that makes it, and has that tool's permission.
         is_free = call.kind == HTTP and not context.guarded
         if call.entered or (is_free and (context.in_call or plan.mode is not Mode.UNPAUSE)):
             return Verdict()
-        approved = self.approves(keyed, asked)
+        approval = self.take_approval(keyed, asked)
         if call.kind == MODEL and call.safe:
-            twin = self._servable(keyed, context.lane)
-            return Verdict(serve=twin) if twin or approved else self._capped()
+            twin = self._servable(keyed, context.lane, frames)
+            return Verdict(serve=twin) if twin or approval else self._capped()
         if matches(plan.rerun, call.name):
             return Verdict(permission="rerun")
-        if not call.safe and not self._servable(keyed, context.lane):
-            self._refresh()  # another kernel may have run it meanwhile
-        if twin := self._servable(keyed, context.lane):
-            verdict = Verdict(serve=twin)
-            if self._ledger.differed:
-                verdict.warning = (
-                    f"{call.name} was served after an effect differed from the recording, so it may be stale."
-                )
-            return verdict
+        twin = self._servable(keyed, context.lane, frames)
+        if twin is None and not call.safe:
+            self._twins.refresh()  # another kernel may have run it meanwhile
+            twin = self._servable(keyed, context.lane, frames)
+        if twin:
+            return Verdict(serve=twin, warning=self._doubt(twin, call))
+        if matches(plan.reuse, call.name) and (twin := self._reusable(keyed, context.lane)):
+            return Verdict(serve=twin)
         stub = next((stub for name, stub in plan.stubs.items() if matches((name,), call.name)), MISSING)
-        if stub is LOST and not approved:
+        if stub is LOST and not approval:
             return Verdict(reason="stub", why="Its stub was a function in another process, and was not kept.")
-        if stub is not MISSING and not approved:
+        if stub is not MISSING and not approval:
             return Verdict(stub=stub)
         if call.safe:
             return Verdict(warning=self._overwritten(call))
-        return self._unsafe(keyed, approved)
+        return self._unsafe(keyed, approval, frames)
 
-    def _servable(self, keyed: KeyedCall, lane: str) -> Twin | None:
-        twins = sorted(self._unused(keyed), key=lambda twin: twin[1].lane != lane)
-        fitting = (
-            (log, entry) for log, entry in twins if entry.settled and same_code(entry.head.code, keyed.code)
+    def _has_a_result(self, twin: Twin) -> bool:
+        return twin[1].settled and not self._failed_again(*twin)
+
+    def _servable(self, keyed: KeyedCall, lane: str, frames: list[FrameType]) -> Twin | None:
+        answers = filter(self._has_a_result, self._twins.equal(keyed, lane))
+        return next((twin for twin in answers if not self._staleness.why(twin, keyed, frames)), None)
+
+    def _reusable(self, keyed: KeyedCall, lane: str) -> Twin | None:
+        return next(
+            filter(self._has_a_result, self._twins.equal(keyed, lane) + self._twins.alike(keyed)), None
         )
-        return next((twin for twin in fitting if not self._failed_again(*twin)), None)
+
+    def _doubt(self, twin: Twin, call: Call) -> str:
+        """A warning about a result that is served although it may be stale."""
+        if matches(self._plan.reuse, call.name):
+            return ""
+        if path := self._staleness.other_variable(twin, call):
+            return f"{call.name} was served, but it reads {path}, which differs from when it ran."
+        if host := self.world.host_with_other_requests(*twin):
+            return f"{call.name} was served after {host} got other requests than then, so it may be stale."
+        if self._ledger.differed:
+            return f"{call.name} was served after an effect differed from the recording, so it may be stale."
+        return ""
 
     def _failed_again(self, log: Log, entry: Entry) -> bool:
         """Whether an earlier try to go on ended at this call. Serving its error would hide that it is old."""
         return self._plan.mode.goes_on and entry.index in log.failed_steps
 
-    def _unsafe(self, keyed: KeyedCall, approved: bool) -> Verdict:
-        call, twins = keyed.call, self._unused(keyed)
-        cut = [log for log, entry in twins if not entry.settled]
-        if cut and not approved:
+    def _unsafe(self, keyed: KeyedCall, approval: Approval | None, frames: list[FrameType]) -> Verdict:
+        call, twins = keyed.call, self._twins.alike(keyed)
+        for log, entry in twins:
+            if entry.ended is None and entry.head.effect and log.row.status == "running":
+                return Verdict(
+                    reason="unsettled", why=f"Run {log.id} is making it now. Go on once that ends."
+                )
+        if approval and not any(_is_tried_since(twin, approval) for twin in twins):
+            self.settle(keyed)
+            return Verdict(permission="approve")
+        allowed = self._plan.allows(call.name)
+        if twins and not (allowed and self._is_the_one_retry(twins)):
+            return self._has_happened(keyed, twins, frames)
+        if not allowed and call.kind == MODEL:
+            return Verdict(reason="acts", why="The request lets the provider run tools of its own.")
+        if not allowed:
+            return Verdict(reason="unsafe", why=self._nearest(keyed))
+        if call.kind == MODEL and (verdict := self._capped()).reason:
+            return verdict
+        self._ledger.skipped.update(log.identity(entry) for log, entry in twins)
+        return Verdict(permission="allow")
+
+    def _is_the_one_retry(self, twins: list[Twin]) -> bool:
+        """Whether the only earlier try is the one whose error ended the tape."""
+        parent = self._parent
+        failed = {parent.identity(parent.entries[index]) for index in parent.failed_steps}
+        return all(entry.settled and log.identity(entry) in failed for log, entry in twins)
+
+    def _has_happened(self, keyed: KeyedCall, twins: list[Twin], frames: list[FrameType]) -> Verdict:
+        if cut := [log for log, entry in twins if not entry.settled]:
             why = f"It was in flight when run {cut[0].id} ended, so it may have taken effect."
             return Verdict(reason="unsettled", why=why)
-        failed = [t for t in twins if self._failed_again(*t) and same_code(t[1].head.code, keyed.code)]
-        if failed and not approved:
+        if failed := [twin for twin in twins if self._failed_again(*twin)]:
             log, entry = failed[-1]
-            return Verdict(
-                reason="unsettled", why=f"It was tried in run {log.id} too, and failed: {entry.end.error}."
-            )
-        self.settle(keyed)
-        ran = any(entry.succeeded for _, entry in twins)
-        if approved or self._plan.allows(call.name):
-            if call.kind == MODEL and not approved and (verdict := self._capped()).reason:
-                return verdict
-            verdict = Verdict(permission="approve" if approved else "allow")
-            if ran:
-                verdict.warning = (
-                    f"{call.name} runs with arguments that it has run with before, "
-                    "because its code has changed."
-                )
-            return verdict
-        if call.kind == MODEL:
-            return Verdict(reason="acts", why="The request lets the provider run tools of its own.")
-        if ran:
-            return Verdict(
-                reason="unsafe", why="It has run with these arguments, but its code has changed since."
-            )
-        return Verdict(reason="unsafe", why=self._nearest(keyed))
+            why = f"It was tried in run {log.id} too, and failed: {entry.end.error}."
+            return Verdict(reason="unsettled", why=why)
+        log, entry = twin = next((twin for twin in twins if twin[1].head.key == keyed.key), twins[0])
+        run, step = log.identity(entry)
+        cause = self._staleness.why(twin, keyed, frames)
+        why = f"It has run with these arguments (step {step} of run {run}), but {cause}."
+        return Verdict(reason="stale", why=why)
 
     def settle(self, keyed: KeyedCall) -> None:
-        """The user has decided about a call that was in flight."""
-        cut = [log.identity(entry) for log, entry in self._unused(keyed) if not entry.settled]
-        self._ledger.skipped.update(cut[:1])
+        """The user has decided about a call, so one earlier try of it no longer holds this branch back."""
+        twins = self._twins.alike(keyed)
+        cut = [twin for twin in twins if not twin[1].settled]
+        # A try on another `self` stays, since the call on that one may still come.
+        equal = [twin for twin in twins if twin[1].head.key == keyed.key]
+        self._ledger.skipped.update(log.identity(entry) for log, entry in (cut or equal)[:1])
 
-    def reenters(self, keyed: KeyedCall) -> Freedom:
+    def reenters(self, keyed: KeyedCall, recorded: Entry) -> Freedom:
         """Says when a tool that contains the fork point is free of the guard."""
-        call = keyed.call
+        call, parent = keyed.call, self._parent
         if call.safe or matches(self._plan.rerun, call.name):
             return "now"
-        succeeded = any(twin.succeeded for _, twin in self._unused(keyed))
-        return "later" if self._plan.allows(call.name) and not succeeded else "never"
+        if recorded.succeeded or not self._plan.allows(call.name):
+            return "never"
+        self._twins.refresh()
+        tries = (log.identity(entry) for log, entry in self._twins.alike(keyed))
+        return "later" if all(tried == parent.identity(recorded) for tried in tries) else "never"
 
     def _capped(self) -> Verdict:
         plan = self._plan

@@ -80,6 +80,8 @@ class Call:
     model: str | None = None
     data: JsonObject = field(default_factory=dict)
     """For `step.data`."""
+    defaulted: frozenset[str] = field(default=frozenset(), kw_only=True)
+    """The arguments in `input` that the caller did not pass."""
 
     def __post_init__(self) -> None:
         self.entered = self.entered or self.kind == AGENT
@@ -87,7 +89,13 @@ class Call:
     def edited(self, path: str, value: object) -> Self:
         """The call with one value of its input replaced. The agent's own objects are left as they are."""
         keys = paths.in_mapping(paths.parse(path))
-        return dataclasses.replace(self, input=paths.assign(self.input, keys, value, in_place=False))
+        given = paths.assign(self.input, keys, value, in_place=False)
+        defaulted = frozenset(name for name in self.defaulted if given[name] is self.input[name])
+        return dataclasses.replace(self, input=given, defaulted=defaulted)
+
+    def passed(self) -> Arguments:
+        """The input without the function's own defaults."""
+        return {name: value for name, value in self.input.items() if name not in self.defaulted}
 
     def overridden(self, kind: str, value: object) -> Self:
         """The model call with its `model`, `system`, `params` or `seed` set."""
@@ -113,3 +121,6 @@ class KeyedCall:
     code: str | None
     """A hash of its function's bytecode."""
     stored: KeyedRequest | Document
+    effect_keys: tuple[str, ...] = ()
+    depends_on: dict[str, str] = field(default_factory=dict)
+    """These two are as in `StartEvent` and `CallBody`."""

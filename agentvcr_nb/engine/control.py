@@ -8,7 +8,7 @@ from .context import Context
 from .frames import user_frames
 from .lanes import Lanes
 from .recorder import Recorder
-from .stop import Latch, Stop
+from .stop import Latch, Stop, with_causes
 from .waiting import Monitor
 
 
@@ -25,6 +25,8 @@ class Control:
         """How many unsafe calls are in flight."""
         self.on_finish: dict[object, Callable[[], None]] = {}
         """These are called before the run ends, unless they are taken out. One ends a stream left open."""
+        self.causes: dict[str, None] = {}
+        """What the run has seen that would explain a divergence."""
         self._is_early, self._has_tape = is_early, has_tape
         self._cancelled = False
 
@@ -55,6 +57,8 @@ class Control:
         with self.monitor.lock:
             if not self.latch and not self.recorder.ended:
                 latch.early = self._is_early()
+                if latch.divergence and self.causes:
+                    latch.divergence = with_causes(latch.divergence, list(self.causes))
                 self.latch = latch
                 self.moved_on()
 

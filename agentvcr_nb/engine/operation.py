@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ..errors import VCRError
+from ..errors import StoreError, VCRError
 from ..secrets.vault import vault
 from ..session import session
 from ..tape.bodies import CellSpec, ScriptSpec
@@ -17,9 +17,10 @@ from . import ending, stored_plan
 from .concurrency import event_loop
 from .concurrency.pauses import Pause
 from .context import within
-from .guard import audit, open_handles
+from .guard import open_files
 from .hooks.patches import Patches
 from .live_objects import unstored
+from .modes import Mode
 from .plan import Plan
 from .program import Program
 from .rewind.environment import Environment
@@ -31,6 +32,8 @@ from .stop import Latch, Stop
 from .tools.finder import ToolFinder
 from .waiting import Waits
 
+PAUSE = "pause"
+"""The store's claim on going on from a run's pause."""
 Attach = Callable[[Scope, Patches], None]
 """Puts the hooks in that bring a run its calls."""
 
@@ -110,6 +113,9 @@ class Operation:
         notes = []
         if plan.tape and plan.mode.restores_state:
             notes = [note for resource in self._resources for note in resource.restore(plan.tape)]
+        if plan.mode is Mode.UNPAUSE and not self._claim_the_pause():
+            plan.mode = Mode.GO_ON
+            notes.append("This pause has gone on before, or was aborted. So a new unsafe call is held.")
         self.run = run = Run(plan, self._variables, self._resources, self._way_to_pause)
         if plan.stubs:
             unstored.stubs[run.log.id] = plan.stubs
@@ -133,9 +139,16 @@ class Operation:
         ToolFinder(run, self._patches)
         if plan.imported:
             plan.imported.begin(run.log, run.ledger, run.reveal, run.recorder.note)
-        if plan.tape:
-            audit.install()
-            open_handles.install(self._variables.snapshots.handles, self._patches)
+        open_files.watch(self._variables.snapshots.handles, self._patches, everywhere=plan.tape is not None)
+
+    def _claim_the_pause(self) -> bool:
+        """Going on from a pause lets every call run, so it happens once."""
+        plan, tape = self.plan, self.plan.tape
+        assert tape and plan.store
+        # A file brings its runs along, but not its store's claims.
+        if any(log.row.parent == tape.id and "free" in log.begin_body().modes for log in plan.tree()):
+            return False
+        return plan.store.claim(tape.row, PAUSE)
 
     def _roll_back(self) -> None:
         for resource in reversed(self._resources):
@@ -307,6 +320,9 @@ class Operation:
             self._patches.roll_back()
         if not self.plan.mode.keeps_state or row.status == "diverged":
             self._roll_back()
+        if self.plan.mode is Mode.UNPAUSE and run.log.stopped_early and self.plan.store and self.plan.tape:
+            with within(None), contextlib.suppress(StoreError):
+                self.plan.store.give_back(self.plan.tape.row, PAUSE)
         run.recorder.release()
         _active.operations.remove(self)
         run.notify()

@@ -13,6 +13,7 @@ from ..tape.edits import ScheduledEdit
 from ..tape.events import MATCHING
 from ..tape.fields import Identity
 from ..tape.log import Log
+from ..tape.row import RunRow
 from .call import Call, KeyedCall
 from .imported import ImportedAnswers
 from .modes import Mode, Strictness
@@ -24,6 +25,9 @@ BreakCheck = Callable[[Call, list[FrameType]], str | None]
 class Approval(NamedTuple):
     """The one held call that may run."""
 
+    run: RunRow
+    stopped: float
+    """The run that was held at it, and when. A try since then has used the approval up."""
     kind: str
     name: str
     key: str
@@ -71,6 +75,7 @@ class Plan:
     stubs: dict[str, object] = field(default_factory=dict)
     allow: tuple[str, ...] = ()
     rerun: tuple[str, ...] = ()
+    reuse: tuple[str, ...] = ()
     approve: Approval | None = None
     max_calls: int | None = None
     max_cost: float | None = None

@@ -14,23 +14,33 @@ from types import FrameType
 from msgspec.structs import asdict, replace
 
 from ..data.chat import Usage
+from ..data.check import ProblemKind
 from ..data.step import Origin
 from ..data.step_kinds import AGENT, MODEL
 from ..secrets.vault import vault
-from ..state.codec.content_keys import key_of
 from ..state.codec.encode import document
-from ..state.codec.fingerprint import digest
 from ..state.codec.nodes import Delta
-from ..state.tracking.bytecode import code_hash
 from ..store.writer import RunWriter
 from ..tape.bodies import BeginBody, CallBody, Draw, DrawsBody, OutcomeBody
-from ..tape.events import BeginEvent, DrawsEvent, EndEvent, Event, HeldEvent, NoteEvent, OpenEvent, StartEvent
+from ..tape.events import (
+    BeginEvent,
+    DrawsEvent,
+    EndEvent,
+    Event,
+    HeldEvent,
+    NoteEvent,
+    OpenEvent,
+    ProblemEvent,
+    StartEvent,
+)
 from ..tape.fields import Record
 from ..tape.log import Entry, Log
 from ..tape.requests import KeyedRequest, RequestEncoder
 from . import exceptions
 from .call import Call, KeyedCall, Outcome
 from .context import Context
+from .footprints.recording import Footprints, extent_of
+from .keys import keyed_call
 from .outcomes import OutcomeDraft
 from .rewind.resource import Rewindable
 from .rewind.variables import Variables
@@ -38,6 +48,7 @@ from .stop import Latch, explain
 
 # The clock that user code sees is patched while a run is active.
 now = time.time
+_MOST_PROBLEMS = 200
 _counts = operator.attrgetter(*(field.name for field in dataclasses.fields(Usage)))
 
 
@@ -77,6 +88,7 @@ class Recorder:
         """`variables` is one of the `resources`. Its tracker stores the snapshots of all of them."""
         self.writer, self.lock, self.variables, self.resources = writer, lock, variables, resources
         self.log = Log(writer.row, writer.events)
+        self.footprints = Footprints(self.log)
         self.ended = False
         self.draws: list[Draw] = []
         """Those that wait for the next event."""
@@ -90,6 +102,7 @@ class Recorder:
         self._watched: set[int] = set()
         """The open steps whose changes the resources follow."""
         self._faults: set[str] = set()
+        self._problems: set[tuple[str, int | None]] = set()
 
     def write(self, head: Event, body: Record | None = None, *, state: bool = False) -> None:
         if self.draws:
@@ -109,6 +122,14 @@ class Recorder:
             if not self.ended and vault.mask(text) not in self.log.notes:
                 self.write(NoteEvent(text))
 
+    def problem(self, kind: ProblemKind, message: str, fix: str, step: int | None = None) -> None:
+        """Notes for `trace.check()` what could make a replay wrong."""
+        with self.lock:
+            is_new = (message, step) not in self._problems and len(self._problems) < _MOST_PROBLEMS
+            if is_new and not self.ended:
+                self._problems.add((message, step))
+                self.write(ProblemEvent(kind=kind, step=step, message=message, fix=fix))
+
     def fault(self, what: str, error: Exception) -> None:
         if os.environ.get("AGENTVCR_DEBUG"):
             raise error
@@ -116,6 +137,7 @@ class Recorder:
             self._faults.add(what)
             with contextlib.suppress(Exception):
                 self.note(f"{what}, so this trace is incomplete: {exceptions.describe(error)}")
+                self.problem("incomplete", f"{what}.", "Record again with AGENTVCR_DEBUG=1 to see the cause.")
 
     def shield(self, doing: str) -> _Shield:
         """Rule 1: in its `with`, a fault in the recorder is a warning, and never the agent's crash."""
@@ -154,19 +176,8 @@ class Recorder:
     # Calls.
 
     def describe(self, call: Call) -> KeyedCall:
-        """The key hashes text as it is. Masked text would change with what the process has learnt since."""
-        identity = self.variables.snapshots.identity
         stored = self._requests.prepare(call.input) if call.json else document(call.input)
-        who = [identity(call.receiver), identity(call.function)] if call.function else []
-        if isinstance(stored, KeyedRequest):
-            key = stored.key
-        elif call.compared is None:
-            key = key_of(call.input, stored, identity)
-        else:
-            key = key_of(call.compared, None, identity)
-        if call.target or any(who):
-            key = digest(f"{key} {call.target} {who}")
-        return KeyedCall(call, key, code_hash(call.function) if call.function else None, stored)
+        return keyed_call(call, stored, self.variables.snapshots)
 
     def head_for(self, keyed: KeyedCall, context: Context) -> StartEvent:
         """The head of the next step, to which the caller adds how the call was admitted."""
@@ -179,6 +190,7 @@ class Recorder:
             parent=context.parent,
             lane=context.lane,
             key=keyed.key,
+            effect_keys=keyed.effect_keys,
             code=keyed.code,
             entered=call.entered,
             model=call.model or None,
@@ -186,7 +198,7 @@ class Recorder:
 
     def _body(self, keyed: KeyedCall) -> CallBody:
         call, stored = keyed.call, keyed.stored
-        body = CallBody(preview=call.preview(), data=call.data)
+        body = CallBody(preview=call.preview(), data=call.data, depends_on=keyed.depends_on)
         if call.signature is not None:
             parameters = call.signature.parameters.values()
             body.takes = [f"**{p.name}" if p.kind == p.VAR_KEYWORD else p.name for p in parameters]
@@ -246,14 +258,14 @@ class Recorder:
         head = EndEvent(index=entry.index, elapsed=_since(entry), left=outcome.left)
         if entry.index in self._watched:
             self.look(None)
-        draft = None
+        draft, touched = None, self.footprints.take(entry)
         try:
             summary, draft = call.summary(outcome), OutcomeDraft(outcome)
         finally:
             self.close(entry, draft)
         draft.drain()
         body, error = draft.body, outcome.error
-        body.preview = summary.preview
+        body.preview, body.touched, head.touched = summary.preview, touched, extent_of(touched)
         head.error, head.model, head.first_token_s = summary.error, summary.model, summary.first_token_s
         head.usage = _counts(summary.usage) if summary.usage else ()
         if error:
@@ -267,6 +279,7 @@ class Recorder:
     def close(self, entry: Entry, draft: OutcomeDraft | None = None) -> None:
         """The step is no longer open, whether or not its end is written."""
         self._slots.pop(entry.index, None)
+        self.footprints.close(entry)
         if entry.index in self._watched:
             self._watched.remove(entry.index)
             for resource in self.resources:

@@ -84,7 +84,8 @@ class Run:
             self.recorder, self.monitor, self._is_early, has_tape=plan.tape is not None
         )
         self.ledger = Ledger(plan.skip)
-        self.boundary = Boundary(plan, self.ledger, self.log.id) if plan.tape else None
+        written = self.recorder.footprints.written
+        self.boundary = Boundary(plan, self.ledger, self.log, written) if plan.tape else None
         self.player = Player(plan, plan.tape, control, self.ledger) if plan.tape else None
         self.draws = Draws(plan, self.log, self.reveal)
         self.editor = Editor(plan, control, self.player)

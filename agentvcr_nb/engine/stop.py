@@ -1,6 +1,6 @@
 """How a run is stopped, and what it then tells the user."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..data.run import Divergence, Status
 from ..tape.events import HoldReason
@@ -27,10 +27,31 @@ class Latch:
     """The run stopped before its fork point."""
 
 
+NO_CAUSE = (
+    "No code has changed, and no step has written a file that the agent reads. That leaves a file that "
+    "others changed, a live handle, the monotonic clock, or an id that a library drew."
+)
+
+
+def with_causes(found: Divergence, causes: list[str]) -> Divergence:
+    """Puts what the run itself has seen before the guesses."""
+    guesses = found.hint.removeprefix(NO_CAUSE).strip()
+    return replace(found, hint=" ".join([*causes[-3:], guesses]))
+
+
 _OWN = ("resume(output=...)", "go on with a result of your own")
 _ONCE = ("resume(approve=True)", "really run it")
 _WAYS: dict[HoldReason, list[tuple[str, str]]] = {
     "unsafe": [_OWN, _ONCE, ("resume(allow=[{name!r}])", "really run it, now and later")],
+    "stale": [
+        ("resume(reuse=[{name!r}])", "take the old result all the same"),
+        _OWN,
+        ("resume(approve=True)", "really run it a second time"),
+    ],
+    "overwritten": [
+        ("resume(approve=True)", "read it as it is now"),
+        ("resume(allow=[{target!r}])", "read it as it is, now and later"),
+    ],
     "acts": [_OWN, _ONCE],
     "unsettled": [
         ("resume(output=...)", "it took effect: say what it returned"),

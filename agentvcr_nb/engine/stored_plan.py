@@ -35,7 +35,10 @@ def stored(plan: Plan, program: Program) -> BeginBody:
         edits=[stored_edit(edit) for edit in plan.edits],
         stubs=[(name, _stored_stub(stub)) for name, stub in plan.stubs.items()],
         permits=Permits(
-            allow=plan.allow, rerun=plan.rerun, approve=plan.approve.name if plan.approve else None
+            allow=plan.allow,
+            rerun=plan.rerun,
+            reuse=plan.reuse,
+            approve=plan.approve.name if plan.approve else None,
         ),
         who=user_name(),
         modes=modes.stored_words(plan.mode, plan.strictness),

@@ -20,7 +20,7 @@ from .rates import Tally
 from .scheduler import Means, Scheduler
 from .search import Search
 
-_TAKEN = ("stubs", "rerun", "secrets", "trust", "model", "system", "params")
+_TAKEN = ("stubs", "rerun", "reuse", "secrets", "trust", "model", "system", "params")
 _VARIANT = "resampled"
 _BLOCKED = 4
 """With this many forks blocked, and a third of all, more forks would only cost."""

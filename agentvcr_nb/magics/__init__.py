@@ -40,7 +40,8 @@ class VCRMagics(Magics):
     def fork(self, line: str, cell: str) -> Any:
         """Runs edited agent code as a branch of a trace. Variables stay as they are.
 
-        %%fork NAME --from TRACE --at K [--allow a,b] [--rerun a,b] [--max-calls N] [--quiet] [--trust]
+        %%fork NAME --from TRACE --at K [--allow a,b] [--rerun a,b] [--reuse a,b] [--max-calls N] [--quiet]
+            [--trust]
 
         The steps before K are served in order, if their kind and name agree.
         """

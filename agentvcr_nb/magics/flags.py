@@ -63,6 +63,7 @@ def fork(line: str) -> argparse.Namespace:
     parser.add_argument("--at", type=int, required=True)
     parser.add_argument("--allow", type=_names, action="extend", default=[])
     parser.add_argument("--rerun", type=_names, action="extend", default=[])
+    parser.add_argument("--reuse", type=_names, action="extend", default=[])
     parser.add_argument("--max-calls", type=int)
     parser.add_argument("--quiet", action="store_true")
     parser.add_argument("--trust", action="store_true")

@@ -64,7 +64,9 @@ def fork(shell: Any, given: argparse.Namespace, line: str, cell: str) -> Any:
     if not isinstance(source, Trace):
         raise FlagError(f"%%fork: --from {given.source} is a {type(source).__name__}, not a trace.")
     recording = source._recording()
-    options = Options(allow=given.allow, rerun=given.rerun, max_calls=given.max_calls, trust=given.trust)
+    options = Options(
+        allow=given.allow, rerun=given.rerun, reuse=given.reuse, max_calls=given.max_calls, trust=given.trust
+    )
     program, plan = planning.fork(
         recording.log, recording.index(given.at), options, programs.cell(cell, f"%%fork {line}")
     )

@@ -13,6 +13,7 @@ from ..engine.plan import Breakpoints
 from ..engine.stop import Latch
 from ..errors import EditError, VCRError
 from ..tape.log import Log
+from ..traces import catalog
 from ..traces.base import At
 from ..traces.recorded import RecordedRun
 from . import breakpoints, launch, planning, programs
@@ -109,6 +110,8 @@ def abort(run: RecordedRun) -> None:
         raise VCRError(
             f"abort() is for a run that is paused at a breakpoint, and run {run.id} is {run.status}."
         )
+    else:
+        catalog.store_for(run.log).claim(run.log.row, operation.PAUSE)
 
 
 def debug(run: RecordedRun, at: At) -> None:

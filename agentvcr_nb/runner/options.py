@@ -28,7 +28,7 @@ from ..traces import states
 
 Name = str | os.PathLike[str] | Callable[..., object]
 Names = Name | Collection[Name] | None
-"""What `allow=` and `rerun=` take: names, functions, or patterns of files."""
+"""What `allow=`, `rerun=` and `reuse=` take: names, functions, or patterns of files."""
 
 _TYPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("state", "input"), (Mapping, "a dict of paths and their new values")),
@@ -54,7 +54,8 @@ class Options:
     stubs: Mapping[str, object] | None = None
     allow: Any = ()
     rerun: Any = ()
-    """These two are given as `Names`, and become tuples of strings."""
+    reuse: Any = ()
+    """These three are given as `Names`, and become tuples of strings."""
     approve: bool = False
     max_calls: int | None = None
     max_cost: float | None = None
@@ -69,6 +70,7 @@ class Options:
             if value is not None and not (isinstance(value, kind) and keys_fit):
                 raise EditError(f"{name}= takes {wanted}, not {brief(value)}.")
         self.allow, self.rerun = _names("allow", self.allow), _names("rerun", self.rerun)
+        self.reuse = _names("reuse", self.reuse)
 
 
 def read(given: Mapping[str, Any]) -> Options:

@@ -73,6 +73,7 @@ def _base(log: Log, mode: Mode, at: int | None, options: Options) -> Plan:
         at=at,
         allow=options.allow,
         rerun=options.rerun,
+        reuse=options.reuse,
         skip={*log.begin.skip, *(log.finish.skip if log.finish else ())},
         max_calls=options.max_calls,
         max_cost=options.max_cost,
@@ -148,10 +149,13 @@ def fork(log: Log, at: int, options: Options, program: Program | None = None) ->
     if options.approve:
         held = _held(log, at)
         # Whoever edits the held call's input and approves it means the call as edited.
-        plan.approve = Approval(
-            held.kind, held.name, held.asked if edits_input else held.head.key, edits_input
-        )
+        plan.approve = _approval(log, held, edited=edits_input)
     return program or programs.stored(log, reveal), plan
+
+
+def _approval(log: Log, held: Entry, *, edited: bool) -> Approval:
+    stopped = max(log.row.started + (log.row.duration_s or 0), held.head.time)
+    return Approval(log.row, stopped, held.kind, held.name, held.asked if edited else held.head.key, edited)
 
 
 def _held(log: Log, at: int) -> Entry:
@@ -210,7 +214,7 @@ def _redo(log: Log, options: Options) -> PlannedRun:
     plan.edits = [*edits_of(log, reveal), *(edit for edit in plan.edits if not edit.inherited)]
     plan.stubs = {**stored_plan.stubs(log, reveal), **(options.stubs or {})}
     if options.approve and log.held:
-        plan.approve = Approval(log.held.kind, log.held.name, log.held.head.key)
+        plan.approve = _approval(log, log.held, edited=False)
     plan.mode, plan.strictness = Mode.RESUME, modes.strictness_in(words)
     if "resuming" in words or at is None:
         _go_on(tape, plan)

@@ -23,8 +23,8 @@ class Database(Protocol):
     def change(self, batch: Batch) -> None:
         """Runs the statements in one transaction. Running them twice must do no harm."""
 
-    def alone(self) -> AbstractContextManager[None]:
-        """A transaction during which nobody else adds a blob."""
+    def alone(self, tree: str | None = None) -> AbstractContextManager[None]:
+        """A transaction that others wait for: all who add a blob, or else all who name the same `tree`."""
 
     def tidy(self, *, thorough: bool = False) -> None:
         """Gives free space back."""

@@ -132,14 +132,24 @@ class Postgres:
         self._with_connection(send)
 
     @contextlib.contextmanager
-    def alone(self) -> Iterator[None]:
+    def alone(self, tree: str | None = None) -> Iterator[None]:
         with self._own_lock():
+            if self._in_transaction:
+                yield
+                return
             self.query("SELECT 1")
             try:
                 self._in_transaction = True
                 assert self._connection
                 with self._connection.transaction():
-                    self.query("LOCK TABLE {blobs} IN EXCLUSIVE MODE")
+                    # What is read after the lock must have all that its last holder wrote.
+                    self.query("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+                    if tree is None:
+                        self.query("LOCK TABLE {blobs} IN EXCLUSIVE MODE")
+                    else:
+                        self.query(
+                            "SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", [f"agentvcr {tree}"]
+                        )
                     yield
             except self._psycopg.Error as error:
                 raise self._failed(error) from None

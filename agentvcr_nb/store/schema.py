@@ -27,9 +27,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE IF NOT EXISTS {blobs} (hash {BYTES} PRIMARY KEY, data {BYTES} NOT NULL)",
     ),
     (
-        # What may happen only once in a tree: an effect, an approval, going on from a pause. The insert is
-        # the claim. Runs of format 1 have none, so whether an effect has happened is still read from the
-        # events too.
+        # What a run permits only once, and what leaves no step to show for it: going on from its pause, and
+        # the approval of an effect that the guard held. The insert is the claim.
         """CREATE TABLE IF NOT EXISTS {claims} (
             tree TEXT, claim TEXT, run TEXT NOT NULL, step INTEGER NOT NULL, PRIMARY KEY (tree, claim)
         ) {KEYED}""",

@@ -119,7 +119,7 @@ class SQLite:
                         self._connection.executemany(spelled(statement, _DIALECT), rows)
 
     @contextlib.contextmanager
-    def alone(self) -> Iterator[None]:
+    def alone(self, tree: str | None = None) -> Iterator[None]:
         with self._lock:
             try:
                 connection = self._connection or self._connect()

@@ -196,6 +196,17 @@ class Store:
                 row.status = "interrupted" if row.status in ("running", "paused") else row.status
         return rows
 
+    def claim(self, row: RunRow, what: str) -> bool:
+        """True for the first who asks, in any process. It is for what a run permits only once."""
+        statement = "INSERT INTO {claims} VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1"
+        return bool(self.writable.query(statement, [row.tree, f"{what} {row.id}", row.id, row.steps]))
+
+    def give_back(self, row: RunRow, what: str) -> None:
+        """Undoes a claim that was not used."""
+        self.writable.query(
+            "DELETE FROM {claims} WHERE tree = ? AND claim = ?", [row.tree, f"{what} {row.id}"]
+        )
+
     def set_pinned(self, run: str, pinned: bool) -> None:
         self.writable.change([("UPDATE {runs} SET pinned = ? WHERE id = ?", [[int(pinned), run]])])
 

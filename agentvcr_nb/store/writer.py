@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from ..errors import StoreError, VCRWarning
 from ..secrets.vault import vault
@@ -38,7 +38,7 @@ class RunWriter:
         self._retry_s = _RETRY_S
         self._spooled = (0, 0)
         """How many of the pending events, and of the unsaved blobs, are in the spool."""
-        self._in_spool = False
+        self._in_spool = self._is_alone = False
 
     def add(self, head: Event, body: Record | None = None, delta: Delta | None = None) -> None:
         encoder = self._encoder
@@ -53,7 +53,7 @@ class RunWriter:
     def commit(self, *, insist: bool = False) -> bool:
         """Whether all is in the store. After a failure it keeps everything, and tries again now and then."""
         now, row, store = time.monotonic(), self.row, self.store
-        if store is None:
+        if store is None or self._is_alone:
             return True
         if self.failure and now < self._retry_at and not insist:
             self._spool(store, self.failure)
@@ -68,8 +68,7 @@ class RunWriter:
             return False
         if due:
             self._saved, self._saved_at = state, now
-        self._pending.clear()
-        self.events.unsaved, self.events.in_store = {}, True
+        self._written()
         if self.failure:
             self.failure, self._retry_s, self._spooled = None, _RETRY_S, (0, 0)
             with contextlib.suppress(StoreError):
@@ -77,6 +76,30 @@ class RunWriter:
                     spool.forget(store, row.id)
                 self._in_spool = False
         return True
+
+    def _written(self) -> None:
+        self._pending.clear()
+        self.events.unsaved, self.events.in_store = {}, True
+
+    @contextlib.contextmanager
+    def alone(self) -> Iterator[None]:
+        """One transaction, in which no other run of the tree can have one of these.
+
+        The events of the block are committed at its end, or else `StoreError` is raised. After any exception
+        they are still pending.
+        """
+        store, row = self.store, self.row
+        if store is None:
+            yield
+            return
+        self._is_alone = True
+        try:
+            with store.writable.alone(row.tree):
+                yield
+                store.write(row.id, self._pending, self.events.unsaved, row)
+        finally:
+            self._is_alone = False
+        self._written()
 
     def _failed(self, store: Store, error: StoreError) -> None:
         first = self.failure is None

@@ -1,6 +1,6 @@
 """The payloads of events. On disk, a long text in them is a reference to a blob."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import field
@@ -8,10 +8,11 @@ from msgspec import field
 from ..data.run import Divergence
 from ..state.codec.nodes import NOTHING, Document, Value
 from .events import BeginEvent, DrawsEvent, EditEvent, EndEvent, Event, FinishEvent, HeldEvent, StartEvent
-from .fields import CallKey, Count, Details, Record, Shortened, Time, Verbatim
+from .fields import CallKey, Count, Details, Masking, Record, Shortened, Time, Verbatim
 
 EditKind = Literal["state", "input", "output", "model", "system", "params", "seed", "stubs", "code"]
 CallStyle = Literal["plain", "coroutine", "generator", "async generator"]
+TouchKind = Literal["read", "write", "read table", "write table", "command", "host", "statement"]
 StoredMode = Literal["loose", "lenient", "free", "resuming"]
 """The words in which `engine/modes.py` stores a mode."""
 
@@ -103,6 +104,7 @@ class Permits(Record, kw_only=True):
 
     allow: tuple[str, ...] = ()
     rerun: tuple[str, ...] = ()
+    reuse: tuple[str, ...] = ()
     approve: str | None = None
     """The name of the held call that was approved."""
 
@@ -172,8 +174,21 @@ class CallBody(Record, kw_only=True):
     """The function's parameters, which an edited input must fit."""
     arguments: Document | None = field(default=None, name="in")
     request: StoredRequest | None = None
+    depends_on: Annotated[dict[str, str], Masking.CALL_KEY] = field(default_factory=dict, name="uses")
+    """A hash of each helper that its function can reach, and of each environment variable, as `$NAME`."""
     message: Shortened = ""
     """For a held call: why, and the ways to go on."""
+
+
+class Touch(msgspec.Struct, array_like=True):
+    """One thing outside the process that a call has used."""
+
+    how: TouchKind
+    what: Shortened
+    """A file's whole path, `database#table`, a command line, `host:port` or a statement."""
+    before: Verbatim = ""
+    after: Verbatim = ""
+    """Stamps of a file or a table: how the call found it, and how it left one that it wrote."""
 
 
 class OutcomeBody(Record, kw_only=True):
@@ -189,6 +204,8 @@ class OutcomeBody(Record, kw_only=True):
     """Its root is the call's value."""
     aliases: Document | None = None
     """For each node of `out` that was one of the agent's own objects, the route to it."""
+    touched: list[Touch] = field(default_factory=list)
+    """Its footprint, with that of the calls inside it."""
     preview: Shortened = ""
     data: Details = field(default_factory=dict)
     """For `step.data`. A key that starts with `_` is only for serving the call again."""

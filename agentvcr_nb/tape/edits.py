@@ -32,6 +32,8 @@ class ScheduledEdit:
     inherited: bool = False
     """It was made for an ancestor of this run."""
     landed: bool = False
+    holders: list[object] = field(default_factory=list)
+    """Once a state edit has landed: the live objects on its path."""
 
     def is_for(self, name: str, key: str) -> bool:
         """Whether an edit of an input or an output is meant for this call.

@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import field
 
+from ..data.check import ProblemKind
 from ..data.run import Status
 from ..data.step import Origin
 from .fields import CallKey, Count, Identity, Record, Seconds, Shortened, Time, Verbatim
@@ -24,7 +25,19 @@ Other rules would give a run other steps and other keys, so a replay or a branch
 
 Permission = Literal["allow", "rerun", "approve"]
 """The argument that lets an unsafe call run."""
-HoldReason = Literal["unsafe", "acts", "unsettled", "stub", "effect", "handle", "secret", "cap", "break"]
+HoldReason = Literal[
+    "unsafe",
+    "stale",
+    "overwritten",
+    "acts",
+    "unsettled",
+    "stub",
+    "effect",
+    "handle",
+    "secret",
+    "cap",
+    "break",
+]
 """Why a call is held. `engine/stop.py` has the ways to go on from each."""
 
 
@@ -68,6 +81,11 @@ class StartEvent(Event, tag="start", kw_only=True):
     """The thread or task. The program's own is empty."""
     key: CallKey
     """Equal for calls with the same arguments and receiver."""
+    effect_keys: tuple[CallKey, ...] = field(default=(), name="as")
+    """Of an unsafe call: its key without its receiver and its handles, and also without its defaults.
+
+    Two calls that share any key are the same effect.
+    """
     code: Verbatim | None = None
     """A hash of the function's bytecode."""
     entered: bool = False
@@ -126,6 +144,8 @@ class EndEvent(Event, tag="end", kw_only=True):
     cancelled: bool = False
     cut: bool = False
     """It was cancelled or interrupted, so nobody knows whether it took effect."""
+    touched: Literal["", "reads", "more"] = ""
+    """What the footprint in its body has: nothing, only reads of files and tables, or more than that."""
 
 
 class LaneEvent(Event, kw_only=True):
@@ -152,6 +172,16 @@ class NoteEvent(Event, tag="note"):
     """A warning for the user."""
 
     text: Shortened
+
+
+class ProblemEvent(Event, tag="problem", kw_only=True):
+    """Something that could make a replay wrong. `trace.check()` lists these."""
+
+    kind: ProblemKind
+    step: Count | None = None
+    """The step that it is about, or before which it happened."""
+    message: Shortened
+    fix: Shortened
 
 
 class SecretsEvent(Event, tag="secrets"):
@@ -198,6 +228,7 @@ AnyEvent = (
     | ExitEvent
     | BackEvent
     | NoteEvent
+    | ProblemEvent
     | SecretsEvent
     | EditEvent
     | DrawsEvent

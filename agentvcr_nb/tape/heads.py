@@ -1,5 +1,6 @@
 """Writes and reads the line that has an event's head."""
 
+from collections.abc import Callable
 from typing import cast
 
 from msgspec.structs import replace
@@ -13,10 +14,15 @@ _ONE = cast(type[Event], AnyEvent)
 _MANY = cast(type[list[Event]], list[AnyEvent])
 
 
+def _with_keys(head: StartEvent, change: Callable[[str], str]) -> StartEvent:
+    asked = change(head.asked) if head.asked else head.asked
+    return replace(head, key=change(head.key), asked=asked, effect_keys=tuple(map(change, head.effect_keys)))
+
+
 def line(head: Event) -> str:
     """Raises `ValueError` for a head that a reader would refuse, since it would spoil the whole run."""
     if isinstance(head, StartEvent) and head.hides:
-        head = replace(head, key=signing.hide(head.key), asked=head.asked and signing.hide(head.asked))
+        head = _with_keys(head, signing.hide)
     written = json_lines.quickly(head)
     json_lines.parse(written, _ONE)
     return written
@@ -29,7 +35,7 @@ def read(stored: list[str]) -> list[Event]:
     found = json_lines.parse(text, _MANY)
     if len(found) != len(stored):
         raise ValueError("its events are not one to a line")
-    for head in found:
+    for at, head in enumerate(found):
         if isinstance(head, StartEvent) and head.hides:
-            head.key, head.asked = signing.unhide(head.key), head.asked and signing.unhide(head.asked)
+            found[at] = _with_keys(head, signing.unhide)
     return found

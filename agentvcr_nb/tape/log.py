@@ -27,6 +27,7 @@ from .events import (
     LaneEvent,
     NoteEvent,
     OpenEvent,
+    ProblemEvent,
     SecretsEvent,
     StartEvent,
 )
@@ -105,6 +106,7 @@ class _Contents:
         self.entries: list[Entry] = []
         self.held: Entry | None = None
         self.notes: list[str] = []
+        self.problems: list[ProblemEvent] = []
         self.secrets: dict[str, str] = {}
         self.edits: list[int] = []
         self.draws: list[int] = []
@@ -140,6 +142,8 @@ class _Contents:
                 self.held = Entry(head, position)
             case NoteEvent():
                 self.notes.append(head.text)
+            case ProblemEvent():
+                self.problems.append(head)
             case SecretsEvent():
                 self.secrets.update(head.names)
             case EditEvent():
@@ -227,6 +231,10 @@ class Log:
     @property
     def notes(self) -> list[str]:
         return self._contents.notes
+
+    @property
+    def problems(self) -> list[ProblemEvent]:
+        return self._contents.problems
 
     @property
     def secrets(self) -> dict[str, str]:

@@ -137,7 +137,7 @@ class _Rewriter:
             case Masking.NEVER:
                 return value
             case Masking.CALL_KEY:
-                return "" if self._for_viewing else value
+                return type(value)() if self._for_viewing else value
             case Masking.SHORTENED:
                 return self._shortened(value)
             case Masking.VALUES:

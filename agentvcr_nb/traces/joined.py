@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from ..data.footprint import Footprint
 from ..data.run import Divergence, Edit, Held
 from ..data.state import Change, State
 from ..data.step import Origin, Part, Payloads, Step
@@ -147,6 +148,10 @@ class JoinedRun(DerivedRun, Payloads):
         if part == "preview":
             return "", brief(run.result)
         return {"data": {"run": run.id, "status": run.status}, "messages": [], "tool_calls": []}.get(part)
+
+    def touched(self, index: int) -> Footprint:
+        step = self._nodes[index].step
+        return step.touched if step else Footprint()
 
     def _index_at(self, when: datetime) -> int:
         return self._outer(self._source.index(when))

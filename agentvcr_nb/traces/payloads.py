@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from .. import providers
 from ..data.chat import Message, Reply
+from ..data.footprint import Footprint
 from ..data.json_values import JsonObject, map_text
 from ..data.step import Part, Payloads, Step
 from ..data.step_kinds import MODEL
@@ -40,7 +41,14 @@ class RecordedPayloads(Payloads):
             usage=entry.usage,
             first_token_s=end.first_token_s,
             effect=head.effect,
+            _only_read=end.touched == "reads",
         )
+
+    @reports_damage
+    def touched(self, index: int) -> Footprint:
+        touches = self.log.outcome_body(self.log.entry(index)).touched
+        kinds = ("read", "write", "command", "host", "statement")
+        return Footprint(*(tuple(touch.what for touch in touches if touch.how == how) for how in kinds))
 
     @reports_damage
     def payload(self, index: int, part: Part) -> Any:

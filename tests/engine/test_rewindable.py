@@ -53,7 +53,6 @@ def counter(bank, monkeypatch):
             log(count)
             os.write({descriptor}, b"x" * count)
     """)
-    monkeypatch.setattr("agentvcr_nb.engine.guard.audit._WATCHED", set())
     yield Counter(descriptor)
     os.close(descriptor)
 

@@ -90,9 +90,11 @@ def test_a_tool_that_returns_the_agents_own_object_does_so_again(bank):
     assert replayed(trace) == "{'1': {'N': 2}}"
 
 
-def test_a_served_change_to_an_edited_number_is_flagged(bank):
+def test_a_served_change_to_an_edited_number_is_held_and_then_flagged(bank):
     bank.run("balance = 100\n@vcr.tool\ndef spend(n):\n    global balance; balance -= n")
     branch = bank.record("spend(1)").fork(0, state={"balance": 5})
+    assert "it reads balance, which an edit has changed" in str(branch.blocked)
+    branch = branch.resume(reuse=["spend"])
     assert any("changed balance as when recorded" in warning for warning in branch.warnings)
 
 

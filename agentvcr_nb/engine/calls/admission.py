@@ -1,18 +1,19 @@
 """The decision about one call: serve it, stand in for it, run it, or stop."""
 
+import contextlib
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import NoReturn
 
 from ...data.json_values import map_text
 from ...data.step import Origin
 from ...data.step_kinds import HTTP, MODEL
+from ...errors import StoreError
 from ...secrets.vault import MissingSecret
 from ...state.codec.decode import Unavailable, as_recorded, copy_of
 from ...state.compare import differences
-from ...state.tracking.bytecode import same_code
 from ...state.values.contents import MISSING
 from ...tape.events import HoldReason, Permission, StartEvent
 from ...tape.log import Entry, Log
@@ -24,6 +25,7 @@ from ..outcomes import RecordedOutcome
 from ..plan import matches
 from ..replay.player import Player
 from ..run import Run, run_of
+from ..staleness import changed_code, recorded_dependencies
 from ..stop import Latch
 from ..verdict import Verdict
 from ..waiting import Waits
@@ -60,6 +62,8 @@ class _Admission:
         """What `output=` gives for it."""
         self.recorded: Entry | None = None
         """Its step in the prefix, or the step at the fork point."""
+        self.claimed = False
+        """Whether the store is held for it, so that no other run can make the same effect meanwhile."""
 
     @property
     def call(self) -> Call:
@@ -89,7 +93,7 @@ class _Admission:
             run.recorder.look(self.frames)
         if in_prefix and player and self.recorded:
             return (yield from self._in_prefix(player, self.recorded))
-        return self._from_file() or self._after_prefix(self._verdict())
+        return self._from_file() or self._decided()
 
     # Before the fork point.
 
@@ -108,7 +112,7 @@ class _Admission:
                 return self._run_it("rerun")
             changed = self._compare(prefix.log, recorded)
             head = self._head("replayed")
-            head.code, head.changed = recorded.head.code, changed
+            head.changed = changed
             return self._serve(served, head, in_prefix=True)
         # It was in flight at the fork point. It keeps its place, and nothing of it runs before the rest.
         if not player.forks:
@@ -120,10 +124,13 @@ class _Admission:
             yield from player.past_the_end(self.keyed, self.context)
             self._hold("unsettled", "The recording never finished it.")
         admitted: Admitted | None = self._from_file()
-        verdict = Verdict() if admitted else self._verdict()
-        # A call that is to be held stops the run, so that waits until the prefix has been served.
-        if not admitted and not verdict.reason:
-            admitted = self._after_prefix(verdict)
+        verdict = Verdict()
+        if admitted is None:
+            with self._claiming():
+                verdict = self._verdict()
+                # A call that is to be held stops the run, so that waits until the prefix has been served.
+                if not verdict.reason:
+                    admitted = self._after_prefix(verdict)
         run.monitor.changed()
         yield from player.finish_prefix(None)
         return admitted or self._after_prefix(verdict)
@@ -131,8 +138,8 @@ class _Admission:
     def _compare(self, log: Log, recorded: Entry) -> str | None:
         """Warns where a served call is not the recorded one. Gives the path at which its input differs."""
         call, note = self.call, self.run.recorder.note
-        if not same_code(recorded.head.code, self.keyed.code):
-            note(f"{call.name} was served from the recording, but its code has changed since.")
+        if cause := changed_code(log, recorded, self.keyed):
+            note(f"{call.name} was served from the recording, but {cause} since.")
         if self.keyed.key == recorded.head.key:
             return recorded.head.changed
         change = next(differences(log.input(recorded), as_recorded(call.input)), None)
@@ -147,14 +154,16 @@ class _Admission:
         """
         run, call = self.run, self.call
         assert run.boundary
-        free = self.context.free if call.entered else run.boundary.reenters(self.keyed)
-        run.ledger.used.add(log.identity(recorded))
-        head = self._head("replayed")
-        if free != "never" and not call.entered:
-            head.effect = not call.safe
-        else:
-            head.source = log.identity(recorded)
-        running = self._running(self._start(head), in_call=self.context.in_call)
+        with self._claiming():
+            free = self.context.free if call.entered else run.boundary.reenters(self.keyed, recorded)
+            run.ledger.used.add(log.identity(recorded))
+            head = self._head("replayed")
+            if free != "never" and not call.entered:
+                head.effect = not call.safe
+            else:
+                head.source = log.identity(recorded)
+            entry = self._start(head)
+        running = self._running(entry, in_call=self.context.in_call)
         running.inner.free, running.inner.recorded = free, recorded.index
         return running
 
@@ -180,6 +189,26 @@ class _Admission:
         head.source, head.changed, head.code = answer.source, answer.changed, None
         return self._standing_in(head, functools.partial(_call_stub, answer.give, call))
 
+    def _decided(self) -> Admitted:
+        with self._claiming():
+            return self._after_prefix(self._verdict())
+
+    @contextlib.contextmanager
+    def _claiming(self) -> Iterator[None]:
+        """Makes one transaction of asking whether an effect has happened and of storing its start."""
+        run, call = self.run, self.call
+        if not (run.boundary and run.boundary.may_make_an_effect(call) and run.writer.commit(insist=True)):
+            yield
+            return
+        run.boundary.refresh()  # most of the reading is done before others have to wait
+        self.claimed, in_flight = True, run.control.effects_open
+        try:
+            with run.writer.alone():
+                yield
+        except StoreError as error:
+            run.control.effects_open = in_flight
+            run.control.stop(Latch("error", error=f"StoreError: {call.name} was not run. {error}"))
+
     def _verdict(self) -> Verdict:
         boundary, imported = self.run.boundary, self.run.plan.imported
         if self.given is not MISSING:
@@ -189,7 +218,9 @@ class _Admission:
                 imported.settle(self.call)
             return Verdict()
         self.run.editor.prove(self.keyed)
-        verdict = boundary.decide(self.keyed, self.context, self.asked.key) if boundary else Verdict()
+        verdict = (
+            boundary.decide(self.keyed, self.context, self.asked.key, self.frames) if boundary else Verdict()
+        )
         return imported.review(self.call, verdict) if imported else verdict
 
     def _after_prefix(self, verdict: Verdict) -> Admitted:
@@ -222,7 +253,8 @@ class _Admission:
         effect = not call.safe and not call.entered
         # A fork makes an effect only once the store has its start. Else another fork could make it again.
         needs_a_record = effect and run.boundary is not None
-        if needs_a_record and not run.writer.commit(insist=True):
+        is_unclaimed = permission in ("allow", "approve") and not self.claimed
+        if needs_a_record and (is_unclaimed or not run.writer.commit(insist=True)):
             self._hold(
                 "unsafe", f"It would run without a record, and so might run twice. {run.writer.failure}"
             )
@@ -273,6 +305,11 @@ class _Admission:
         log, recorded = served.log, served.entry
         assert self.run.player
         head.source, head.given = log.identity(recorded), recorded.head.given
+        # The result is that of the old code, so a later fork must compare its own code with that.
+        head.code = recorded.head.code
+        if self.keyed.depends_on:
+            then = recorded_dependencies(log, recorded)
+            self.keyed.depends_on = {name: then.get(name, now) for name, now in self.keyed.depends_on.items()}
         if recorded.head.origin == "edited":
             head.origin = "edited"
         entry = self._start(head)
@@ -292,6 +329,8 @@ class _Admission:
         run, call = self.run, self.call
         if call.function and not call.entered and not entry.head.given:
             run.recorder.watch(entry, call)
+        if not call.entered:
+            run.recorder.footprints.open(entry, call)
         recorded = self.recorded if self.recorded and self.recorded.name == call.name else entry
         inner = self.context.in_step(entry.index, recorded.index, entry.head.agent, (call.kind, call.name))
         inner.in_call = in_call

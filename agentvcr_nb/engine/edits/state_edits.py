@@ -34,6 +34,14 @@ def _variables(edit: ScheduledEdit, frames: list[FrameType], name: str) -> tuple
     return {}, None
 
 
+def holders_on_its_path(edit: ScheduledEdit, frames: list[FrameType]) -> list[object]:
+    """The edit's variable, and each object between that and the value which it replaces."""
+    name, *rest = paths.parse(edit.path)
+    assert isinstance(name, paths.Attr)
+    top = _variables(edit, frames, name.name)[0].get(name.name, MISSING)
+    return [paths.follow(top, tuple(rest[:depth])) for depth in range(len(rest))]
+
+
 def land(edit: ScheduledEdit, frames: list[FrameType]) -> bool:
     """Makes the edit if its path has the value that it replaces."""
     name, *rest = path = paths.parse(edit.path)
@@ -52,7 +60,7 @@ def land(edit: ScheduledEdit, frames: list[FrameType]) -> bool:
         variables[name.name] = changed
         if frame and sys.version_info < (3, 13):
             ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
-    edit.landed = True
+    edit.landed, edit.holders = True, holders_on_its_path(edit, frames)
     return True
 
 

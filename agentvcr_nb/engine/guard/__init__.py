@@ -1,1 +1,1 @@
-"""Stops the effects that no step owns."""
+"""Sees what a run touches outside the process, and stops the effects that no step owns."""

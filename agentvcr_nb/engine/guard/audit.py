@@ -1,36 +1,62 @@
-"""Rule 6: in a replay or a fork, stops effects that no step recorded.
+"""Sees files, commands and connections before they are touched, whichever library asks.
 
-An audit hook sees files, subprocesses and connections before they happen, whichever library asks. It
-cannot be removed, and does nothing for code that has no context.
+An audit hook cannot be removed. It does nothing for code that has no context.
 """
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from .. import context as contexts
-from ..call import Call
-from ..plan import matches
-from ..run import run_of
-from ..stop import Latch
-from .housekeeping import callers, is_housekeeping_effect
+from . import effects, native, open_files
+from .housekeeping import callers
 
+Arguments = tuple[Any, ...]
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
-_FILE_EVENTS = {
-    *(
-        "os.remove",
-        "os.rename",
-        "os.rmdir",
-        "os.mkdir",
-        "os.truncate",
-        "os.link",
-        "os.symlink",
-        "os.chmod",
-        "os.chown",
-        "shutil.rmtree",
-    ),
-}
-_PROCESS_EVENTS = {
+_NOT_READING = os.O_WRONLY | os.O_TRUNC | getattr(os, "O_DIRECTORY", 0)
+_hooked = False
+
+
+def _opens(event: str, arguments: Arguments) -> None:
+    path, _, flags = arguments
+    if not flags & _NOT_READING:
+        effects.reads_file(path)
+    if flags & _WRITING:
+        effects.writes_file(path)
+
+
+def _lists(event: str, arguments: Arguments) -> None:
+    effects.reads_file("." if arguments[0] is None else arguments[0])
+
+
+def _changes_a_file(event: str, arguments: Arguments) -> None:
+    if event in ("os.remove", "os.rmdir") and arguments[1] != -1 and "shutil" in callers():
+        return  # a name inside a folder whose removal has been seen
+    if event != "os.mkdir" or not os.path.exists(arguments[0]):
+        effects.writes_file(arguments[0], event)
+
+
+def _makes_a_name(event: str, arguments: Arguments) -> None:
+    effects.writes_file(arguments[1], event, also=arguments[0] if event == "os.rename" else None)
+
+
+def _starts_a_process(event: str, arguments: Arguments) -> None:
+    if event != "subprocess.Popen" and "subprocess" in callers():
+        return
+    if event in ("subprocess.Popen", "os.exec", "os.posix_spawn"):
+        command = arguments[1]
+    else:
+        command = arguments[-1] if arguments else event
+    words = command if isinstance(command, list | tuple) else [command]
+    effects.runs_command(
+        [os.fsdecode(word) if isinstance(word, bytes | os.PathLike) else str(word) for word in words],
+        arguments[2] if event == "subprocess.Popen" else None,
+    )
+
+
+_FILE_EVENTS = ("os.remove", "os.rmdir", "os.mkdir", "os.truncate", "os.chmod", "os.chown", "shutil.rmtree")
+_PROCESS_EVENTS = (
     "subprocess.Popen",
     "os.system",
     "os.exec",
@@ -38,96 +64,29 @@ _PROCESS_EVENTS = {
     "os.posix_spawn",
     "os.fork",
     "os.forkpty",
+)
+_HANDLERS: dict[str, Callable[[str, Arguments], None]] = {
+    "open": _opens,
+    **dict.fromkeys(("os.listdir", "os.scandir"), _lists),
+    **dict.fromkeys(_FILE_EVENTS, _changes_a_file),
+    **dict.fromkeys(("os.rename", "os.link", "os.symlink"), _makes_a_name),
+    **dict.fromkeys(_PROCESS_EVENTS, _starts_a_process),
+    **dict.fromkeys(("socket.connect", "socket.sendto"), lambda event, given: effects.connects(given[1])),
+    **dict.fromkeys(
+        ("tempfile.mkstemp", "tempfile.mkdtemp"),
+        lambda event, given: effects.made_temporary(os.fsdecode(given[0])),
+    ),
+    "sqlite3.connect/handle": lambda event, given: native.connected_to_sqlite(given[0]),
 }
-_WATCHED = {
-    *_FILE_EVENTS,
-    *_PROCESS_EVENTS,
-    *("open", "socket.connect", "socket.sendto", "sqlite3.connect", "tempfile.mkstemp", "tempfile.mkdtemp"),
-}
-_hooked = False
 
 
-class _Permitted(set[str]):
-    """The files and folders that a run may write to: its temporary ones, and those that were approved."""
-
-
-def check_effect(name: str, target: str, *aliases: str) -> None:
-    """Stops the run, unless the running code has permission for this effect.
-
-    `name` says what kind it is. `allow=` may name that, the `target`, or one of the `aliases` of the target.
-    """
-    context = contexts.current()
-    if context is None or not context.guarded or is_housekeeping_effect():
+def _audit(event: str, arguments: Arguments) -> None:
+    if event not in _HANDLERS:
         return
-    run = run_of(context)
-    with contexts.within(None), run.monitor.lock:
-        permitted = run.local(_Permitted)
-        if any(target == own or target.startswith(own + os.sep) for own in permitted):
-            return
-        run.control.check()
-        if matches(run.plan.allow + run.plan.rerun, name, target, *aliases):
-            return
-        keyed = run.describe(Call("effect", name, {"target": target}))
-        if run.boundary and run.boundary.approves(keyed, keyed.key):
-            if name != "subprocess":
-                permitted.add(target)
-            return
-        why = "No step recorded this, so it cannot be served. Mark the function that does it with @vcr.tool."
-        run.control.hold(Latch("blocked", keyed.call, "effect", why), keyed, context)
-
-
-def check_file(path: object, name: str = "open") -> None:
-    if isinstance(path, str | bytes | os.PathLike):
-        given = os.fsdecode(path)
-        if given not in (os.devnull, "/dev/stdout", "/dev/stderr", "/dev/tty"):
-            whole = os.path.abspath(given)
-            check_effect(name, whole, given, os.path.basename(whole), os.path.relpath(whole))
-
-
-def check_address(address: tuple[object, ...] | str | bytes | None) -> None:
-    if isinstance(address, tuple):
-        check_effect("connect", f"{address[0]}:{address[1]}", str(address[0]))
-    elif address:
-        check_effect("connect", os.fsdecode(address))
-
-
-def _check_command(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in ("subprocess.Popen", "os.exec", "os.posix_spawn"):
-        command = arguments[1]
-    else:
-        command = arguments[-1] if arguments else event
-    words = list(map(os.fsdecode, command)) if isinstance(command, list | tuple) else [str(command)]
-    check_effect("subprocess", " ".join(words), os.path.basename(words[0]))
-
-
-def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _WATCHED or (context := contexts.current()) is None or run_of(context).player is None:
-        return
-    if event == "open":
-        if arguments[2] & _WRITING:
-            check_file(arguments[0])
-    elif event.startswith("tempfile"):
-        run_of(context).local(_Permitted).add(os.fsdecode(arguments[0]))
-    elif event in _FILE_EVENTS:
-        if event in ("os.remove", "os.rmdir") and arguments[1] != -1 and "shutil" in callers():
-            return  # a name inside a folder whose removal has been checked
-        if event != "os.mkdir" or not os.path.exists(arguments[0]):
-            check_file(arguments[1 if event in ("os.rename", "os.link", "os.symlink") else 0], event)
-    elif event in _PROCESS_EVENTS:
-        if event == "subprocess.Popen" or "subprocess" not in callers():
-            _check_command(event, arguments)
-    elif event == "sqlite3.connect":
-        # The patched `connect` guards each statement. Any other way to a database has no such guard.
-        patched = sys._getframe(1).f_globals.get("__name__") == f"{__package__}.open_handles"
-        if not patched and is_on_disk(arguments[0]):
-            check_file(arguments[0])
-    else:
-        check_address(arguments[1])
-
-
-def is_on_disk(database: str | bytes | os.PathLike[str]) -> bool:
-    name = os.fsdecode(database)
-    return name not in ("", ":memory:") and "mode=ro" not in name and "mode=memory" not in name
+    if event == "open" and arguments[2] & _WRITING:
+        open_files.known.is_complete = False
+    if contexts.current() is not None:
+        _HANDLERS[event](event, arguments)
 
 
 def install() -> None:

@@ -14,7 +14,6 @@ _OF_EFFECTS = {
         "importlib",
         "_frozen_importlib",
         "_frozen_importlib_external",
-        "logging",
         "platform",
         "tempfile",
         "uuid",
@@ -23,6 +22,8 @@ _OF_EFFECTS = {
     *("IPython.core.history", "matplotlib.font_manager", "filelock", "portalocker", *_DOWNLOADS),
 }
 """The guard lets by the files, commands and connections of these modules."""
+_OF_FILES = {"logging", "loguru"}
+"""It lets by only the files of these. A handler that sends mail, or writes to a table, has an effect."""
 _OF_REQUESTS = {
     *("botocore.credentials", "botocore.tokens", "azure.identity", "msal", "google.oauth2"),
     *("google.auth._default", "google.auth.compute_engine", "google.auth.credentials"),
@@ -54,8 +55,10 @@ def _is_called_by(modules: set[str]) -> bool:
     return any(not modules.isdisjoint(_with_its_packages(caller)) for caller in callers())
 
 
-def is_housekeeping_effect() -> bool:
-    return _is_called_by(_OF_EFFECTS)
+def is_housekeeping_effect(name: str) -> bool:
+    """`name` is the kind of the effect, such as `open` or `connect`."""
+    is_no_file = name in ("connect", "subprocess", "sql", "sqlite")
+    return _is_called_by(_OF_EFFECTS) or (not is_no_file and _is_called_by(_OF_FILES))
 
 
 def is_housekeeping_request() -> bool:

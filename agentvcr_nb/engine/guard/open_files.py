@@ -1,100 +1,117 @@
-"""Guards the files, databases and sockets that are open already. Their writes raise no audit event."""
+"""Watches the files and pipes that are open already. Their writes raise no audit event.
+
+A replay or a fork finds them among all objects of the process, so it does not matter who holds them. A text
+file is made to pass each write on at once, and its buffer is hooked. That also catches a `csv.writer`, which
+keeps the `write` that the file had when it was made.
+"""
 
 import contextlib
+import gc
 import io
-import os
-import socket
-import sqlite3
-import ssl
 import sys
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from ...session import session
 from ...state.codec.encode import Shadow
-from .. import context as contexts
 from ..hooks.patches import Patches
-from ..stop import Stop
-from .audit import check_address, check_effect, check_file, is_on_disk
+from . import effects
 
-_SQL_READS = {
-    *(sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_TRANSACTION),
-    *(sqlite3.SQLITE_SAVEPOINT, sqlite3.SQLITE_PRAGMA, sqlite3.SQLITE_RECURSIVE),
-}
+_BUFFERS = (io.BufferedWriter, io.BufferedRandom)
+_FILES = {io.TextIOWrapper, io.FileIO, *_BUFFERS}
 
 
-def _authorizer(database: str) -> Callable[..., int]:
-    def authorize(action: int, *details: str | None) -> int:
-        # Making a table that may be there already loses nothing, and is how most programs start.
-        schema = (
-            action in (sqlite3.SQLITE_CREATE_TABLE, sqlite3.SQLITE_CREATE_INDEX)
-            or details[0] == "sqlite_master"
-        )
-        if action in _SQL_READS or schema or details[2] == "temp":
-            return sqlite3.SQLITE_OK
-        try:
-            check_effect("sqlite", database, os.path.basename(database))
-        except Stop:
-            return sqlite3.SQLITE_DENY
-        return sqlite3.SQLITE_OK
+class _Known:
+    """The file objects that the last search found. It takes some 30 ms in a large process."""
 
-    return authorize
+    def __init__(self) -> None:
+        self.files: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.is_complete = False
+        """The audit hook clears this when anybody opens a file for writing."""
 
 
-def _guard_database(connection: sqlite3.Connection, patches: Patches) -> None:
-    with contextlib.suppress(sqlite3.Error):
-        file = sqlite3.Connection.execute(connection, "PRAGMA database_list").fetchone()[2]
-        connection.set_authorizer(_authorizer(file or ":memory:"))
-        patches.later(lambda: connection.set_authorizer(None))
+known = session.part(_Known)
 
 
-def _guard_file(file: Any, patches: Patches) -> None:
-    def guard(original: Any) -> Any:
-        def guarded(*args: object) -> Any:
-            check_file(file.name)
-            return original(*args)
-
-        return guarded
-
-    with contextlib.suppress(OSError, ValueError, AttributeError):
-        if file.writable() and isinstance(file.name, str | bytes) and file.fileno() > 2:
-            for method in ("write", "writelines", "truncate"):
-                patches.wrap(file, method, guard)
+def _in_the_process() -> list[Any]:
+    if not known.is_complete:
+        known.is_complete = True
+        known.files = weakref.WeakSet(each for each in gc.get_objects() if type(each) in _FILES)
+    return list(known.files)
 
 
-def install(handles: list[Shadow], patches: Patches) -> None:
-    """`handles` are those that the run starts with."""
+def _held_by(handles: Iterable[Shadow]) -> list[Any]:
+    """A recording cannot afford the search. It takes the state's files, also those inside a writer."""
+    found = []
     for shadow in handles:
-        if isinstance(shadow.value, sqlite3.Connection):
-            _guard_database(shadow.value, patches)
-        elif isinstance(shadow.value, sqlite3.Cursor):
-            _guard_database(shadow.value.connection, patches)
-        elif isinstance(shadow.value, io.IOBase):
-            _guard_file(shadow.value, patches)
+        near = [shadow.value]
+        if type(shadow.value).__module__ in ("_csv", "subprocess", "zipfile", "tarfile", "tempfile", "gzip"):
+            for _ in range(2):
+                near += [each for each in gc.get_referents(*near) if not isinstance(each, type)]
+        found += [each for each in near if type(each) in _FILES]
+    return found
 
-    def connect(original: Any) -> Any:
-        def guarded(database: Any, *args: object, **kwargs: object) -> Any:
-            context = contexts.current()
-            if context is None or not is_on_disk(database):
-                return original(database, *args, **kwargs)
-            # A statement that was allowed once is cached, and not asked about again.
-            connection = original(database, *args, **{"cached_statements": 0, **kwargs})
-            _guard_database(connection, patches)
-            return connection
 
-        return guarded
+def _layers(file: Any) -> list[Any]:
+    """A file, its buffer and its raw file, as far as it has those."""
+    layers = [file]
+    for inside in ("buffer", "raw"):
+        if (lower := getattr(layers[-1], inside, None)) is not None:
+            layers.append(lower)
+    return layers
 
-    def send(original: Any) -> Any:
-        def guarded(sock: Any, *args: object) -> Any:
-            context = contexts.current()
-            if context and context.guarded and sys._getframe(1).f_code.co_name != "_write_to_self":
-                with contextlib.suppress(OSError):
-                    check_address(sock.getpeername())
-            return original(sock, *args)
 
-        return guarded
+def _hook(file: Any, patches: Patches) -> None:
+    name, reference = file.name, weakref.ref(file)
 
-    for module in (sqlite3, sqlite3.dbapi2):
-        patches.wrap(module, "connect", connect)
-    for cls in (socket.socket, ssl.SSLSocket):
-        for method in ("send", "sendall"):
-            patches.wrap(cls, method, send)
+    def hooked(method: str) -> Callable[..., object]:
+        def write(*args: object) -> object:
+            if isinstance(name, int):
+                effects.writes_to_a_pipe(name)
+            else:
+                effects.writes_file(name)
+            return getattr(type(reference()), method)(reference(), *args)
+
+        return write
+
+    def unhook() -> None:
+        for method in ("write", "truncate"):
+            getattr(reference(), "__dict__", {}).pop(method, None)
+
+    # Nothing here holds the file, so that it still closes when its owner lets go of it.
+    vars(file).update({method: hooked(method) for method in ("write", "truncate")})
+    patches.later(unhook)
+
+
+def _write_through(text: io.TextIOWrapper, patches: Patches) -> None:
+    reference = weakref.ref(text)
+
+    def buffer_again() -> None:
+        if (file := reference()) is not None:
+            file.reconfigure(write_through=False)
+
+    text.reconfigure(write_through=True)
+    patches.later(buffer_again)
+
+
+def watch(handles: list[Shadow], patches: Patches, *, everywhere: bool) -> None:
+    """`handles` are those that the run starts with."""
+    files = _in_the_process() if everywhere else _held_by(handles)
+    streams = (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__)
+    passed_by: set[int] = set()
+    for stream in streams if files else ():
+        with contextlib.suppress(ValueError):
+            passed_by.update(map(id, _layers(stream)))
+    # The outer layers come first, so that a raw file is hooked only where it has no buffer.
+    for file in sorted(files, key=lambda file: type(file) is io.FileIO):
+        with contextlib.suppress(OSError, ValueError, AttributeError):
+            layers = _layers(file)
+            binary = next((layer for layer in layers if type(layer) in (*_BUFFERS, io.FileIO)), None)
+            if binary is None or id(file) in passed_by or not file.writable() or file.fileno() <= 2:
+                continue
+            if type(file) is io.TextIOWrapper and not file.write_through:
+                _write_through(file, patches)
+            if "write" not in vars(binary):
+                _hook(binary, patches)
+            passed_by.update(map(id, _layers(binary)[1:]))

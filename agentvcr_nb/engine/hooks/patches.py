@@ -1,6 +1,8 @@
 """Patches that can all be taken back."""
 
+import ctypes
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -10,23 +12,37 @@ from ...errors import VCRError
 Hook = Callable[[Callable[..., Any]], Callable[..., object]]
 """Given a library's function, it gives the one to put in its place."""
 _ABSENT = object()
+_IMMUTABLE = 1 << 8
+"""CPython's `Py_TPFLAGS_IMMUTABLETYPE`."""
+
+
+def _assign(owner: object, name: str, value: object) -> None:
+    """A built-in class refuses assignment, and a subclass in its place would not reach its objects."""
+    if isinstance(owner, type) and owner.__flags__ & _IMMUTABLE:
+        (table,) = gc.get_referents(vars(owner))
+        if value is _ABSENT:
+            del table[name]
+        else:
+            table[name] = value
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
+    elif value is _ABSENT:
+        delattr(owner, name)
+    else:
+        setattr(owner, name, value)
 
 
 class Patches(UndoStack):
     """Changes to other people's modules and classes. They are taken back when no run is active any more."""
 
     def set(self, owner: object, name: str, new: object) -> None:
-        """Sets an attribute."""
+        """Sets an attribute, also of a built-in class."""
         old = vars(owner).get(name, _ABSENT)
-        setattr(owner, name, new)
+        _assign(owner, name, new)
 
         def undo() -> None:
             # Somebody who patched on top of ours keeps theirs. Ours does nothing outside a run.
             if vars(owner).get(name) is new:
-                if old is _ABSENT:
-                    delattr(owner, name)
-                else:
-                    setattr(owner, name, old)
+                _assign(owner, name, old)
 
         self.later(undo)
 

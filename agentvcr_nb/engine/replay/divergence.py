@@ -15,7 +15,9 @@ from ...state.tracking.bytecode import same_code
 from ...tape.log import Entry, Log
 from ..call import Call
 from ..recorder import now
+from ..stop import NO_CAUSE
 
+WAY_ON = "To go on from here with what is different, fork at this step."
 _CACHED = type(functools.cache(len))
 
 
@@ -59,10 +61,7 @@ def of_silence(log: Log, expected: Entry | None, what: str, root: Root) -> Diver
 
 
 def hint(log: Log, root: Root, change: Change | None = None) -> str:
-    causes = list(_causes(log, root, change)) or [
-        "The agent read something that is not recorded: a file, a live handle, or an id that a library drew."
-    ]
-    return " ".join([*causes, "To go on from here with what is different, fork at this step."])
+    return " ".join([*(list(_causes(log, root, change)) or [NO_CAUSE]), WAY_ON])
 
 
 def _causes(log: Log, root: Root, change: Change | None) -> Iterator[str]:

@@ -152,7 +152,23 @@ class Player:
                 for edit in new
             ):
                 self.diverge(divergence.of_call(prefix.log, target, keyed.call, self._root), insist=True)
+            if keyed.key != target.asked or keyed.call.name != target.name:
+                self._say_that_it_differs(target, keyed.call)
         return target
+
+    def _say_that_it_differs(self, target: Entry, call: Call) -> None:
+        """With an edit, another call at the fork point is what the user wanted."""
+        plan = self._plan
+        if any(not edit.inherited and edit.kind in ("state", "code") for edit in plan.edits):
+            return
+        if plan.strictness is not Strictness.EXACT or target.kind == "effect":
+            return
+        found = divergence.of_call(self.prefix.log, target, call, self._root)
+        self._recorder.note(
+            f"Step {target.index} is not the recorded call, although nothing before it was edited: "
+            f"{found.path} was {found.recorded}, and is now {found.got}. "
+            f"{found.hint.removesuffix(divergence.WAY_ON)}".strip()
+        )
 
     def _is(self, target: Entry, keyed: KeyedCall, context: Context) -> bool:
         """Whether this call is the one at the fork point.

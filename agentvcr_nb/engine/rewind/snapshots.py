@@ -9,9 +9,10 @@ from ...data.state import Handle
 from ...secrets.vault import vault
 from ...settings import settings
 from ...state.codec.encode import Shadow, document, handle_type
-from ...state.codec.fingerprint import of_document
+from ...state.codec.fingerprint import digest, of_document
 from ...state.compare import same
 from ...state.tracking.bytecode import code_hash
+from ...state.tracking.dependencies import Dependencies
 from ...state.tracking.tracker import Tracker
 from ...state.values import kinds
 from ...state.values.contents import MISSING, pairs, parts
@@ -50,11 +51,15 @@ class Snapshots:
         self._modules: set[str] = set()
         self._module_count = 0
         self._started = False
+        self._dependencies: dict[tuple[object, ...], tuple[dict[str, str], list[str]]] = {}
+        """By a function and its arguments' types: its helpers, and the environment names in their code."""
         tracker.root.update(frames=[], env={}, unset={}, imported={}, code={}, tools=[], calls={})
         tracker.roots.on_function = self._function
         tracker.on_met = self._met
 
     def _function(self, function: FunctionType) -> None:
+        if function.__code__.co_name != "<lambda>" and "<locals>" not in function.__qualname__:
+            self._dependencies.clear()  # it may have replaced a helper
         if "<lambda>" not in function.__qualname__:
             self.tracker.root["code"][kinds.type_name(function)] = code_hash(function)
             self.tracker.roots.grew = True
@@ -100,6 +105,21 @@ class Snapshots:
         if shadow.nid in self._known_by_fields and shadow.nid not in self._identities:
             self._identities[shadow.nid] = self._by_fields(shadow)
         return self._identities.get(shadow.nid, "")
+
+    def depends_on(self, function: FunctionType, given: list[object]) -> dict[str, str]:
+        """What `CallBody.depends_on` stores. `given` are the call's arguments and its `self`."""
+        key = (
+            function,
+            *(id(value.__code__ if type(value) is FunctionType else type(value)) for value in given),
+        )
+        if key not in self._dependencies:
+            found = Dependencies(function, given)
+            self._dependencies[key] = found.helpers, sorted(found.texts & self.tracker.root["env"].keys())
+        helpers, names = self._dependencies[key]
+        if not names:
+            return helpers
+        masked = self.tracker.root["env"]
+        return helpers | {f"${name}": f"env:{digest(masked.get(name, ''))}" for name in names}
 
     def path_at_start(self, handle: object) -> list[object] | None:
         """The keys that led from the root to a handle when the run started."""

@@ -87,6 +87,7 @@ class Callee:
                     function=self._code,
                     receiver=signature.receiver and arguments[signature.receiver],
                     signature=signature.without_receiver,
+                    defaulted=signature.defaulted(args, kwargs),
                     **self._fields,
                 )
                 return call, signature, arguments
@@ -98,9 +99,23 @@ class _Signature:
         self.whole, self.parameters = whole, list(whole.parameters.values())
         ordinary = all(parameter.kind is Parameter.POSITIONAL_OR_KEYWORD for parameter in self.parameters)
         self._ordinary = list(whole.parameters) if ordinary else None
+        self._optional = {
+            parameter.name: None if parameter.kind is Parameter.KEYWORD_ONLY else at
+            for at, parameter in enumerate(self.parameters)
+            if parameter.default is not Parameter.empty
+        }
+        """The position of each parameter that has a default."""
         is_method = self.parameters and self.parameters[0].name in ("self", "cls")
         self.receiver = self.parameters.pop(0).name if is_method else None
         self.without_receiver = whole.replace(parameters=self.parameters)
+
+    def defaulted(self, args: tuple[object, ...], kwargs: Arguments) -> frozenset[str]:
+        """The parameters for which a call that fits has no argument."""
+        return frozenset(
+            name
+            for name, at in self._optional.items()
+            if name not in kwargs and (at is None or at >= len(args))
+        )
 
     def bind(self, args: tuple[object, ...], kwargs: Arguments) -> Arguments | None:
         """Every parameter's value, or None if the arguments do not fit."""

@@ -50,14 +50,17 @@ def names_in(code: CodeType) -> Names:
     variables = [step.argval for step in steps if step.opname in _GLOBAL]
     dynamic = not _DYNAMIC.isdisjoint(variables)
     if dynamic:  # as in a %magic's line, or globals()["name"]
-        texts = [c for part in _nested(code) for c in part.co_consts if isinstance(c, str)]
-        variables += re.findall(r"[^\W\d]\w*", " ".join(texts))
+        variables += re.findall(r"[^\W\d]\w*", " ".join(texts_in(code)))
     return Names(
         tuple(dict.fromkeys(name for name in variables if not is_shell_name(name))),
         tuple(name for part in _nested(code) for name in part.co_names if not is_shell_name(name)),
         tuple(step.argval for step in steps if step.opname == "IMPORT_NAME"),
         "globals" in variables or "eval" in variables,
     )
+
+
+def texts_in(code: CodeType) -> list[str]:
+    return [constant for part in _nested(code) for constant in part.co_consts if isinstance(constant, str)]
 
 
 def assigned_first(codes: list[CodeType]) -> set[str]:

@@ -1,0 +1,1 @@
+"""What calls touch outside the process, and what that means for a fork."""

@@ -1,0 +1,148 @@
+"""The files and tables as a fork should find them, beside how they really are.
+
+Files are not rewound. So a real file may hold what a later step of the recording wrote, or another branch,
+while this run should see it as its own steps have left it. The stamps in the footprints tell the two apart.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from ...secrets.vault import MissingSecret, vault
+from ...tape.bodies import Touch
+from ...tape.log import Entry, Log
+from . import stamps
+from .recording import READS, WRITES
+
+_ANY_FILE = ""
+"""Stands for all that a command can read: the work of every call that wrote something or ran a command."""
+
+
+class Change(NamedTuple):
+    """One call's touch that has changed something, or may have."""
+
+    log: Log
+    entry: Entry
+    touch: Touch
+
+    def __str__(self) -> str:
+        run, step = self.log.identity(self.entry)
+        return f"{self.entry.name} (step {step} of run {run})"
+
+
+class _Changes:
+    """What the steps of one run have changed, by the file, table or host. Served steps count."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._found: dict[str, list[Change]] = defaultdict(list)
+        self._read = 0
+        self._unended: list[Entry] = []
+
+    def of(self, what: str, before: Entry | None = None) -> list[Change]:
+        """In the order in which they ended."""
+        self._catch_up()
+        found = self._found.get(what, [])
+        return [each for each in found if before is None or (each.entry.ended or 0) < before.started]
+
+    def _catch_up(self) -> None:
+        log = self._log
+        waiting, self._read = self._unended + log.entries[self._read :], len(log.entries)
+        self._unended = [entry for entry in waiting if entry.ended is None]
+        changing = (entry for entry in waiting if entry.end.touched == "more")
+        for entry in sorted(changing, key=lambda entry: entry.ended or 0):
+            local = None
+            for touch in log.outcome_body(entry).touched:
+                if touch.how in WRITES or touch.how == "host":
+                    self._found[touch.what].append(Change(log, entry, touch))
+                if touch.how in WRITES or touch.how == "command":
+                    local = Change(log, entry, touch)
+            if local and entry.head.unsafe:
+                self._found[_ANY_FILE].append(local)
+
+
+def _calls(changes: list[Change]) -> Counter[tuple[str, str]]:
+    return Counter((change.entry.name, change.entry.head.key) for change in changes)
+
+
+def _shown(touch: Touch) -> str:
+    return f"the table {touch.what.rpartition('#')[2]}" if touch.how.endswith("table") else touch.what
+
+
+class World:
+    """Says whether what a call read is still what this run should find."""
+
+    def __init__(
+        self, own: Log, others: Mapping[str, Log], written: set[str], reveal: Callable[[str], str]
+    ) -> None:
+        """`others` are the tape and the runs of the tree that had effects.
+
+        `written` is what this run has really written, which is as it should be whatever it holds. Both grow.
+        """
+        self._own, self._others, self._reveal = own, others, reveal
+        self._changes: dict[str, _Changes] = {}
+        self._written = written
+
+    def _of(self, log: Log, what: str, before: Entry | None = None) -> list[Change]:
+        if log.id not in self._changes:
+            self._changes[log.id] = _Changes(log)
+        return self._changes[log.id].of(what, before)
+
+    def _in_the_tree(self, what: str) -> list[Change]:
+        return [change for log in self._others.values() for change in self._of(log, what)]
+
+    def _expected(self, what: str, now: str) -> str:
+        """The stamp that a file or a table should have for this run."""
+        writes = self._in_the_tree(what)
+        # Content that no step found or left is the user's own later work, and they mean it to be used.
+        if not any(now in (write.touch.before, write.touch.after) for write in writes):
+            return now
+        own = self._of(self._own, what)
+        return own[-1].touch.after if own else writes[0].touch.before
+
+    def _came_after_others(self, log: Log, entry: Entry, what: str) -> bool:
+        return _calls(self._of(log, what, entry)) != _calls(self._of(self._own, what))
+
+    def changed_for(self, log: Log, entry: Entry) -> str:
+        """Says what a recorded call would find otherwise in this run. It is empty if there is nothing."""
+        for touch in log.outcome_body(entry).touched if entry.end.touched else ():
+            if touch.how == "command" and self._came_after_others(log, entry, _ANY_FILE):
+                return "it runs a command, and other commands or writes came before it then"
+            if touch.how == "read table" and self._came_after_others(log, entry, touch.what):
+                return f"it reads {_shown(touch)}, and other writes to that came before it then"
+            if touch.how in READS and self._differs(touch):
+                return f"it reads {_shown(touch)}, which has other content now"
+        return ""
+
+    def _differs(self, read: Touch) -> bool:
+        if not stamps.is_comparable(read.before):
+            return False
+        try:
+            real = self._reveal(read.what)
+        except MissingSecret:
+            return False
+        stamp = stamps.of(read.how, real)
+        if stamp != stamps.UNKNOWN and real not in self._written:
+            stamp = self._expected(read.what, stamp)
+        return stamp not in (read.before, stamps.UNKNOWN)
+
+    def host_with_other_requests(self, log: Log, entry: Entry) -> str:
+        """A host that the call used, and that had got other calls before it than it has in this run."""
+        touched = log.outcome_body(entry).touched if entry.end.touched == "more" else []
+        hosts = (touch.what for touch in touched if touch.how == "host")
+        return next((host for host in hosts if self._came_after_others(log, entry, host)), "")
+
+    def overwritten_by(self, how: str, real: str) -> Change | None:
+        """A write that a file or a table really holds, and that is not part of this run."""
+        what = vault.mask(real)
+        if real in self._written or not (writes := self._in_the_tree(what)):
+            return None
+        own = {self._own.identity(change.entry) for change in self._of(self._own, what)}
+        foreign = [write for write in writes if write.log.identity(write.entry) not in own]
+        now = stamps.of(how, real)
+        if foreign and stamps.is_comparable(now) and self._expected(what, now) != now:
+            return next((write for write in foreign if write.touch.after == now), foreign[-1])
+        if how == "read table":
+            # The stamps cannot tell: it is a server's table, or the write was committed only later.
+            return next((write for write in foreign if write.touch.before == write.touch.after), None)
+        return None

@@ -1,0 +1,238 @@
+"""Rule 6: what becomes of each touch of the world.
+
+In any run it is charged to the footprint of the open step. An effect that no step owns is a problem of a
+recording, and stops a replay or a fork before it happens.
+"""
+
+import contextlib
+import os
+import shlex
+import sys
+import sysconfig
+from collections.abc import Sequence
+
+from ...errors import StoreError
+from ...tape.bodies import TouchKind
+from ...tape.events import HoldReason
+from .. import context as contexts
+from ..call import Call
+from ..context import Context
+from ..frames import user_frames
+from ..modes import Mode
+from ..plan import matches
+from ..run import Run, run_of
+from ..stop import Latch
+from . import sql
+from .housekeeping import is_housekeeping_effect
+
+_NO_FILES = (os.devnull, "/dev/stdout", "/dev/stderr", "/dev/tty")
+_NOT_THE_USERS = (
+    *("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib/", "/usr/share/"),
+    *(sysconfig.get_path(part) + os.sep for part in ("stdlib", "purelib", "platlib")),
+)
+"""What a library reads in these folders is its own equipment, and no input of the agent."""
+_MOST_WORDS = 50
+
+
+class _Permitted(set[str]):
+    """What a run may write to: its temporary files and folders, and what was approved."""
+
+    def covers(self, target: str) -> bool:
+        return any(target == own or target.startswith(own + os.sep) for own in self)
+
+
+class _ReadOutsideSteps(dict[str, tuple[int, str]]):
+    """The files and tables that the agent's own code has read, each with the next step and the function."""
+
+
+def made_temporary(path: str) -> None:
+    """Notes a file or a folder that the run has made for itself."""
+    if context := contexts.current():
+        run_of(context).local(_Permitted).add(path)
+
+
+def _doer() -> str:
+    frames = user_frames()
+    if frames and frames[0].f_code.co_name != "<module>":
+        return frames[0].f_code.co_qualname
+    return ""
+
+
+def _make_it_a_tool(function: str) -> str:
+    if function and not function.endswith(">"):
+        name = function.rpartition("<locals>.")[2]
+        return f"Mark {name} with @vcr.tool, or else only the part of it that does this."
+    return "Move that line into a function, and mark the function with @vcr.tool."
+
+
+def _is_approved(run: Run, call: Call) -> bool:
+    """No step will show that the effect was made, so the store has a claim on its approval."""
+    keyed = run.describe(call)
+    approval = run.boundary.take_approval(keyed, keyed.key) if run.boundary else None
+    if approval is None or run.plan.store is None:
+        return False
+    with contextlib.suppress(StoreError):
+        return call.name == "read" or run.plan.store.claim(approval.run, "approval")
+    return False
+
+
+def _guard(context: Context, call: Call, aliases: Sequence[str], reason: HoldReason, why: str) -> None:
+    run, target = run_of(context), call.input["target"]
+    run.control.check()
+    if matches(run.plan.allow + run.plan.rerun, call.name, target, *aliases):
+        return
+    if not _is_approved(run, call):
+        run.control.hold(Latch("blocked", call, reason, why), run.describe(call), context)
+    if call.name != "subprocess":
+        run.local(_Permitted).add(target)
+
+
+def _effect(name: str, target: str, aliases: Sequence[str], *touches: tuple[TouchKind, str]) -> None:
+    """`name` says what kind it is. `allow=` may name that, the `target`, or one of the `aliases`."""
+    context = contexts.current()
+    if context is None or is_housekeeping_effect(name):
+        return
+    run = run_of(context)
+    with contexts.within(None), run.monitor.lock:
+        if run.local(_Permitted).covers(target):
+            return
+        if context.guarded:
+            why = f"No step recorded this, so it cannot be served. {_make_it_a_tool(_doer())}"
+            _guard(context, Call("effect", name, {"target": target}), aliases, "effect", why)
+        with run.recorder.shield("record a footprint"):
+            if not context.in_call and not run.recorder.footprints.has_an_owner(context.parent):
+                message = f"No step owns {name}({target!r:.200}), so a replay stops there."
+                run.recorder.problem("effect", message, _make_it_a_tool(_doer()), len(run.log.entries))
+            for how, what in touches:
+                run.recorder.footprints.add(context.parent, how, what)
+                _report_if_overwritten(run, how, what)
+
+
+def _report_if_overwritten(run: Run, how: TouchKind, what: str) -> None:
+    if how.startswith("write") and (read := run.local(_ReadOutsideSteps).pop(what, None)):
+        step, function = read
+        message = f"The agent reads {what} outside any step, and writes it later. A replay finds it changed."
+        run.recorder.problem("overwritten", message, _make_it_a_tool(function), step)
+
+
+def _is_an_experiment(run: Run, context: Context) -> bool:
+    """Whether the code should see the world as its own branch left it. A real effect acts on the real one."""
+    if run.plan.mode not in (Mode.FORK, Mode.RESUME):
+        return False
+    step = None if context.parent is None else run.log.entries[context.parent]
+    around = [step, *run.log.ancestors(step)] if step else []
+    return not any(entry.head.effect or entry.head.given or entry.head.allowed_by for entry in around)
+
+
+def _read(how: TouchKind, what: str, aliases: Sequence[str]) -> None:
+    context = contexts.current()
+    if context is None or is_housekeeping_effect("read"):
+        return
+    run = run_of(context)
+    with contexts.within(None), run.monitor.lock:
+        if run.local(_Permitted).covers(what):
+            return
+        if (
+            run.boundary
+            and not run.plan.mode.goes_on
+            and (write := run.boundary.world.overwritten_by(how, what))
+        ):
+            why = f"{write} has written to it since, and that is not part of this branch."
+            if _is_an_experiment(run, context):
+                _guard(context, Call("effect", "read", {"target": what}), aliases, "overwritten", why)
+            elif run.plan.mode is not Mode.REPLAY:
+                run.recorder.note(f"{what} was read as it really is. {why}")
+            run.control.causes[f"The agent reads {what}, but {why}"] = None
+        with run.recorder.shield("record a footprint"):
+            run.recorder.footprints.add(context.parent, how, what)
+            if not context.in_call and what not in run.local(_ReadOutsideSteps):
+                run.local(_ReadOutsideSteps)[what] = len(run.log.entries), _doer()
+
+
+def check_effect(name: str, target: str, *aliases: str) -> None:
+    """For an effect of a kind that an adapter knows. It stops the run, unless the code has permission."""
+    _effect(name, target, aliases, ("command", target))
+
+
+def _names_of(path: object) -> tuple[str, list[str]] | None:
+    """A file's whole path, and the other names by which `allow=` may mean it."""
+    if not isinstance(path, str | bytes | os.PathLike) or (given := os.fsdecode(path)) in _NO_FILES:
+        return None
+    try:
+        whole = os.path.abspath(given)
+    except OSError:  # the working directory is gone
+        return given, []
+    aliases = [given, os.path.basename(whole)]
+    with contextlib.suppress(OSError, ValueError):  # it is on another drive
+        aliases.append(os.path.relpath(whole))
+    return whole, aliases
+
+
+def reads_file(path: object) -> None:
+    if isinstance(path, str) and path.startswith(_NOT_THE_USERS):
+        return
+    if (names := _names_of(path)) and not names[0].startswith(_NOT_THE_USERS):
+        _read("read", *names)
+
+
+def writes_file(path: object, name: str = "open", *, also: object = None) -> None:
+    """`also` is a second file that changes with it, as the old name does in a move."""
+    if (names := _names_of(path)) is None:
+        return
+    paths = [found[0] for found in (names, _names_of(also)) if found]
+    touches: list[tuple[TouchKind, str]] = [("write", each) for each in paths]
+    _effect(name, *names, *touches)
+
+
+def connects(address: object, *aliases: str) -> None:
+    if isinstance(address, tuple):
+        target = f"{address[0]}:{address[1]}"
+        _effect("connect", target, [str(address[0])], ("host", target))
+    elif isinstance(address, str | bytes) and address:
+        _effect("connect", os.fsdecode(address), aliases, ("host", os.fsdecode(address)))
+
+
+def writes_to_a_pipe(descriptor: int) -> None:
+    """The other end is mostly a program that takes this as a command."""
+    _effect("pipe", f"file descriptor {descriptor}", (), ("command", "(input to a pipe)"))
+
+
+def runs_command(words: Sequence[str], folder: object = None) -> None:
+    """The files that its words name are taken to be read by it."""
+    context = contexts.current()
+    if context is None or not words or is_housekeeping_effect("subprocess"):
+        return
+    line, run = " ".join(words), run_of(context)
+    with contexts.within(None), run.monitor.lock, run.recorder.shield("record a footprint"):
+        run.recorder.footprints.before_a_command()
+    _effect("subprocess", line, [os.path.basename(words[0])], ("command", line))
+    base = os.fsdecode(folder) if isinstance(folder, str | bytes | os.PathLike) else ""
+    lexer = shlex.shlex(line[:2000], posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    named = list(words[1:])
+    with contextlib.suppress(ValueError):  # a quote is not closed
+        named += lexer
+    for word in list(dict.fromkeys(named))[:_MOST_WORDS]:
+        is_a_program = word.startswith(("/bin/", "/usr/")) or word == sys.executable
+        if not is_a_program and os.path.isfile(path := os.path.join(base, word)):
+            reads_file(path)
+
+
+def runs_statement(kind: str, database: str, text: str) -> None:
+    """`kind` is `sqlite` or `sql`. `database` is a file's whole path, or else any name for it."""
+    context = contexts.current()
+    statement = sql.parse(text)
+    if context is None or not (statement.changes or statement.read):
+        return
+    alias = os.path.basename(database)
+    for table in statement.read:
+        _read("read table", f"{database}#{table}", [database, alias, table])
+    if statement.changes:
+        touches: list[tuple[TouchKind, str]] = [
+            ("write table", f"{database}#{table}") for table in statement.written or ["?"]
+        ]
+        _effect(kind, database, [alias], *touches)
+    run = run_of(context)
+    if not is_housekeeping_effect(kind):
+        with contexts.within(None), run.monitor.lock:
+            run.recorder.footprints.add(context.parent, "statement", " ".join(text.split()))

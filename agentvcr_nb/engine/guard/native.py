@@ -1,0 +1,244 @@
+"""The Python entry points of code that raises no audit event: drivers, native writers, shells and sockets.
+
+Their classes are patched, so it does not matter how an object of theirs is held.
+"""
+
+import contextlib
+import functools
+import os
+import sqlite3
+import sys
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any
+
+from ...state.values.usercode import is_user_frame
+from .. import context as contexts
+from ..hooks.imports import when_imported
+from ..hooks.patches import Patches
+from ..run import run_of
+from . import effects, sql
+
+Arguments = tuple[Any, ...]
+Seen = Callable[[Arguments, dict[str, Any]], None]
+"""It is called with the arguments of an entry point, `self` included, before that runs."""
+
+
+def _argument(args: Arguments, kwargs: dict[str, Any], at: int, *names: str) -> Any:
+    if at < len(args):
+        return args[at]
+    return next((kwargs[name] for name in names if name in kwargs), None)
+
+
+# Databases.
+
+
+class _MadeByTheRun(set[int]):
+    """The ids of the SQLite connections that a run has opened. One in memory is no part of the world."""
+
+
+def connected_to_sqlite(connection: object) -> None:
+    if context := contexts.current():
+        run_of(context).local(_MadeByTheRun).add(id(connection))
+
+
+def _sqlite(args: Arguments, kwargs: dict[str, Any]) -> None:
+    connection, text = args[0], _argument(args, kwargs, 1)
+    context = contexts.current()
+    if context is None or not isinstance(text, str):
+        return
+    statement = sql.parse(text)
+    if not (statement.changes or statement.read):
+        return
+    try:
+        with contexts.within(None):
+            if isinstance(connection, sqlite3.Cursor):
+                connection = connection.connection
+            cursor = sqlite3.Cursor(connection)
+            file = os.fsdecode(cursor.execute("PRAGMA database_list").fetchall()[0][2])
+            temporary = {
+                os.fsdecode(name).lower() for (name,) in cursor.execute("SELECT name FROM temp.sqlite_master")
+            }
+    except (sqlite3.Error, TypeError):  # the statement itself will fail, and say why
+        return
+    is_its_own = not file and id(connection) in run_of(context).local(_MadeByTheRun)
+    if not is_its_own and not (statement.written and temporary.issuperset(statement.written)):
+        effects.runs_statement("sqlite", file or ":memory:", text)
+
+
+def _statement(driver: str) -> Seen:
+    def seen(args: Arguments, kwargs: dict[str, Any]) -> None:
+        query = _argument(args, kwargs, 1, "query", "operation", "statement", "sql")
+        if hasattr(query, "as_string"):  # psycopg's composed statements
+            with contextlib.suppress(Exception):
+                query = query.as_string(args[0])
+        text = query.decode(errors="replace") if isinstance(query, bytes) else query
+        effects.runs_statement("sql", driver, text if isinstance(text, str) else "call")
+
+    return seen
+
+
+def _change_in(driver: str) -> Seen:
+    return lambda args, kwargs: effects.runs_statement("sql", driver, "call")
+
+
+# Files.
+
+
+def _writes(at: int, *names: str) -> Seen:
+    return lambda args, kwargs: effects.writes_file(_argument(args, kwargs, at, *names))
+
+
+def _reads(at: int, *names: str) -> Seen:
+    return lambda args, kwargs: effects.reads_file(_argument(args, kwargs, at, *names))
+
+
+def _opens(at: int, mode_at: int, *names: str) -> Seen:
+    def seen(args: Arguments, kwargs: dict[str, Any]) -> None:
+        mode = _argument(args, kwargs, mode_at, "mode", "flag") or "r"
+        touch = effects.reads_file if str(mode) in ("r", "rb") else effects.writes_file
+        touch(_argument(args, kwargs, at, *names))
+
+    return seen
+
+
+def _writes_its(attribute: str) -> Seen:
+    """An archive is stopped before it compresses anything, so that it stays whole."""
+
+    def seen(args: Arguments, kwargs: dict[str, Any]) -> None:
+        held = getattr(args[0], attribute, None)
+        effects.writes_file((held if isinstance(held, str) else getattr(held, "name", None)) or None)
+
+    return seen
+
+
+def _opens_a_member(args: Arguments, kwargs: dict[str, Any]) -> None:
+    if _argument(args, kwargs, 2, "mode") == "w":
+        _writes_its("filename")(args, kwargs)
+
+
+# Commands, pipes and connections.
+
+
+def _shell_line(args: Arguments, kwargs: dict[str, Any]) -> None:
+    effects.runs_command([" ".join(map(str, [*args[1:], *kwargs.values()])).strip()])
+
+
+def _writes_to_a_descriptor(args: Arguments, kwargs: dict[str, Any]) -> None:
+    """Event loops and locks write to descriptors of their own, so only some callers count."""
+    caller = sys._getframe(2)
+    module = str(caller.f_globals.get("__name__"))
+    counts = is_user_frame(caller) or module.startswith(("asyncio.unix_events", "pexpect", "ptyprocess"))
+    if counts and type(args[0]) is int and args[0] > 2:
+        effects.writes_to_a_pipe(args[0])
+
+
+def _sends_through_a_pipe(args: Arguments, kwargs: dict[str, Any]) -> None:
+    if is_user_frame(sys._getframe(2)) and not args[0].closed:
+        effects.writes_to_a_pipe(args[0].fileno())
+
+
+def _sends(args: Arguments, kwargs: dict[str, Any]) -> None:
+    if sys._getframe(2).f_code.co_name != "_write_to_self":
+        with contextlib.suppress(OSError):
+            effects.connects(args[0].getpeername())
+
+
+def _calls_a_remote_method(args: Arguments, kwargs: dict[str, Any]) -> None:
+    effects.connects(getattr(args[0], "_method", None) or "grpc", "grpc")
+
+
+_EXECUTE = "execute executemany"
+_GRPC = "{_UnaryUnary,_UnaryStream,_SingleThreadedUnaryStream,_StreamUnary,_StreamStream}MultiCallable"
+_GRPC_AIO = "{UnaryUnary,UnaryStream,StreamUnary,StreamStream}MultiCallable"
+_POLARS = "write_parquet write_csv write_json write_ndjson write_ipc write_ipc_stream write_avro write_delta"
+
+_ENTRY_POINTS: dict[str, list[tuple[str, str, Seen]]] = {
+    "sqlite3": [("{Connection,Cursor}", f"{_EXECUTE} executescript", _sqlite)],
+    "psycopg": [
+        (
+            "{Cursor,AsyncCursor,ServerCursor,AsyncServerCursor}",
+            f"{_EXECUTE} stream copy",
+            _statement("postgresql"),
+        )
+    ],
+    "psycopg2.extensions": [
+        ("cursor", f"{_EXECUTE} copy_expert", _statement("postgresql")),
+        ("cursor", "callproc copy_from", _change_in("postgresql")),
+    ],
+    "asyncpg.connection": [
+        ("Connection", f"{_EXECUTE} fetch fetchrow fetchval fetchmany prepare", _statement("postgresql")),
+        ("Connection", "copy_to_table copy_records_to_table", _change_in("postgresql")),
+    ],
+    "MySQLdb.cursors": [("BaseCursor", _EXECUTE, _statement("mysql"))],
+    "mysql.connector.cursor_cext": [("CMySQLCursor", _EXECUTE, _statement("mysql"))],
+    "pyodbc": [("{Connection,Cursor}", _EXECUTE, _statement("odbc"))],
+    "oracledb": [("{Cursor,AsyncCursor}", _EXECUTE, _statement("oracle"))],
+    "duckdb": [("DuckDBPyConnection", f"{_EXECUTE} sql query", _statement("duckdb"))],
+    "dbm": [("", "open", _opens(0, 1, "file"))],
+    "pyarrow.parquet.core": [
+        ("ParquetWriter", "__init__", _writes(1, "where")),
+        ("ParquetWriter", "write_table", _writes_its("where")),
+        ("{ParquetFile,ParquetDataset}", "__init__", _reads(1, "source", "path_or_paths")),
+    ],
+    "pyarrow.parquet": [("", "write_table", _writes(1, "where"))],
+    "pyarrow.dataset": [("", "write_dataset", _writes(1, "base_dir"))],
+    "pyarrow.feather": [("", "write_feather", _writes(1, "dest")), ("", "read_table", _reads(0, "source"))],
+    "pyarrow.csv": [("", "write_csv", _writes(1, "output_file")), ("", "read_csv", _reads(0, "input_file"))],
+    "pyarrow.orc": [("ORCWriter", "__init__", _writes(1, "where"))],
+    "pyarrow.ipc": [("{RecordBatchFileWriter,RecordBatchStreamWriter}", "__init__", _writes(1, "sink"))],
+    "polars": [
+        ("DataFrame", _POLARS, _writes(1, "file", "target")),
+        ("LazyFrame", "sink_parquet sink_csv sink_ipc sink_ndjson", _writes(1, "path")),
+        ("", "read_parquet read_csv read_json read_ndjson read_ipc", _reads(0, "source")),
+    ],
+    "h5py": [("File", "__init__", _opens(1, 2, "name"))],
+    "torch": [("", "save", _writes(1, "f"))],
+    "cv2": [("", "imwrite", _writes(0, "filename"))],
+    "faiss": [("", "write_index", _writes(1))],
+    "gzip": [("GzipFile", "write", _writes_its("fileobj"))],
+    "bz2": [("BZ2File", "write", _writes_its("_fp"))],
+    "lzma": [("LZMAFile", "write", _writes_its("_fp"))],
+    "tarfile": [("TarFile", "addfile", _writes_its("name"))],
+    "zipfile": [("ZipFile", "mkdir", _writes_its("filename")), ("ZipFile", "open", _opens_a_member)],
+    "grpc._channel": [(_GRPC, "__call__ with_call future", _calls_a_remote_method)],
+    "grpc.aio._channel": [(_GRPC_AIO, "__call__", _calls_a_remote_method)],
+    "socket": [("socket", "send sendall sendmsg sendfile", _sends)],
+    "ssl": [("SSLSocket", "send sendall", _sends)],
+    "os": [("", "write", _writes_to_a_descriptor)],
+    "multiprocessing.connection": [("_ConnectionBase", "send send_bytes", _sends_through_a_pipe)],
+    "ipykernel.zmqshell": [("ZMQInteractiveShell", "system", _shell_line)],
+    "IPython.core.magics.script": [("ScriptMagics", "shebang", _shell_line)],
+}
+"""By module: a class, or none for the module's own functions; the entry points; and what sees them."""
+
+
+def _owners(module: ModuleType, names: str) -> Iterator[object]:
+    """`{A,B}C` stands for the classes `AC` and `BC`."""
+    choices, _, ending = names.removeprefix("{").rpartition("}")
+    for name in (choice + ending for choice in choices.split(",")):
+        if (owner := getattr(module, name, None) if name else module) is not None:
+            yield owner
+
+
+def _hook(seen: Seen, original: Callable[..., object]) -> Callable[..., object]:
+    def entry_point(*args: object, **kwargs: object) -> object:
+        __tracebackhide__ = True
+        if contexts.current() is not None:
+            seen(args, kwargs)
+        return original(*args, **kwargs)
+
+    return entry_point
+
+
+def watch(patches: Patches) -> None:
+    """An entry point that this version of a library lacks is passed over."""
+
+    def install(name: str, module: ModuleType) -> None:
+        for classes, methods, seen in _ENTRY_POINTS[name]:
+            for owner in _owners(module, classes):
+                for method in methods.split():
+                    if hasattr(owner, method):
+                        patches.wrap(owner, method, functools.partial(_hook, seen))
+
+    when_imported(_ENTRY_POINTS, install, patches)

@@ -1,0 +1,54 @@
+"""The keys by which calls are matched. They are stored, so a change here would make old effects look new.
+
+A key hashes text as it is. Masked text would change with what the process has learnt since.
+"""
+
+from ..state.codec.content_keys import key_of
+from ..state.codec.fingerprint import digest
+from ..state.codec.nodes import Document
+from ..state.tracking.bytecode import code_hash
+from ..state.values import kinds
+from ..tape.requests import KeyedRequest
+from .call import Call, KeyedCall
+from .rewind.snapshots import Snapshots
+
+
+def _nobody(value: object) -> str:
+    return ""
+
+
+def _addressed(arguments: str, call: Call, who: list[str]) -> str:
+    if call.target or any(who):
+        return digest(f"{arguments} {call.target} {who}")
+    return arguments
+
+
+def keyed_call(call: Call, stored: KeyedRequest | Document, snapshots: Snapshots) -> KeyedCall:
+    identity = snapshots.identity
+    if isinstance(stored, KeyedRequest):
+        arguments = stored.key
+    elif call.compared is None:
+        arguments = key_of(call.input, stored, identity)
+    else:
+        arguments = key_of(call.compared, None, identity)
+    who = [identity(call.receiver), identity(call.function)] if call.function else []
+    keyed = KeyedCall(call, _addressed(arguments, call, who), None, stored)
+    if call.function:
+        keyed.code = code_hash(call.function)
+    if call.function and not call.entered:
+        keyed.depends_on = snapshots.depends_on(call.function, [call.receiver, *call.input.values()])
+    if isinstance(stored, Document) and not (call.safe or call.entered):
+        broad = [_addressed(key, call, [""] * len(who)) for key in _of_the_effect(call, stored, arguments)]
+        keyed.effect_keys = tuple(key for key in broad if key != keyed.key)
+    return keyed
+
+
+def _of_the_effect(call: Call, stored: Document, arguments: str) -> list[str]:
+    """Hashes of the arguments in which handles are not told apart: of all of them, and of those passed."""
+    if call.compared is not None:
+        return [arguments]
+    if any(node.kind == kinds.HANDLE for node in stored.nodes):
+        arguments = key_of(call.input, stored, _nobody)
+    if call.defaulted:
+        return [arguments, key_of(call.passed(), None, _nobody)]
+    return [arguments]

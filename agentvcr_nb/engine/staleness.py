@@ -1,0 +1,145 @@
+"""Rule 5, second question: is the recorded result of a call still right?"""
+
+from types import FrameType
+
+from ..data.step_kinds import HTTP
+from ..secrets.vault import MASK, vault
+from ..state import fresh, paths
+from ..state.codec.content_keys import of_data
+from ..state.codec.decode import Builder, as_recorded
+from ..state.codec.encode import holds_only_data
+from ..state.codec.heap import entries, section
+from ..state.compare import differences
+from ..state.tracking.bytecode import same_code
+from ..state.tracking.dependencies import Dependencies
+from ..state.values import kinds
+from ..tape.edits import ScheduledEdit, edits_of
+from ..tape.log import Entry, Log
+from .call import Call, KeyedCall
+from .edits.state_edits import holders_on_its_path
+from .footprints.world import World
+from .plan import Plan
+from .verdict import Twin
+
+_CREDENTIAL_HEADERS = ("authorization", "proxy-authorization", "cookie")
+
+
+def recorded_dependencies(log: Log, entry: Entry) -> dict[str, str]:
+    """Format 1 has none for a step, so the code that its whole run met stands in."""
+    if (stored := log.call_body(entry).depends_on) or log.begin.matching > 1:
+        return stored
+    with log.lock:
+        code = log.texts(log.nodes(entry.started), "code")
+    return {name.partition(":")[2]: hashed for name, hashed in code.items()}
+
+
+def changed_code(log: Log, entry: Entry, keyed: KeyedCall) -> str:
+    """Says what is not as it was among the code and the environment variables that the call depends on."""
+    if not same_code(entry.head.code, keyed.code):
+        return "its code has changed"
+    then = recorded_dependencies(log, entry) if keyed.depends_on else {}
+    for name, today in keyed.depends_on.items():
+        if same_code(then.get(name), today):
+            continue
+        if not name.startswith("$"):
+            return f"{name}, which it uses, has changed" if " " not in name else f"{name} have changed"
+        if log.events.signed_by_user():  # someone else's masks are others, even for the same secret
+            return f"the environment variable {name[1:]} has changed"
+    return ""
+
+
+def _credentials(data: dict[str, object]) -> dict[str, str]:
+    headers = data.get("request_headers")
+    if not isinstance(headers, dict):
+        return {}
+    masked = {name: vault.mask(str(value)) for name, value in headers.items()}
+    return {
+        name: value for name, value in masked.items() if name in _CREDENTIAL_HEADERS or MASK.search(value)
+    }
+
+
+class Staleness:
+    """Compares all that an earlier call depended on with what it would find in this run."""
+
+    def __init__(self, plan: Plan, world: World) -> None:
+        self._plan, self._world = plan, world
+        self._edits: dict[str, list[ScheduledEdit]] = {}
+
+    def why(self, twin: Twin, keyed: KeyedCall, frames: list[FrameType]) -> str:
+        """The reason why the twin's result is stale, as a clause. It is empty if there is none."""
+        log, entry = twin
+        if entry.head.key != keyed.key:
+            return "on another `self` or handle, or with other defaults"
+        return (
+            changed_code(log, entry, keyed)
+            or self._edited_variable(twin, keyed.call, frames)
+            or self._other_credentials(twin, keyed.call)
+            or self._world.changed_for(log, entry)
+        )
+
+    def _edited_variable(self, twin: Twin, call: Call, frames: list[FrameType]) -> str:
+        """An edit counts if only one of the two calls came after it."""
+        log, entry = twin
+        if call.function is None:
+            return ""
+        if log.id not in self._edits:
+            self._edits[log.id] = [edit for edit in edits_of(log) if edit.kind == "state"]
+        theirs = [edit for edit in self._edits[log.id] if edit.at <= entry.index]
+        ours = [edit for edit in self._plan.edits if edit.kind == "state" and edit.landed]
+        if not (theirs or ours):
+            return ""
+        then, now = ({(edit.path, of_data(edit.after)): edit for edit in made} for made in (theirs, ours))
+        unshared = [edit for key, edit in (then | now).items() if (key in then) != (key in now)]
+        reached = _dependencies(call) if unshared else None
+        for edit in unshared:
+            if reached and _reads(reached, call, edit, frames):
+                return f"it reads {edit.path}, which an edit has changed"
+        return ""
+
+    def _other_credentials(self, twin: Twin, call: Call) -> str:
+        log, entry = twin
+        if call.kind != HTTP or not log.events.signed_by_user():
+            return ""
+        then, now = _credentials(log.call_body(entry).data), _credentials(call.data)
+        other = sorted(name for name in then.keys() | now.keys() if then.get(name) != now.get(name))
+        return f"it was sent with other credentials ({other[0]})" if other else ""
+
+    def other_variable(self, twin: Twin, call: Call) -> str:
+        """The path of a global that the call reads, and that differs although no edit has touched it."""
+        log, entry = twin
+        if call.function is None:
+            return ""
+        for (module, name), table in _dependencies(call).variables.items():
+            live = table.get(name, Ellipsis)
+            if live is Ellipsis or kinds.kind_of(type(live)) == kinds.HANDLE or not holds_only_data(live):
+                continue
+            with log.lock:
+                nodes = log.nodes(entry.started)
+                stored = entries(nodes, section(nodes, "spaces").get(module))
+                if name not in stored:
+                    continue
+                recorded = Builder(nodes, log.events.text, log.trusted).build(stored[name])
+            for change in differences({name: recorded}, {name: as_recorded(live)}):
+                if not fresh.is_fresh(change, fresh.ANY_TIME):
+                    return change.path
+        return ""
+
+
+def _dependencies(call: Call) -> Dependencies:
+    return Dependencies(call.function, [call.receiver, *call.input.values()])
+
+
+def _reads(reached: Dependencies, call: Call, edit: ScheduledEdit, frames: list[FrameType]) -> bool:
+    first, *keys = paths.parse(edit.path)
+    assert isinstance(first, paths.Attr)
+    if (edit.where.module, first.name) in reached.variables:
+        return True
+    if edit.where.function and first.name in call.function.__code__.co_freevars:
+        return True
+    for holder, key in zip(edit.holders or holders_on_its_path(edit, frames), keys, strict=False):
+        # A method gets the whole of its `self`, and reads only the attributes that it mentions.
+        if holder is call.receiver and isinstance(key, paths.Attr) and key.name not in reached.attributes:
+            return False
+        if id(holder) in reached.objects:
+            return True
+    return False
