@@ -18,9 +18,11 @@ _ROWS_IN_BAND = 16
 
 @dataclass(frozen=True, slots=True)
 class GraphNode:
+    """A step in the call graph."""
+
     run: str
     step: int
-    """Also its place from left to right."""
+    """The step's index, which is also its place from left to right."""
     row: int
     label: str
     kind: str
@@ -33,9 +35,11 @@ class GraphNode:
 
 @dataclass(frozen=True, slots=True)
 class Edge:
+    """A line between two steps."""
+
     source: int
     target: int
-    """Positions in `Graph.nodes`."""
+    """Both ends are positions in `Graph.nodes`."""
     kind: Literal["call", "data", "fork"]
     """The target ran inside the source, got a value from it, or starts a branch that goes on from it."""
     label: str = ""
@@ -43,6 +47,8 @@ class Edge:
 
 @dataclass(frozen=True, slots=True)
 class Band:
+    """The rows of the graph that belong to one run."""
+
     run: str
     title: str
     row: int
@@ -53,6 +59,8 @@ class Band:
 
 @dataclass(frozen=True)
 class Graph:
+    """The call graph of a stretch of steps, in a run and in its relatives."""
+
     nodes: tuple[GraphNode, ...]
     edges: tuple[Edge, ...]
     bands: tuple[Band, ...]
@@ -60,8 +68,9 @@ class Graph:
     """Each row's label, from the top. Empty for a title's."""
     start: int
     stop: int
-    """The steps shown."""
+    """The steps from `start` up to `stop` are shown."""
     hidden_runs: int
+    """How many runs of the tree are left out."""
 
 
 def layout(run: ReadableRun, *, start: int | None = None, steps: int = 1000, max_runs: int = 8) -> Graph:

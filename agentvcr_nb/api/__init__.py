@@ -1,1 +1,6 @@
-"""What the front end can ask about a run. Each answer is JSON, and holds only what one view shows."""
+"""The questions that can be asked about a run, and the actions that can be taken on it.
+
+`questions.py` has a type for each question, and `answers.py` one for each answer. An answer is bounded in
+size and has its secrets masked. `OpenRuns` takes a question to the run that it is about. The other modules
+work the answers out.
+"""

@@ -1,95 +1,103 @@
 """A model call as the messages that the model saw."""
 
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..analysis.conversations import shared_start
+from ..analysis.conversations import new_positions, shared_start
 from ..data.chat import Message, ToolCall
 from ..data.step import Step
 from ..secrets.vault import vault
 from ..state.previews import brief, clip
+from .answers import ShownConversation, ShownMessage
 from .run_view import RunView
-from .values import LONGEST, cut
+from .values import LONGEST
+from .wire import cut
 
 PAGE = 12
 _SHOWN = 1500
 _MOST_CALLS = 8
 
 
-def previous(reader: RunView, step: Step) -> Step | None:
-    """The last model call of the same agent."""
-    before = (reader.steps[index] for index in range(step.index - 1, -1, -1))
+class SentMessages(NamedTuple):
+    """The messages of a model call, compared with those of the same agent's previous one."""
+
+    messages: list[Message]
+    shared: int
+    """How many of the first messages the previous call had too."""
+    fresh: list[int]
+    """The positions of the messages that the previous call did not have anywhere."""
+
+
+def sent_messages(view: RunView, step: Step) -> SentMessages:
+    if step.kind != "llm_call":
+        return SentMessages([], 0, [])
+    messages = step._shared("messages")
+    previous = _previous_call(view, step)
+    if previous is None:
+        old = []
+    elif view.memo.messages and view.memo.messages[0] == previous.index:
+        old = view.memo.messages[1]
+    else:
+        old = previous._shared("messages")
+    view.memo.messages = step.index, messages
+    shared = shared_start(old, messages)
+    return SentMessages(messages, shared, new_positions(old, messages, shared))
+
+
+def _previous_call(view: RunView, step: Step) -> Step | None:
+    """The last model call that the same agent made before this step."""
+    before = (view.steps[index] for index in range(step.index - 1, -1, -1))
     return next((s for s in before if s.kind == "llm_call" and s.agent == step.agent), None)
 
 
-class News(NamedTuple):
-    messages: list[Message]
-    shared: int
-    """How many of the first messages the agent's last model call had too."""
-    fresh: list[int]
-    """The positions of those that it had nowhere. A rewritten system prompt does not make the rest new."""
-
-
-def news(reader: RunView, step: Step) -> News:
-    if step.kind != "llm_call":
-        return News([], 0, [])
-    messages = step._shared("messages")
-    last = previous(reader, step)
-    kept_for, kept = reader.memo.get("messages", (None, None))
-    old = [] if last is None else kept if kept_for == last.index else last._shared("messages")
-    reader.memo["messages"] = step.index, messages
-    shared = shared_start(old, messages)
-    rest: dict[str, list[Message]] = {}
-    for message in old[shared:]:
-        rest.setdefault(message["content"], []).append(message)
-    fresh = []
-    for at, message in enumerate(messages[shared:], shared):
-        alike = rest.get(message["content"], [])
-        alike.remove(message) if message in alike else fresh.append(at)
-    return News(messages, shared, fresh)
-
-
-def conversation(reader: RunView, step: Step) -> dict[str, Any] | None:
-    messages, shared, fresh = news(reader, step)
+def conversation(view: RunView, step: Step) -> ShownConversation | None:
+    messages, shared, fresh = sent_messages(view, step)
     if not messages:
         return None
-    base = previous(reader, step)
-    start = shared if reader.whole else max(len(messages) - PAGE, 0)
-    reply: Message = {"role": "assistant", "content": step.text or "", "tool_calls": step.tool_calls}
-    return {
-        "total": len(messages),
-        "shared": shared,
-        "fresh": fresh[-500:] if base else [],
-        "base": base and base.index,
-        "first": shown(messages[0], reader.whole),
-        "last": [shown(message, reader.whole) for message in messages[start:]],
-        "reply": shown(reply, reader.whole, width=8000),
-    }
+    base = _previous_call(view, step)
+    start = shared if view.whole else max(len(messages) - PAGE, 0)
+    return ShownConversation(
+        total=len(messages),
+        base=base.index if base else None,
+        shared=shared,
+        fresh=fresh[-500:] if base else [],
+        first=_shown(messages[0], whole=view.whole),
+        last=[_shown(message, whole=view.whole) for message in messages[start:]],
+        reply=_shown(_reply(step), whole=view.whole, width=8000),
+    )
 
 
-def earlier(reader: RunView, index: int, start: int, stop: int) -> list[dict[str, Any]]:
-    return [shown(message, False) for message in reader.step(index).messages[start:stop]]
+def earlier(view: RunView, index: int, start: int, stop: int) -> list[ShownMessage]:
+    return [_shown(message, whole=False) for message in view.step(index).messages[start:stop]]
 
 
-def message(reader: RunView, index: int, at: int) -> dict[str, Any]:
-    """One message in full. The one after the last is the reply."""
-    step = reader.step(index)
-    reply: Message = {"role": "assistant", "content": step.text or "", "tool_calls": step.tool_calls}
-    return shown([*step.messages, reply][at], True)
+def whole_message(view: RunView, index: int, at: int) -> ShownMessage:
+    step = view.step(index)
+    return _shown([*step.messages, _reply(step)][at], whole=True)
 
 
-def shown(message: Message, whole: bool, width: int = _SHOWN) -> dict[str, Any]:
+def _reply(step: Step) -> Message:
+    return {"role": "assistant", "content": step.text or "", "tool_calls": step.tool_calls}
+
+
+def _shown(message: Message, *, whole: bool, width: int = _SHOWN) -> ShownMessage:
     content, images = message["content"], message.get("images", [])
     calls = [(clip(call["name"]), _arguments(call)) for call in message.get("tool_calls", [])]
-    width, most = (LONGEST, len(calls)) if whole else (width, _MOST_CALLS)
-    each = width if whole else width // max(min(len(calls), most), 1)
-    return {
-        "role": clip(message["role"], 20),
-        "content": cut(content, width),
-        "calls": [[name, cut(arguments, each)] for name, arguments in calls[:most]],
-        "images": images if whole else [""] * len(images),
-        "more": len(content) > width or len(calls) > most or any(len(text) > each for _, text in calls),
-    }
+    if whole:
+        kept = calls
+        width = call_width = LONGEST
+    else:
+        kept = calls[:_MOST_CALLS]
+        call_width = width // max(len(kept), 1)
+        images = [""] * len(images)
+    calls_are_cut = len(kept) < len(calls) or any(len(arguments) > call_width for _, arguments in calls)
+    return ShownMessage(
+        role=clip(message["role"], 20),
+        content=cut(content, width),
+        calls=[(name, cut(arguments, call_width)) for name, arguments in kept],
+        images=images,
+        more=len(content) > width or calls_are_cut,
+    )
 
 
 def _arguments(call: ToolCall) -> str:

@@ -1,110 +1,115 @@
 """One step: its call, and the state and the stack just before it."""
 
-from dataclasses import asdict
-from typing import Any
+from msgspec.structs import asdict
 
-from ..analysis.words import word_diff
+from ..analysis.words import Op, word_diff
 from ..data.state import Change
 from ..state.previews import brief, clip
+from .answers import ShownChange, ShownFrame, ShownState, StepDetail, ValueNode
+from .arguments import Root, Target, Trail
 from .conversation import conversation
 from .run_view import RunView
 from .search import row
-from .values import LONGEST, Tree, cut, descend, image_url
+from .values import LONGEST, TreeBuilder, descend, image_url
+from .wire import cut
 
 _MOST_CHANGES = 100
 _MOST_FRAMES = 30
 
 
-def step(reader: RunView, index: int) -> dict[str, Any]:
-    found = reader.step(index)
-    data = found.data
-    talk = conversation(reader, found)
+def detail(view: RunView, index: int) -> StepDetail:
+    step = view.step(index)
+    data = step.data
+    talk = conversation(view, step)
     traceback = data.get("traceback")
-    return {
-        **row(reader, index),
-        "error": found.error and cut(found.error, 2000),
-        "traceback": cut(traceback[-20_000:], 20_000) if type(traceback) is str else None,
-        "time": found.timestamp and found.timestamp.timestamp(),
-        "firstToken": found.first_token_s,
-        "model": found.model and clip(found.model),
-        "usage": asdict(found.usage),
-        "cost": reader.costs[index],
-        "lane": clip(found.lane),
-        "parent": found.parent,
-        "conversation": talk,
-        "input": None if talk else tree(reader).node(found.input),
-        "output": None if talk else tree(reader).node(found.output),
-        "hasData": bool(data.keys() - {"traceback"}),
-    }
+    found = StepDetail(
+        **asdict(row(view, index)),
+        traceback=cut(traceback[-20_000:], 20_000) if type(traceback) is str else None,
+        time=step.timestamp.timestamp() if step.timestamp else None,
+        first_token=step.first_token_s,
+        model=step.model and clip(step.model),
+        usage=step.usage,
+        cost=view.costs[index],
+        lane=clip(step.lane),
+        parent=step.parent,
+        conversation=talk,
+        input=None if talk else _tree(view, step.input),
+        output=None if talk else _tree(view, step.output),
+        has_data=bool(data.keys() - {"traceback"}),
+    )
+    if step.error:
+        found.error = cut(step.error, 2000)  # the row has only one line of it
+    return found
 
 
-def tree(reader: RunView) -> Tree:
-    return Tree(2000, 12, whole=True) if reader.whole else Tree(60, 3)
+def _tree(view: RunView, value: object) -> ValueNode:
+    if view.whole:
+        return TreeBuilder(budget=2000, depth=12, whole=True).node(value)
+    return TreeBuilder(budget=60, depth=3).node(value)
 
 
-def state(reader: RunView, index: int, other: int) -> dict[str, Any]:
-    """The variables before step `index`, and their changes between it and `other`, in order of time."""
+def state(view: RunView, index: int, other: int) -> ShownState:
     start, stop = sorted((index, other))
-    found = reader.run.changes(start, stop) if start != stop else []
-    return {
-        "root": value(reader, index, "state"),
-        "between": [start, stop],
-        "changed": len(found),
-        "changes": [change(each) for each in found[:_MOST_CHANGES]],
-    }
+    found = view.run.changes(start, stop) if start != stop else []
+    return ShownState(
+        root=value(view, index, "state"),
+        between=(start, stop),
+        changed=len(found),
+        changes=[shown_change(each) for each in found[:_MOST_CHANGES]],
+    )
 
 
-def change(found: Change) -> dict[str, Any]:
+def shown_change(found: Change, target: Target | None = None) -> ShownChange:
     before, after = found.before, found.after
     long_texts = type(before) is str and type(after) is str and max(len(before), len(after)) > 30
-    return {
-        "path": found.path[:2000],
-        "change": found.change,
-        "before": brief(before, 200),
-        "after": brief(after, 200),
-        "words": words(before, after) if long_texts else None,
-    }
+    return ShownChange(
+        path=found.path[:2000],
+        change=found.change,
+        before=brief(before, 200),
+        after=brief(after, 200),
+        words=_changed_words(before, after) if long_texts else None,
+        target=target,
+    )
 
 
-def words(before: str, after: str) -> list[tuple[str, str]]:
+def _changed_words(before: str, after: str) -> list[tuple[Op, str]]:
     """A word-level diff, with the middle of each long unchanged stretch left out."""
-    pieces = word_diff(cut(before, 100_000), cut(after, 100_000))
+    pieces: list[tuple[Op, str]] = []
+    for op, words in word_diff(cut(before, 100_000), cut(after, 100_000))[:200]:
+        if op == "same" and len(words) > 300:
+            pieces.append((op, f"{words[:120]} … {words[-120:]}"))
+        else:
+            pieces.append((op, cut(words, 2000)))
+    return pieces
+
+
+def stack(view: RunView, index: int) -> list[ShownFrame]:
     return [
-        (tag, f"{text[:120]} … {text[-120:]}" if tag == "same" and len(text) > 300 else cut(text, 2000))
-        for tag, text in pieces[:200]
+        ShownFrame(clip(frame.function), clip(frame.file, 300), frame.line, cut(frame.source.strip(), 500))
+        for frame in view.state_at(index).frames[:_MOST_FRAMES]
     ]
 
 
-def stack(reader: RunView, index: int) -> list[dict[str, Any]]:
-    return [
-        {
-            "function": clip(frame.function),
-            "file": clip(frame.file, 300),
-            "line": frame.line,
-            "source": cut(frame.source.strip(), 500),
-        }
-        for frame in reader.state_at(index).frames[:_MOST_FRAMES]
-    ]
-
-
-def root_of(reader: RunView, index: int, root: str) -> Any:
-    """`root` is `input`, `output`, `data`, `state`, `env` or `frame:N`."""
+def root_of(view: RunView, index: int, root: Root) -> object:
     if root in ("input", "output", "data"):
-        return getattr(reader.step(index), root)
-    found = reader.state_at(index)
+        return getattr(view.step(index), root)
+    found = view.state_at(index)
     if root.startswith("frame:"):
-        return found.frames[int(root[6:])].locals
+        return found.frames[int(root.removeprefix("frame:"))].locals
     return found.env if root == "env" else dict(found)
 
 
-def value(reader: RunView, index: int, root: str) -> dict[str, Any]:
-    return tree(reader).node(root_of(reader, index, root))
+def value(view: RunView, index: int, root: Root) -> ValueNode:
+    return _tree(view, root_of(view, index, root))
 
 
-def nodes(reader: RunView, index: int, root: str, trail: list[int], start: int) -> list[dict[str, Any]]:
-    return Tree(0, 0).page(*descend(root_of(reader, index, root), trail), start)
+def nodes(view: RunView, index: int, root: Root, trail: Trail, start: int) -> list[ValueNode]:
+    found, path = descend(root_of(view, index, root), trail)
+    return TreeBuilder(budget=0, depth=0).page(found, path, start)
 
 
-def text(reader: RunView, index: int, root: str, trail: list[int]) -> str:
-    found, _ = descend(root_of(reader, index, root), trail)
-    return image_url(found) or (cut(found, LONGEST) if type(found) is str else brief(found))
+def text(view: RunView, index: int, root: Root, trail: Trail) -> str:
+    found, _ = descend(root_of(view, index, root), trail)
+    if image := image_url(found):
+        return image
+    return cut(found, LONGEST) if type(found) is str else brief(found)

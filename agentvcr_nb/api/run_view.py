@@ -1,23 +1,42 @@
-"""What the views keep of a run between two questions, so that a scrub does not read the run again."""
+"""What is kept of a run between two questions, so that a scrub does not read the run again."""
 
 import math
 import sys
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 from ..analysis.columns import columns
+from ..analysis.diff import Diff
 from ..analysis.prices import cost_usd
 from ..analysis.spend import is_own
-from ..data.run import Held
+from ..data.chat import Message
+from ..data.run import Held, Status
 from ..data.state import State
 from ..data.step import Part, Payloads, Step
 from ..errors import StepError
 from ..state.previews import brief, brief_arguments
 from ..traces.base import ReadableRun, RunHolder, readable
+from .answers import Look
+from .arguments import Filter
+
+
+@dataclass
+class Memo:
+    """The last result of each slow piece of work. Where that has an argument, the argument comes first."""
+
+    lanes: tuple[list[str], list[int]] | None = None
+    matches: tuple[Filter, list[int]] | None = None
+    messages: tuple[int, list[Message]] | None = None
+    """A step's index, and its messages."""
+    diff: tuple[tuple[str, int], Diff] | None = None
+    """The other run's id and version, and the diff with that run."""
 
 
 class RunView:
-    """`whole` is for a page with no kernel behind it: nothing is left to be asked for later."""
+    """A run as it was at the last `refresh`, with each step's cost, tokens and start at hand.
+
+    `whole` is for a page with no kernel behind it: its answers leave nothing to be asked for later.
+    """
 
     def __init__(self, trace: RunHolder | ReadableRun, *, whole: bool = False) -> None:
         self.trace = trace
@@ -32,73 +51,83 @@ class RunView:
         """Seconds since `epoch`. A step with no time follows the one before it."""
         self.epoch: float | None = None
         self.version = 0
-        self.status = ""
+        """Rises with each refresh that finds a change."""
+        self.status: Status = "running"
         self.held: Held | None = None
         self.tags: dict[int, str] = {}
         """A few words that an analysis has put on a step."""
         self.texts: dict[int, str] = {}
         """What a search reads of each step."""
-        self.memo: dict[str, tuple[Any, Any]] = {}
-        """The last result of each slow question, with its arguments. Emptied when the run grows."""
+        self.memo = Memo()
+        """It is replaced whenever the run changes."""
         self.state_at = lru_cache(maxsize=2)(self._state_at)
-        self._edition: int | None = None
-        self._priced = run.status != "running" or len(run) > 0 or "genai_prices" in sys.modules
-        """The price table takes a second to import, which a cell that has just started must not share."""
+        self._run_version: int | None = None
+        # The price table takes a second to import, which would slow down a cell that has just started.
+        self._may_price = run.status != "running" or len(run) > 0 or "genai_prices" in sys.modules
         self._recorded = 0
-        self._open: list[int] = []
+        """How many of `steps` are the run's own."""
+        self._unfinished: list[int] = []
         self.refresh()
 
     @property
-    def is_log(self) -> bool:
-        """A log in another tool's format may grow at any time, and its old steps may change then."""
+    def is_imported(self) -> bool:
+        """Whether it is a log in another tool's format. That may grow at any time, and change old steps."""
         return bool(self.steps) and self.steps[0].origin == "imported"
 
+    @property
+    def may_change(self) -> bool:
+        return self.status in ("running", "paused") or self.is_imported
+
+    def trace_of(self, relative: ReadableRun) -> RunHolder | ReadableRun:
+        """Another run as the same kind of object that the user holds for this one."""
+        return self.trace._holding(relative) if isinstance(self.trace, RunHolder) else relative
+
     def refresh(self) -> None:
-        if self.status not in ("", "running", "paused") and not self.is_log:
+        if not self.may_change:
             return
         # The status is read first: steps that are read after a final status are final too.
         status, held, count = self.run.status, self.run.blocked, len(self.run)
-        edition = self.run.version
-        in_flight = self._open and status == "running" and not self.is_log
-        if (status, held, edition, count) == (
-            self.status,
-            self.held,
-            self._edition,
-            self._recorded,
-        ) and not in_flight:
+        run_version = self.run.version
+        known = self.status, self.held, self._run_version, self._recorded
+        steps_in_flight = self._unfinished and status == "running" and not self.is_imported
+        if (status, held, run_version, count) == known and not steps_in_flight:
             return
-        if self.is_log:
-            self._recorded, self._open, self.epoch, self.texts = 0, [], None, {}
+        self._read_steps(count)
+        if held and held.step >= count:
+            self._append(Step(count, held.kind, held.name, None, None, "live", _HeldPayloads(held)))
+        if not self._may_price and status != "running":
+            self._may_price = True
+            self.costs = list(map(self._cost, self.steps))
+        if self.is_imported:
+            self._count_as_stated()
+        self.status, self.held, self._run_version, self._recorded = status, held, run_version, count
+        self.version += 1
+        self.memo = Memo()
+        self.state_at.cache_clear()
+
+    def _read_steps(self, count: int) -> None:
+        """Reads the new steps, and once more those that had not ended. An imported log is read anew."""
+        if self.is_imported:
+            self._recorded, self._unfinished, self.epoch, self.texts = 0, [], None, {}
         for column in (self.steps, self.costs, self.tokens, self.starts):
             del column[self._recorded :]
-        for index in self._open:
+        for index in self._unfinished:
             self.steps[index] = step = self.run[index]
             self.costs[index], self.tokens[index] = self._cost(step), _tokens(step)
             self.texts.pop(index, None)
-        self.texts.pop(self._recorded, None)
-        for index in range(self._recorded, count):
+        self.texts.pop(self._recorded, None)  # a held call may have stood there
+        new = range(self._recorded, count)
+        for index in new:
             self._append(self.run[index])
-        self._open = [
-            i for i in (*self._open, *range(self._recorded, count)) if self.steps[i].duration_s is None
-        ]
-        if held and held.step >= count:
-            self._append(Step(count, held.kind, held.name, None, None, "live", _HeldPayloads(held)))
-        if not self._priced and status != "running":
-            self._priced = True
-            self.costs = list(map(self._cost, self.steps))
-        if self.is_log:
-            self._count_as_stated()
-        self.status, self.held, self._edition, self._recorded = status, held, edition, count
-        self.version += 1
-        self.memo.clear()
-        self.state_at.cache_clear()
+        self._unfinished = [i for i in (*self._unfinished, *new) if self.steps[i].duration_s is None]
 
     def _append(self, step: Step) -> None:
         if step.timestamp is None:
             start = self.end(len(self.steps) - 1) if self.steps else 0.0
         else:
             moment = step.timestamp.timestamp()
-            self.epoch = moment if self.epoch is None else self.epoch
+            if self.epoch is None:
+                self.epoch = moment
             start = max(0.0, moment - self.epoch)
         self.steps.append(step)
         self.starts.append(start)
@@ -106,7 +135,7 @@ class RunView:
         self.tokens.append(_tokens(step))
 
     def _cost(self, step: Step) -> float | None:
-        if not self._priced or step.origin == "imported":
+        if not self._may_price or step.origin == "imported":
             return None
         return cost_usd(step.model, step.usage, api=step.name, when=step.timestamp)
 
@@ -116,24 +145,24 @@ class RunView:
         stated = zip(is_own(frame).tolist(), frame["cost_usd"].tolist(), strict=True)
         for index, (own, cost) in enumerate(stated):
             self.costs[index] = cost if own and not math.isnan(cost) else None
-            self.tokens[index] *= own
+            if not own:
+                self.tokens[index] = 0
 
     def _state_at(self, index: int) -> State:
         return self.run.state_at(index)
 
     def step(self, index: int) -> Step:
-        if type(index) is not int or not 0 <= index < len(self.steps):
+        if not 0 <= index < len(self.steps):
             raise StepError(f"There is no step {index!r}: the run has {len(self.steps)}, counted from 0.")
         return self.steps[index]
 
     def end(self, index: int) -> float:
         return self.starts[index] + (self.steps[index].duration_s or 0.0)
 
-    def look(self, step: Step) -> str:
-        """The step's origin, unless it has not ended."""
+    def look(self, step: Step) -> Look:
         if self.held and step.index == min(self.held.step, self._recorded):
             return "held"
-        if step.duration_s is None and self.status in ("running", "paused") and not self.is_log:
+        if step.duration_s is None and self.status in ("running", "paused") and not self.is_imported:
             return "running"
         return step.origin
 
@@ -152,10 +181,13 @@ def _tokens(step: Step) -> int:
 
 
 class _HeldPayloads(Payloads):
+    """The payloads of a held call. It has not run, so it has only an input."""
+
     def __init__(self, held: Held) -> None:
         self._input = held.input
 
-    def payload(self, index: int, part: Part) -> Any:
+    def payload(self, index: int, part: Part) -> object:
         if part == "preview":
-            return (brief_arguments if type(self._input) is dict else brief)(self._input), ""
+            asked = brief_arguments(self._input) if type(self._input) is dict else brief(self._input)
+            return asked, ""
         return {"input": self._input, "data": {}, "messages": [], "tool_calls": []}.get(part)

@@ -1,7 +1,6 @@
 """Any recorded value as a tree that opens a level at a time. Runs none of the value's own code."""
 
 import base64
-from typing import Any
 
 from ..data.state import Handle, Inert
 from ..errors import VCRError
@@ -9,17 +8,14 @@ from ..secrets.vault import vault
 from ..state.paths import Attr, Key, children, join
 from ..state.previews import brief, clip
 from ..state.values import kinds
+from .answers import ValueNode
+from .arguments import Trail
+from .wire import cut
 
 PAGE = 50
 LONGEST = 1_000_000
 _SHOWN = 300
 _IMAGES = {b"\x89PNG\r\n\x1a\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"GIF89a": "gif"}
-
-
-def cut(text: str, width: int) -> str:
-    """Masks before it cuts, since half a secret is no longer recognised. Keeps the line breaks."""
-    text = vault.mask(text[: width + 4000])
-    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def label(key: Key) -> str:
@@ -28,75 +24,88 @@ def label(key: Key) -> str:
     return key.key if type(key.key) is str else brief(key.key)
 
 
-def parts(value: Any) -> list[tuple[Key, Any]]:
+def parts(value: object) -> list[tuple[Key, object]]:
     """The value's children, with the mask in place of each that is named like a secret."""
     return [
         (key, vault.named(label(key), held) if type(held) is str else held) for key, held in children(value)
     ]
 
 
-def leaf_text(value: Any) -> str:
+def leaf_text(value: object) -> str:
     return value if type(value) is str else brief(value, _SHOWN)
 
 
-def type_label(value: Any) -> str:
-    cls = type(value)
-    name = value.type if cls is Handle else value._type if cls is Inert else cls.__name__
+def type_label(value: object) -> str:
+    if type(value) is Handle:
+        name = value.type
+    elif type(value) is Inert:
+        name = value._type
+    else:
+        name = type(value).__name__
     return clip(name.rpartition(":")[2], 60)
 
 
-def is_idle_handle(value: Any) -> bool:
+def is_idle_handle(value: object) -> bool:
     """A function, module or client that holds no state to look at."""
     return type(value) is Handle and all(type(part) is Handle for part in value.parts.values())
 
 
-def image_url(value: Any) -> str | None:
+def image_url(value: object) -> str | None:
     if type(value) is str and value.startswith("data:image/"):
         return value
-    if type(value) is bytes and (kind := next((k for s, k in _IMAGES.items() if value.startswith(s)), None)):
-        return f"data:image/{kind};base64,{base64.b64encode(value).decode()}"
+    if type(value) is bytes:
+        for signature, kind in _IMAGES.items():
+            if value.startswith(signature):
+                return f"data:image/{kind};base64,{base64.b64encode(value).decode()}"
     return None
 
 
-class Tree:
-    """Builds nodes, and opens them ahead of a click until `budget` nodes are spent."""
+class TreeBuilder:
+    """Makes the nodes of a value. Children are sent ahead of a click, within a `budget` and a `depth`."""
 
-    def __init__(self, budget: int, depth: int, *, whole: bool = False) -> None:
+    def __init__(self, *, budget: int, depth: int, whole: bool = False) -> None:
         self._budget, self._depth, self._whole = budget, depth, whole
 
-    def node(self, value: Any) -> dict[str, Any]:
+    def node(self, value: object) -> ValueNode:
         return self._node(Attr(""), value, "", 0)
 
-    def page(self, value: Any, path: str, start: int) -> list[dict[str, Any]]:
+    def page(self, value: object, path: str, start: int) -> list[ValueNode]:
         return self._nodes(parts(value)[start : start + PAGE], path, 1)
 
-    def _nodes(self, found: list[tuple[Key, Any]], path: str, depth: int) -> list[dict[str, Any]]:
+    def _nodes(self, found: list[tuple[Key, object]], path: str, depth: int) -> list[ValueNode]:
         self._budget -= len(found)
         return [self._node(key, held, join(path, key), depth) for key, held in found]
 
-    def _node(self, key: Key, value: Any, path: str, depth: int) -> dict[str, Any]:
-        node: dict[str, Any] = {"key": clip(label(key)), "path": path[:2000], "type": type_label(value)}
+    def _node(self, key: Key, value: object, path: str, depth: int) -> ValueNode:
+        node = ValueNode(key=clip(label(key)), path=path[:2000], type=type_label(value), text="")
         if image := image_url(value):
-            return {**node, "text": image if self._whole else "", "image": True}
-        if type(value) is str:
+            node.image = True
+            if self._whole:
+                node.text = image
+        elif type(value) is str:
             width = LONGEST if self._whole else _SHOWN
-            return {**node, "text": cut(value, width), "length": len(value), "more": len(value) > width}
-        found = parts(value)
-        node |= {"text": _preview(value), "size": len(found), "idle": is_idle_handle(value)}
-        first = found if self._whole else found[:PAGE]
-        if found and (depth == 0 or (depth < self._depth and len(first) <= self._budget)):
-            node["children"] = self._nodes(first, path, depth + 1)
+            node.text, node.length, node.more = cut(value, width), len(value), len(value) > width
+        else:
+            found = parts(value)
+            node.text, node.size, node.idle = _preview(value), len(found), is_idle_handle(value)
+            first = found if self._whole else found[:PAGE]
+            fits = depth < self._depth and len(first) <= self._budget
+            if found and (depth == 0 or fits):
+                node.children = self._nodes(first, path, depth + 1)
         return node
 
 
-def _preview(value: Any) -> str:
+def _preview(value: object) -> str:
     if kinds.kind_of(type(value)) == kinds.OPAQUE and type(value).__module__.startswith(("numpy", "pandas")):
         return cut(repr(value), 2000)
     return brief(value, 100)
 
 
-def descend(value: Any, trail: list[int]) -> tuple[Any, str]:
-    """The value and path that positions lead to. A key that is no literal has no path to follow."""
+def descend(value: object, trail: Trail) -> tuple[object, str]:
+    """The part that a trail leads to, and its path.
+
+    A path would not do in place of the trail, because a key that is no literal cannot be read back from one.
+    """
     path = ""
     for at in trail:
         found = parts(value)

@@ -11,20 +11,22 @@ import signal
 import sys
 import threading
 from collections.abc import AsyncIterator, Coroutine, Iterator
-from typing import Any, TextIO
+from concurrent.futures import Future
+from typing import TextIO
 
 from ..errors import VCRError
 
 _KEPT = 20_000
-_scheduled: set[Any] = set()
+_scheduled: set[Future[None]] = set()
+"""The loop keeps only a weak reference to a task, so unfinished work is kept here."""
 
 
-def _kernel() -> Any:
+def _kernel() -> object:
     ipython = sys.modules.get("IPython")
     return getattr(ipython and ipython.get_ipython(), "kernel", None)
 
 
-def schedule(work: Coroutine[Any, Any, None]) -> None:
+def schedule(work: Coroutine[object, object, None]) -> None:
     loop = getattr(getattr(_kernel(), "io_loop", None), "asyncio_loop", None)
     if loop is None:
         try:
@@ -52,6 +54,7 @@ async def between_cells() -> AsyncIterator[None]:
 
 @contextlib.contextmanager
 def interruptible() -> Iterator[None]:
+    """Lets the kernel's interrupt stop the current task."""
     task = asyncio.current_task()
     if task is None or threading.current_thread() is not threading.main_thread():
         yield
@@ -60,7 +63,7 @@ def interruptible() -> Iterator[None]:
     def interrupt(*_: object) -> None:
         if asyncio.current_task(task.get_loop()) is task:
             raise KeyboardInterrupt
-        # Raised in the loop itself, it would end the kernel.
+        # The task is waiting, and a KeyboardInterrupt in the loop itself would end the kernel.
         task.get_loop().call_soon_threadsafe(task.cancel)
 
     before = signal.signal(signal.SIGINT, interrupt)
@@ -75,13 +78,13 @@ class Printed(io.TextIOBase):
 
     def __init__(self) -> None:
         self.text = ""
-        self._after: TextIO | None = None
+        self._real_stream: TextIO | None = None
 
     def write(self, text: str) -> int:
-        if self._after is None:
+        if self._real_stream is None:
             self.text = (self.text + text)[-_KEPT:]
         else:
-            self._after.write(text)
+            self._real_stream.write(text)
         return len(text)
 
     @contextlib.contextmanager
@@ -90,4 +93,4 @@ class Printed(io.TextIOBase):
             with contextlib.redirect_stdout(self), contextlib.redirect_stderr(self):
                 yield
         finally:
-            self._after = sys.stdout
+            self._real_stream = sys.stdout

@@ -8,7 +8,7 @@ from ..api.values import is_idle_handle, parts
 from ..api.values import label as name_of
 from ..state.previews import brief, clip
 from ..traces.base import ReadableRun, RunHolder, readable
-from .widget import RunWidget
+from .widget import MimeBundle, RunWidget
 
 
 class StateEditor(RunWidget):
@@ -22,7 +22,7 @@ class StateEditor(RunWidget):
         self._variables = [f"{clip(name_of(k))} = {brief(v)}" for k, v in variables if not is_idle_handle(v)]
         super().__init__(run, label, at)
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+    def _repr_mimebundle_(self, **kwargs: Any) -> MimeBundle:
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
         lines = [f"State before step {self.step}:", *self._variables[:50]]
         return {**data, "text/plain": "\n  ".join(lines)}, metadata

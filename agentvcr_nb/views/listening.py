@@ -6,33 +6,33 @@ private: in a kernel without it, questions wait, and the view lives on what is p
 """
 
 from collections.abc import Callable
-from typing import Any
 
-from .live import aside
+from anywidget import AnyWidget
 
-CommMessage = dict[str, Any]
+from .live import start_thread
+from .messages import ticket_of
 
 
-def listen(
-    widget: Any, hear: Callable[[CommMessage], None], is_urgent: Callable[[CommMessage], bool]
-) -> None:
+def listen(widget: AnyWidget, hear: Callable[[object], None], is_urgent: Callable[[object], bool]) -> None:
     """Calls `hear` once for each message: on a thread of its own if it is urgent and the kernel permits."""
     heard_early: set[str] = set()
-    route = getattr(widget.comm, "_reply_subshell_for", None)
 
-    def on_arrival(data: Any, default: Any) -> Any:
-        message = data.get("content") if type(data) is dict else None
-        if type(message) is dict and is_urgent(message):
-            heard_early.add(message["ticket"])
-            aside(hear, message)
-        return route and route(data, default)
-
-    def in_turn(_widget: Any, message: CommMessage, _buffers: Any) -> None:
-        if message.get("ticket") in heard_early:
-            heard_early.remove(message["ticket"])
+    def in_turn(_widget: object, message: object, _buffers: object) -> None:
+        if (ticket := ticket_of(message)) in heard_early:
+            heard_early.remove(ticket)
         else:
             hear(message)
 
     widget.on_msg(in_turn)
-    if route:
-        widget.comm._reply_subshell_for = on_arrival
+    route = getattr(widget.comm, "_reply_subshell_for", None)
+    if route is None:
+        return
+
+    def on_arrival(data: object, default: object) -> object:
+        message = data.get("content") if type(data) is dict else None
+        if is_urgent(message):
+            heard_early.add(ticket_of(message))
+            start_thread(hear, message)
+        return route(data, default)
+
+    widget.comm._reply_subshell_for = on_arrival

@@ -13,8 +13,8 @@ _SHARE = 20
 """About one part in this many of the time is spent pushing, since the agent needs the interpreter too."""
 
 
-def aside(work: Callable[..., None], *args: object) -> None:
-    """Not a `Thread`: a run takes every one that starts during it for the agent's."""
+def start_thread(work: Callable[..., None], *args: object) -> None:
+    """It makes no `threading.Thread`, because a run takes each one that starts during it for the agent's."""
     _thread.start_new_thread(lambda: contextvars.Context().run(work, *args), ())
 
 
@@ -36,7 +36,7 @@ class Follower:
             self._wanted = True
             if not self._running:
                 self._running = True
-                aside(self._follow)
+                start_thread(self._follow)
 
     def _follow(self) -> None:
         last = 0.0
@@ -47,7 +47,7 @@ class Follower:
             began = time.thread_time()
             going = self._push()
             took = time.thread_time() - began
-            # One slow push is no trend.
+            # The quicker of the last two pushes counts, so that a single slow one causes no long pause.
             time.sleep(min(max(_PAUSE_S, min(took, last) * _SHARE), _LONGEST_PAUSE_S))
             last = took
             with self._lock:

@@ -14,9 +14,9 @@ _COLUMNS = {"id", "name", "status", "parent", "forked_at", "started", "duration_
 
 
 def browsable(frame: pd.DataFrame, load: Callable[[str], RunHolder]) -> pd.DataFrame:
-    """The same frame, which now displays as a list of runs that open. What is derived from it is plain."""
+    """The same frame, which now displays as a list of runs that open. A frame made from it does not."""
 
-    def mimebundle(**kwargs: Any) -> Any:
+    def mimebundle(**kwargs: Any) -> object:
         if frame.empty or not _COLUMNS.issubset(frame.columns):
             return None
         from .runs_widget import RunsWidget

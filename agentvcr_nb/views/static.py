@@ -1,7 +1,7 @@
 """A run's summary for where widgets do not run: GitHub, nbconvert, a terminal."""
 
-from html import escape
-
+from ..analysis import markup
+from ..analysis.units import counted
 from ..state.previews import brief, clip
 from ..traces.base import ReadableRun
 
@@ -10,9 +10,11 @@ _COLUMNS = ("step", "kind", "name", "input", "output", "time", "origin")
 
 
 def text(run: ReadableRun) -> str:
-    rows = [_COLUMNS, *_rows(run, 40)] if len(run) else []
-    widths = [max(len(row[at]) for row in rows if len(row) > 1) for at in range(len(_COLUMNS) * bool(rows))]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    table = []
+    if len(run):
+        rows = [_COLUMNS, *_rows(run, 40)]
+        widths = [max(len(row[at]) for row in rows if len(row) > 1) for at in range(len(_COLUMNS))]
+        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     lines = "\n".join([_headline(run), *table, *_notes(run)])
     # A terminal would obey the escape sequences in recorded text.
     return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in lines)
@@ -22,21 +24,19 @@ def html(run: ReadableRun) -> str:
     head = "".join(f'<th style="text-align:left">{name}</th>' for name in _COLUMNS)
     body = "".join(f"<tr>{''.join(_cell(cell, len(row)) for cell in row)}</tr>" for row in _rows(run, 80))
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>" if body else ""
-    notes = "".join(f'<pre style="white-space:pre-wrap">{_safe(note)}</pre>' for note in _notes(run))
+    notes = "".join(f'<pre style="white-space:pre-wrap">{markup.text(note)}</pre>' for note in _notes(run))
     # The classes keep MathJax from reading two dollar amounts as a formula.
     return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{_safe(_headline(run))}</b></p>'
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{markup.text(_headline(run))}</b></p>'
         f"{table}{notes}</div>"
     )
 
 
-def _safe(recorded: str) -> str:
-    return escape(recorded.encode(errors="backslashreplace").decode())
-
-
 def _cell(content: str, cells: int) -> str:
     span = f' colspan="{len(_COLUMNS)}"' if cells == 1 else ""
-    return f'<td style="text-align:left"{span}><code style="background:none">{_safe(content)}</code></td>'
+    return (
+        f'<td style="text-align:left"{span}><code style="background:none">{markup.text(content)}</code></td>'
+    )
 
 
 def _seconds(seconds: float | None) -> str:
@@ -46,8 +46,7 @@ def _seconds(seconds: float | None) -> str:
 
 
 def _headline(run: ReadableRun) -> str:
-    count = len(run)
-    facts = [run.status, f"{count:,} step{'s' * (count != 1)}", _seconds(run.duration_s)]
+    facts = [run.status, counted(len(run), "step"), _seconds(run.duration_s)]
     if run.parent:
         facts.append(f"forked from {run.parent} at step {run.forked_at}")
     title = f"{clip(run.name)} ({run.id})" if run.name else run.id

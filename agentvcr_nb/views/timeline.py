@@ -4,7 +4,7 @@ from typing import Any
 
 from ..traces.base import ReadableRun, RunHolder
 from . import static
-from .widget import RunWidget
+from .widget import MimeBundle, RunWidget
 
 
 class Timeline(RunWidget):
@@ -21,19 +21,20 @@ class Timeline(RunWidget):
 
     def _tag(self, tags: dict[int, str]) -> "Timeline":
         """Labels these steps in place of any others, and selects the first."""
-        assert self._home is not None
+        home = self._runs.home
+        assert home is not None
         with self._lock:
-            self._home.tags = tags
-            self._home.version += 1
-            self._show(self._home, next(iter(tags), self.step))
+            home.tags = tags
+            home.version += 1
+            self._show(home, next(iter(tags), self.step))
         return self
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+    def _repr_mimebundle_(self, **kwargs: Any) -> MimeBundle:
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
-        assert self._home is not None
+        home = self._runs.home
+        assert home is not None
         # A new output must be of the run that was asked for, whichever branch an earlier one went on to.
-        if self._shown is not self._home and not self._acting:
-            self._show(self._home)
+        if self._runs.current is not home and not self._work:
+            self._show(home)
         self._push()
-        run = self._home.run
-        return {**data, "text/plain": static.text(run), "text/html": static.html(run)}, metadata
+        return {**data, "text/plain": static.text(home.run), "text/html": static.html(home.run)}, metadata

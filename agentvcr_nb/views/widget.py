@@ -1,77 +1,94 @@
-"""The kernel's half of every widget: it answers the view's questions, and runs its forks."""
+"""The kernel's half of every widget: it replies to requests, pushes scenes, and runs the buttons' work."""
 
 import asyncio
 import json
 import threading
-from collections import OrderedDict
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import anywidget
 import traitlets
+from msgspec.structs import replace
 
-from ..api import family
-from ..api.editing import actions
-from ..api.editing.actions import Action, Recipe
-from ..api.editing.drafts import EditDraft
-from ..api.header import head
-from ..api.questions import QUESTIONS, opening, sendable
+from ..api.editing.actions import Action
+from ..api.header import header
+from ..api.open_runs import OpenRuns
+from ..api.questions import Act, AskRuns, Reading
 from ..api.run_view import RunView
-from ..api.values import cut
+from ..api.wire import cut, explain, sendable
 from ..errors import StepError, VCRError
-from ..traces.base import ReadableRun, RunHolder, readable
-from . import button_work
+from ..traces.base import ReadableRun, RunHolder
+from . import button_work, ready_answers
 from .assets import bundle
 from .listening import listen
 from .live import Follower
+from .messages import AnswerReply, AskEditorCode, ErrorReply, Request, Scene, Show, read_request, ticket_of
 
-_KEPT_RUNS = 6
+MimeBundle = tuple[dict[str, Any], dict[str, Any]]
+"""What IPython displays: the data by MIME type, and its metadata."""
+
+
+class _Work(NamedTuple):
+    """A button's work while it runs."""
+
+    source: ReadableRun
+    known_runs: set[str]
+    """The ids of the runs that the tree had before. Any other run in it is the new branch."""
 
 
 class RunWidget(anywidget.AnyWidget):
-    """Shows one run at a time: its own, or one that the user went on to."""
+    """Shows one run at a time: its own, or one that the user went on to.
+
+    `messages.Traits` says what the synced traits hold.
+    """
 
     _esm = bundle("widget.js")
     _css = bundle("style.css")
     _mode = traitlets.Unicode("timeline").tag(sync=True)
-    # As text: a saved notebook would give each number of a list an indented line of its own.
     _scene_json = traitlets.Unicode().tag(sync=True)
     step = traitlets.CInt(0, help="The index of the selected step.").tag(sync=True)
 
-    def __init__(self, run: RunHolder | ReadableRun | None, label: str, step: int | None = None) -> None:
+    def __init__(
+        self,
+        run: RunHolder | ReadableRun | None,
+        label: str,
+        step: int | None = None,
+        load: Callable[[str], RunHolder] | None = None,
+    ) -> None:
         self._lock = threading.RLock()
-        self._label = label
-        self._readers: OrderedDict[str, RunView] = OrderedDict()
-        self._home = self._shown = None if run is None else RunView(run)
-        self._recipes = {} if run is None else {readable(run).id: Recipe(label)}
+        self._runs = OpenRuns(run, label, load)
         self._printed: dict[str, button_work.Printed] = {}
         self._problem: str | None = None
-        self._acting: tuple[ReadableRun, set[str]] | None = None
-        """The run that a button is working on, and the runs that its tree had before."""
-        self._moved = False
-        self._scene: dict[str, Any] = {}
-        self._published: tuple[Any, ...] = ()
+        self._work: _Work | None = None
+        self._step_was_chosen = False
+        """Whether the user has picked a step, which then stays selected when the run ends."""
+        self._scene = Scene(serial=0, label=label, head=None)
+        self._published: tuple[str, int, str] | None = None
+        """The id, version and status of the run in the last scene."""
         self._follower = Follower(self._push)
         self._unwatch: Callable[[], None] | None = None
         super().__init__()
         listen(self, self._hear, self._is_urgent)
-        self._show(self._home, step)
+        self._show(self._runs.home, step)
 
     @property
     def run(self) -> RunHolder | ReadableRun | None:
         """The run in view. After a fork from the widget, that is the branch."""
-        return None if self._shown is None else self._shown.trace
+        shown = self._runs.current
+        return None if shown is None else shown.trace
 
     @traitlets.validate("step")
-    def _valid_step(self, proposal: Any) -> int:
-        step, count = proposal["value"], len(self._shown.run) if self._shown else 0
-        count = max(count, len(self._shown.steps) if self._shown else 0, 1)
+    def _valid_step(self, proposal: Mapping[str, int]) -> int:
+        step, shown = proposal["value"], self._runs.current
+        count = max(len(shown.run), len(shown.steps), 1) if shown else 1
+        # The editor can also be opened at the end of the run, which is no step.
+        highest = count if self._mode == "editor" else count - 1
         if "step" in self._property_lock:
-            # The view may be a moment behind, on a longer run.
+            # The view has set it, and may be a moment behind, on a longer run.
             step = min(step, count - 1)
-        elif not -count <= step < count + (self._mode == "editor"):
+        elif not -count <= step <= highest:
             raise StepError(f"There is no step {step}: the run has {count}, counted from 0.")
-        self._moved = True
+        self._step_was_chosen = True
         return step + count if step < 0 else step
 
     def close(self) -> None:
@@ -79,97 +96,91 @@ class RunWidget(anywidget.AnyWidget):
             unwatch()
         super().close()
 
-    def _is_urgent(self, message: dict[str, Any]) -> bool:
+    # Requests.
+
+    def _is_urgent(self, message: object) -> bool:
         """Whether the main thread may be busy with the agent, and the question only reads."""
-        busy = self._acting is not None or (self._shown is not None and self._shown.status == "running")
-        return busy and (message.get("question") in QUESTIONS or message.get("question") == "editor")
-
-    def _hear(self, message: dict[str, Any]) -> None:
+        shown = self._runs.current
+        if self._work is None and (shown is None or shown.status != "running"):
+            return False
         try:
+            return isinstance(read_request(message).question, Reading | AskEditorCode)
+        except VCRError:
+            return False  # it is refused in its turn
+
+    def _hear(self, message: object) -> None:
+        try:
+            request = read_request(message)
             with self._lock:
-                reply = {"answer": self._answer(message["run"], message["question"], message["args"])}
-            reply = sendable(reply)
+                answer = self._answer(request)
+            reply = sendable(AnswerReply(request.ticket, answer))
         except Exception as error:
-            reply = sendable({"error": _explain(error)})
-        self.send({"ticket": message.get("ticket"), **reply})
+            reply = sendable(ErrorReply(ticket_of(message), explain(error)))
+        self.send(reply)
 
-    def _answer(self, run: str, question: str, args: list[Any]) -> Any:
-        if question == "editor":
-            return bundle("codemirror.js")
-        reader = self._reader(run)
-        if question == "show":
-            self._problem = None
-            return self._show(reader, *args)
-        if question == "act":
-            return self._act(reader, *args)
-        if question == "check":
-            return actions.check(reader, self._recipe(run), *args)
-        if question == "compare":
-            return family.compare(reader, self._reader(args[0]), args[1])
-        return QUESTIONS[question](reader, *args)
+    def _answer(self, request: Request) -> object:
+        match request.question:
+            case AskEditorCode():
+                return bundle("codemirror.js")
+            case AskRuns():
+                raise VCRError("This widget has no list of runs.")
+            case Show(index):
+                view = self._runs.view(request.run)
+                self._problem = None
+                self._show(view, index)
+            case Act() as act:
+                self._start(self._runs.view(request.run), act)
+            case question:
+                return self._runs.answer(request.run, question)
+        return None
 
-    def _reader(self, run: str) -> RunView:
-        known = (self._shown, self._home, self._readers.get(run))
-        reader = next((each for each in known if each and each.run.id == run), None) or RunView(
-            self._load(run)
-        )
-        self._readers[run] = reader
-        self._readers.move_to_end(run)
-        if len(self._readers) > _KEPT_RUNS:
-            self._readers.popitem(last=False)
-        reader.refresh()
-        return reader
+    # Scenes.
 
-    def _load(self, run: str) -> RunHolder | ReadableRun:
-        for relative in self._shown.run.tree() if self._shown else ():
-            if relative.id == run:
-                return self._as_trace(relative)
-        raise VCRError(f"Run {run} is not in the store any more.")
-
-    def _as_trace(self, relative: ReadableRun) -> RunHolder | ReadableRun:
-        shown = self._shown.trace if self._shown else None
-        return shown._holding(relative) if isinstance(shown, RunHolder) else relative
-
-    def _recipe(self, run: str) -> Recipe:
-        return self._recipes.get(run) or Recipe(f"vcr.load({run!r})")
-
-    def _show(self, reader: RunView | None, step: int | None = None) -> None:
+    def _show(self, view: RunView | None, step: int | None = None) -> None:
+        """Puts a run in view, and follows it for as long as it may change."""
         with self._lock:
             if self._unwatch:
                 self._unwatch()
-            self._shown, self._unwatch = reader, None
-            if reader is not None:
-                reader.refresh()
-                if reader.status in ("running", "paused") or reader.is_log:
-                    self._unwatch = reader.run.watch(self._follower.wake)
+            self._runs.current, self._unwatch = view, None
+            if view is not None:
+                view.refresh()
+                if view.may_change:
+                    self._unwatch = view.run.watch(self._follower.wake)
                     self._follower.wake()
-            self._publish(reader.focus() if reader and step is None else step)
-            self._moved = step is not None
+            self._publish(view.focus() if view and step is None else step)
+            self._step_was_chosen = step is not None
 
     def _publish(self, step: int | None = None) -> None:
-        shown, home = self._shown, self._home
-        run = shown.run.id if shown else ""
+        """Sends a new scene, and with it the step to select, if one is given."""
+        shown, home = self._runs.current, self._runs.home
+        is_editor = self._mode == "editor"
+        scene = Scene(
+            self._scene.serial + 1,
+            self._scene.label,
+            head=None,
+            busy=self._work is not None,
+            problem=self._problem,
+        )
         with self.hold_sync():
-            if step is not None and (self._mode != "editor" or not self._scene):
+            # The editor stays on the step that it was opened at.
+            if step is not None and (not is_editor or scene.serial == 1):
                 self.step = step
-            self._published = (run, shown.version, shown.status) if shown else ()
-            self._stage(
-                {
-                    "serial": self._scene.get("serial", 0) + 1,
-                    "label": self._label,
-                    "head": shown and head(shown),
-                    "home": head(home) if home and home is not shown else None,
-                    "answers": opening(shown, self.step) if shown and self._mode != "editor" else [],
-                    "busy": self._acting is not None,
-                    "problem": self._problem,
-                    "code": "\n".join(self._recipe(run).lines)[:20_000],
-                    "printed": cut(self._printed[run].text, 20_000) if run in self._printed else None,
-                }
-            )
+            if home is not None and home is not shown:
+                scene.home = header(home)
+            if shown is not None:
+                run = shown.run.id
+                self._published = run, shown.version, shown.status
+                scene.head = header(shown)
+                scene.code = "\n".join(self._runs.recipe(run).lines)[:20_000]
+                if not is_editor:
+                    scene.answers = tuple(ready_answers.for_scene(shown, self.step))
+                if run in self._printed:
+                    scene.printed = cut(self._printed[run].text, 20_000)
+            self._set_scene(scene)
 
-    def _stage(self, scene: dict[str, Any]) -> None:
-        self._scene = sendable(scene)
-        self._scene_json = json.dumps(self._scene, ensure_ascii=False, separators=(",", ":"))
+    def _set_scene(self, scene: Scene) -> None:
+        self._scene = scene
+        self._scene_json = json.dumps(sendable(scene), ensure_ascii=False, separators=(",", ":"))
 
     def _push(self) -> bool:
         """Sends what is new. Returns whether more is to be expected."""
@@ -177,36 +188,43 @@ class RunWidget(anywidget.AnyWidget):
             if self.comm is None:
                 return False
             try:
+                self._show_new_branch()
                 return self._catch_up()
             except Exception as error:
-                self._stage({**self._scene, "problem": f"The view stopped following. {_explain(error)}"})
+                problem = f"The view stopped following. {explain(error)}"
+                self._set_scene(replace(self._scene, problem=problem))
                 return False
 
+    def _show_new_branch(self) -> None:
+        """Goes on to the branch that a button is making, as soon as that is in the store."""
+        work, shown = self._work, self._runs.current
+        if work is None or shown is None or shown.run is not work.source or work.source.status == "running":
+            return
+        if branch := next((run for run in work.source.tree() if run.id not in work.known_runs), None):
+            self._show(RunView(shown.trace_of(branch)))
+
     def _catch_up(self) -> bool:
-        if (
-            self._acting
-            and self._shown
-            and self._shown.run is self._acting[0]
-            and self._acting[0].status != "running"
-        ):
-            source, known = self._acting
-            if branch := next((run for run in source.tree() if run.id not in known), None):
-                self._show(RunView(self._as_trace(branch)))
-        if (shown := self._shown) is None:
+        shown = self._runs.current
+        if shown is None:
             return False
         shown.refresh()
         if self._published != (shown.run.id, shown.version, shown.status):
-            stopped = shown.status != "running" and (shown.held is not None or not self._moved)
-            self._publish(shown.focus() if stopped else None)
-        return shown.status == "running" or self._acting is not None
+            stopped = shown.status != "running"
+            if stopped and (shown.held is not None or not self._step_was_chosen):
+                self._publish(shown.focus())
+            else:
+                self._publish()
+        return shown.status == "running" or self._work is not None
 
-    def _act(self, reader: RunView, name: str, index: int, drafts: list[EditDraft], force: bool) -> None:
-        if self._acting:
+    # Buttons.
+
+    def _start(self, view: RunView, act: Act) -> None:
+        if self._work:
             raise VCRError("This widget is already running something. Wait for it, or interrupt the kernel.")
-        action = actions.prepare(reader, self._recipe(reader.run.id), name, index, drafts, force)
-        self._acting, self._problem = (reader.run, {run.id for run in reader.run.tree()}), None
+        action = self._runs.prepare(view, act)
+        self._work, self._problem = _Work(view.run, {run.id for run in view.run.tree()}), None
         self._publish()
-        button_work.schedule(self._perform(reader, action))
+        button_work.schedule(self._perform(view, action))
 
     async def _perform(self, source: RunView, action: Action) -> None:
         printed, made, problem = button_work.Printed(), None, None
@@ -218,16 +236,11 @@ class RunWidget(anywidget.AnyWidget):
         except (KeyboardInterrupt, asyncio.CancelledError):
             problem = "Interrupted."
         except BaseException as error:  # even the agent's SystemExit must not end the kernel's loop
-            problem = _explain(error)
+            problem = explain(error)
         with self._lock:
-            self._acting, self._problem = None, problem
-            shown = self._shown or source
+            self._work, self._problem = None, problem
+            shown = self._runs.current or source
             if made is not None:
-                shown = source if readable(made).id == source.run.id else RunView(made)
-                self._recipes[shown.run.id] = action.recipe(branched=shown is not source)
+                shown = self._runs.adopt(source, action, made)
             self._printed[shown.run.id] = printed
             self._show(shown)
-
-
-def _explain(error: BaseException) -> str:
-    return cut(str(error) if isinstance(error, VCRError) else f"{type(error).__name__}: {error}", 2000)

@@ -37,6 +37,21 @@ def test_a_second_click_on_run_it_once_pays_nothing(record, folder):
     assert (view.head["status"], paid(folder)) == ("ok", ["120", "50"])
 
 
+def test_an_action_of_an_unknown_name_is_refused_and_pays_nothing(record, folder):
+    view = record("--break issue_refund")
+    assert "malformed" in view.reply("act", "carry on", 3, [], False)["error"]
+    assert (view.head["status"], paid(folder)) == ("paused", [])
+
+
+def test_a_blocked_branch_lists_its_relatives_what_really_ran_and_the_ways_on(record, shell):
+    view = record()
+    lower_the_limit(view)
+    assert [run["status"] for run in view.ask("relatives")] == ["ok", "blocked"]
+    assert view.ask("effects")["calls"][0]["call"] == "issue_refund(order_id='992', amount=120)"
+    assert view.head["held"]["ways"].split()[0] == "branch.resume(output=...)"
+    assert view.ask("stack", 1)[0]["function"] == "run_agent"
+
+
 def test_a_late_click_does_not_pass_the_next_breakpoint(record, folder):
     view = record("--break tool_call")
     view.ask("act", "continue", 1, [], False)

@@ -125,7 +125,7 @@ def test_no_answer_holds_a_secret():
     run.tool("call", {"header": KEY}, {"key": KEY})
     run.model(f"use {KEY}", calls=[{"id": "1", "name": "call", "arguments": {"key": KEY}}])
     view = view_of(run)
-    sent = [view.ask("step", 0), view.ask("step", 1), view.ask("state", 0, 0), view.widget._scene]
+    sent = [view.ask("step", 0), view.ask("step", 1), view.ask("state", 0, 0), view.widget._scene_json]
     sent += [view.ask("document", 0, target, "") for target in ("state", "input", "output")]
     assert "sk-proj" not in json.dumps(sent) and "hunter2" not in json.dumps(sent)
 

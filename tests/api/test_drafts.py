@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import pytest
 
+from agentvcr_nb.api.arguments import EditDraft
 from agentvcr_nb.api.editing.drafts import document, plan
 from agentvcr_nb.api.run_view import RunView
 from agentvcr_nb.data.state import Handle
@@ -26,12 +27,12 @@ def edit(change, target="state", output=None, path="", **variables):
     run = Run()
     run.variables.update(variables)
     run.tool("pay", output, {"amount": 120, "content-type": "text"})
-    reader = RunView(run)
-    shown = json.loads(document(reader, 0, target, path)["text"])
+    view = RunView(run)
+    shown = json.loads(document(view, 0, target, path).text)
     text = change if isinstance(change, str) else (change(shown), json.dumps(shown))[1]
-    made = plan(reader, 0, [{"target": target, "path": path, "text": text}], "trace")
+    made = plan(view, 0, [EditDraft(target, path, text)], "trace")
     if made.problems:
-        return made.problems[0]["text"]
+        return made.problems[0].text
     names = {"trace": run, "date": dt.date, "Decimal": Decimal}
     exec("\n".join([*made.before, f"written = dict({', '.join(made.arguments())})"]), names)
     assert names["written"] == made.options

@@ -2,12 +2,10 @@ import { useState } from "preact/hooks";
 import { Runs } from "./branches/Runs";
 import { DraftsProvider } from "./editing/drafts";
 import { EditorAlone } from "./editing/EditorAlone";
-import type { Head, Scene } from "./link/answers";
 import type { Client } from "./link/client";
 import { type View, ViewContext } from "./link/context";
+import type { Mode, RunHeader, Scene } from "./link/messages";
 import { Timeline } from "./Timeline";
-
-export type Mode = "timeline" | "editor" | "runs";
 
 interface Props {
   client: Client;
@@ -17,7 +15,7 @@ interface Props {
   select(step: number): void;
 }
 
-const NO_RUN = { id: "", version: 0, count: 0 } as Head;
+const NO_RUN = { id: "", version: 0, count: 0 } as RunHeader;
 
 /** To the notebook, a letter is a command such as "cut this cell", and Ctrl+Enter runs the agent again. */
 function keepKeys(event: KeyboardEvent) {
@@ -43,7 +41,7 @@ export function App({ client, scene, mode, step, select }: Props) {
     },
     show(run, index) {
       fail("");
-      client.ask(run, "show", index ?? null).catch((error: Error) => fail(error.message));
+      client.ask(run, "show", { index: index ?? null }).catch((error: Error) => fail(error.message));
     },
   };
   return (

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
-import type { Filter, Head } from "./link/answers";
 import { useAnswer, useView } from "./link/context";
+import type { Filter, RunHeader } from "./link/messages";
 import { counted, kindName } from "./parts/format";
 import { useSettled } from "./parts/settled";
 
@@ -11,18 +11,18 @@ export function useFilter() {
   const [round, setRound] = useState(0);
   const text = useSettled(typed.trim(), 150);
   // A long run is read in slices, and what has been found so far shows meanwhile.
-  const read = useAnswer("prepare", text ? [] : null, String(round));
+  const read = useAnswer("prepare", text ? {} : null, String(round));
   const upto = read.value ?? 0;
   const searching = !!text && upto < head.count && !read.error;
   useEffect(() => {
     if (searching && !read.stale) setRound(round + 1);
   }, [searching, read.stale, round]);
-  const filter: Filter = text ? { only, text, upto } : only ? { only } : null;
+  const filter: Filter | null = text ? { only, text, upto } : only ? { only } : null;
   return { filter, searching, typed, setTyped, only, setOnly };
 }
 
 /** Seconds into the run of a local time of day, on the day that brings it nearest to the run. */
-function secondsInto(head: Head, [hours = 0, minutes = 0, secs = 0]: number[]): number | null {
+function secondsInto(head: RunHeader, [hours = 0, minutes = 0, secs = 0]: number[]): number | null {
   if (head.epoch == null || hours > 23 || minutes > 59 || secs >= 60) return null;
   const start = head.epoch;
   const offsets = [0, 1, -1].map((days) => {
@@ -43,14 +43,15 @@ export function Finder({ typed, setTyped, only, setOnly, move }: Props) {
     const isTime = /^\d\d?:\d\d(:\d\d(\.\d+)?)?$/.test(wanted);
     const offset = isTime ? secondsInto(head, wanted.split(":").map(Number)) : null;
     setProblem("");
-    if (offset != null) select(await client.ask(head.id, "at_time", offset));
+    if (offset != null) select(await client.ask(head.id, "at_time", { seconds: offset }));
     else if (isTime) setProblem(`The run was not going at ${wanted}, local time.`);
     else if (/^\d+$/.test(wanted) && Number(wanted) < head.count) select(Number(wanted));
     else setProblem(`Type a step from 0 to ${head.count - 1}, or a time such as 14:32:17.`);
   }
 
   async function nextError() {
-    const after = (index: number) => client.ask(head.id, "seek", { only: "errors" }, index, 1);
+    const after = (index: number) =>
+      client.ask(head.id, "seek", { filter: { only: "errors" }, index, by: 1 });
     select((await after(step)) ?? (await after(-1)) ?? step);
   }
 

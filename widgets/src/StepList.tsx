@@ -1,6 +1,6 @@
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Filter } from "./link/answers";
 import { useAnswer, useView } from "./link/context";
+import type { Filter } from "./link/messages";
 import { counted } from "./parts/format";
 import { RowLine } from "./parts/RowLine";
 
@@ -9,15 +9,15 @@ const HEIGHT = 42;
 const IN_VIEW = 20;
 
 /** Only the rows in view exist. They lie on at most two pages. */
-export function StepList({ filter, searching }: { filter: Filter; searching: boolean }) {
+export function StepList({ filter, searching }: { filter: Filter | null; searching: boolean }) {
   const { step, select } = useView();
   const id = useId();
   const box = useRef<HTMLDivElement>(null);
   const [top, setTop] = useState(Math.max(step - IN_VIEW / 2, 0));
   const [first, second] = [Math.floor(top / PAGE), Math.floor((top + IN_VIEW) / PAGE)];
-  const upper = useAnswer("rows", [filter, first]);
-  const lower = useAnswer("rows", second > first ? [filter, second] : null);
-  const placed = useAnswer("position", filter ? [filter, step] : null);
+  const upper = useAnswer("rows", { filter, page: first });
+  const lower = useAnswer("rows", second > first ? { filter, page: second } : null);
+  const placed = useAnswer("position", filter ? { filter, index: step } : null);
   const position = filter ? placed.value : step;
   const total = upper.value?.total ?? 0;
 

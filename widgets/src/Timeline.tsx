@@ -33,7 +33,7 @@ export function Timeline() {
   const { filter } = finder;
 
   async function move(by: number) {
-    const next = filter ? await client.ask(head.id, "seek", filter, step, by) : step + by;
+    const next = filter ? await client.ask(head.id, "seek", { filter, index: step, by }) : step + by;
     if (next != null) select(next);
     return next != null && next < head.count - 1;
   }

@@ -1,9 +1,9 @@
 // The entry that anywidget loads.
 import { render } from "preact";
-import { App, type Mode } from "./App";
-import type { Scene } from "./link/answers";
+import { App } from "./App";
 import { Client } from "./link/client";
 import { connect, type Model } from "./link/comm";
+import type { Scene } from "./link/messages";
 
 export default {
   render({ model, el }: { model: Model; el: HTMLElement }) {
@@ -15,11 +15,11 @@ export default {
     };
     let scene: Scene;
     const draw = () => {
-      const [mode, step] = [model.get<Mode>("_mode"), model.get<number>("step")];
+      const [mode, step] = [model.get("_mode"), model.get("step")];
       render(<App client={client} scene={scene} mode={mode} step={step} select={select} />, el);
     };
     const update = () => {
-      scene = JSON.parse(model.get<string>("_scene_json"));
+      scene = JSON.parse(model.get("_scene_json"));
       client.seed(scene);
       draw();
     };

@@ -1,38 +1,43 @@
 """What each button does to a run, together with the Python that does the same."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Self, cast
+from typing import Protocol, runtime_checkable
 
+from ...data.run import Status
 from ...errors import EditError, VCRError
 from ...traces.base import RunHolder
+from ..answers import DraftProblem, DraftReview
+from ..arguments import ActionName, EditDraft
 from ..run_view import RunView
-from .drafts import DraftedFork, EditDraft, plan
+from .drafts import DraftedFork, plan
 
-_NEEDS = {"approve": "blocked", "give": "blocked", "continue": "paused", "step": "paused", "abort": "paused"}
+_NEEDED_STATUS: dict[ActionName, Status] = {
+    "approve": "blocked",
+    "give": "blocked",
+    "continue": "paused",
+    "step": "paused",
+    "abort": "paused",
+}
 
 
-class Forkable(RunHolder, ABC):
+@runtime_checkable
+class Forkable(Protocol):
     """What the buttons need of a `Trace`. The arguments are those of `Trace.fork`."""
 
-    @abstractmethod
     def _check(self, at: int, **options: object) -> None:
         """Raises the `VCRError` that a fork with these arguments would. Runs nothing."""
 
-    @abstractmethod
-    async def afork(self, at: int, **options: object) -> Self: ...
+    async def afork(self, at: int, **options: object) -> RunHolder: ...
 
-    @abstractmethod
-    async def aresume(self, at: int | None = None, **options: object) -> Self: ...
+    async def aresume(self, at: int | None = None, **options: object) -> RunHolder: ...
 
-    @abstractmethod
-    def abort(self) -> Self: ...
+    def abort(self) -> RunHolder: ...
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Lines of Python after which `name` is some run."""
+    """The Python that leads to a run: once the `lines` have run, the expression `name` is that run."""
 
     name: str
     lines: tuple[str, ...] = ()
@@ -40,73 +45,80 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Action:
-    start: Callable[[], Awaitable[Forkable]]
+    """A button's work, which has been checked and has not started."""
+
+    start: Callable[[], Awaitable[RunHolder]]
     source: Recipe
+    """The Python that leads to the run that it works on."""
     lines: list[str]
     """Python that does the same. The last line is the call."""
 
     def recipe(self, *, branched: bool) -> Recipe:
-        lines = _bound(self.lines) if branched else self.lines
-        return Recipe("branch" if branched else self.source.name, (*self.source.lines, *lines))
+        """The Python that leads to the run that came of it."""
+        if branched:
+            return Recipe("branch", (*self.source.lines, *_assigned_to_branch(self.lines)))
+        return Recipe(self.source.name, (*self.source.lines, *self.lines))
 
 
-def check(
-    reader: RunView, recipe: Recipe, index: int, drafts: list[EditDraft], force: bool
-) -> dict[str, Any]:
-    """The drafts as a diff and as Python, or why they would be refused. Runs nothing."""
-    made = _plan(reader, recipe, index, drafts, force)
-    at_pause = reader.status == "paused" and reader.held is not None and index == reader.held.step
-    if made.options and not made.problems:
+def check(view: RunView, recipe: Recipe, index: int, drafts: list[EditDraft], force: bool) -> DraftReview:
+    fork = plan(view, index, drafts, recipe.name, force=force)
+    if fork.options and not fork.problems:
         try:
-            cast(Forkable, reader.trace)._check(index, **made.options)
+            _forkable(view)._check(index, **fork.options)
         except VCRError as error:
-            made.problems.append({"target": "", "path": "", "text": str(error)})
-    lines = _write(recipe, made, "resume", None) if at_pause else _bound(_write(recipe, made, "fork", index))
-    code = "" if made.problems else "\n".join(lines)
-    return {"changes": made.changes, "problems": made.problems, "code": code}
+            fork.problems.append(DraftProblem(target=None, path="", text=str(error)))
+    if fork.problems:
+        lines = []
+    elif view.status == "paused" and view.held is not None and index == view.held.step:
+        lines = _python(recipe, fork, "resume", None)
+    else:
+        lines = _assigned_to_branch(_python(recipe, fork, "fork", index))
+    return DraftReview(changes=fork.changes, problems=fork.problems, code="\n".join(lines))
 
 
 def prepare(
-    reader: RunView, recipe: Recipe, name: str, index: int, drafts: list[EditDraft], force: bool
+    view: RunView, recipe: Recipe, name: ActionName, index: int, drafts: list[EditDraft], force: bool
 ) -> Action:
-    run = cast(Forkable, reader.trace)
+    run = _forkable(view)
     # A click may have waited in the kernel's queue, or come from a second view of the run.
-    if name in _NEEDS and not (reader.status == _NEEDS[name] and reader.held and _is_held(reader, index)):
-        raise VCRError(f"The run is no longer {_NEEDS[name]} at step {index}.")
-    made = _plan(reader, recipe, index, drafts, force)
-    if made.problems:
-        raise EditError(made.problems[0]["text"])
+    needed = _NEEDED_STATUS.get(name)
+    if needed and not (view.status == needed and _is_held_at(view, index)):
+        raise VCRError(f"The run is no longer {needed} at step {index}.")
+    fork = plan(view, index, drafts, recipe.name, force=force)
+    if fork.problems:
+        raise EditError(fork.problems[0].text)
     if name == "abort":
 
-        async def abort() -> Forkable:
+        async def abort() -> RunHolder:
             return run.abort()
 
-        return Action(abort, recipe, _write(recipe, DraftedFork(), "abort", None))
+        return Action(abort, recipe, _python(recipe, DraftedFork(), "abort", None))
     if name in ("approve", "step"):
-        made.set(name, True)
-    at = index if name in ("fork", "resume") else None
-    if at is not None:
-        run._check(at, **made.options)
+        fork.set(name, True)
+    at = None
+    if name in ("fork", "resume"):
+        at = index
+        run._check(at, **fork.options)
     if name == "fork":
-        return Action(lambda: run.afork(index, **made.options), recipe, _write(recipe, made, "fork", at))
-    return Action(lambda: run.aresume(at, **made.options), recipe, _write(recipe, made, "resume", at))
+        return Action(lambda: run.afork(index, **fork.options), recipe, _python(recipe, fork, "fork", at))
+    return Action(lambda: run.aresume(at, **fork.options), recipe, _python(recipe, fork, "resume", at))
 
 
-def _is_held(reader: RunView, index: int) -> bool:
-    return index < len(reader.steps) and reader.look(reader.steps[index]) == "held"
+def _forkable(view: RunView) -> Forkable:
+    if not isinstance(view.trace, Forkable):
+        raise VCRError(f"Run {view.run.id} is only for looking at, and cannot be forked.")
+    return view.trace
 
 
-def _plan(reader: RunView, recipe: Recipe, index: int, drafts: list[EditDraft], force: bool) -> DraftedFork:
-    made = plan(reader, index, drafts, recipe.name)
-    if force and made.options.keys() & {"state", "input"}:
-        made.set("force", True)
-    return made
+def _is_held_at(view: RunView, index: int) -> bool:
+    return index < len(view.steps) and view.look(view.steps[index]) == "held"
 
 
-def _write(recipe: Recipe, made: DraftedFork, method: str, at: int | None) -> list[str]:
-    arguments = made.arguments() if at is None else [str(at), *made.arguments()]
-    return [*made.before, f"{recipe.name}.{method}({', '.join(arguments)})"]
+def _python(recipe: Recipe, fork: DraftedFork, method: str, at: int | None) -> list[str]:
+    """The lines that call a method of the run with the fork's arguments."""
+    arguments = fork.arguments() if at is None else [str(at), *fork.arguments()]
+    return [*fork.before, f"{recipe.name}.{method}({', '.join(arguments)})"]
 
 
-def _bound(lines: list[str]) -> list[str]:
+def _assigned_to_branch(lines: list[str]) -> list[str]:
     return [*lines[:-1], f"branch = {lines[-1]}"]

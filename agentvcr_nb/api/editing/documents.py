@@ -7,6 +7,7 @@ is used. So an object, a tuple or a masked secret that the user left alone stays
 import datetime as dt
 import enum
 import json
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -28,50 +29,65 @@ _DEEPEST = 30
 _ATOMS = (type(None), bool, int, float, str)
 _MOMENTS = (dt.datetime, dt.date, dt.time)
 
+CodeAt = Callable[[Path], str]
+"""Gives Python for the recorded value at a path."""
+
 
 @dataclass(frozen=True)
 class Difference:
+    """One edit: the value at `path` is replaced."""
+
     path: Path
-    before: Any
+    before: object
     """`MISSING` for a new key."""
-    after: Any
+    after: object
     code: str
     """Python for `after`."""
 
 
-def written(path: Path) -> str:
+def path_text(path: Path) -> str:
     return reduce(join, path, "")
 
 
-def picture(value: Any, most: int = 200_000) -> Any:
-    """`most` bounds the parts, since objects that refer to each other have too many paths to walk."""
+def picture(value: object, most: int = 200_000) -> object:
+    """The value as JSON data.
+
+    `most` bounds the parts, since objects that refer to each other have too many paths to walk.
+    """
     return _picture(value, (), iter(range(most)))
 
 
-def _picture(value: Any, above: tuple[int, ...], budget: Iterator[int]) -> Any:
+def _picture(value: object, above: tuple[int, ...], budget: Iterator[int]) -> object:
     if next(budget, None) is None:
         raise EditError("This value is too large to edit whole. Pick a part of it in the tree.")
-    cls = type(value)
-    if cls in _ATOMS:
-        return vault.mask(value) if cls is str else value
+    if type(value) is str:
+        return vault.mask(value)
+    if type(value) in _ATOMS:
+        return value
     if isinstance(value, enum.Enum):
         return value._name_
-    if cls in (*_MOMENTS, Decimal, UUID) or isinstance(value, PurePath):
+    if type(value) in (*_MOMENTS, Decimal, UUID) or isinstance(value, PurePath):
         return vault.mask(str(value))
-    if cls in (set, frozenset) and all(type(item) in (int, str) for item in value):
+    if (type(value) is set or type(value) is frozenset) and all(type(item) in (int, str) for item in value):
         return sorted(map(picture, value), key=repr)
     found = named(value)
-    if id(value) in above or len(above) > _DEEPEST or not (found or isinstance(value, dict | list | tuple)):
+    is_container = bool(found) or isinstance(value, dict | list | tuple)
+    if id(value) in above or len(above) > _DEEPEST or not is_container:
         return f"<{type_label(value)}>"
     inner = {name: _picture(held, (*above, id(value)), budget) for name, (_, held) in found.items()}
     return list(inner.values()) if is_array(value) else inner
 
 
-def named(value: Any) -> dict[str, tuple[Key, Any]]:
+def named(value: object) -> dict[str, tuple[Key, object]]:
     """The value's parts by their names in the JSON. The key 7 is `[7]`, to tell it from "7"."""
-    found: dict[str, tuple[Key, Any]] = {}
+    found: dict[str, tuple[Key, object]] = {}
     for key, held in parts(value):
-        name = key.name if isinstance(key, Attr) else key.key if type(key.key) is str else suffix(key)
+        if isinstance(key, Attr):
+            name = key.name
+        elif type(key.key) is str:
+            name = key.key
+        else:
+            name = suffix(key)
         name = vault.mask(name)
         while name in found:
             name += "'"
@@ -79,17 +95,17 @@ def named(value: Any) -> dict[str, tuple[Key, Any]]:
     return found
 
 
-def is_array(value: Any) -> bool:
+def is_array(value: object) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(key, Item) for key, _ in parts(value))
 
 
-def write(shown: Any) -> str:
+def write(shown: object) -> str:
     text = json.dumps(shown, indent=2, ensure_ascii=False)
     # Half a surrogate pair cannot be sent, but its JSON escape can.
     return text.encode(errors="backslashreplace").decode()
 
 
-def read(text: str) -> Any:
+def read(text: str) -> object:
     try:
         return json.loads(text, object_pairs_hook=_unique)
     except json.JSONDecodeError as error:
@@ -98,8 +114,8 @@ def read(text: str) -> Any:
         raise EditError(f"Invalid JSON: {error}.") from None
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    found: dict[str, object] = {}
     for name, value in pairs:
         if name in found:
             raise ValueError(f"the key {name!r} appears twice")
@@ -108,12 +124,9 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def differences(
-    value: Any, shown: Any, typed: Any, path: Path, source: Callable[[Path], str]
+    value: object, shown: object, typed: object, path: Path, code_at: CodeAt
 ) -> Iterator[Difference]:
-    """The smallest edits that turn `value`, pictured as `shown`, into `typed`.
-
-    `source(path)` is Python for the recorded value at a path.
-    """
+    """The smallest edits that turn `value`, pictured as `shown`, into `typed`."""
     if same(shown, typed):
         return
     found = named(value)
@@ -123,18 +136,18 @@ def differences(
         for name, new in typed.items():
             if name in shown:
                 key, held = found[name]
-                yield from differences(held, shown[name], new, (*path, key), source)
+                yield from differences(held, shown[name], new, (*path, key), code_at)
             else:
                 key = Item(name) if isinstance(value, dict) else Attr(name)
-                yield Difference((*path, key), MISSING, *rebuild(None, new, (*path, key), source))
+                yield Difference((*path, key), MISSING, *rebuild(None, new, (*path, key), code_at))
     elif found and type(shown) is list and type(typed) is list and _in_place(shown, typed):
         for (key, held), old, new in zip(found.values(), shown, typed, strict=True):
-            yield from differences(held, old, new, (*path, key), source)
+            yield from differences(held, old, new, (*path, key), code_at)
     else:
-        yield Difference(path, value, *rebuild(value, typed, path, source))
+        yield Difference(path, value, *rebuild(value, typed, path, code_at))
 
 
-def _in_place(shown: list[Any], typed: list[Any]) -> bool:
+def _in_place(shown: list[object], typed: list[object]) -> bool:
     """Whether each item is still an edit of the item that was there, and not one that has moved."""
     if len(shown) != len(typed):
         return False
@@ -142,51 +155,66 @@ def _in_place(shown: list[Any], typed: list[Any]) -> bool:
     return not any(type(new) is dict and new in shown for new in changed)
 
 
-def rebuild(value: Any, typed: Any, path: Path, source: Callable[[Path], str]) -> tuple[Any, str]:
+def rebuild(value: object, typed: object, path: Path, code_at: CodeAt) -> tuple[object, str]:
     """What `typed` means in place of `value`, and Python for it. Parts that are unchanged are kept."""
-    cls, where = type(value), written(path) or "The value"
+    where = path_text(path) or "The value"
     if not _is_plain(value) and same(picture(value), typed):
         refuse_stand_ins(value, where)
-        return value, source(path)
-    if type(typed) is str:
+        return value, code_at(path)
+    if isinstance(typed, str):
         return _from_text(value, typed, where)
-    if type(typed) not in (list, dict):
-        return typed, f"float({str(typed)!r})" if repr(typed) in ("nan", "inf", "-inf") else repr(typed)
-    found = dict(zip(named(value), children(value), strict=True))
-    if found and cls not in (dict, list, tuple):
+    if isinstance(typed, float) and not math.isfinite(typed):
+        return typed, f"float({str(typed)!r})"
+    if not isinstance(typed, list | dict):
+        return typed, repr(typed)
+    if children(value) and type(value) not in (dict, list, tuple):
         raise EditError(f"{where} is a {type_label(value)}. Its values can be edited, but not its shape.")
-    if type(typed) is dict:
-        keys = [found[name] if cls is dict and name in found else (Item(name), None) for name in typed]
-        built = [
-            (key.key, *rebuild(held, new, (*path, key), source))  # type: ignore[union-attr]
-            for (key, held), new in zip(keys, typed.values(), strict=True)
-        ]
-        return {key: new for key, new, _ in built}, "{" + ", ".join(f"{k!r}: {c}" for k, _, c in built) + "}"
-    old = list(found.values()) if cls is not dict else []
+    if isinstance(typed, dict):
+        return _from_object(value, typed, path, code_at)
+    return _from_array(value, typed, path, code_at, where)
+
+
+def _from_object(value: object, typed: dict[str, object], path: Path, code_at: CodeAt) -> tuple[object, str]:
+    """A name that the recorded dict has stands for that entry's key, which need not be a string."""
+    old = dict(zip(named(value), value.items(), strict=True)) if type(value) is dict else {}
+    built, codes = {}, []
+    for name, new in typed.items():
+        key, held = old.get(name, (name, None))
+        built[key], code = rebuild(held, new, (*path, Item(key)), code_at)
+        codes.append(f"{key!r}: {code}")
+    return built, "{" + ", ".join(codes) + "}"
+
+
+def _from_array(
+    value: object, typed: list[object], path: Path, code_at: CodeAt, where: str
+) -> tuple[object, str]:
+    """An item that looks like a recorded one is that item, wherever it has moved to."""
+    old = [] if type(value) is dict else children(value)
     pictures = [picture(held) for _, held in old]
+    objects = [held for _, held in old if type(held) not in (*_ATOMS, dict, list)]
     items = []
     for at, new in enumerate(typed):
         key, held = old[pictures.index(new)] if new in pictures else (Item(at), None)
-        if held is None and any(
-            type(other) not in (*_ATOMS, dict, list) and _alike(other, new) for _, other in old
-        ):
+        if held is None and any(_has_same_names(other, new) for other in objects):
             raise EditError(f"{where} holds objects. Change their values or their order, not both at once.")
-        items.append(rebuild(held, new, (*path, key), source))
+        items.append(rebuild(held, new, (*path, key), code_at))
     values, code = [new for new, _ in items], "[" + ", ".join(code for _, code in items) + "]"
-    if cls not in (tuple, set, frozenset):
-        return values, code
-    try:
-        return cls(values), f"{cls.__name__}({code})"
-    except TypeError:
-        raise EditError(f"{where} is a set, which can hold only numbers and strings.") from None
+    for cls in (tuple, set, frozenset):
+        if type(value) is cls:
+            try:
+                return cls(values), f"{cls.__name__}({code})"
+            except TypeError:
+                raise EditError(f"{where} is a set, which can hold only numbers and strings.") from None
+    return values, code
 
 
-def _alike(value: Any, typed: Any) -> bool:
+def _has_same_names(value: object, typed: object) -> bool:
     shown = picture(value)
     return type(shown) is dict and type(typed) is dict and shown.keys() == typed.keys()
 
 
-def _from_text(value: Any, text: str, where: str) -> tuple[Any, str]:
+def _from_text(value: Any, text: str, where: str) -> tuple[object, str]:
+    """An enum, a date, a Decimal, a UUID or a path is pictured as text, and keeps its type."""
     if MASK.search(text):
         raise EditError(
             f"{where} would hold a secret's mask. Type the value without it, or fork from Python."
@@ -197,29 +225,34 @@ def _from_text(value: Any, text: str, where: str) -> tuple[Any, str]:
             return cls[text], f"{cls.__name__}[{text!r}]"
         if cls in _MOMENTS:
             return cls.fromisoformat(text), f"{cls.__name__}.fromisoformat({text!r})"
-        if cls in (Decimal, UUID) or isinstance(value, PurePath):
-            return cls(text), f"{'Path' if isinstance(value, PurePath) else cls.__name__}({text!r})"
+        if isinstance(value, PurePath):
+            return cls(text), f"Path({text!r})"
+        if cls in (Decimal, UUID):
+            return cls(text), f"{cls.__name__}({text!r})"
     except (KeyError, ValueError, ArithmeticError):
         raise EditError(f"{where} is a {cls.__name__}, and {brief(text)} is not one.") from None
     return text, repr(text)
 
 
-def _is_plain(value: Any, depth: int = 0) -> bool:
-    """Whether the picture says all that there is to say."""
-    cls = type(value)
-    if cls in _ATOMS:
-        return cls is not str or vault.mask(value) == value
-    if depth > _DEEPEST or cls not in (list, dict):
+def _is_plain(value: object, depth: int = 0) -> bool:
+    """Whether the value is JSON data with no secret in it, so that its picture is the value itself."""
+    if type(value) is str:
+        return vault.mask(value) == value
+    if type(value) in _ATOMS:
+        return True
+    if depth > _DEEPEST:
         return False
-    if cls is dict and not all(
-        type(key) is str and (type(held) is not str or vault.named(key, held) == held)
-        for key, held in value.items()
-    ):
+    if type(value) is list:
+        return all(_is_plain(held, depth + 1) for held in value)
+    if type(value) is not dict:
         return False
-    return all(_is_plain(held, depth + 1) for held in (value.values() if cls is dict else value))
+    for key, held in value.items():
+        if type(key) is not str or (type(held) is str and vault.named(key, held) != held):
+            return False
+    return all(_is_plain(held, depth + 1) for held in value.values())
 
 
-def refuse_stand_ins(value: Any, where: str) -> None:
+def refuse_stand_ins(value: object, where: str) -> None:
     if _holds_stand_in(value, set()):
         raise EditError(
             f"{where} holds an object that is live or was not restored, so it cannot be passed to a fork. "
@@ -227,7 +260,7 @@ def refuse_stand_ins(value: Any, where: str) -> None:
         )
 
 
-def _holds_stand_in(value: Any, seen: set[int]) -> bool:
+def _holds_stand_in(value: object, seen: set[int]) -> bool:
     if type(value) in (Handle, Inert):
         return True
     if id(value) in seen:

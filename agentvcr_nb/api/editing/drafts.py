@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import NamedTuple
 
 from ...data.state import Change
 from ...errors import EditError, VCRError
@@ -12,149 +12,177 @@ from ...state.compare import differences, same
 from ...state.paths import Path
 from ...state.values.contents import MISSING
 from .. import inspector
+from ..answers import DraftProblem, EditableText, ShownChange
+from ..arguments import EditDraft, Target
 from ..run_view import RunView
 from ..values import is_idle_handle, type_label
 from . import documents
+from .documents import CodeAt
 
 _LONGEST = 20_000
-_OPTIONS: dict[str, Any] = {
+_OPTIONS: dict[str, object] = {
     **{"model": None, "system": None, "params": {}, "seed": None},
     **{"stubs": {}, "allow": [], "rerun": [], "max_calls": None, "max_cost": None},
 }
-
-EditDraft = dict[str, str]
-"""`target` (`state`, `input`, `output` or `options`), the `path` within it, and the `text` as typed."""
+"""The arguments of `fork` that the target `options` offers, each with the value that leaves it unset."""
 
 
 @dataclass
 class DraftedFork:
-    options: dict[str, Any] = field(default_factory=dict)
-    code: dict[str, Any] = field(default_factory=dict)
-    """The same shape as `options`, with Python for each value."""
+    """The arguments that some drafts give a fork, both as values and as Python."""
+
+    options: dict[str, object] = field(default_factory=dict)
+    code: dict[str, str] = field(default_factory=dict)
+    """Python for each of the `options`."""
     before: list[str] = field(default_factory=list)
     """Lines of Python that must come before the call."""
-    changes: list[dict[str, Any]] = field(default_factory=list)
-    problems: list[dict[str, str]] = field(default_factory=list)
+    changes: list[ShownChange] = field(default_factory=list)
+    problems: list[DraftProblem] = field(default_factory=list)
+    _edits: dict[Target, dict[str, documents.Difference]] = field(default_factory=dict)
+    """The edits of the state and of the input, by path."""
 
-    def set(self, name: str, value: Any) -> None:
-        self.options[name], self.code[name] = value, repr(value)
+    def set(self, name: str, value: object, code: str | None = None) -> None:
+        self.options[name], self.code[name] = value, code or repr(value)
+
+    def edit(self, target: Target, difference: documents.Difference) -> None:
+        """Adds one path to the argument `state` or `input`."""
+        path = documents.path_text(difference.path)
+        edits = self._edits.setdefault(target, {})
+        if any(_overlap(path, other) for other in edits):
+            raise EditError(f"{path} is edited in two places. Discard one of the edits.")
+        edits[path] = difference
+        code = ", ".join(f"{where!r}: {edit.code}" for where, edit in edits.items())
+        self.set(target, {where: edit.after for where, edit in edits.items()}, "{" + code + "}")
+        self.show(target, path, difference.before, difference.after)
+
+    def show(self, target: Target, path: str, before: object, after: object) -> None:
+        """Adds to the diff that the user reviews."""
+        found = (
+            [Change(path, "added", None, after)] if before is MISSING else differences(before, after, path)
+        )
+        self.changes += [inspector.shown_change(each, target) for each in islice(found, 50)]
 
     def arguments(self) -> list[str]:
-        def written(code: Any) -> str:
-            return (
-                code if type(code) is str else "{" + ", ".join(f"{k!r}: {c}" for k, c in code.items()) + "}"
-            )
-
-        return [f"{name}={written(code)}" for name, code in self.code.items()]
+        return [f"{name}={code}" for name, code in self.code.items()]
 
 
-def document(reader: RunView, index: int, target: str, path: str) -> dict[str, Any]:
-    _, shown, folded = _subject(reader, index, target, path)
-    return {"text": documents.write(shown), "folded": folded}
+class _Subject(NamedTuple):
+    """What a draft edits."""
+
+    value: object
+    shown: object
+    """The picture of the value that the editor starts with."""
+    folded: list[str]
+    """The paths of the parts that are too large to be in the picture."""
 
 
-def _subject(reader: RunView, index: int, target: str, path: str) -> tuple[Any, Any, list[str]]:
-    """The value to edit, its picture, and the paths of the parts that are too large to be in the picture."""
+def document(view: RunView, index: int, target: Target, path: str) -> EditableText:
+    subject = _subject(view, index, target, path)
+    return EditableText(text=documents.write(subject.shown), folded=subject.folded)
+
+
+def _subject(view: RunView, index: int, target: Target, path: str) -> _Subject:
     if target == "options":
-        return _OPTIONS, _OPTIONS, []
-    step = reader.steps[index] if index < len(reader.steps) else None
+        return _Subject(_OPTIONS, _OPTIONS, [])
+    step = view.steps[index] if index < len(view.steps) else None
+    value: object
     if target == "output" and step and step.kind == "llm_call":
         calls = [{"name": call["name"], "arguments": call["arguments"]} for call in step.tool_calls]
-        value: Any = {"text": step.text or "", "tool_calls": calls}
+        value = {"text": step.text or "", "tool_calls": calls}
     else:
-        value = inspector.root_of(reader, index, target)
+        value = inspector.root_of(view, index, target)
     if path:
         value = paths.follow(value, paths.in_mapping(paths.parse(path)))
         if value is MISSING:
             raise EditError(f"There is no {path} at step {index}.")
     found = documents.named(value)
     if target == "output" or not found or documents.is_array(value):
-        return value, documents.picture(value), []
+        return _Subject(value, documents.picture(value), [])
+    is_all_variables = target == "state" and not path
     shown, folded = {}, []
     for name, (key, held) in found.items():
-        if target != "state" or path or not is_idle_handle(held):
-            shown[name] = _if_small(held)
-            if shown[name] is MISSING:
-                shown[name] = f"<{type_label(held)} of {len(paths.children(held)):,}>"
-                folded.append(paths.join(path, key))
-    return value, shown, folded
+        if is_all_variables and is_idle_handle(held):
+            continue
+        shown[name] = _picture_if_small(held)
+        if shown[name] is MISSING:
+            shown[name] = f"<{type_label(held)} of {len(paths.children(held)):,}>"
+            folded.append(paths.join(path, key))
+    return _Subject(value, shown, folded)
 
 
-def _if_small(value: Any) -> Any:
+def _picture_if_small(value: object) -> object:
+    """`MISSING` for a large value that has parts, since the user can then pick a part to edit."""
     try:
         shown = documents.picture(value, _LONGEST // 4)
     except EditError:
         return MISSING
-    return MISSING if paths.children(value) and len(documents.write(shown)) > _LONGEST else shown
+    if paths.children(value) and len(documents.write(shown)) > _LONGEST:
+        return MISSING
+    return shown
 
 
-def plan(reader: RunView, index: int, drafts: list[EditDraft], label: str) -> DraftedFork:
-    made = DraftedFork()
+def plan(
+    view: RunView, index: int, drafts: list[EditDraft], label: str, *, force: bool = False
+) -> DraftedFork:
+    """`label` is Python for the run. A draft that is refused becomes one of the fork's `problems`."""
+    fork = DraftedFork()
     for draft in drafts:
         try:
-            _add(made, reader, index, draft, label)
+            _add(fork, view, index, draft, label)
         except VCRError as error:
-            made.problems.append({"target": draft["target"], "path": draft["path"], "text": str(error)})
-    return made
+            fork.problems.append(DraftProblem(draft.target, draft.path, str(error)))
+    if force and fork.options.keys() & {"state", "input"}:
+        fork.set("force", True)
+    return fork
 
 
-def _add(made: DraftedFork, reader: RunView, index: int, draft: EditDraft, label: str) -> None:
-    target, typed = draft["target"], documents.read(draft["text"])
-    value, shown, _ = _subject(reader, index, target, draft["path"])
+def _add(fork: DraftedFork, view: RunView, index: int, draft: EditDraft, label: str) -> None:
+    target, typed = draft.target, documents.read(draft.text)
+    value, shown, _ = _subject(view, index, target, draft.path)
     if target == "options":
-        return _add_options(made, typed)
-    start = paths.in_mapping(paths.parse(draft["path"])) if draft["path"] else ()
-    source = partial(
-        _source, f"{label}.state_at({index})" if target == "state" else f"{label}[{index}].{target}"
-    )
+        return _add_options(fork, typed)
+    root = f"{label}.state_at({index})" if target == "state" else f"{label}[{index}].{target}"
+    code_at = partial(_code_at, root)
     if target == "output":
-        return _add_output(made, value, shown, typed, source)
-    for found in documents.differences(value, shown, typed, start, source):
+        return _add_output(fork, value, shown, typed, code_at)
+    start = paths.in_mapping(paths.parse(draft.path)) if draft.path else ()
+    for found in documents.differences(value, shown, typed, start, code_at):
         if not found.path:
             raise EditError(f"The {target} must stay a JSON object of names and values.")
-        path = documents.written(found.path)
-        if any(_overlap(path, other) for other in made.options.get(target, ())):
-            raise EditError(f"{path} is edited in two places. Discard one of the edits.")
-        made.options.setdefault(target, {})[path] = found.after
-        made.code.setdefault(target, {})[path] = found.code
-        _note(made, target, path, found.before, found.after)
+        fork.edit(target, found)
 
 
-def _add_output(made: DraftedFork, value: Any, shown: Any, typed: Any, source: partial[str]) -> None:
+def _add_output(fork: DraftedFork, value: object, shown: object, typed: object, code_at: CodeAt) -> None:
     """An output is given whole. An object's class is kept, since the agent will use its attributes."""
     try:
-        new, code = documents.rebuild(value, typed, (), source)
+        new, code = documents.rebuild(value, typed, (), code_at)
     except EditError:
-        edits = list(documents.differences(value, shown, typed, (), source))
+        edits = list(documents.differences(value, shown, typed, (), code_at))
         if not edits:
             raise
         new, code = value, "output"
-        made.before.append(f"output = {source(())}")
+        fork.before.append(f"output = {code_at(())}")
         for found in edits:
             new = paths.assign(new, found.path, found.after, in_place=False)
-            made.before.append(f"output{''.join(map(paths.suffix, found.path))} = {found.code}")
+            fork.before.append(f"{_code_at('output', found.path)} = {found.code}")
         documents.refuse_stand_ins(new, "The output")
-    made.options["output"], made.code["output"] = new, code
-    _note(made, "output", "", value, new)
+    fork.set("output", new, code)
+    fork.show("output", "", value, new)
 
 
-def _add_options(made: DraftedFork, typed: Any) -> None:
+def _add_options(fork: DraftedFork, typed: object) -> None:
     if type(typed) is not dict or typed.keys() - _OPTIONS.keys():
         raise EditError(f"The options are a JSON object with some of these keys: {', '.join(_OPTIONS)}.")
     for name, value in typed.items():
         if not same(value, _OPTIONS[name]):
-            made.set(name, value)
-            _note(made, "options", name, MISSING, value)
+            fork.set(name, value)
+            fork.show("options", name, MISSING, value)
 
 
-def _note(made: DraftedFork, target: str, path: str, before: Any, after: Any) -> None:
-    found = [Change(path, "added", None, after)] if before is MISSING else differences(before, after, path)
-    made.changes += [{"target": target, **inspector.change(each)} for each in islice(found, 50)]
-
-
-def _source(root: str, path: Path) -> str:
+def _code_at(root: str, path: Path) -> str:
     return root + "".join(map(paths.suffix, path))
 
 
 def _overlap(a: str, b: str) -> bool:
+    """Whether one path is the other, or leads into it."""
     return all(x == y for x, y in zip(paths.parse(a), paths.parse(b), strict=False))

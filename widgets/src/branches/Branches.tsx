@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import type { Relative } from "../link/answers";
 import { useAnswer, useView } from "../link/context";
+import type { Relative } from "../link/messages";
 import { Await } from "../parts/Await";
 import { counted, runName } from "../parts/format";
 import { Compare } from "./Compare";
@@ -16,7 +16,7 @@ function inOrder(runs: Relative[]): [Relative, number][] {
 }
 
 function describe({ forkedAt, edits, count }: Relative): string {
-  const made = edits.map(({ path, target, after }) => `${path || target} = ${after}`).join(", ");
+  const made = edits.map(({ path, kind, after }) => `${path || kind} = ${after}`).join(", ");
   return [counted(count, "step"), forkedAt != null && `from step ${forkedAt}`, made]
     .filter(Boolean)
     .join(" · ");
@@ -32,7 +32,7 @@ export function Branches({ onOpen }: { onOpen(): void }) {
   }
   return (
     <div class="branches">
-      <Await asked={useAnswer("relatives", [], `${opened} ${scene.serial}`)}>
+      <Await asked={useAnswer("relatives", {}, `${opened} ${scene.serial}`)}>
         {(runs) => {
           const others = runs.filter((run) => run.id !== head.id);
           const other =

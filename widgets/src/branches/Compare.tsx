@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import type { Comparison, Relative } from "../link/answers";
 import { useAnswer, useView } from "../link/context";
+import type { Relative, RunComparison } from "../link/messages";
 import { Await } from "../parts/Await";
 import { Changes } from "../parts/Changes";
 import { counted, dollars, runName } from "../parts/format";
@@ -8,9 +8,9 @@ import { RowLine } from "../parts/RowLine";
 
 const PAGE = 20;
 
-function verdict({ first, saved }: Comparison): string {
+function verdict({ first, saved }: RunComparison): string {
   const parted = first == null ? "The two runs do not differ." : `They part at step ${first}.`;
-  if (!saved?.calls) return parted;
+  if (!saved.calls) return parted;
   const amounts = [
     counted(saved.calls, "model call"),
     counted(saved.tokens, "token"),
@@ -28,7 +28,7 @@ export function Compare({ other, open }: Props) {
   const { head } = useView();
   const [start, setStart] = useState<number | null>(null);
   return (
-    <Await asked={useAnswer("compare", [other.id, start])}>
+    <Await asked={useAnswer("compare", { other: other.id, start })}>
       {(found) => {
         const runs = found.left === head.id ? [head, other] : [other, head];
         const later = found.total - found.start - found.pairs.length;

@@ -14,7 +14,7 @@ export function Runs() {
   const [text, setText] = useState("");
   const [start, setStart] = useState(0);
   const [other, setOther] = useState<{ id: string; name: string | null } | null>(null);
-  const asked = useAnswer("runs", [text, start]);
+  const asked = useAnswer("runs", { text, start });
   const total = asked.value?.total ?? 0;
   function open(run: string, step?: number) {
     setOther(null);

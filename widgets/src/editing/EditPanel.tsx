@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { useAnswer, useView } from "../link/context";
+import type { Target } from "../link/messages";
 import { Await } from "../parts/Await";
 import { Changes } from "../parts/Changes";
 import { Code } from "../parts/Code";
@@ -17,12 +18,16 @@ export function EditPanel() {
   const { drafts, subject, setSubject, type, discard, force, setForce, busy, act } = useDrafts();
   const { target, path } = subject;
   const [round, setRound] = useState(0);
-  const document = useAnswer("document", [step, target, path]);
+  const document = useAnswer("document", { index: step, target, path });
   const typed = JSON.stringify([head.id, step, drafts]);
   const settled = useSettled(typed, 200) === typed;
   const [checked, setChecked] = useState(drafts);
   if (settled && JSON.stringify(checked) !== JSON.stringify(drafts)) setChecked(drafts);
-  const check = useAnswer("check", [step, drafts.length ? checked : [], force], String(scene.serial));
+  const check = useAnswer(
+    "check",
+    { index: step, drafts: drafts.length ? checked : [], force },
+    String(scene.serial),
+  );
   const { changes = [], problems = [], code = "" } = check.value ?? {};
   const draft = drafts.find((each) => each.target === target && each.path === path);
   const elsewhere = drafts.filter((each) => each.target === target && each.path).map((each) => each.path);
@@ -36,7 +41,7 @@ export function EditPanel() {
           label="What to edit"
           names={TARGETS}
           value={title(target)}
-          set={(name) => setSubject({ target: name.toLowerCase(), path: "" })}
+          set={(name) => setSubject({ target: name.toLowerCase() as Target, path: "" })}
           marked={drafts.map((each) => title(each.target))}
         />
         {paths.length > 0 && (

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import type { Action, Held } from "../link/answers";
 import { useAnswer, useView } from "../link/context";
+import type { ActionName, ShownHold } from "../link/messages";
 import { counted, nameIn } from "../parts/format";
 import { useDrafts } from "./drafts";
 import { JsonEditor } from "./JsonEditor";
@@ -8,7 +8,7 @@ import { JsonEditor } from "./JsonEditor";
 function AlreadyRun() {
   const { scene } = useView();
   const [opened] = useState(Math.random);
-  const { value, error } = useAnswer("effects", [], `${opened} ${scene.serial}`);
+  const { value, error } = useAnswer("effects", {}, `${opened} ${scene.serial}`);
   if (!value) return error ? <p class="problem">{error}</p> : null;
   if (!value.total) return <p class="dim">No call with side effects has run in this tree of forks.</p>;
   return (
@@ -31,14 +31,14 @@ function AlreadyRun() {
   );
 }
 
-export function HeldCall({ held }: { held: Held }) {
+export function HeldCall({ held }: { held: ShownHold }) {
   const { forkable, head, select } = useView();
   const { drafts, busy, act, edit } = useDrafts(held.step);
   const [giving, setGiving] = useState(false);
   const [result, setResult] = useState(held.kind === "llm_call" ? '""' : "{}");
   const paused = head.status === "paused";
   const needsPython = held.reason === "secret" || held.reason === "handle";
-  const button = (name: string, action: Action, given = drafts, primary = false) => (
+  const button = (name: string, action: ActionName, given = drafts, primary = false) => (
     <button
       type="button"
       class={primary ? "primary" : undefined}
@@ -91,7 +91,7 @@ export function HeldCall({ held }: { held: Held }) {
           </span>
         )}
       </div>
-      {needsPython && <pre>{held.message.replace(/^.*\n/, "")}</pre>}
+      {needsPython && <pre>{held.ways}</pre>}
       {giving && (
         <div class="give">
           <JsonEditor text={result} label="Result as JSON" onChange={setResult} />

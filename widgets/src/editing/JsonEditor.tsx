@@ -8,7 +8,9 @@ const page = globalThis as { agentvcrCodeMirror1?: typeof CodeMirror };
 
 async function library(client: Client): Promise<typeof CodeMirror> {
   if (!page.agentvcrCodeMirror1) {
-    const url = URL.createObjectURL(new Blob([await client.ask("", "editor")], { type: "text/javascript" }));
+    const url = URL.createObjectURL(
+      new Blob([await client.ask("", "editor", {})], { type: "text/javascript" }),
+    );
     page.agentvcrCodeMirror1 = await import(url).finally(() => URL.revokeObjectURL(url));
   }
   return page.agentvcrCodeMirror1 as typeof CodeMirror;

@@ -1,13 +1,13 @@
 // What has been typed, kept for each step of each run, so that neither a scrub nor a refusal loses it.
 import { type ComponentChildren, createContext } from "preact";
 import { useContext, useState } from "preact/hooks";
-import type { Action, Draft } from "../link/answers";
 import { useView } from "../link/context";
+import type { ActionName, EditDraft, Target } from "../link/messages";
 
 function useStore() {
-  const [all, setAll] = useState<Record<string, Draft[]>>({});
+  const [all, setAll] = useState<Record<string, EditDraft[]>>({});
   const [tab, setTab] = useState("Call");
-  const [subject, setSubject] = useState({ target: "state", path: "" });
+  const [subject, setSubject] = useState<Omit<EditDraft, "text">>({ target: "state", path: "" });
   const [force, setForce] = useState(false);
   const [sending, setSending] = useState(false);
   const [refusal, setRefusal] = useState<{ place: string; text: string } | null>(null);
@@ -40,7 +40,7 @@ export function useDrafts(at?: number) {
   const index = at ?? step;
   const place = `${head.id} ${index}`;
   const drafts = store.all[place] ?? [];
-  const change = (next: (old: Draft[]) => Draft[]) =>
+  const change = (next: (old: EditDraft[]) => EditDraft[]) =>
     store.setAll((all) => ({ ...all, [place]: next(all[place] ?? []) }));
   return {
     ...store,
@@ -48,7 +48,7 @@ export function useDrafts(at?: number) {
     busy: store.sending || scene.busy || head.status === "running",
     refused: store.refusal?.place.startsWith(`${head.id} `) ? store.refusal.text : null,
     /** `null` drops the draft. */
-    type(target: string, path: string, text: string | null) {
+    type(target: Target, path: string, text: string | null) {
       store.setRefusal(null);
       change((old) => [
         ...old.filter((draft) => draft.target !== target || draft.path !== path),
@@ -59,15 +59,15 @@ export function useDrafts(at?: number) {
       store.setRefusal(null);
       change(() => []);
     },
-    edit(target: string, path: string) {
+    edit(target: Target, path: string) {
       store.setSubject({ target, path });
       store.setTab("Edit");
     },
-    async act(action: Action, given = drafts) {
+    async act(action: ActionName, given = drafts) {
       store.setSending(true);
       store.setRefusal(null);
       try {
-        await client.ask(head.id, "act", action, index, given, store.force);
+        await client.ask(head.id, "act", { action, index, drafts: given, force: store.force });
         store.setTab("Call");
         // A paused run stays the same run, and its edits have now been made.
         if (head.status === "paused") change(() => []);

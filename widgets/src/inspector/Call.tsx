@@ -1,10 +1,15 @@
-import type { Detail } from "../link/answers";
 import { useView } from "../link/context";
+import type { StepDetail } from "../link/messages";
 import { clock, dollars, seconds, whole } from "../parts/format";
 import { Conversation } from "./Conversation";
 import { FoldedTree, Tree } from "./Tree";
 
-function Facts({ detail }: { detail: Detail }) {
+const PENDING: Partial<Record<StepDetail["look"], string>> = {
+  held: "It has not run.",
+  running: "It is running…",
+};
+
+function Facts({ detail }: { detail: StepDetail }) {
   const { select } = useView();
   const { usage, parent, time } = detail;
   const tokens = (count: number | null, part: number | null, name: string) =>
@@ -40,9 +45,9 @@ function Facts({ detail }: { detail: Detail }) {
   );
 }
 
-export function Call({ detail }: { detail: Detail }) {
+export function Call({ detail }: { detail: StepDetail }) {
   const { index, conversation, input, output, error, look } = detail;
-  const pending = { held: "It has not run.", running: "It is running…" }[look];
+  const pending = PENDING[look];
   return (
     <>
       <Facts detail={detail} />

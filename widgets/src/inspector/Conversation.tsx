@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import type { Message, Talk } from "../link/answers";
 import { useAnswer } from "../link/context";
+import type { ShownConversation, ShownMessage } from "../link/messages";
 import { counted } from "../parts/format";
 import { Picture } from "../parts/Picture";
 
@@ -10,13 +10,13 @@ const FEW = 6;
 interface BubbleProps {
   index: number;
   at: number;
-  message: Message;
+  message: ShownMessage;
   mark?: "new" | "reply";
 }
 
 function Bubble({ index, at, message, mark }: BubbleProps) {
   const [opened, open] = useState(false);
-  const full = useAnswer("message", opened || message.images.includes("") ? [index, at] : null);
+  const full = useAnswer("message", opened || message.images.includes("") ? { index, at } : null);
   const { role, content, calls, images, more } = full.value ?? message;
   return (
     <li class={`message ${mark ?? ""}`}>
@@ -43,8 +43,18 @@ function Bubble({ index, at, message, mark }: BubbleProps) {
   );
 }
 
-function Earlier({ index, start, stop, talk }: { index: number; start: number; stop: number; talk: Talk }) {
-  const { value = [], error } = useAnswer("earlier", [index, start, stop]);
+function Earlier({
+  index,
+  start,
+  stop,
+  talk,
+}: {
+  index: number;
+  start: number;
+  stop: number;
+  talk: ShownConversation;
+}) {
+  const { value = [], error } = useAnswer("earlier", { index, start, stop });
   if (error) return <li class="problem">{error}</li>;
   return (
     <>
@@ -55,10 +65,18 @@ function Earlier({ index, start, stop, talk }: { index: number; start: number; s
   );
 }
 
-const markOf = (talk: Talk, at: number) => (talk.fresh.includes(at) ? "new" : undefined);
+const markOf = (talk: ShownConversation, at: number) => (talk.fresh.includes(at) ? "new" : undefined);
 
 /** The first message, then what is new, then the reply. What lies between opens on request. */
-export function Conversation({ index, talk, pending }: { index: number; talk: Talk; pending?: string }) {
+export function Conversation({
+  index,
+  talk,
+  pending,
+}: {
+  index: number;
+  talk: ShownConversation;
+  pending?: string;
+}) {
   const sent = talk.total - talk.last.length;
   const firstNew = talk.base == null ? 1 : (talk.fresh.find((at) => at > 0) ?? talk.total - 1);
   const [from, setFrom] = useState(talk.total <= FEW ? 1 : Math.max(firstNew, sent, 1));

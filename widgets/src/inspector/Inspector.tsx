@@ -13,7 +13,7 @@ const TABS = ["Call", "State", "Stack", "Edit"];
 export function Inspector() {
   const { forkable, step } = useView();
   const { drafts, tab, setTab } = useDrafts();
-  const asked = useAnswer("step", [step]);
+  const asked = useAnswer("step", { index: step });
   const detail = asked.value;
   return (
     <section class="inspector" aria-label="Inspector" data-step={detail?.index}>

@@ -8,7 +8,7 @@ const fileName = (path: string) =>
 export function Stack() {
   const { client, step } = useView();
   return (
-    <Await asked={useAnswer("stack", [step])}>
+    <Await asked={useAnswer("stack", { index: step })}>
       {(frames) =>
         frames.length ? (
           <ol class="stack" aria-label="Frames, innermost first">

@@ -10,7 +10,7 @@ export function StatePanel() {
   const [typed, setTyped] = useState("");
   const previous = Math.max(step - 1, 0);
   const other = /^\d+$/.test(typed) ? Math.min(Number(typed), head.recorded) : previous;
-  const asked = useAnswer("state", [step, other]);
+  const asked = useAnswer("state", { index: step, other });
   return (
     <>
       <p class="caption">

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { useDrafts } from "../editing/drafts";
-import type { Change, Node } from "../link/answers";
 import { useAnswer, useView } from "../link/context";
+import type { ShownChange, ValueNode } from "../link/messages";
 import { Await } from "../parts/Await";
 import { counted, whole } from "../parts/format";
 import { Icon, IconButton } from "../parts/Icon";
@@ -12,22 +12,22 @@ const PAGE = 50;
 interface Place {
   index: number;
   root: string;
-  changes?: Change[];
+  changes?: ShownChange[];
 }
 
-type Props = Place & { node: Node; trail: number[] };
+type Props = Place & { node: ValueNode; trail: number[] };
 
 /** `added`, `changed` or `removed` for the value itself; `inside` if a part of it changed. */
-function markOf(path: string, changes: Change[] = []): string {
+function markOf(path: string, changes: ShownChange[] = []): string {
   const own = changes.find((change) => change.path === path);
-  const inside = (change: Change) =>
+  const inside = (change: ShownChange) =>
     change.path.startsWith(path) && ".[".includes(change.path.charAt(path.length));
   return own?.change ?? (changes.some(inside) ? "inside" : "");
 }
 
 function Leaf({ index, root, node, trail }: Props) {
   const [opened, open] = useState(false);
-  const full = useAnswer("text", opened || (node.image && !node.text) ? [index, root, trail] : null);
+  const full = useAnswer("text", opened || (node.image && !node.text) ? { index, root, trail } : null);
   const text = full.error ?? full.value ?? node.text;
   if (node.image) return <Picture url={text} />;
   const isText = node.length != null;
@@ -84,7 +84,7 @@ function Branch(props: Props) {
 function Page({ start, ...props }: Props & { start: number }) {
   const { index, root, trail, node } = props;
   const sent = start < (node.children?.length ?? 0) ? node.children?.slice(start, start + PAGE) : undefined;
-  const asked = useAnswer("nodes", sent ? null : [index, root, trail, start]);
+  const asked = useAnswer("nodes", sent ? null : { index, root, trail, start });
   const [idleShown, showIdle] = useState(false);
   if (asked.error) return <li class="dim">{asked.error}</li>;
   const nodes = sent ?? asked.value ?? [];
@@ -137,7 +137,7 @@ function Children(props: Props) {
   );
 }
 
-export function Tree(props: Place & { node: Node }) {
+export function Tree(props: Place & { node: ValueNode }) {
   const { node } = props;
   return (
     <div class="tree">
@@ -150,7 +150,7 @@ export function Tree(props: Place & { node: Node }) {
 /** A tree that is fetched when its heading is opened. */
 export function FoldedTree({ title, ...place }: Place & { title: string }) {
   const [open, setOpen] = useState(false);
-  const asked = useAnswer("value", open ? [place.index, place.root] : null);
+  const asked = useAnswer("value", open ? { index: place.index, root: place.root } : null);
   return (
     <details onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>{title}</summary>

@@ -1,16 +1,17 @@
 import type { Transport } from "./client";
+import type { AnswerReply, ErrorReply, Request, Traits } from "./messages";
 
 /** The part of anywidget's model that every notebook front end offers. */
 export interface Model {
-  get<T>(name: string): T;
-  set(name: string, value: unknown): void;
+  get<Name extends keyof Traits>(name: Name): Traits[Name];
+  set(name: "step", value: Traits["step"]): void;
   save_changes(): void;
-  send(content: unknown): void;
+  send(content: Request): void;
   on(event: string, callback: (message: Reply) => void): void;
   off(event: string, callback: (message: Reply) => void): void;
 }
 
-type Reply = { ticket: string; answer?: unknown; error?: string };
+type Reply = AnswerReply | ErrorReply;
 
 /** Questions over the widget's comm. Every view of a widget hears every reply, and takes only its own. */
 export function connect(model: Model): { transport: Transport; close(): void } {
@@ -23,11 +24,13 @@ export function connect(model: Model): { transport: Transport; close(): void } {
   };
   model.on("msg:custom", hear);
   return {
-    transport: (run, question, args) =>
+    transport: (run, question) =>
       new Promise((resolve, reject) => {
         const ticket = `${view}-${count++}`;
-        waiting.set(ticket, ({ answer, error }) => (error ? reject(new Error(error)) : resolve(answer)));
-        model.send({ ticket, run, question, args });
+        waiting.set(ticket, (reply) =>
+          "error" in reply ? reject(new Error(reply.error)) : resolve(reply.answer),
+        );
+        model.send({ ticket, run, question });
       }),
     close: () => model.off("msg:custom", hear),
   };

@@ -1,12 +1,12 @@
 import { createContext } from "preact";
 import { useContext, useLayoutEffect, useReducer, useRef } from "preact/hooks";
-import type { Head, Scene } from "./answers";
-import type { Answer, Args, Client, Entry, Question } from "./client";
+import { type Answer, type Args, type Client, type Entry, type QuestionName, question } from "./client";
+import type { RunHeader, Scene } from "./messages";
 
 export interface View {
   client: Client;
   scene: Scene;
-  head: Head;
+  head: RunHeader;
   step: number;
   /** False in an exported page, and for an imported log, which has no code to run again. */
   forkable: boolean;
@@ -23,22 +23,23 @@ export type Asked<T> = Entry<T> & { stale: boolean };
 /**
  * The answer to a question about the run in view; the last answer while a new one is on its way.
  * One question is out at a time, so a quick scrub skips steps instead of queueing them.
- * A new `salt` asks again.
+ * With null for `args` nothing is asked. A new `salt` asks again.
  */
-export function useAnswer<Q extends Question>(
-  question: Q,
+export function useAnswer<Q extends QuestionName>(
+  type: Q,
   args: Args<Q> | null,
   salt = "",
 ): Asked<Answer<Q>> {
   const { client, head } = useView();
   const [, redraw] = useReducer((count: number, _: null) => count + 1, 0);
   const own = useRef({ waiting: false, last: {} as Entry<unknown> }).current;
-  const found = args ? client.peek(head, question, args, salt) : {};
+  const asked = args && question(type, args);
+  const found = asked ? client.peek(head, asked, salt) : {};
   if (found) own.last = found;
   useLayoutEffect(() => {
-    if (found || !args || own.waiting) return;
+    if (found || !asked || own.waiting) return;
     own.waiting = true;
-    client.load(head, question, args, salt).then((entry) => {
+    client.load(head, asked, salt).then((entry) => {
       own.waiting = false;
       own.last = entry;
       redraw(null);

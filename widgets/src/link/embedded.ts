@@ -1,22 +1,23 @@
 // Answers from data in the page. What depends on a filter or a zoom is worked out here, as
 // search.py and lanes.py do it in a kernel; all else was answered when the page was written.
-import type { Axis, Detail, Filter, Mark, Marks, Message, Row, Scene, Span } from "./answers";
-import type { Transport } from "./client";
-
-export interface Embedded {
-  scene: Scene;
-  rows: Row[];
-  texts: string[];
-  lanes: string[];
-  laneOf: number[];
-  answers: Record<string, unknown>;
-}
+import { type Answer, type Args, type QuestionName, question, questionKey, type Transport } from "./client";
+import type {
+  Axis,
+  Filter,
+  Mark,
+  Marks,
+  PageData,
+  ShownConversation,
+  ShownMessage,
+  Span,
+  StepRow,
+} from "./messages";
 
 const PAGE = 40;
 const MOST_MARKS = 600;
 
 /** Undoes page.py's pooling: each entry is a value, whose parts are the numbers of earlier entries. */
-export function unpool(entries: unknown[]): Embedded {
+export function unpool(entries: unknown[]): PageData {
   const values: unknown[] = [];
   for (const entry of entries) {
     if (Array.isArray(entry)) values.push(entry.map((at) => values[at]));
@@ -24,10 +25,10 @@ export function unpool(entries: unknown[]): Embedded {
       values.push(Object.fromEntries(Object.entries(entry).map(([name, at]) => [name, values[at]])));
     else values.push(entry);
   }
-  return values.at(-1) as Embedded;
+  return values.at(-1) as PageData;
 }
 
-function passes(row: Row, only: string): boolean {
+function passes(row: StepRow, only: string): boolean {
   if (only === "errors") return row.error != null;
   if (only === "effects") return row.effect;
   return ["", `kind:${row.kind}`, `origin:${row.look}`, `agent:${row.agent}`].includes(only);
@@ -49,32 +50,39 @@ function thin(all: Marks, window: Span | null): Marks {
   return { ...all, window: [low, high], merged: true, marks: [...bins.values()] };
 }
 
-export function embedded({ rows, texts, lanes, laneOf, answers }: Embedded): Transport {
-  const matches = (filter: Filter) => {
+export function embedded({ rows, texts, lanes, laneOf, answers }: PageData): Transport {
+  const ready = new Map(answers.map(([asked, answer]) => [questionKey(asked), answer]));
+  function readyAnswer<Q extends QuestionName>(type: Q, args: Args<Q>): Answer<Q> {
+    const answer = ready.get(questionKey(question(type, args)));
+    if (answer === undefined)
+      throw new Error("This is not in the file. Open the run in a notebook to see it.");
+    return answer as Answer<Q>;
+  }
+  const matches = (filter: Filter | null) => {
     const sought = filter?.text?.toLowerCase() ?? "";
     return filter
-      ? rows.filter((row) => passes(row, filter.only) && texts[row.index]?.includes(sought))
+      ? rows.filter((row) => passes(row, filter.only ?? "") && texts[row.index]?.includes(sought))
       : rows;
   };
-  const place = (row: Row, axis: Axis): Span =>
+  const place = (row: StepRow, axis: Axis): Span =>
     axis === "time" ? [row.start, row.start + (row.duration ?? 0)] : [row.index, row.index + 1];
-  const computed = {
+  const computed: { [Q in QuestionName]?: (args: Args<Q>) => Answer<Q> } = {
     prepare: () => rows.length,
-    rows(filter: Filter, page: number) {
+    rows({ filter, page }) {
       const found = matches(filter);
       return { page, total: found.length, rows: found.slice(page * PAGE, (page + 1) * PAGE) };
     },
-    position: (filter: Filter, index: number) => matches(filter).filter((row) => row.index < index).length,
-    seek(filter: Filter, index: number, by: number) {
+    position: ({ filter, index }) => matches(filter).filter((row) => row.index < index).length,
+    seek({ filter, index, by }) {
       const side = matches(filter).filter((row) => (row.index - index) * by > 0);
       return (by > 0 ? side.slice(0, by).at(-1) : side.slice(by)[0])?.index ?? null;
     },
-    at_time: (seconds: number) =>
+    at_time: ({ seconds }) =>
       (
         rows.find((row) => row.start >= seconds && row.start < seconds + 1) ??
         rows.findLast((row) => row.start < seconds)
       )?.index ?? 0,
-    marks(filter: Filter, axis: Axis, window: Span | null) {
+    marks({ filter, axis, window }) {
       const end = rows.reduce((most, row) => Math.max(most, place(row, axis)[1]), 0) || 1;
       const marks = matches(filter).map((row): Mark => {
         const { index, kind, look, error, name } = row;
@@ -82,26 +90,23 @@ export function embedded({ rows, texts, lanes, laneOf, answers }: Embedded): Tra
       });
       return thin({ lanes, axis, window: [0, end], merged: false, marks }, window);
     },
-    earlier(index: number, start: number, stop: number) {
-      const messages: Message[] = [];
+    earlier({ index, start, stop }) {
+      const messages: ShownMessage[] = [];
       for (let at: number | null = index, known = stop; at != null && known > start; ) {
-        const talk: Detail["conversation"] = (answers[`step ${at}`] as Detail).conversation;
+        const talk: ShownConversation | null = readyAnswer("step", { index: at }).conversation;
         if (!talk) break;
         for (; known > Math.max(talk.shared, start); known--)
-          messages.unshift(talk.last[known - 1 - talk.shared] as Message);
+          messages.unshift(talk.last[known - 1 - talk.shared] as ShownMessage);
         at = talk.base;
       }
       return messages;
     },
-    flame: (by: string, window: Span | null) => thin(answers[`flame ${by}`] as Marks, window),
-  } as Record<string, (...args: never[]) => unknown>;
-
-  return async (_run, question, args) => {
-    const answer = computed[question]
-      ? computed[question](...(args as never[]))
-      : answers[[question, ...args].join(" ")];
-    if (answer === undefined)
-      throw new Error("This is not in the file. Open the run in a notebook to see it.");
-    return answer;
+    flame: ({ by, window }) => thin(readyAnswer("flame", { by, window: null }), window),
   };
+  function answer<Q extends QuestionName>(type: Q, args: Args<Q>): Answer<Q> {
+    const compute = computed[type];
+    return compute ? compute(args) : readyAnswer(type, args);
+  }
+
+  return async (_run, { type, ...args }) => answer(type, args);
 }

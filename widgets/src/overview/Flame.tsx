@@ -1,6 +1,6 @@
 import { useRef, useState } from "preact/hooks";
-import type { Span } from "../link/answers";
 import { useAnswer, useView } from "../link/context";
+import type { Measure, Span } from "../link/messages";
 import { Await } from "../parts/Await";
 import { dollars, seconds, whole } from "../parts/format";
 import { Tabs } from "../parts/Tabs";
@@ -18,7 +18,7 @@ export function Flame() {
   const { step } = useView();
   const [by, setBy] = useState("Time");
   const [window, setWindow] = useState<Span | null>(null);
-  const asked = useAnswer("flame", [by.toLowerCase(), window]);
+  const asked = useAnswer("flame", { by: by.toLowerCase() as Measure, window });
   const extent = useRef(1);
   if (!window && asked.value && !asked.stale) extent.current = asked.value.window[1];
   return (

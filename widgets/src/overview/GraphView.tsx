@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Graph } from "../link/answers";
 import { useAnswer, useView } from "../link/context";
+import type { Graph } from "../link/messages";
 import { Await } from "../parts/Await";
 import { kindClass } from "../parts/format";
 
@@ -74,7 +74,7 @@ function Drawing({ graph: { nodes, edges, bands, rows, start, stop } }: { graph:
 export function GraphView() {
   const { scene, step } = useView();
   return (
-    <Await asked={useAnswer("graph", [Math.floor(step / STRIDE)], String(scene.serial))}>
+    <Await asked={useAnswer("graph", { part: Math.floor(step / STRIDE) }, String(scene.serial))}>
       {(graph) => (
         <>
           <span class="legend">

@@ -1,18 +1,18 @@
 import { useState } from "preact/hooks";
-import type { Axis, Filter, Span } from "../link/answers";
 import { useAnswer, useView } from "../link/context";
+import type { Axis, Filter, Span } from "../link/messages";
 import { Await } from "../parts/Await";
 import { clock, seconds, whole } from "../parts/format";
 import { Tabs } from "../parts/Tabs";
 import { Legend } from "./Legend";
 import { Track } from "./Track";
 
-export function Lanes({ filter }: { filter: Filter }) {
+export function Lanes({ filter }: { filter: Filter | null }) {
   const { head, step } = useView();
   const [axis, setAxis] = useState<Axis>("steps");
   const [window, setWindow] = useState<Span | null>(null);
-  const asked = useAnswer("marks", [filter, axis, window]);
-  const selected = useAnswer("step", axis === "time" ? [step] : null).value;
+  const asked = useAnswer("marks", { filter, axis, window });
+  const selected = useAnswer("step", axis === "time" ? { index: step } : null).value;
   const time = (value: number, width: number) =>
     head.epoch != null && width > 10 ? clock(head.epoch + value) : seconds(value);
   return (

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
-import type { Mark, Marks, Span } from "../link/answers";
 import { useView } from "../link/context";
+import type { Mark, Marks, Span } from "../link/messages";
 import { kindClass, kindName } from "../parts/format";
 import { IconButton } from "../parts/Icon";
 

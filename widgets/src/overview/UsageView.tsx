@@ -1,5 +1,5 @@
-import type { Usage } from "../link/answers";
 import { useAnswer, useView } from "../link/context";
+import type { UsageReport } from "../link/messages";
 import { Await } from "../parts/Await";
 import { dollars, kindClass, seconds, whole } from "../parts/format";
 
@@ -35,7 +35,7 @@ function Plot({ title, points, format }: PlotProps) {
   );
 }
 
-function Totals({ names }: Pick<Usage, "names">) {
+function Totals({ names }: Pick<UsageReport, "names">) {
   const { select } = useView();
   return (
     <div class="totals">
@@ -50,10 +50,10 @@ function Totals({ names }: Pick<Usage, "names">) {
           </tr>
         </thead>
         <tbody>
-          {names.map(({ name, kind, calls, time, tokens, cost, top }, at) => (
+          {names.map(({ name, kind, calls, time, tokens, cost, slowest }, at) => (
             <tr key={at}>
               <td>
-                <button type="button" class="link" title="Go to the slowest" onClick={() => select(top)}>
+                <button type="button" class="link" title="Go to the slowest" onClick={() => select(slowest)}>
                   <i class={`swatch ${kindClass(kind)}`} /> {name}
                 </button>
               </td>
@@ -71,7 +71,7 @@ function Totals({ names }: Pick<Usage, "names">) {
 
 export function UsageView() {
   return (
-    <Await asked={useAnswer("usage", [])}>
+    <Await asked={useAnswer("usage", {})}>
       {({ calls, names }) => (
         <div class="usage">
           <div>

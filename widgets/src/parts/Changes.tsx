@@ -1,4 +1,7 @@
-import type { Change } from "../link/answers";
+import type { ShownChange } from "../link/messages";
+
+/** An edit that has been made is drawn like one that is drafted, but it has more kinds of target. */
+type Change = Omit<ShownChange, "target"> & { target?: string | null };
 
 function Values({ change }: { change: Change }) {
   if (change.words)

@@ -1,11 +1,11 @@
-import type { Row } from "../link/answers";
+import type { StepRow } from "../link/messages";
 import { kindClass, kindName, seconds } from "./format";
 
 export function Look({ look }: { look: string }) {
   return look === "live" || look === "imported" ? null : <span class={`look ${look}`}>{look}</span>;
 }
 
-export function RowLine({ row }: { row: Row }) {
+export function RowLine({ row }: { row: StepRow }) {
   const outcome = row.error ?? row.answered;
   const summary =
     row.kind === "llm_call" && outcome ? outcome : [row.asked, outcome].filter(Boolean).join(" → ");

@@ -1,4 +1,4 @@
-import type { Scene } from "../link/answers";
+import type { Scene } from "../link/messages";
 
 const KINDS = new Map([
   ["llm_call", "model"],

@@ -1,0 +1,751 @@
+// Generated from agentvcr_nb/views/messages.py by `python widgets/generate_types.py`. Do not edit.
+
+/** Each question by its name, with its answer. */
+export interface Questions {
+  rows: { question: AskRows; answer: StepPage };
+  prepare: { question: PrepareSearch; answer: number };
+  seek: { question: AskSeek; answer: number | null };
+  position: { question: AskPosition; answer: number };
+  at_time: { question: AskAtTime; answer: number };
+  step: { question: AskStep; answer: StepDetail };
+  earlier: { question: AskEarlier; answer: ShownMessage[] };
+  message: { question: AskMessage; answer: ShownMessage };
+  state: { question: AskState; answer: ShownState };
+  stack: { question: AskStack; answer: ShownFrame[] };
+  value: { question: AskValue; answer: ValueNode };
+  nodes: { question: AskNodes; answer: ValueNode[] };
+  text: { question: AskText; answer: string };
+  marks: { question: AskMarks; answer: Marks };
+  flame: { question: AskFlame; answer: Marks };
+  graph: { question: AskGraph; answer: Graph };
+  usage: { question: AskUsage; answer: UsageReport };
+  relatives: { question: AskRelatives; answer: Relative[] };
+  effects: { question: AskEffects; answer: Effects };
+  document: { question: AskDocument; answer: EditableText };
+  compare: { question: AskCompare; answer: RunComparison };
+  check: { question: CheckDrafts; answer: DraftReview };
+  runs: { question: AskRuns; answer: RunPage };
+  act: { question: Act; answer: null };
+  show: { question: Show; answer: null };
+  editor: { question: AskEditorCode; answer: string };
+}
+
+/**
+ * Forks the run, or lets it go on. The answer comes as soon as the action is accepted.
+ *
+ * `fork` and `resume` start at step `index`. `retry` goes on from where the run stopped. A blocked run
+ * takes `approve` and `give`, and a paused one `continue`, `step` and `abort`, if it is held at `index`.
+ */
+export interface Act {
+  type: "act";
+  action: ActionName;
+  index: number;
+  drafts: EditDraft[];
+  /** Permits an edit to add a key or change a type. */
+  force: boolean;
+}
+
+export type ActionName = "abort" | "approve" | "continue" | "fork" | "give" | "resume" | "retry" | "step";
+
+/** The reply to a request that was answered. */
+export interface AnswerReply {
+  ticket: string;
+  answer: unknown;
+}
+
+/** The first step that started within a second of a time, or else the last that had started by then. */
+export interface AskAtTime {
+  type: "at_time";
+  /** The time since the run's `epoch`. */
+  seconds: number;
+}
+
+/** One page of this run and another, side by side. */
+export interface AskCompare {
+  type: "compare";
+  /** The other run's id. */
+  other: string;
+  /** None begins the page at the first difference. */
+  start: number | null;
+}
+
+/** A step's state, input or output as JSON to edit, or the options of a fork. */
+export interface AskDocument {
+  type: "document";
+  index: number;
+  target: Target;
+  /** The part of the target to edit. Empty for all of it. */
+  path: string;
+}
+
+/** The messages of a model call from `start` up to `stop`. */
+export interface AskEarlier {
+  type: "earlier";
+  index: number;
+  start: number;
+  stop: number;
+}
+
+/** The script of the code editor, which is too large to be sent with every widget. */
+export interface AskEditorCode {
+  type: "editor";
+}
+
+/** The unsafe calls that really ran in this tree of forks. */
+export interface AskEffects {
+  type: "effects";
+}
+
+/** A bar for each step, under the step that it ran inside. */
+export interface AskFlame {
+  type: "flame";
+  by: Measure;
+  /** None for the whole run. */
+  window: Span | null;
+}
+
+/** One part of the call graph. Each part starts `charts.GRAPH_STRIDE` steps after the one before. */
+export interface AskGraph {
+  type: "graph";
+  part: number;
+}
+
+/** The steps that pass a filter, as bars in lanes. */
+export interface AskMarks {
+  type: "marks";
+  filter: Filter | null;
+  axis: Axis;
+  /** None for the whole run. */
+  window: Span | null;
+}
+
+/** One message of a model call in full. */
+export interface AskMessage {
+  type: "message";
+  index: number;
+  /** The message's position. The one after the last is the reply. */
+  at: number;
+}
+
+/** One page of the children of a part of a step's value, from the child at `start`. */
+export interface AskNodes {
+  type: "nodes";
+  index: number;
+  root: string;
+  trail: number[];
+  start: number;
+}
+
+/** How many of the steps that pass a filter come before a step. */
+export interface AskPosition {
+  type: "position";
+  filter: Filter | null;
+  index: number;
+}
+
+/** The runs in this tree of forks, the oldest first. */
+export interface AskRelatives {
+  type: "relatives";
+}
+
+/** One page of the steps that pass a filter. */
+export interface AskRows {
+  type: "rows";
+  filter: Filter | null;
+  page: number;
+}
+
+/** One page of a list of runs. It is not about any one run. */
+export interface AskRuns {
+  type: "runs";
+  /** A text that the run's id, name or status must hold. */
+  text: string;
+  start: number;
+}
+
+/** The match that lies `by` matches away from a step. None if there is no match in that direction. */
+export interface AskSeek {
+  type: "seek";
+  filter: Filter | null;
+  /** -1 is the place before the first step. */
+  index: number;
+  by: number;
+}
+
+/** The user's frames just before a step, the innermost first. */
+export interface AskStack {
+  type: "stack";
+  index: number;
+}
+
+/** The variables just before step `index`, and their changes between it and step `other`. */
+export interface AskState {
+  type: "state";
+  index: number;
+  other: number;
+}
+
+/** A step with the beginnings of its payloads. */
+export interface AskStep {
+  type: "step";
+  index: number;
+}
+
+/** The whole of a string, or the URL of an image, that is a part of a step's value. */
+export interface AskText {
+  type: "text";
+  index: number;
+  root: string;
+  trail: number[];
+}
+
+/** Where the run's time, tokens and money went. */
+export interface AskUsage {
+  type: "usage";
+}
+
+/** One of a step's values as a tree, with its first levels. */
+export interface AskValue {
+  type: "value";
+  index: number;
+  root: string;
+}
+
+export type Axis = "steps" | "time";
+
+/** The rows of the graph that belong to one run. */
+export interface Band {
+  run: string;
+  title: string;
+  /** Its title has this row, and its steps those that follow. */
+  row: number;
+  rows: number;
+  current: boolean;
+}
+
+/** What a fork with these drafts would change, or why it would be refused. Nothing runs. */
+export interface CheckDrafts {
+  type: "check";
+  index: number;
+  drafts: EditDraft[];
+  /** Permits an edit to add a key or change a type. */
+  force: boolean;
+}
+
+/** Why a draft is refused. */
+export interface DraftProblem {
+  /** With `path`, it names the draft. None if the drafts are refused as a whole. */
+  target: Target | null;
+  path: string;
+  text: string;
+}
+
+/** What a fork with some drafts would change, or why it would be refused. */
+export interface DraftReview {
+  changes: ShownChange[];
+  problems: DraftProblem[];
+  /** Python that makes the same fork. Empty if there are problems. */
+  code: string;
+}
+
+/** A line between two steps. */
+export interface Edge {
+  source: number;
+  /** Both ends are positions in `Graph.nodes`. */
+  target: number;
+  /** The target ran inside the source, got a value from it, or starts a branch that goes on from it. */
+  kind: "call" | "data" | "fork";
+  label: string;
+}
+
+/** What has been typed in the editor for one value. */
+export interface EditDraft {
+  target: Target;
+  /** The part of the target that was edited. Empty for all of it. */
+  path: string;
+  /** The JSON as it was typed, which need not be valid. */
+  text: string;
+}
+
+/** A value as JSON to edit. */
+export interface EditableText {
+  text: string;
+  /** The paths of the parts that are too large to be in the text. Each can be asked for alone. */
+  folded: string[];
+}
+
+/** The unsafe calls that really ran in a tree of forks. */
+export interface Effects {
+  total: number;
+  /** Those with the held call's name come first, since it may repeat them. Otherwise the newest do. */
+  calls: ShownEffect[];
+}
+
+/** The reply to a request that was malformed or that failed. */
+export interface ErrorReply {
+  /** Empty if the request had none. */
+  ticket: string;
+  error: string;
+}
+
+/** Picks some of a run's steps. */
+export interface Filter {
+  /** `kind:K`, `origin:O`, `agent:A`, `errors` or `effects`. Empty for all steps. */
+  only?: string;
+  /** A text that the step must hold, in any letter case. */
+  text?: string;
+  /** The text is only sought before this step, so that a search of a long run can show its progress. */
+  upto?: number | null;
+}
+
+/** The call graph of a stretch of steps, in a run and in its relatives. */
+export interface Graph {
+  nodes: GraphNode[];
+  edges: Edge[];
+  bands: Band[];
+  /** Each row's label, from the top. Empty for a title's. */
+  rows: string[];
+  start: number;
+  /** The steps from `start` up to `stop` are shown. */
+  stop: number;
+  /** How many runs of the tree are left out. */
+  hidden_runs: number;
+}
+
+/** A step in the call graph. */
+export interface GraphNode {
+  run: string;
+  /** The step's index, which is also its place from left to right. */
+  step: number;
+  row: number;
+  label: string;
+  kind: string;
+  served: boolean;
+  error: boolean;
+  edited: boolean;
+  /** The call at which the run is blocked or paused. It has not run, and may be no step of the run. */
+  held: boolean;
+}
+
+/** A row of `vcr.runs()`. */
+export interface ListedRun {
+  id: string;
+  name: string | null;
+  status: string;
+  parent: string | null;
+  forkedAt: number | null;
+  /** The number of steps. */
+  count: number;
+  started: number | null;
+  duration: number | null;
+}
+
+/** A bar that stands for a step, or for several that are too small to draw apart. */
+export type Mark = [
+  index: number,
+  lane: number,
+  start: number,
+  end: number,
+  kind: string,
+  look: "edited" | "held" | "imported" | "live" | "replayed" | "reused" | "running",
+  errors: number,
+  name: string,
+];
+
+/** The bars of the timeline or of the flame view. */
+export interface Marks {
+  /** The name of each lane. Those of the flame view are empty. */
+  lanes: string[];
+  /** The stretch of the axis that the marks cover. */
+  window: Span;
+  /** Whether a mark may stand for several steps. Marks that overlap then share a row. */
+  merged: boolean;
+  marks: Mark[];
+  /** For the timeline, whether the marks are placed by index or in seconds. */
+  axis?: Axis | null;
+  /** For the flame view, what the widths measure. */
+  unit?: "seconds" | "steps" | "tokens" | "usd" | null;
+}
+
+export type Measure = "cost" | "time" | "tokens";
+
+export type Mode = "editor" | "runs" | "timeline";
+
+/** What all calls of one model or tool have used. */
+export interface NameTotal {
+  kind: string;
+  name: string;
+  calls: number;
+  /** The time that they took, without that of the steps inside them. */
+  time: number;
+  tokens: number;
+  cost: number | null;
+  /** The index of the step that took the most of that time. */
+  slowest: number;
+}
+
+/** What an exported page has in place of a kernel. */
+export interface PageData {
+  scene: Scene;
+  rows: StepRow[];
+  /** What a search reads of each step. */
+  texts: string[];
+  lanes: string[];
+  /** Each step's position in `lanes`. */
+  laneOf: number[];
+  answers: ReadyAnswer[];
+}
+
+/** Reads payloads for a moment, and says how many steps can now be searched without delay. */
+export interface PrepareSearch {
+  type: "prepare";
+}
+
+/** An answer that is sent before its question is asked. */
+export type ReadyAnswer = [
+  question: AskRows | PrepareSearch | AskSeek | AskPosition | AskAtTime | AskStep | AskEarlier | AskMessage | AskState | AskStack | AskValue | AskNodes | AskText | AskMarks | AskFlame | AskGraph | AskUsage | AskRelatives | AskEffects | AskDocument,
+  answer: unknown,
+];
+
+/** A run in a tree of forks. */
+export interface Relative {
+  id: string;
+  name: string | null;
+  status: string;
+  parent: string | null;
+  forkedAt: number | null;
+  /** The number of steps. */
+  count: number;
+  /** Its latest edits. */
+  edits: ShownEdit[];
+}
+
+/** What a view sends over the widget's comm. */
+export interface Request {
+  /** The reply repeats it. Every view of a widget hears every reply, and finds its own by this. */
+  ticket: string;
+  /** The id of the run that the question is about. Empty if it is about none. */
+  run: string;
+  question: AskRows | PrepareSearch | AskSeek | AskPosition | AskAtTime | AskStep | AskEarlier | AskMessage | AskState | AskStack | AskValue | AskNodes | AskText | AskMarks | AskFlame | AskGraph | AskUsage | AskRelatives | AskEffects | AskDocument | AskCompare | CheckDrafts | AskRuns | Act | Show | AskEditorCode;
+}
+
+/** One page of two runs side by side. */
+export interface RunComparison {
+  /** The id of the older run, whose steps are the `a` of each pair. */
+  left: string;
+  /** The first step that differs. */
+  first: number | null;
+  /** The position of this page among the `total` pairs. */
+  start: number;
+  total: number;
+  saved: Savings;
+  pairs: StepPair[];
+}
+
+/** A run's totals, and how it ended. */
+export interface RunHeader {
+  id: string;
+  name: string | null;
+  status: "blocked" | "diverged" | "error" | "interrupted" | "ok" | "paused" | "running";
+  /** Rises whenever the run changes. An answer that was given under another version may be out of date. */
+  version: number;
+  /** The number of steps, with the held call if no step stands for it. */
+  count: number;
+  /** The number of steps without that call. */
+  recorded: number;
+  /** The step that a user wants to see first. */
+  focus: number;
+  parent: string | null;
+  forkedAt: number | null;
+  /** The moment at which the first step started. None if the run has no times. */
+  epoch: number | null;
+  /** The time from then until all steps had ended. */
+  span: number;
+  duration: number | null;
+  tokens: number;
+  /** The total of the steps that have a price. None if no step has one. */
+  cost: number | null;
+  /** The number of steps that used tokens and have no price. */
+  unpriced: number;
+  errors: number;
+  /** The kinds of step that occur in the run. `origins` and `agents` are alike. */
+  kinds: string[];
+  origins: ("edited" | "imported" | "live" | "replayed" | "reused")[];
+  agents: string[];
+  result: string | null;
+  error: string | null;
+  divergence: string | null;
+  warnings: string[];
+  edits: ShownEdit[];
+  held: ShownHold | null;
+}
+
+/** One page of the runs that match a search, the newest first. */
+export interface RunPage {
+  total: number;
+  rows: ListedRun[];
+}
+
+/** The model calls that a run was served from the tape, and so did not pay for. */
+export interface Savings {
+  calls: number;
+  tokens: number;
+  cost: number | null;
+}
+
+/** What the kernel pushes unasked. It is enough to draw the run while the kernel is too busy to answer. */
+export interface Scene {
+  /** Rises with each scene. */
+  serial: number;
+  /** The variable that holds the widget's own run. */
+  label: string;
+  /** The run in view. A list of runs has none until one is opened. */
+  head: RunHeader | null;
+  /** The widget's own run, while another is in view. */
+  home?: RunHeader | null;
+  answers?: ReadyAnswer[];
+  /** Whether a button's work is running. */
+  busy?: boolean;
+  /** Why that work failed, or why the view no longer follows the run. */
+  problem?: string | null;
+  /** Python that does what the buttons did to make the run in view. */
+  code?: string;
+  /** What the agent printed meanwhile. */
+  printed?: string | null;
+}
+
+/** Makes the run the one in view. A new scene follows. */
+export interface Show {
+  type: "show";
+  /** The step to select. None picks the one that matters most. */
+  index: number | null;
+}
+
+/** One difference between two values. */
+export interface ShownChange {
+  path: string;
+  /** `added`, `removed` or `changed`. */
+  change: string;
+  before: string;
+  after: string;
+  /** For two long texts, their difference word by word. */
+  words: (["added" | "removed" | "same", string])[] | null;
+  /** For a change that a draft would make, what the draft edits. */
+  target?: Target | null;
+}
+
+/** The two ends of a model call's conversation, and its reply. */
+export interface ShownConversation {
+  /** The number of messages, without the reply. */
+  total: number;
+  /** The step of the same agent's previous model call. */
+  base: number | null;
+  /** How many of the first messages that call had too. */
+  shared: number;
+  /** The positions of the messages that are new since that call. */
+  fresh: number[];
+  first: ShownMessage;
+  last: ShownMessage[];
+  reply: ShownMessage;
+}
+
+/** An edit that was made to a run. */
+export interface ShownEdit {
+  at: number;
+  /** The argument of `fork` that made it. */
+  kind: string;
+  path: string;
+  before: string;
+  after: string;
+}
+
+/** An unsafe call that really ran. */
+export interface ShownEffect {
+  run: string;
+  step: number;
+  call: string;
+  outcome: string;
+}
+
+/** One of the user's frames on the stack. */
+export interface ShownFrame {
+  function: string;
+  file: string;
+  line: number;
+  source: string;
+}
+
+/** The call at which a run is blocked or paused. */
+export interface ShownHold {
+  step: number;
+  kind: string;
+  /** The name, with the arguments unless it is a model call. */
+  call: string;
+  /** A keyword, such as `unsafe` or `cap`. */
+  reason: string;
+  /** The reason as a sentence. */
+  why: string;
+  /** The ways to go on from Python, one to a line. */
+  ways: string;
+}
+
+/** A message that a model saw or wrote. */
+export interface ShownMessage {
+  role: string;
+  content: string;
+  /** The name and the arguments of each tool call. */
+  calls: [string, string][];
+  /** URLs. An empty string stands for an image that has not been sent. */
+  images: string[];
+  /** Whether some of the content or of the calls was cut. */
+  more: boolean;
+}
+
+/** The variables just before a step, and how they differ from those before another. */
+export interface ShownState {
+  root: ValueNode;
+  /** The two steps, the earlier one first. */
+  between: [number, number];
+  /** The number of changes, of which `changes` has the first. */
+  changed: number;
+  changes: ShownChange[];
+}
+
+export type Span = [number, number];
+
+/** A step as the inspector shows it. It has either a `conversation`, or an `input` and an `output`. */
+export interface StepDetail {
+  index: number;
+  kind: string;
+  name: string;
+  look: "edited" | "held" | "imported" | "live" | "replayed" | "reused" | "running";
+  /** A preview of the input. */
+  asked: string;
+  /** A preview of the output. */
+  answered: string;
+  error: string | null;
+  /** The time since the run's `epoch`. */
+  start: number;
+  duration: number | null;
+  /** How many steps it lies inside, up to a limit. */
+  depth: number;
+  agent: string | null;
+  /** Whether it is an unsafe call that really ran. */
+  effect: boolean;
+  /** What blame or provenance says of it. */
+  tag: string | null;
+  traceback: string | null;
+  /** The moment at which it started. */
+  time: number | null;
+  /** For a stream, the time from the start to its first chunk. */
+  firstToken: number | null;
+  model: string | null;
+  usage: Usage;
+  cost: number | null;
+  lane: string;
+  parent: number | null;
+  conversation: ShownConversation | null;
+  input: ValueNode | null;
+  output: ValueNode | null;
+  /** Whether the root `data` holds anything but the traceback. */
+  hasData: boolean;
+}
+
+/** One page of the steps that pass a filter. */
+export interface StepPage {
+  page: number;
+  /** The number of steps on all pages. */
+  total: number;
+  rows: StepRow[];
+}
+
+/** A step of each of two runs, or a step of one that the other lacks. */
+export interface StepPair {
+  a: StepRow | null;
+  b: StepRow | null;
+  change: "added" | "changed" | "removed" | "same";
+  changes: ShownChange[];
+}
+
+/** A step as one line of a list. */
+export interface StepRow {
+  index: number;
+  kind: string;
+  name: string;
+  look: "edited" | "held" | "imported" | "live" | "replayed" | "reused" | "running";
+  /** A preview of the input. */
+  asked: string;
+  /** A preview of the output. */
+  answered: string;
+  error: string | null;
+  /** The time since the run's `epoch`. */
+  start: number;
+  duration: number | null;
+  /** How many steps it lies inside, up to a limit. */
+  depth: number;
+  agent: string | null;
+  /** Whether it is an unsafe call that really ran. */
+  effect: boolean;
+  /** What blame or provenance says of it. */
+  tag: string | null;
+}
+
+export type Target = "input" | "options" | "output" | "state";
+
+/** The traits that every widget keeps in step with its views. */
+export interface Traits {
+  _mode: Mode;
+  /** The `Scene` as text: a saved notebook would give each number of a list an indented line of its own. */
+  _scene_json: string;
+  /** The selected step. It is the only trait that a view sets. */
+  step: number;
+}
+
+/** Token counts. None means that the provider did not say. */
+export interface Usage {
+  /** Includes the tokens read from and written to the cache. */
+  input_tokens: number | null;
+  /** Includes the reasoning tokens. */
+  output_tokens: number | null;
+  cached_tokens: number | null;
+  cache_write_tokens: number | null;
+  reasoning_tokens: number | null;
+}
+
+/** A step that used tokens or money, or several such steps in a row. */
+export type UsagePoint = [
+  index: number,
+  /** The input tokens of the largest call. */
+  context: number,
+  /** The cost of the run so far. */
+  spent: number,
+];
+
+/** Where a run's time, tokens and money went. */
+export interface UsageReport {
+  calls: UsagePoint[];
+  /** The dearest come first. */
+  names: NameTotal[];
+}
+
+/** A recorded value, or a part of one, as a node of a tree. */
+export interface ValueNode {
+  /** Its name or key in the value that holds it. */
+  key: string;
+  /** The way to it from the root, as `fork` takes it. */
+  path: string;
+  type: string;
+  /** A string itself, an image's URL, or a preview of any other value. Empty for an image not yet sent. */
+  text: string;
+  /** The full length of a string. No other value has one. */
+  length?: number | null;
+  /** Whether the string is longer than `text`. */
+  more?: boolean;
+  image?: boolean;
+  /** The number of its children. */
+  size?: number;
+  /** The first of them, if they are sent before they are asked for. */
+  children?: ValueNode[] | null;
+  /** Whether it is a function, module or client that holds no state to look at. */
+  idle?: boolean;
+}
