@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec import inspect as types
 
+from agentvcr_nb.api import charts, family, lanes, run_list, search, values
 from agentvcr_nb.api.questions import Question
 from agentvcr_nb.views.messages import AnswerReply, ErrorReply, PageData, Request, Traits, WidgetQuestion
 
@@ -20,6 +21,15 @@ TARGET = Path(__file__).parent / "src" / "link" / "messages.ts"
 _NOTICE = (
     "// Generated from agentvcr_nb/views/messages.py by `python widgets/generate_types.py`. Do not edit."
 )
+_SIZES = {
+    "STEPS_PER_PAGE": search.PAGE,
+    "CHILDREN_PER_PAGE": values.PAGE,
+    "PAIRS_PER_PAGE": family.PAGE,
+    "RUNS_PER_PAGE": run_list.PAGE,
+    "GRAPH_STRIDE": charts.GRAPH_STRIDE,
+    "MOST_MARKS": lanes.MOST_MARKS,
+}
+"""The numbers that the kernel and a view must agree on."""
 _SIMPLE = {
     types.AnyType: "unknown",
     types.NoneType: "null",
@@ -46,7 +56,8 @@ def typescript() -> str:
         lines.append(f"  {tag}: {{ question: {question.__name__}; answer: {answer} }};")
     questions = "\n".join([*lines, "}"])
     declarations = [module.declarations[name] for name in sorted(module.declarations)]
-    return "\n\n".join([_NOTICE, questions, *declarations]) + "\n"
+    sizes = "\n".join(f"export const {name} = {size};" for name, size in _SIZES.items())
+    return "\n\n".join([_NOTICE, sizes, questions, *declarations]) + "\n"
 
 
 class _Module:

@@ -13,7 +13,7 @@ from .run_view import RunView
 from .values import LONGEST
 from .wire import cut
 
-PAGE = 12
+_LAST_MESSAGES = 12
 _SHOWN = 1500
 _MOST_CALLS = 8
 
@@ -55,7 +55,9 @@ def conversation(view: RunView, step: Step) -> ShownConversation | None:
     if not messages:
         return None
     base = _previous_call(view, step)
-    start = shared if view.whole else max(len(messages) - PAGE, 0)
+    start = max(len(messages) - _LAST_MESSAGES, 0)
+    if view.whole:
+        start = shared  # a page finds the shared messages in the earlier calls
     return ShownConversation(
         total=len(messages),
         base=base.index if base else None,

@@ -11,7 +11,7 @@ from .inspector import shown_change
 from .run_view import RunView
 from .search import row
 
-_PAGE = 20
+PAGE = 20
 _MOST_RUNS = 200
 _MOST_EFFECTS = 50
 _MOST_CHANGES = 8
@@ -37,7 +37,8 @@ def relatives(view: RunView) -> list[Relative]:
 
 def effects(view: RunView) -> Effects:
     ran = [(run.id, step) for run in view.run.tree() for step in run if step.effect][::-1]
-    if held := view.held:
+    held = view.held
+    if held:
         ran.sort(key=lambda found: found[1].name != held.name)
     calls = [
         ShownEffect(run=run, step=step.index, call=call_line(step.name, step.input), outcome=_outcome(step))
@@ -55,7 +56,10 @@ def _outcome(step: Step) -> str:
 
 
 def compare(view: RunView, other: RunView, start: int | None) -> RunComparison:
-    a, b = (view, other) if _is_older(view.run, other.run) else (other, view)
+    if _is_older(view.run, other.run):
+        a, b = view, other
+    else:
+        a, b = other, view
     key = other.run.id, other.version
     if view.memo.diff is None or view.memo.diff[0] != key:
         view.memo.diff = key, Diff(a.run, b.run)
@@ -68,7 +72,7 @@ def compare(view: RunView, other: RunView, start: int | None) -> RunComparison:
         start=start,
         total=len(diff.rows),
         saved=Savings(calls=diff.saved.calls, tokens=diff.saved.tokens, cost=diff.saved.cost_usd),
-        pairs=[_pair(diff, at, a, b) for at in range(start, min(start + _PAGE, len(diff.rows)))],
+        pairs=[_pair(diff, at, a, b) for at in range(start, min(start + PAGE, len(diff.rows)))],
     )
 
 

@@ -96,7 +96,9 @@ def root_of(view: RunView, index: int, root: Root) -> object:
     found = view.state_at(index)
     if root.startswith("frame:"):
         return found.frames[int(root.removeprefix("frame:"))].locals
-    return found.env if root == "env" else dict(found)
+    if root == "env":
+        return found.env
+    return dict(found)
 
 
 def value(view: RunView, index: int, root: Root) -> ValueNode:
@@ -110,6 +112,7 @@ def nodes(view: RunView, index: int, root: Root, trail: Trail, start: int) -> li
 
 def text(view: RunView, index: int, root: Root, trail: Trail) -> str:
     found, _ = descend(root_of(view, index, root), trail)
-    if image := image_url(found):
+    image = image_url(found)
+    if image:
         return image
     return cut(found, LONGEST) if type(found) is str else brief(found)

@@ -9,7 +9,7 @@ from .run_view import RunView
 from .search import matches
 
 _MOST_LANES = 8
-_MOST_MARKS = 600
+MOST_MARKS = 600
 _MOST_NAMED = 150
 """With more marks than this, none is wide enough for its name."""
 _KINDS = {"llm_call": "model", "tool_call": "tools", "memory_call": "memory", "http_call": "http"}
@@ -43,7 +43,7 @@ def marks(view: RunView, filter: Filter | None, axis: Axis, window: Span | None)
         starts, ends = range(count), range(1, count + 1)
     low, high = window or (0, max(ends, default=0) or 1)
     seen = [i for i in matches(view, filter) if starts[i] <= high and ends[i] >= low]
-    merged = len(seen) > _MOST_MARKS
+    merged = len(seen) > MOST_MARKS
     if merged:
         spans = _merged_spans(view, seen, starts, ends, (low, high))
     else:
@@ -75,7 +75,7 @@ def _merged_spans(
     """
     names, lane_of = lanes(view)
     steps, (low, high) = view.steps, window
-    width = (high - low) / (_MOST_MARKS // max(len(names), 2))
+    width = (high - low) / (MOST_MARKS // max(len(names), 2))
     chosen: dict[tuple[int, int], int] = {}
     reach: dict[tuple[int, int], float] = {}
     for i in seen:

@@ -33,6 +33,7 @@ class OpenRuns:
         self._recipes = {} if home is None else {readable(home).id: Recipe(label)}
 
     def answer(self, run: str, question: RunQuestion) -> object:
+        """Answers a question about the run with this id. The question's class names the answer's type."""
         view = self.view(run)
         match question:
             case AskCompare(other, start):
@@ -55,10 +56,8 @@ class OpenRuns:
 
     def view(self, run: str) -> RunView:
         """The view of the run with this id, brought up to date."""
-        for view in (self.current, self.home, self._recent.get(run)):
-            if view is not None and view.run.id == run:
-                break
-        else:
+        view = self._open_view(run)
+        if view is None:
             view = RunView(self._load(run))
         self._recent[run] = view
         self._recent.move_to_end(run)
@@ -66,6 +65,12 @@ class OpenRuns:
             self._recent.popitem(last=False)
         view.refresh()
         return view
+
+    def _open_view(self, run: str) -> RunView | None:
+        for view in (self.current, self.home):
+            if view is not None and view.run.id == run:
+                return view
+        return self._recent.get(run)
 
     def recipe(self, run: str) -> Recipe:
         return self._recipes.get(run) or Recipe(f"vcr.load({run!r})")

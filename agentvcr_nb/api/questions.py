@@ -207,7 +207,7 @@ class AskFlame(Reading[Marks], tag="flame"):
 
 
 class AskGraph(Reading[Graph], tag="graph"):
-    """One part of the call graph. Each part starts `charts.GRAPH_STRIDE` steps after the one before."""
+    """One part of the call graph. Each part starts `GRAPH_STRIDE` steps after the one before."""
 
     part: Index
 

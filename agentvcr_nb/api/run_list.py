@@ -6,7 +6,7 @@ from ..state.previews import clip
 from .answers import ListedRun, RunPage
 from .questions import AskRuns
 
-_PAGE = 10
+PAGE = 10
 
 
 class RunList:
@@ -32,6 +32,6 @@ class RunList:
                 started=row["started"] and row["started"].timestamp(),
                 duration=row["duration_s"],
             )
-            for row in found[question.start : question.start + _PAGE]
+            for row in found[question.start : question.start + PAGE]
         ]
         return RunPage(total=len(found), rows=rows)

@@ -80,7 +80,9 @@ class RunView:
 
     def trace_of(self, relative: ReadableRun) -> RunHolder | ReadableRun:
         """Another run as the same kind of object that the user holds for this one."""
-        return self.trace._holding(relative) if isinstance(self.trace, RunHolder) else relative
+        if isinstance(self.trace, RunHolder):
+            return self.trace._holding(relative)
+        return relative
 
     def refresh(self) -> None:
         if not self.may_change:
@@ -169,7 +171,8 @@ class RunView:
     def focus(self) -> int:
         """The step that a user wants to see first."""
         run, last = self.run, max(len(self.steps) - 1, 0)
-        if stop := self.held or run.divergence:
+        stop = self.held or run.divergence
+        if stop:
             return max(0, min(stop.step, last))
         if self.status in ("error", "interrupted"):
             return next((step.index for step in reversed(self.steps) if step.error), last)

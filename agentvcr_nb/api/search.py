@@ -95,13 +95,19 @@ def text_of(view: RunView, index: int) -> str:
     if index not in view.texts:
         step = view.steps[index]
         try:
-            messages, _, fresh = sent_messages(view, step)
-            said = [[messages[at]["content"], messages[at].get("tool_calls")] for at in fresh]
-            payloads = [said, step.text, step.tool_calls] if messages else [step.input, step.output]
+            payloads = _payloads(view, step)
         except VCRError:
             payloads = list(step.preview)
         view.texts[index] = vault.mask(_words([step.name, step.model, step.error, payloads])).lower()
     return view.texts[index]
+
+
+def _payloads(view: RunView, step: Step) -> list[object]:
+    messages, _, fresh = sent_messages(view, step)
+    if not messages:
+        return [step.input, step.output]
+    said = [[messages[at]["content"], messages[at].get("tool_calls")] for at in fresh]
+    return [said, step.text, step.tool_calls]
 
 
 def _words(value: object) -> str:
@@ -112,7 +118,8 @@ def _words(value: object) -> str:
         value = todo.pop()
         if value is None or id(value) in seen:
             continue
-        if parts := children(value):
+        parts = children(value)
+        if parts:
             seen[id(value)] = value
             todo += [held for _, held in parts]
             if type(value) is not list:
@@ -126,9 +133,13 @@ def seek(view: RunView, filter: Filter | None, index: int, by: int) -> int | Non
     found = matches(view, filter)
     if by > 0:
         at = bisect_right(found, index)
-        return found[min(at + by - 1, len(found) - 1)] if at < len(found) else None
+        if at == len(found):
+            return None
+        return found[min(at + by - 1, len(found) - 1)]
     at = bisect_left(found, index)
-    return found[max(at + by, 0)] if at else None
+    if at == 0:
+        return None
+    return found[max(at + by, 0)]
 
 
 def position(view: RunView, filter: Filter | None, index: int) -> int:

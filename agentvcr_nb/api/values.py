@@ -78,7 +78,8 @@ class TreeBuilder:
 
     def _node(self, key: Key, value: object, path: str, depth: int) -> ValueNode:
         node = ValueNode(key=clip(label(key)), path=path[:2000], type=type_label(value), text="")
-        if image := image_url(value):
+        image = image_url(value)
+        if image:
             node.image = True
             if self._whole:
                 node.text = image

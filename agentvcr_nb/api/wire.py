@@ -27,13 +27,13 @@ def _builtin_scalar(value: object) -> object:
     """An answer that was read from a DataFrame may hold numpy's scalars, which msgspec does not know."""
     if isinstance(value, str):
         return str.__str__(value)
-    if item := getattr(value, "item", None):
-        return item()
+    if hasattr(value, "item"):
+        return value.item()
     raise TypeError(f"A {type(value).__name__} cannot be sent.")
 
 
 def cut(text: str, width: int) -> str:
-    """Masks before it cuts, since half a secret is no longer recognised. Keeps the line breaks."""
+    """Masks a text and then shortens it, since half a secret would not be recognised. Line breaks stay."""
     text = vault.mask(text[: width + 4000])
     return text if len(text) <= width else text[: width - 1] + "…"
 

@@ -22,11 +22,15 @@ _scheduled: set[Future[None]] = set()
 
 
 def _kernel() -> object:
+    """The Jupyter kernel, or None outside one."""
     ipython = sys.modules.get("IPython")
-    return getattr(ipython and ipython.get_ipython(), "kernel", None)
+    if ipython is None:
+        return None
+    return getattr(ipython.get_ipython(), "kernel", None)
 
 
 def schedule(work: Coroutine[object, object, None]) -> None:
+    """Starts the work on the kernel's loop, or else on the running one. With neither, runs it at once."""
     loop = getattr(getattr(_kernel(), "io_loop", None), "asyncio_loop", None)
     if loop is None:
         try:

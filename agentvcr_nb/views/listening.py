@@ -18,7 +18,8 @@ def listen(widget: AnyWidget, hear: Callable[[object], None], is_urgent: Callabl
     heard_early: set[str] = set()
 
     def in_turn(_widget: object, message: object, _buffers: object) -> None:
-        if (ticket := ticket_of(message)) in heard_early:
+        ticket = ticket_of(message)
+        if ticket in heard_early:
             heard_early.remove(ticket)
         else:
             hear(message)

@@ -14,7 +14,7 @@ _SHARE = 20
 
 
 def start_thread(work: Callable[..., None], *args: object) -> None:
-    """It makes no `threading.Thread`, because a run takes each one that starts during it for the agent's."""
+    """Starts a bare thread, because a run takes each new `threading.Thread` for one of the agent's."""
     _thread.start_new_thread(lambda: contextvars.Context().run(work, *args), ())
 
 

@@ -42,7 +42,9 @@ def _cell(content: str, cells: int) -> str:
 def _seconds(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s"
 
 
 def _headline(run: ReadableRun) -> str:
@@ -78,10 +80,14 @@ def _notes(run: ReadableRun) -> list[str]:
         for edit in run.edits[:_LAST]
     ]
     notes += [f"Warning: {warning}" for warning in run.warnings[:_LAST]]
-    if stop := run.blocked or run.divergence:
-        notes.append(str(stop))
+    if run.blocked:
+        notes.append(str(run.blocked))
+    elif run.divergence:
+        notes.append(str(run.divergence))
     elif run.error:
         notes.append(f"Error: {run.error}")
-    elif run.status == "ok" and (result := run.result) is not None:
-        notes.append(f"Result: {brief(result, 200)}")
+    elif run.status == "ok":
+        result = run.result
+        if result is not None:
+            notes.append(f"Result: {brief(result, 200)}")
     return [note[:2000] for note in notes]

@@ -4,7 +4,7 @@ import asyncio
 import json
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import anywidget
 import traitlets
@@ -24,7 +24,7 @@ from .listening import listen
 from .live import Follower
 from .messages import AnswerReply, AskEditorCode, ErrorReply, Request, Scene, Show, read_request, ticket_of
 
-MimeBundle = tuple[dict[str, Any], dict[str, Any]]
+MimeBundle = tuple[dict[str, object], dict[str, object]]
 """What IPython displays: the data by MIME type, and its metadata."""
 
 
@@ -92,7 +92,8 @@ class RunWidget(anywidget.AnyWidget):
         return step + count if step < 0 else step
 
     def close(self) -> None:
-        if unwatch := getattr(self, "_unwatch", None):
+        unwatch = getattr(self, "_unwatch", None)  # a widget whose `__init__` failed is closed too
+        if unwatch:
             unwatch()
         super().close()
 
@@ -147,7 +148,10 @@ class RunWidget(anywidget.AnyWidget):
                 if view.may_change:
                     self._unwatch = view.run.watch(self._follower.wake)
                     self._follower.wake()
-            self._publish(view.focus() if view and step is None else step)
+            if view is not None and step is None:
+                self._publish(view.focus())
+            else:
+                self._publish(step)
             self._step_was_chosen = step is not None
 
     def _publish(self, step: int | None = None) -> None:
@@ -200,8 +204,10 @@ class RunWidget(anywidget.AnyWidget):
         work, shown = self._work, self._runs.current
         if work is None or shown is None or shown.run is not work.source or work.source.status == "running":
             return
-        if branch := next((run for run in work.source.tree() if run.id not in work.known_runs), None):
-            self._show(RunView(shown.trace_of(branch)))
+        for run in work.source.tree():
+            if run.id not in work.known_runs:
+                self._show(RunView(shown.trace_of(run)))
+                return
 
     def _catch_up(self) -> bool:
         shown = self._runs.current

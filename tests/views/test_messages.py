@@ -5,6 +5,7 @@ import msgspec
 import pytest
 
 from agentvcr_nb.api import questions
+from agentvcr_nb.api.open_runs import OpenRuns
 from agentvcr_nb.views.messages import Traits
 from agentvcr_nb.views.timeline import Timeline
 from tests.analysis.scripted import refund
@@ -55,6 +56,12 @@ def test_a_message_with_no_ticket_gets_an_error_and_the_widget_goes_on(message):
     view = View(Timeline(refund()))
     assert "malformed" in view.send(message)["error"]
     assert view.ask("step", 1)["name"] == "lookup_order"
+
+
+def test_a_question_is_answered_without_a_widget():
+    run = refund()
+    question = msgspec.convert({"type": "step", "index": 1}, questions.RunQuestion)
+    assert OpenRuns(run, "trace").answer(run.id, question).name == "lookup_order"
 
 
 def test_the_charts_and_the_parts_of_a_value_are_answered():

@@ -1,10 +1,9 @@
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useAnswer, useView } from "./link/context";
-import type { Filter } from "./link/messages";
+import { type Filter, STEPS_PER_PAGE } from "./link/messages";
 import { counted } from "./parts/format";
 import { RowLine } from "./parts/RowLine";
 
-const PAGE = 40;
 const HEIGHT = 42;
 const IN_VIEW = 20;
 
@@ -14,7 +13,7 @@ export function StepList({ filter, searching }: { filter: Filter | null; searchi
   const id = useId();
   const box = useRef<HTMLDivElement>(null);
   const [top, setTop] = useState(Math.max(step - IN_VIEW / 2, 0));
-  const [first, second] = [Math.floor(top / PAGE), Math.floor((top + IN_VIEW) / PAGE)];
+  const [first, second] = [Math.floor(top / STEPS_PER_PAGE), Math.floor((top + IN_VIEW) / STEPS_PER_PAGE)];
   const upper = useAnswer("rows", { filter, page: first });
   const lower = useAnswer("rows", second > first ? { filter, page: second } : null);
   const placed = useAnswer("position", filter ? { filter, index: step } : null);
@@ -61,16 +60,16 @@ export function StepList({ filter, searching }: { filter: Filter | null; searchi
           {pages.flatMap((page) =>
             page?.rows.map(
               (row, at) =>
-                isNear(page.page * PAGE + at) && (
+                isNear(page.page * STEPS_PER_PAGE + at) && (
                   // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the list holds the focus and takes the keys
                   <div
                     key={row.index}
                     id={`${id}-${row.index}`}
                     role="option"
                     aria-selected={row.index === step}
-                    aria-posinset={page.page * PAGE + at + 1}
+                    aria-posinset={page.page * STEPS_PER_PAGE + at + 1}
                     aria-setsize={total}
-                    style={{ top: `${(page.page * PAGE + at) * HEIGHT}px`, height: `${HEIGHT}px` }}
+                    style={{ top: `${(page.page * STEPS_PER_PAGE + at) * HEIGHT}px`, height: `${HEIGHT}px` }}
                     onClick={() => select(row.index)}
                   >
                     <RowLine row={row} />

@@ -131,7 +131,8 @@ def differences(
         return
     found = named(value)
     if type(shown) is dict and type(typed) is dict and (shown.keys() <= typed.keys() or not path):
-        if removed := [name for name in shown if name not in typed]:
+        removed = [name for name in shown if name not in typed]
+        if removed:
             raise EditError(f"{removed[0]!r} cannot be removed. Put it back, or set it to null.")
         for name, new in typed.items():
             if name in shown:
@@ -194,7 +195,10 @@ def _from_array(
     objects = [held for _, held in old if type(held) not in (*_ATOMS, dict, list)]
     items = []
     for at, new in enumerate(typed):
-        key, held = old[pictures.index(new)] if new in pictures else (Item(at), None)
+        if new in pictures:
+            key, held = old[pictures.index(new)]
+        else:
+            key, held = Item(at), None
         if held is None and any(_has_same_names(other, new) for other in objects):
             raise EditError(f"{where} holds objects. Change their values or their order, not both at once.")
         items.append(rebuild(held, new, (*path, key), code_at))

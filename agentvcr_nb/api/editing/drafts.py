@@ -20,6 +20,7 @@ from . import documents
 from .documents import CodeAt
 
 _LONGEST = 20_000
+_MOST_CHANGES = 50
 _OPTIONS: dict[str, object] = {
     **{"model": None, "system": None, "params": {}, "seed": None},
     **{"stubs": {}, "allow": [], "rerun": [], "max_calls": None, "max_cost": None},
@@ -57,10 +58,11 @@ class DraftedFork:
 
     def show(self, target: Target, path: str, before: object, after: object) -> None:
         """Adds to the diff that the user reviews."""
-        found = (
-            [Change(path, "added", None, after)] if before is MISSING else differences(before, after, path)
-        )
-        self.changes += [inspector.shown_change(each, target) for each in islice(found, 50)]
+        if before is MISSING:
+            found = [Change(path, "added", None, after)]
+        else:
+            found = list(islice(differences(before, after, path), _MOST_CHANGES))
+        self.changes += [inspector.shown_change(each, target) for each in found]
 
     def arguments(self) -> list[str]:
         return [f"{name}={code}" for name, code in self.code.items()]
@@ -141,8 +143,7 @@ def _add(fork: DraftedFork, view: RunView, index: int, draft: EditDraft, label: 
     value, shown, _ = _subject(view, index, target, draft.path)
     if target == "options":
         return _add_options(fork, typed)
-    root = f"{label}.state_at({index})" if target == "state" else f"{label}[{index}].{target}"
-    code_at = partial(_code_at, root)
+    code_at = partial(_code_at, _code_of_target(label, index, target))
     if target == "output":
         return _add_output(fork, value, shown, typed, code_at)
     start = paths.in_mapping(paths.parse(draft.path)) if draft.path else ()
@@ -177,6 +178,12 @@ def _add_options(fork: DraftedFork, typed: object) -> None:
         if not same(value, _OPTIONS[name]):
             fork.set(name, value)
             fork.show("options", name, MISSING, value)
+
+
+def _code_of_target(label: str, index: int, target: Target) -> str:
+    if target == "state":
+        return f"{label}.state_at({index})"
+    return f"{label}[{index}].{target}"
 
 
 def _code_at(root: str, path: Path) -> str:

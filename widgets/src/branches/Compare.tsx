@@ -1,12 +1,10 @@
 import { useState } from "preact/hooks";
 import { useAnswer, useView } from "../link/context";
-import type { Relative, RunComparison } from "../link/messages";
+import { PAIRS_PER_PAGE, type Relative, type RunComparison } from "../link/messages";
 import { Await } from "../parts/Await";
 import { Changes } from "../parts/Changes";
 import { counted, dollars, runName } from "../parts/format";
 import { RowLine } from "../parts/RowLine";
-
-const PAGE = 20;
 
 function verdict({ first, saved }: RunComparison): string {
   const parted = first == null ? "The two runs do not differ." : `They part at step ${first}.`;
@@ -41,7 +39,11 @@ export function Compare({ other, open }: Props) {
               ))}
             </div>
             {found.start > 0 && (
-              <button type="button" class="link" onClick={() => setStart(Math.max(found.start - PAGE, 0))}>
+              <button
+                type="button"
+                class="link"
+                onClick={() => setStart(Math.max(found.start - PAIRS_PER_PAGE, 0))}
+              >
                 {counted(found.start, "earlier step")}
               </button>
             )}
@@ -62,7 +64,7 @@ export function Compare({ other, open }: Props) {
               </div>
             ))}
             {later > 0 && (
-              <button type="button" class="link" onClick={() => setStart(found.start + PAGE)}>
+              <button type="button" class="link" onClick={() => setStart(found.start + PAIRS_PER_PAGE)}>
                 {counted(later, "later step")}
               </button>
             )}

@@ -1,11 +1,11 @@
 import { useState } from "preact/hooks";
 import { useAnswer, useView } from "../link/context";
+import { RUNS_PER_PAGE } from "../link/messages";
 import { Await } from "../parts/Await";
 import { counted, runName, seconds, shortId, whole } from "../parts/format";
 import { IconButton } from "../parts/Icon";
 import { Compare } from "./Compare";
 
-const PAGE = 10;
 const COLUMNS = ["Run", "Status", "Started", "Forked from", "Steps", "Took", ""];
 
 /** The rows of `vcr.runs()`. One opens in a timeline below, and any other can be compared with it. */
@@ -33,20 +33,20 @@ export function Runs() {
           }}
         />
         <span class="facts">
-          {total > PAGE && `${start + 1} to ${Math.min(start + PAGE, total)} of `}
+          {total > RUNS_PER_PAGE && `${start + 1} to ${Math.min(start + RUNS_PER_PAGE, total)} of `}
           {counted(total, "run")}
         </span>
         <IconButton
           icon="back"
           label="Previous page"
           disabled={!start}
-          onClick={() => setStart(start - PAGE)}
+          onClick={() => setStart(start - RUNS_PER_PAGE)}
         />
         <IconButton
           icon="next"
           label="Next page"
-          disabled={start + PAGE >= total}
-          onClick={() => setStart(start + PAGE)}
+          disabled={start + RUNS_PER_PAGE >= total}
+          onClick={() => setStart(start + RUNS_PER_PAGE)}
         />
       </header>
       <Await asked={asked}>

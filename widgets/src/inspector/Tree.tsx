@@ -1,13 +1,11 @@
 import { useState } from "preact/hooks";
 import { useDrafts } from "../editing/drafts";
 import { useAnswer, useView } from "../link/context";
-import type { ShownChange, ValueNode } from "../link/messages";
+import { CHILDREN_PER_PAGE, type ShownChange, type ValueNode } from "../link/messages";
 import { Await } from "../parts/Await";
 import { counted, whole } from "../parts/format";
 import { Icon, IconButton } from "../parts/Icon";
 import { Picture } from "../parts/Picture";
-
-const PAGE = 50;
 
 interface Place {
   index: number;
@@ -83,7 +81,8 @@ function Branch(props: Props) {
 
 function Page({ start, ...props }: Props & { start: number }) {
   const { index, root, trail, node } = props;
-  const sent = start < (node.children?.length ?? 0) ? node.children?.slice(start, start + PAGE) : undefined;
+  const sent =
+    start < (node.children?.length ?? 0) ? node.children?.slice(start, start + CHILDREN_PER_PAGE) : undefined;
   const asked = useAnswer("nodes", sent ? null : { index, root, trail, start });
   const [idleShown, showIdle] = useState(false);
   if (asked.error) return <li class="dim">{asked.error}</li>;
@@ -111,19 +110,22 @@ function Page({ start, ...props }: Props & { start: number }) {
 function Children(props: Props) {
   const size = props.node.size ?? 0;
   const [starts, setStarts] = useState([0]);
-  const last = Math.floor((size - 1) / PAGE) * PAGE;
+  const last = Math.floor((size - 1) / CHILDREN_PER_PAGE) * CHILDREN_PER_PAGE;
   const shown = starts.filter((start) => start < size).toSorted((a, b) => a - b);
   const offer = (start: number) =>
     start < size &&
     !shown.includes(start) && (
       <button type="button" class="link" onClick={() => setStarts([...shown, start])}>
-        {whole(start)} to {whole(Math.min(start + PAGE, size) - 1)}
+        {whole(start)} to {whole(Math.min(start + CHILDREN_PER_PAGE, size) - 1)}
       </button>
     );
   return (
     <ul>
       {shown.map((start, at) => {
-        const [next, end] = [start + PAGE, (shown[at + 1] ?? last + PAGE) - PAGE];
+        const [next, end] = [
+          start + CHILDREN_PER_PAGE,
+          (shown[at + 1] ?? last + CHILDREN_PER_PAGE) - CHILDREN_PER_PAGE,
+        ];
         return [
           <Page {...props} key={start} start={start} />,
           next <= end && (

@@ -1,20 +1,19 @@
 // Answers from data in the page. What depends on a filter or a zoom is worked out here, as
 // search.py and lanes.py do it in a kernel; all else was answered when the page was written.
 import { type Answer, type Args, type QuestionName, question, questionKey, type Transport } from "./client";
-import type {
-  Axis,
-  Filter,
-  Mark,
-  Marks,
-  PageData,
-  ShownConversation,
-  ShownMessage,
-  Span,
-  StepRow,
+import {
+  type Axis,
+  type Filter,
+  type Mark,
+  type Marks,
+  MOST_MARKS,
+  type PageData,
+  type ShownConversation,
+  type ShownMessage,
+  type Span,
+  STEPS_PER_PAGE,
+  type StepRow,
 } from "./messages";
-
-const PAGE = 40;
-const MOST_MARKS = 600;
 
 /** Undoes page.py's pooling: each entry is a value, whose parts are the numbers of earlier entries. */
 export function unpool(entries: unknown[]): PageData {
@@ -70,7 +69,11 @@ export function embedded({ rows, texts, lanes, laneOf, answers }: PageData): Tra
     prepare: () => rows.length,
     rows({ filter, page }) {
       const found = matches(filter);
-      return { page, total: found.length, rows: found.slice(page * PAGE, (page + 1) * PAGE) };
+      return {
+        page,
+        total: found.length,
+        rows: found.slice(page * STEPS_PER_PAGE, (page + 1) * STEPS_PER_PAGE),
+      };
     },
     position: ({ filter, index }) => matches(filter).filter((row) => row.index < index).length,
     seek({ filter, index, by }) {

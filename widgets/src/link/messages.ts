@@ -1,5 +1,12 @@
 // Generated from agentvcr_nb/views/messages.py by `python widgets/generate_types.py`. Do not edit.
 
+export const STEPS_PER_PAGE = 40;
+export const CHILDREN_PER_PAGE = 50;
+export const PAIRS_PER_PAGE = 20;
+export const RUNS_PER_PAGE = 10;
+export const GRAPH_STRIDE = 30;
+export const MOST_MARKS = 600;
+
 /** Each question by its name, with its answer. */
 export interface Questions {
   rows: { question: AskRows; answer: StepPage };
@@ -104,7 +111,7 @@ export interface AskFlame {
   window: Span | null;
 }
 
-/** One part of the call graph. Each part starts `charts.GRAPH_STRIDE` steps after the one before. */
+/** One part of the call graph. Each part starts `GRAPH_STRIDE` steps after the one before. */
 export interface AskGraph {
   type: "graph";
   part: number;

@@ -1,10 +1,9 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { useAnswer, useView } from "../link/context";
-import type { Graph } from "../link/messages";
+import { GRAPH_STRIDE, type Graph } from "../link/messages";
 import { Await } from "../parts/Await";
 import { kindClass } from "../parts/format";
 
-const STRIDE = 30;
 const ROW = 26;
 const COLUMN = 40;
 const EDGES = { call: "ran inside", data: "passed a value", fork: "branch" };
@@ -74,7 +73,7 @@ function Drawing({ graph: { nodes, edges, bands, rows, start, stop } }: { graph:
 export function GraphView() {
   const { scene, step } = useView();
   return (
-    <Await asked={useAnswer("graph", { part: Math.floor(step / STRIDE) }, String(scene.serial))}>
+    <Await asked={useAnswer("graph", { part: Math.floor(step / GRAPH_STRIDE) }, String(scene.serial))}>
       {(graph) => (
         <>
           <span class="legend">
