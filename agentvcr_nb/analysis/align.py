@@ -8,11 +8,11 @@ Pair = tuple[int | None, int | None]
 Keys = tuple[Sequence[Hashable], Sequence[Hashable]]
 
 _MOST_COMPARISONS = 500_000
-"""difflib is quadratic or worse in repeated items. Past this, it anchors on the rare ones only."""
+"""difflib is quadratic or worse in repeated items. Past this count, it anchors on the rare items only."""
 
 
 def align(*levels: Keys) -> list[Pair]:
-    """Positions in order, with None opposite an item that has no partner.
+    """Pairs the positions of two sequences in order. An item that has no partner is paired with None.
 
     Each level holds a key for every item of both sequences. Items are paired on the first level's keys,
     and those left between two pairs on the next level's.

@@ -46,7 +46,11 @@ class AlignedRuns:
     def first(self) -> int | None:
         """The index of the first step that differs, or None."""
         row = self._first_row
-        return None if row is None else row.b if row.a is None else row.a
+        if row is None:
+            return None
+        if row.a is None:
+            return row.b
+        return row.a
 
     @cached_property
     def saved(self) -> Spend:
@@ -64,6 +68,7 @@ class AlignedRuns:
         dtypes = {"a": "Int64", "b": "Int64", "kind": TEXT, "name": TEXT, "change": TEXT, "path": TEXT}
         rows = []
         for row in self.rows:
+            # A new difference is preferred to one in an old message.
             shown, _ = min(self._changes(row), key=lambda found: found[1], default=(None, False))
             detail = (shown.path, shown.before, shown.after) if shown else (None, None, None)
             rows.append((row.a, row.b, row.kind, row.name, row.change, *detail))
@@ -71,7 +76,10 @@ class AlignedRuns:
 
     @cached_property
     def _first_row(self) -> Row | None:
-        """A step that was called alike and only ended otherwise parts later than the steps inside it."""
+        """The row at which the runs part.
+
+        If a step had the same input and only ended differently, the cause is sought in the steps inside it.
+        """
         found = None
         for row in self.rows:
             if row.change == "same":
@@ -84,7 +92,11 @@ class AlignedRuns:
         return found
 
     def _inside(self, row: Row, outer: Row) -> bool:
-        run, at, goal = (self.b, row.b, outer.b) if row.a is None else (self.a, row.a, outer.a)
+        """Whether the row's step ran inside that of `outer`."""
+        if row.a is None:
+            run, at, goal = self.b, row.b, outer.b
+        else:
+            run, at, goal = self.a, row.a, outer.a
         while at is not None and goal is not None and at > goal:
             above = readable(run)[at].parent
             at = above if above is not None and above < at else None
@@ -96,11 +108,15 @@ class AlignedRuns:
         return list(self._comparison.changes(self._comparison.a[row.a], self._comparison.b[row.b]))
 
     def _row(self, i: int | None, j: int | None) -> Row:
-        x, y = None if i is None else self._comparison.a[i], None if j is None else self._comparison.b[j]
-        step = next(reading.step for reading in (x, y) if reading)
-        if x is None or y is None:
-            return Row(i, j, step.kind, step.name, "added" if x is None else "removed")
-        parts = self._comparison.parts(x, y)
+        comparison = self._comparison
+        if i is None:
+            assert j is not None
+            step = comparison.b[j].step
+            return Row(i, j, step.kind, step.name, "added")
+        step = comparison.a[i].step
+        if j is None:
+            return Row(i, j, step.kind, step.name, "removed")
+        parts = comparison.parts(comparison.a[i], comparison.b[j])
         return Row(i, j, step.kind, step.name, "changed" if parts else "same", parts)
 
 
@@ -114,7 +130,10 @@ def _pairs(comparison: Comparison) -> list[Pair]:
 
 
 def _order_like(run: list[NumberedStep], keys: list[Hashable], wanted: list[Hashable]) -> list[int]:
-    """The run's indexes, with calls that ran side by side put in the other run's order: theirs is chance."""
+    """The run's indexes, with the calls that ran side by side put in the other run's order.
+
+    The order in which such calls start is chance, and should not show as a difference.
+    """
     places: dict[Hashable, list[int]] = {}
     for at, key in reversed(list(enumerate(wanted))):
         places.setdefault(key, []).append(at)

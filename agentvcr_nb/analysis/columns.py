@@ -47,7 +47,10 @@ _finished: weakref.WeakKeyDictionary[ReadableRun, tuple[pd.DataFrame, tuple[int,
 
 
 def columns(run: ReadableRun, *, priced: bool = True) -> pd.DataFrame:
-    """The shared frame: read it, never change it. With `priced=False`, `cost_usd` may be unfilled."""
+    """The frame that all analyses share, so nobody may change it.
+
+    With `priced=False`, `cost_usd` may be unfilled.
+    """
     from .costs import costs
 
     finished = run.status not in ("running", "paused")
@@ -66,20 +69,24 @@ def _build(run: ReadableRun) -> pd.DataFrame:
     import pandas as pd
 
     given: Mapping[str, Any] = run.columns() or _from_steps(run)
-    count = len(given["kind"]) if pd.api.types.is_list_like(given["kind"]) else len(run)
+    count = len(run)
+    if pd.api.types.is_list_like(given["kind"]):
+        count = len(given["kind"])  # the run may have grown since it gave its columns
     index = pd.RangeIndex(count, name="step")
     data = {name: typed(given.get(name, _DEFAULTS.get(name)), kind, count) for name, kind in DTYPES.items()}
-    if (none := (data["parent"] < 0).to_numpy(dtype=bool, na_value=False)).any():
+    # A run may give a negative parent for "none". In the frame that is a missing value.
+    negative = (data["parent"] < 0).to_numpy(dtype=bool, na_value=False)
+    if negative.any():
         data["parent"] = pd.arrays.IntegerArray(
-            data["parent"].to_numpy("int64", na_value=-1), none | data["parent"].isna()
+            data["parent"].to_numpy("int64", na_value=-1), negative | data["parent"].isna()
         )
     return frame_of(data, index)
 
 
-def _from_steps(run: ReadableRun) -> dict[str, Any]:
+def _from_steps(run: ReadableRun) -> dict[str, object]:
     steps = list(run)
     previews = [step.preview for step in steps]
-    found: dict[str, Any] = {
+    found: dict[str, object] = {
         "input_preview": [asked for asked, _ in previews],
         "output_preview": [answered for _, answered in previews],
         "cost_usd": None,
@@ -89,7 +96,7 @@ def _from_steps(run: ReadableRun) -> dict[str, Any]:
     return found
 
 
-def frame_of(data: dict[str, Any], index: pd.Index[Any]) -> pd.DataFrame:
+def frame_of(data: dict[str, Any], index: pd.RangeIndex) -> pd.DataFrame:
     """A frame of typed arrays, with no copy and no guessing of dtypes."""
     import pandas as pd
 
@@ -121,7 +128,7 @@ def typed(values: Any, dtype: str, count: int) -> Any:
     if isinstance(values, pd.Categorical):
         return pd.api.extensions.take(typed(values.categories, TEXT, 0), values.codes, allow_fill=True)
     try:
-        # Not Arrow's strings: these share one object among equal values, and accept lone surrogates.
+        # Unlike Arrow's strings, Python's share one object among equal values, and accept lone surrogates.
         return pd.array(values, dtype=pd.StringDtype("python", np.nan), copy=False)
     except TypeError:  # pandas 2.2
         return np.asarray(values, object)

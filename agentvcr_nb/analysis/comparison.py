@@ -26,13 +26,13 @@ _ARGUMENTS = {"input", "args", "arguments", "response", "json"}
 
 @dataclass(frozen=True)
 class NumberedStep:
-    """A step in numbers: equal numbers stand for equal values."""
+    """A step whose values are replaced by numbers. Equal numbers stand for equal values."""
 
     step: Step
     own: dict[str, int]
-    """For `input` (without the messages), `output` and `error`."""
+    """The numbers of its `input` (without the messages), its `output` and its `error`."""
     conversation: int
-    """Its last link in `Comparison._links`, or 0 for none."""
+    """The position of its last message in `Comparison._links`, or 0 if it has no messages."""
     new: frozenset[int]
     """The positions of the messages that no earlier request of the run held."""
 
@@ -45,7 +45,10 @@ class Comparison:
         self._shapes: dict[Shape, int] = {}
         self._values: list[Any] = []
         self._links = [(0, 0)]
-        """The link before, and the number of a message. Requests share the links of their common start."""
+        """The conversations as linked lists. A link holds the link before it, and a message's number.
+
+        Requests that start with the same messages share those links.
+        """
         read = list(self._read(a, 0)), list(self._read(b, 1))
         keys: dict[Hashable, int] = {}
         self._key = [keys.setdefault(self._fresh.key(shape), len(keys)) for shape in self._shapes]
@@ -63,13 +66,18 @@ class Comparison:
         asked = self._key[reading.own["input"]]
         answered = self._key[reading.own["output"]], self._key[reading.own["error"]]
         said = self._said[reading.conversation]
-        last = self._key[self._links[reading.conversation][1]] if said else None
+        last = None
+        if said:
+            _, last_message = self._links[reading.conversation]
+            last = self._key[last_message]
         return (call, asked, said, answered), (call, asked, last), (call, answered), call
 
     def parts(self, a: NumberedStep, b: NumberedStep) -> tuple[str, ...]:
         """Which of `input`, `output` and `error` differ. Ask for the pairs in order."""
         found = tuple(part for part in a.own if list(self._own_changes(a, b, part)))
-        return found if "input" in found or self._said_alike(a, b) else ("input", *found)
+        if "input" not in found and not self._said_alike(a, b):
+            return ("input", *found)
+        return found
 
     def changes(self, a: NumberedStep, b: NumberedStep) -> Iterator[tuple[Change, bool]]:
         """Each difference, and whether it is only an old message that the request carries along."""
@@ -92,13 +100,15 @@ class Comparison:
                 continue
             old = i not in a.new and j not in b.new
             path = f"messages[{j if i is None else i}]"
-            if i is None or j is None:
-                sides = None if i is None else x[i], None if j is None else y[j]
-                yield Change(path, "added" if i is None else "removed", *sides), old
+            if i is None:
+                assert j is not None
+                yield Change(path, "added", None, y[j]), old
+            elif j is None:
+                yield Change(path, "removed", x[i], None), old
             else:
                 yield from ((change, old) for change in self._differences(x[i], y[j], path))
 
-    def _differences(self, a: Any, b: Any, path: str) -> Iterator[Change]:
+    def _differences(self, a: object, b: object, path: str) -> Iterator[Change]:
         found = list(differences(a, b, path))
         # An entry under a fresh key comes as one removed and one added.
         gone = {self._entry(c.path, c.before) for c in found if c.change == "removed"}
@@ -113,7 +123,7 @@ class Comparison:
             if not (timed or self._fresh.only_fresh(change.before, change.after)):
                 yield change
 
-    def _entry(self, path: str, value: Any) -> Hashable:
+    def _entry(self, path: str, value: object) -> Hashable:
         return self._fresh.key(self._fresh.shape([path, value]))
 
     def _said_alike(self, a: NumberedStep, b: NumberedStep) -> bool:
@@ -132,16 +142,21 @@ class Comparison:
         attachments = _Attachments()
         for step in run:
             messages = step._shared("messages") if step.kind == "llm_call" else []
-            own = {"input": step._shared("input") if messages else step.input}
-            own.update(output=_output(step), error=step.error)
             if messages:
-                own["input"] = _settings(step, own["input"]) | attachments.added(own["input"], messages)
-            own = {part: self._number(value, side) for part, value in own.items()}
+                request = step._shared("input")
+                asked = _settings(step, request) | attachments.added(request, messages)
+            else:
+                asked = step.input
+            values = {"input": asked, "output": _output(step), "error": step.error}
+            own = {part: self._number(value, side) for part, value in values.items()}
             if not messages:
                 yield NumberedStep(step, own, 0, frozenset())
                 continue
             match = history.nearest(lambda earlier: shared_start(earlier[0], messages))  # noqa: B023
-            (_, links), kept = match or (([], [0]), 0)
+            if match:
+                (_, links), kept = match
+            else:
+                links, kept = [0], 0
             links, new = links[: kept + 1], set()
             history.add((messages, links), len(messages), match)
             for position, message in enumerate(messages[kept:], kept):
@@ -155,7 +170,7 @@ class Comparison:
                 links.append(len(self._links) - 1)
             yield NumberedStep(step, own, links[-1], frozenset(new))
 
-    def _number(self, value: Any, side: int) -> int:
+    def _number(self, value: object, side: int) -> int:
         number = self._shapes.setdefault(self._fresh.shape(value, side), len(self._shapes))
         if number == len(self._values):
             self._values.append(value)
@@ -163,41 +178,51 @@ class Comparison:
 
 
 class _Attachments:
-    """Documents and audio, which a request holds and `Step.messages` leaves out."""
+    """Finds the documents and audio in a run's requests, since `Step.messages` leaves them out."""
 
     def __init__(self) -> None:
-        self._before: list[Any] = []
+        self._before: list[object] = []
         self._seen: set[str] = set()
 
-    def added(self, request: Any, messages: list[Message]) -> dict[str, list[str]]:
-        asked = request if isinstance(request, dict) else {}
-        items: list[Any] = next(
-            (asked[key] for key in ("messages", "input", "contents") if type(asked.get(key)) is list), []
-        )
-        new = items[len(self._before) :] if self._before == items[: len(self._before)] else items
-        self._before, found = items, []
+    def added(self, request: object, messages: list[Message]) -> dict[str, list[str]]:
+        """The attachments that no earlier request held, as one more field of the request."""
+        items = new = _conversation_items(request)
+        if self._before == items[: len(self._before)]:
+            new = items[len(self._before) :]
+        self._before = items
+        found = []
         for path, leaf in leaves(new):
             keys = [key.key for key in path if isinstance(key, Item)]
-            if (
-                keys[-1] in _ATTACHED
-                and _ARGUMENTS.isdisjoint(keys)
-                and (text := str(leaf)) not in self._seen
-            ):
-                self._seen.add(text)
-                if not any(image.endswith(text) for m in messages for image in m.get("images", [])):
-                    found.append(text)
+            if keys[-1] not in _ATTACHED or not _ARGUMENTS.isdisjoint(keys):
+                continue
+            text = str(leaf)
+            if text in self._seen:
+                continue
+            self._seen.add(text)
+            if not any(image.endswith(text) for m in messages for image in m.get("images", [])):
+                found.append(text)
         return {"attachments": found} if found else {}
 
 
-def _settings(step: Step, request: Any) -> dict[str, Any]:
+def _conversation_items(request: object) -> list[object]:
+    """The messages of a request, in its provider's own shape."""
+    if isinstance(request, dict):
+        for key in ("messages", "input", "contents"):
+            if type(request.get(key)) is list:
+                return request[key]
+    return []
+
+
+def _settings(step: Step, request: object) -> dict[str, object]:
+    """All of a model call's request but its conversation."""
     asked = request if isinstance(request, dict) else {}
     return {"model": step.model} | {
         k: map_text(held, str) for k, held in asked.items() if k not in _CONVERSATION
     }
 
 
-def _output(step: Step) -> Any:
-    """A model's reply is what it said: its id, usage and fingerprint are left out."""
+def _output(step: Step) -> object:
+    """The output to compare. Of a model's reply that is what it said, without its id or usage."""
     if step.kind == "llm_call" and (step.text or step.tool_calls):
         return {"text": step.text or "", "tool_calls": _calls(step.tool_calls)}
     value = step.output
@@ -206,10 +231,12 @@ def _output(step: Step) -> Any:
     return value
 
 
-def _without_ids(message: Message) -> dict[str, Any]:
-    plain: dict[str, Any] = {key: held for key, held in message.items() if key != "tool_call_id"}
-    return plain | {"tool_calls": _calls(message["tool_calls"])} if "tool_calls" in message else plain
+def _without_ids(message: Message) -> dict[str, object]:
+    plain = {key: held for key, held in message.items() if key != "tool_call_id"}
+    if "tool_calls" in message:
+        plain["tool_calls"] = _calls(message["tool_calls"])
+    return plain
 
 
-def _calls(calls: list[ToolCall]) -> list[dict[str, Any]]:
+def _calls(calls: list[ToolCall]) -> list[dict[str, object]]:
     return [{"name": call["name"], "arguments": call["arguments"]} for call in calls]

@@ -32,7 +32,8 @@ def new_positions(earlier: list[Message], messages: list[Message], shared: int) 
         unmatched.setdefault(message["content"], []).append(message)
     found = []
     for position, message in enumerate(messages[shared:], shared):
-        if message in (alike := unmatched.get(message["content"], [])):
+        alike = unmatched.get(message["content"], [])
+        if message in alike:
             alike.remove(message)
         else:
             found.append(position)

@@ -52,7 +52,8 @@ def costs(frame: pd.DataFrame) -> np.ndarray:
 
 def _price(model: str, api: str, start: pd.Timestamp, counts: Sequence[float]) -> float:
     usage = Usage(**{name: int(n) for name, n in zip(_COUNTS, counts, strict=True) if not math.isnan(n)})
-    cost = cost_usd(model, usage, api=api, when=start.to_pydatetime() if start == start else None)
+    has_time = start == start  # a missing time, NaT, is not equal to itself
+    cost = cost_usd(model, usage, api=api, when=start.to_pydatetime() if has_time else None)
     return math.nan if cost is None else cost
 
 

@@ -38,7 +38,8 @@ class Debugger:
     def step(self) -> Step | None:
         """Moves to the next step. At the end it stays and gives None, until the run has grown."""
         found = self.peek()
-        self._position += found is not None
+        if found is not None:
+            self._position += 1
         return found
 
     def back(self) -> Step | None:

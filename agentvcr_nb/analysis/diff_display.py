@@ -17,7 +17,6 @@ _CHANGES = 4
 _CONTEXT = 60
 _LONGEST = 600
 """With these limits a display adds little to the saved notebook. `diff.df` has the rest."""
-_CARRIED = "only in earlier messages"
 
 
 def as_text(diff: AlignedRuns) -> str:
@@ -47,13 +46,12 @@ def as_html(diff: AlignedRuns) -> str:
             rows.append(f'<tr><td colspan="2" class="quiet">{row}</td></tr>')
         else:
             shown = [_marked(change) for change in changes[:_CHANGES]]
-            more = f'<div class="quiet">and {len(changes) - _CHANGES:,} more</div>' * (
-                len(changes) > _CHANGES
-            )
+            more = ""
+            if len(changes) > _CHANGES:
+                more = f'<div class="quiet">and {len(changes) - _CHANGES:,} more</div>'
             left = _cell(readable(diff.a), row.a, row, "".join(x for x, _ in shown) + more)
-            rows.append(
-                f"<tr>{left}{_cell(readable(diff.b), row.b, row, ''.join(y for _, y in shown) + more)}</tr>"
-            )
+            right = _cell(readable(diff.b), row.b, row, "".join(y for _, y in shown) + more)
+            rows.append(f"<tr>{left}{right}</tr>")
     rows.append("<tr>" + "".join(f"<td>{text(_outcome(run))}</td>" for run in runs) + "</tr>")
     headline = f"<p><b>{_headline(diff)}</b> {_saved(diff)}</p>"
     return page(headline, f'<table class="halves">{"".join(rows)}</table>')
@@ -68,10 +66,8 @@ def _entries(diff: AlignedRuns) -> Iterator[tuple[Row | str, list[Change]]]:
             break
         if quiet:
             rows = [row for row, _ in group]
-            carried = sum(row.change == "changed" for row in rows)
             done += len(rows)
-            alike = counted(len(rows) - carried, "identical step") * (carried < len(rows))
-            yield ", ".join(filter(None, [alike, f"{carried:,} different {_CARRIED}" * bool(carried)])), []
+            yield _quiet_stretch(rows), []
             continue
         for entry in islice(group, _ROWS - shown):
             shown, done = shown + 1, done + 1
@@ -80,11 +76,23 @@ def _entries(diff: AlignedRuns) -> Iterator[tuple[Row | str, list[Change]]]:
         yield f"{counted(len(diff.rows) - done, 'more row')} in .df", []
 
 
+def _quiet_stretch(rows: list[Row]) -> str:
+    """The line that stands for some rows with nothing new to show."""
+    carried = sum(row.change == "changed" for row in rows)
+    said = []
+    if carried < len(rows):
+        said.append(counted(len(rows) - carried, "identical step"))
+    if carried:
+        said.append(f"{carried:,} different only in earlier messages")
+    return ", ".join(said)
+
+
 def _headline(diff: AlignedRuns) -> str:
     if diff.first is not None:
         return f"The runs part at step {diff.first}."
-    ends = "" if _outcome(readable(diff.a)) == _outcome(readable(diff.b)) else " The runs end differently."
-    return f"No step differs.{ends}"
+    if _outcome(readable(diff.a)) != _outcome(readable(diff.b)):
+        return "No step differs. The runs end differently."
+    return "No step differs."
 
 
 def _saved(diff: AlignedRuns) -> str:
@@ -92,15 +100,20 @@ def _saved(diff: AlignedRuns) -> str:
 
 
 def _title(run: ReadableRun) -> str:
-    return f"{clip(run.name or '')} {clip(run.id[:8])}".strip() + (
-        f" (fork at {run.forked_at})" * (run.forked_at is not None)
-    )
+    title = f"{clip(run.name or '')} {clip(run.id[:8])}".strip()
+    if run.forked_at is not None:
+        title += f" (fork at {run.forked_at})"
+    return title
 
 
 def _outcome(run: ReadableRun) -> str:
     if run.blocked:
         return f"{run.status} at {clip(run.blocked.name)} {brief(run.blocked.input)}"
-    detail = clip(run.error, 200) if run.error else "" if run.result is None else brief(run.result, 200)
+    detail = ""
+    if run.error:
+        detail = clip(run.error, 200)
+    elif run.result is not None:
+        detail = brief(run.result, 200)
     return f"{run.status}, {detail}" if detail else run.status
 
 
@@ -113,25 +126,37 @@ def _cell(run: ReadableRun, at: int | None, row: Row, details: str) -> str:
     if row.change == "changed":
         return f"<td>{head}{details}</td>"
     asked, answered = step.preview
-    summary = text(f"{asked}\n→ {clip(step.error, 200) if step.error else answered}")
+    if step.error:
+        answered = clip(step.error, 200)
+    summary = text(f"{asked}\n→ {answered}")
     return f'<td class="{row.change}">{head}<div class="text">{summary}</div></td>'
 
 
 def _marked(change: Change) -> tuple[str, str]:
-    texts = type(change.before) is str and type(change.after) is str
-    before, after = (vault.mask(v) if texts else brief(v, _LONGEST) for v in (change.before, change.after))
-    pieces = word_diff(
-        "" if change.change == "added" else before, "" if change.change == "removed" else after
-    )
+    """A change as HTML for the left and for the right side, with the words that differ marked."""
+    if type(change.before) is str and type(change.after) is str:
+        before, after = vault.mask(change.before), vault.mask(change.after)
+    else:
+        before, after = brief(change.before, _LONGEST), brief(change.after, _LONGEST)
+    if change.change == "added":
+        before = ""
+    elif change.change == "removed":
+        after = ""
+    pieces = word_diff(before, after)
     path = f'<div class="quiet">{text(clip(change.path))}</div>'
 
     def side(own: str, tag: str) -> str:
         shown, room = [], _LONGEST
         for at, (op, words) in enumerate(pieces):
             if op == "same" and len(words) > 2 * _CONTEXT:
-                words = f"{words[:_CONTEXT] * (at > 0)} … {words[-_CONTEXT:] * (at < len(pieces) - 1)}"
+                # Only the words that are next to a change are kept.
+                head = words[:_CONTEXT] if at > 0 else ""
+                tail = words[-_CONTEXT:] if at < len(pieces) - 1 else ""
+                words = f"{head} … {tail}"
             if op in ("same", own) and room > 0:
-                cut = text(words[:room]) + "…" * (len(words) >= room)
+                cut = text(words[:room])
+                if len(words) >= room:
+                    cut += "…"
                 shown.append(cut if op == "same" else f"<{tag}>{cut}</{tag}>")
                 room -= len(words)
         return f'{path}<div class="text">{"".join(shown) or "&nbsp;"}</div>'

@@ -1,4 +1,4 @@
-"""Signs of trouble in a run. The frame names the suspects, and a few payloads confirm them."""
+"""Finds signs of trouble in a run. Suspects are picked from the frame, and only their payloads are read."""
 
 from __future__ import annotations
 
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST = 10
-"""Flags of one kind. The largest cases come first."""
+"""The most flags of one kind. The largest cases are kept."""
 _SUSPECTS = 100
 _CONFIRMED = 100
-"""Payloads that are loaded for one suspect."""
+"""The most payloads that are loaded to confirm one suspect."""
 _LONGEST_CYCLE, _LAPS = 8, 3
 _GROWTH, _GROWTH_TOKENS = 2, 1000
 _TOOLS = ("tool_call", "memory_call", "http_call")
@@ -30,13 +30,18 @@ _TOOLS = ("tool_call", "memory_call", "http_call")
 
 @dataclass(frozen=True)
 class Flag:
+    """A sign of trouble in a run, such as a loop, with the steps that show it."""
+
     kind: Literal["loop", "repeated_call", "swallowed_error", "context_growth"]
     message: str
     steps: tuple[int, ...] = field(repr=False)
 
     def __str__(self) -> str:
-        listed = ", ".join(map(str, self.steps[:6])) + ", …" * (len(self.steps) > 6)
-        return f"{self.message} (step{'s' * (len(self.steps) > 1)} {listed})"
+        listed = ", ".join(map(str, self.steps[:6]))
+        if len(self.steps) > 6:
+            listed += ", …"
+        noun = "steps" if len(self.steps) > 1 else "step"
+        return f"{self.message} ({noun} {listed})"
 
 
 def flags(run: ReadableRun, frame: pd.DataFrame) -> list[Flag]:
@@ -45,7 +50,7 @@ def flags(run: ReadableRun, frame: pd.DataFrame) -> list[Flag]:
     tools = frame["kind"].isin(_TOOLS).to_numpy()
     models = frame["kind"].isin(["llm_call"]).to_numpy()
     failed = frame["error"].notna().to_numpy()
-    # An SDK sends a failed model call again by itself.
+    # A failed model call is left out: the SDK sends it again by itself, which is not the agent's repeat.
     rows = np.flatnonzero(tools | (models & ~failed))
     calls = np.full(len(frame), -1)
     calls[rows] = _codes(frame, rows, "name", "input_preview", "input_tokens")
@@ -72,7 +77,7 @@ def _codes(frame: pd.DataFrame, rows: np.ndarray, *names: str) -> np.ndarray:
     for name in names:
         if name.endswith("_tokens"):
             column = counts(frame, name)[rows]
-        else:  # A string keeps its hash, and pandas would compute another.
+        else:  # Python's `hash` is quicker than that of pandas, because a string caches it.
             column = np.fromiter(map(hash, np.asarray(frame[name])[rows]), "int64", len(rows))
         found = found * 1_000_003 ^ column
     return pd.factorize(found)[0]
@@ -123,18 +128,24 @@ def _repeats(run: ReadableRun, calls: np.ndarray) -> Iterator[Flag]:
         examined = suspects[: min(_CONFIRMED, loads)].tolist()
         loads -= len(examined)
         for index in examined:
-            if (asked := run[index].input) is None:  # the log does not say
+            asked = run[index].input
+            if asked is None:  # an imported log may lack the input
                 continue
             group = next((steps for other, steps in groups[-8:] if same(other, asked)), None)
-            group.append(index) if group else groups.append((asked, [index]))
+            if group:
+                group.append(index)
+            else:
+                groups.append((asked, [index]))
         for _, steps in groups:
             if len(steps) > 1:
                 step = run[steps[0]]
-                times = "at least " * (len(examined) < len(suspects)) + counted(len(steps), "time")
-                call = f"{clip(step.name, 40)}({clip(step.preview[0], 60)})"
-                what = (
-                    f"{call} was called" if step.kind != "llm_call" else "the same request went to the model"
-                )
+                times = counted(len(steps), "time")
+                if len(examined) < len(suspects):
+                    times = f"at least {times}"
+                if step.kind == "llm_call":
+                    what = "the same request went to the model"
+                else:
+                    what = f"{clip(step.name, 40)}({clip(step.preview[0], 60)}) was called"
                 yield Flag("repeated_call", f"Repeated call: {what} {times}", tuple(steps))
 
 
@@ -147,9 +158,9 @@ def _swallowed(run: ReadableRun, frame: pd.DataFrame, failed: np.ndarray) -> Ite
         last = np.arange(len(frame)) == len(frame) - 1
         failed &= ~(last | ancestors_of(parent, last))
         # Of calls that ran side by side, the one that ended the run need not be the last.
-        failed[np.flatnonzero(frame["error"].isin([run.error]).to_numpy() & failed)[-1:]] &= bool(
-            frame["error"].iloc[-1:].isin([run.error]).all()
-        )
+        has_runs_error = frame["error"].isin([run.error]).to_numpy()
+        if not has_runs_error[-1]:
+            failed[np.flatnonzero(has_runs_error & failed)[-1:]] = False
     rows = np.flatnonzero(failed)
     for alike in _largest(_codes(frame, rows, "name", "error"), 1):
         name, error = frame["name"].iloc[rows[alike[0]]], frame["error"].iloc[rows[alike[0]]]

@@ -24,15 +24,17 @@ _UNITS: dict[str, Unit] = {"time": "seconds", "tokens": "tokens", "cost": "usd"}
 
 @dataclass(frozen=True, slots=True)
 class Bar:
+    """A step in the flame view, or several steps that are too small to draw apart."""
+
     step: int
-    """Of a merged bar, the first."""
+    """The step's index. A merged bar has that of its first step."""
     row: int
-    """From 0 at the top. Calls that ran side by side are on different rows."""
+    """Row 0 is at the top. Calls that ran side by side are on different rows."""
     start: float
     width: float
     label: str
     kind: str
-    """Of a merged bar, the kind that takes most of it."""
+    """A merged bar has the kind that takes most of its width."""
     served: bool
     """Whether all its steps came from the tape."""
     errors: int
@@ -42,6 +44,8 @@ class Bar:
 
 @dataclass(frozen=True)
 class Flame:
+    """The bars of a run, placed in rows along one axis."""
+
     bars: tuple[Bar, ...]
     rows: int
     total: float
@@ -66,17 +70,20 @@ def layout(
         return Flame((), 0, 0.0, _UNITS[by])
     parent = parents(frame)
     unit = _UNITS[by]
-    if by != "time":
-        tokens = counts(frame, "input_tokens") + counts(frame, "output_tokens")
-        own = tokens if by == "tokens" else np.nan_to_num(frame["cost_usd"].to_numpy())
+    if by == "tokens":
+        own = counts(frame, "input_tokens") + counts(frame, "output_tokens")
+        start, width = _stacked(parent, own * is_own(frame))
+    elif by == "cost":
+        own = np.nan_to_num(frame["cost_usd"].to_numpy())
         start, width = _stacked(parent, own * is_own(frame))
     elif frame["timestamp"].notna().any():
         start, width = _timed(frame, run.status == "running")
     else:
         innermost = ~ancestors_of(parent, np.ones(len(frame), bool))
         own = np.nan_to_num(frame["duration_s"].to_numpy()) * innermost
-        unit = "seconds" if own.any() else "steps"
-        start, width = _stacked(parent, own if own.any() else innermost)
+        if not own.any():
+            unit, own = "steps", innermost
+        start, width = _stacked(parent, own)
     total = float((start + width).max(initial=0))
     low, high = window or (0.0, total)
     shown = (start <= high) & (start + width >= low) & ((width > 0) | (by == "time"))
@@ -87,6 +94,7 @@ def layout(
 
 
 def _timed(frame: pd.DataFrame, running: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The start and width of each bar, in seconds since the first step."""
     import numpy as np
 
     stamps = frame["timestamp"].ffill().bfill()
@@ -99,13 +107,13 @@ def _timed(frame: pd.DataFrame, running: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _stacked(parent: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Children in order from their parent's left edge."""
+    """The start and width of each bar, with children side by side from their parent's left edge."""
     import numpy as np
     import pandas as pd
 
     levels = [np.flatnonzero(parent < 0)]
-    while len(below := np.flatnonzero(np.isin(parent, levels[-1]))):
-        levels.append(below)
+    while len(levels[-1]):
+        levels.append(np.flatnonzero(np.isin(parent, levels[-1])))
     width = own.astype("float64")
     for level in reversed(levels[1:]):
         np.add.at(width, parent[level], width[level])
@@ -135,11 +143,11 @@ def _bars(
         alone[wide[np.argsort(-width[wide], kind="stable")[:slots]]] = True
         alone |= ancestors_of(parent, alone)
 
-    # A step inside a merged one goes where that goes.
+    # A step inside a merged step joins the same bar. `top` is the outermost merged step around each.
     rows = np.flatnonzero(shown)
     top = np.where(alone | (parent < 0) | alone[parent], np.arange(len(parent)), parent)
-    while not np.array_equal(higher := top[top], top):
-        top = higher
+    while not np.array_equal(top[top], top):
+        top = top[top]
     top = top[rows]
     # No merged bar reaches across a sibling that has its own, or the two would look parallel.
     after = pd.Series(alone).groupby(parent).cumsum().to_numpy()[top]
@@ -168,13 +176,12 @@ def _bars(
         names,
         strict=True,
     ):
-        label = clip(str(name), 60)
-        if count > 1:
-            label = (
-                f"{label} \N{MULTIPLICATION SIGN} {count:,}"
-                if low["name"] == high["name"]
-                else counted(count, "step")
-            )
+        if count == 1:
+            label = clip(str(name), 60)
+        elif low["name"] == high["name"]:
+            label = f"{clip(str(name), 60)} \N{MULTIPLICATION SIGN} {count:,}"
+        else:
+            label = counted(count, "step")
         kind = clip(str(kind), 40)
         extent = low["start"], high["end"] - low["start"]
         bars.append(Bar(low["step"], 0, *extent, label, kind, bool(low["served"]), int(errors), int(count)))
@@ -196,7 +203,7 @@ def _place(bars: list[Bar], parent: np.ndarray, slack: float) -> tuple[Bar, ...]
             row = 0
             while any(until > bar.start for until in busy_until[row : row + tall]):
                 row += 1
-            # Clocks disagree a little, and merged bars by as much as one of their steps lasts.
+            # A small overlap is ignored: clocks disagree a little, and a merged bar's edges are rough.
             blur = bar.width / 2 if bar.count > 1 else min(slack, bar.width / 10)
             busy_until[row : row + tall] = [end[bar.step] - blur] * tall
             offset[bar.step] = row

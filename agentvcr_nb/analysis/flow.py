@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ..data.chat import ToolCall
 from ..data.step import Step
@@ -13,13 +12,15 @@ from .nesting import starts_and_ends
 from .values import leaves, parsed
 
 _RECENT = 200
-"""Texts from the latest results that are also sought inside longer texts."""
+"""This many texts from the latest results are also sought inside longer texts."""
 _SHORTEST, _SHORTEST_INSIDE = 3, 8
-"""Shorter values, such as 1 and "ok", meet by chance."""
+"""Shorter values, such as 1 and "ok", are not followed, because they match by chance."""
 
 
 @dataclass(frozen=True)
 class Flow:
+    """A value that the step `source` gave, and the step `target` used."""
+
     source: int
     target: int
     value: str
@@ -36,11 +37,13 @@ def flows(steps: Sequence[Step]) -> Iterator[Flow]:
 
 
 class _Tracker:
+    """Remembers which step gave each value. Tell it of the steps' starts and ends, in order."""
+
     def __init__(self) -> None:
         self._conversations = Conversations()
         self._asked: list[tuple[int, ToolCall]] = []
         self._answers: dict[str | None, tuple[int, str]] = {}
-        """A tool call's id -> the step that ran it."""
+        """By a tool call's id: the step that ran it, and a preview of its outcome."""
         self._made: dict[str, int] = {}
         self._recent: deque[str] = deque(maxlen=_RECENT)
         self._callers: dict[int, str | None] = {}
@@ -48,9 +51,12 @@ class _Tracker:
     def ended(self, step: Step) -> None:
         if step.kind == "llm_call":
             self._asked = [*self._asked[-_RECENT:], *((step.index, call) for call in step.tool_calls)]
-        elif call_id := self._callers.pop(step.index, None):
-            self._answers[call_id] = step.index, step.error or step.preview[1]
-        marks = list(_marks(step.text if step.kind == "llm_call" else step.output))
+            marks = list(_marks(step.text))
+        else:
+            call_id = self._callers.pop(step.index, None)
+            if call_id:
+                self._answers[call_id] = step.index, step.error or step.preview[1]
+            marks = list(_marks(step.output))
         if step.kind == "message":
             marks += _marks(step.input)
         elif step.kind == "agent":
@@ -63,6 +69,7 @@ class _Tracker:
                 self._recent.append(mark)
 
     def sources(self, step: Step) -> dict[int, str]:
+        """The earlier steps whose results went into this one, each with a short form of what it passed."""
         if step.kind in ("agent", "message"):
             return {}
         if step.kind != "llm_call":
@@ -70,13 +77,15 @@ class _Tracker:
             return self._requester(step, given) or self._makers(given)
         found: dict[int, str] = {}
         for _, message in self._conversations.added(step._shared("messages")):
-            if answer := self._answers.pop(message.get("tool_call_id"), None):
-                found[answer[0]] = answer[1]
+            answer = self._answers.pop(message.get("tool_call_id"), None)
+            if answer:
+                source, outcome = answer
+                found[source] = outcome
             elif message["role"] != "assistant":
                 found = self._makers(message["content"]) | found
         return found
 
-    def _requester(self, step: Step, given: Any) -> dict[int, str]:
+    def _requester(self, step: Step, given: object) -> dict[int, str]:
         """The model call that asked for this tool: with these arguments, or else the latest to name it."""
         named = [entry for entry in self._asked if entry[1]["name"] == step.name]
         if not named:
@@ -89,22 +98,35 @@ class _Tracker:
         asked = call["arguments"]
         return {source: brief_arguments(asked) if isinstance(asked, dict) else brief(asked)}
 
-    def _makers(self, value: Any) -> dict[int, str]:
+    def _makers(self, value: object) -> dict[int, str]:
+        """The steps that gave a part of this value, each with a short form of that part."""
         found: dict[int, str] = {}
         for mark in _marks(value):
-            for known in [mark] if mark in self._made else [text for text in self._recent if text in mark]:
+            for known in self._known_parts(mark):
                 found.setdefault(self._made[known], brief(known, 60))
         return found
 
+    def _known_parts(self, mark: str) -> list[str]:
+        """The text itself if a step gave it, and otherwise the recent results that it contains."""
+        if mark in self._made:
+            return [mark]
+        return [text for text in self._recent if text in mark]
 
-def _fits(asked: Any, given: Any) -> bool:
-    both = isinstance(asked, dict) and isinstance(given, dict)
-    return both and all(brief(given.get(name)) == brief(held) for name, held in asked.items())
+
+def _fits(asked: object, given: object) -> bool:
+    """Whether a tool was given the arguments that the model asked for."""
+    if not (isinstance(asked, dict) and isinstance(given, dict)):
+        return False
+    return all(brief(given.get(name)) == brief(held) for name, held in asked.items())
 
 
-def _marks(value: Any) -> Iterator[str]:
+def _marks(value: object) -> Iterator[str]:
+    """The texts by which a value is recognised in a later step. A text that is JSON is looked into."""
     for _, leaf in leaves(value):
-        if type(leaf) is str and (inner := parsed(leaf)) is not leaf:
+        inner = parsed(leaf) if type(leaf) is str else leaf
+        if inner is not leaf:
             yield from _marks(inner)
-        elif type(leaf) not in (bool, bytes) and len(mark := str(leaf).strip()) >= _SHORTEST:
-            yield mark
+        elif type(leaf) not in (bool, bytes):
+            mark = str(leaf).strip()
+            if len(mark) >= _SHORTEST:
+                yield mark

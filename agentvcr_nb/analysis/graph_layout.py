@@ -79,7 +79,9 @@ def layout(run: ReadableRun, *, start: int | None = None, steps: int = 1000, max
     Of a larger tree it keeps this run, its ancestors, and the newest others.
     """
     if start is None:
-        start = max(0, run.forked_at - steps // 10) if run.forked_at and len(run) > steps else 0
+        start = 0
+        if run.forked_at and len(run) > steps:
+            start = max(0, run.forked_at - steps // 10)
     if not hasattr(start, "__index__") or not 0 <= start <= len(run) or steps < 1:
         raise StepError(f"The graph cannot show {steps!r} steps from {start!r}: the run has {len(run):,}.")
     tree = {kin.id: kin for kin in run.tree()} | {run.id: run}
@@ -98,7 +100,9 @@ def layout(run: ReadableRun, *, start: int | None = None, steps: int = 1000, max
 
     for kin in runs:
         parent = tree.get(kin.parent or "")
-        first = max(start, (kin.forked_at or 0) if parent is not None else 0)
+        first = start
+        if parent is not None:
+            first = max(start, kin.forked_at or 0)
         own = [kin[index] for index in range(first, min(len(kin), start + steps))]
         top = len(rows)
         labels, found = _band(kin, own, top + 1, range(first, start + steps))
@@ -107,12 +111,13 @@ def layout(run: ReadableRun, *, start: int | None = None, steps: int = 1000, max
         place |= {(kin.id, node.step): len(nodes) + at for at, node in enumerate(found)}
         nodes += found
         if parent is not None and (kin.id, kin.forked_at) in place:
-            origin = find(parent, first - 1) if first > start else find(parent, first)
+            origin = find(parent, max(first - 1, start))
             if origin is not None:
                 edges.append(Edge(origin, place[kin.id, first], "fork", _edits(kin, parent)))
         for source, target, kind, label in _links(own):
             edges.append(Edge(place[kin.id, source], place[kin.id, target], kind, label))
-        if (held := kin.blocked) and (kin.id, held.step) in place and held.step >= len(kin):
+        held = kin.blocked
+        if held and (kin.id, held.step) in place and held.step >= len(kin):
             asking = [s.index for s in own if any(call["name"] == held.name for call in s.tool_calls)]
             for source in asking[-1:]:
                 edges.append(Edge(place[kin.id, source], place[kin.id, held.step], "data", brief(held.input)))
@@ -121,25 +126,28 @@ def layout(run: ReadableRun, *, start: int | None = None, steps: int = 1000, max
 
 
 def _chosen(run: ReadableRun, tree: dict[str, ReadableRun], most: int) -> list[ReadableRun]:
-    """Each run with its ancestors, a branch right after its parent."""
+    """The runs to draw. Each comes with its ancestors, and a branch is listed right after its parent."""
 
     def lineage(kin: ReadableRun) -> list[str]:
         found = [kin.id]
-        while (parent := tree[found[0]].parent) in tree and parent not in found:
-            found.insert(0, str(parent))
+        while kin.parent is not None and kin.parent in tree and kin.parent not in found:
+            kin = tree[kin.parent]
+            found.insert(0, kin.id)
         return found
 
     kept = set(lineage(run))
     for kin in reversed(tree.values()):
-        if len(more := kept.union(lineage(kin))) <= most:
+        more = kept.union(lineage(kin))
+        if len(more) <= most:
             kept = more
     age = {key: at for at, key in enumerate(tree)}
     return sorted((tree[key] for key in kept), key=lambda kin: [age[key] for key in lineage(kin)])
 
 
 def _band(run: ReadableRun, steps: list[Step], top: int, window: range) -> tuple[list[str], list[GraphNode]]:
+    """The labels of a run's rows, and its nodes. In a crowded band the rarest callees share a row."""
     several = len({step.agent for step in steps}) > 1
-    held = run.blocked if run.blocked and run.blocked.step in window else None
+    held = run.blocked
     nodes = {
         s.index: GraphNode(
             run.id,
@@ -153,21 +161,28 @@ def _band(run: ReadableRun, steps: list[Step], top: int, window: range) -> tuple
         )
         for s in steps
     }
-    if held:
+    if held and held.step in window:
         unrun = GraphNode(run.id, held.step, 0, clip(held.name, 32), held.kind, False, False)
         step = nodes.get(held.step, unrun)
         nodes[held.step] = replace(step, held=True)
     common = Counter(node.label for node in nodes.values())
-    kept = dict(common.most_common(_ROWS_IN_BAND - (len(common) > _ROWS_IN_BAND)))
-    labels = [label for label in common if label in kept] + ["others"] * (len(kept) < len(common))
+    if len(common) <= _ROWS_IN_BAND:
+        kept = dict(common)
+        labels = list(common)
+    else:
+        kept = dict(common.most_common(_ROWS_IN_BAND - 1))
+        labels = [*(label for label in common if label in kept), "others"]
     row = {label: top + at for at, label in enumerate(labels)}
     return labels, [replace(node, row=row.get(node.label, top + len(kept))) for node in nodes.values()]
 
 
 def _label(step: Step, with_agent: bool) -> str:
-    name = clip(step.model or step.name if step.kind == "llm_call" else step.name or step.kind, 32)
-    own = with_agent and step.agent and step.agent != step.name
-    return f"{clip(step.agent or '', 20)} / {name}" if own else name
+    name = clip(step.name or step.kind, 32)
+    if step.kind == "llm_call":
+        name = clip(step.model or step.name, 32)
+    if with_agent and step.agent and step.agent != step.name:
+        return f"{clip(step.agent, 20)} / {name}"
+    return name
 
 
 def _links(steps: list[Step]) -> Iterator[tuple[int, int, Literal["call", "data"], str]]:
@@ -182,12 +197,16 @@ def _title(run: ReadableRun, parent: ReadableRun | None) -> str:
 
 
 def _edits(run: ReadableRun, parent: ReadableRun | None) -> str:
+    """The edits that the run has and its parent lacks, in a few words."""
     inherited = {_identity(edit) for edit in parent.edits} if parent is not None else set()
-    own = [edit for edit in run.edits if _identity(edit) not in inherited]
-    shown = (
-        f"stub for {e.path}" if e.kind == "stubs" else f"{e.path or e.kind} = {brief(e.after, 30)}"
-        for e in own
-    )
+    shown = []
+    for edit in run.edits:
+        if _identity(edit) in inherited:
+            continue
+        if edit.kind == "stubs":
+            shown.append(f"stub for {edit.path}")
+        else:
+            shown.append(f"{edit.path or edit.kind} = {brief(edit.after, 30)}")
     return clip(", ".join(shown), 70)
 
 

@@ -19,7 +19,7 @@ max-width:none;border:0;border-bottom:1px solid rgba(128,128,128,.25);overflow-w
 
 
 def text(recorded: object) -> str:
-    """Inert in HTML. A lone surrogate cannot be sent to the browser, so it is spelled out."""
+    """Escapes a value for HTML. A lone surrogate cannot be sent to the browser, so it is spelled out."""
     return escape(str(recorded).encode("utf-8", "backslashreplace").decode())
 
 

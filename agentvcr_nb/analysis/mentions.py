@@ -1,7 +1,7 @@
 """Finds a value inside others, also written out in text: 120 is in "Pay $120.00", not in "1120"."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -14,35 +14,41 @@ from ..state.values import kinds
 from .values import parsed, parts
 
 _NUMBERS = (int, float, Decimal)
-# Not a piece of a word, a version, a date, a time or a dashed id.
+# This matches a number, unless it is a piece of a word, a version, a date, a time or a dashed id.
 _NUMBER = re.compile(r"(?<![\w.])(?<!\w-)(?<!\d[:/])-?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?(?!\w|[.:/-]\d)")
+_WORD_CHARACTER = re.compile(r"\w", re.ASCII)
+_WORD_EDGE = r"(?a:\b)"
 
 
 class Mentions:
-    def __init__(self, value: Any) -> None:
+    """Searches other values for one value."""
+
+    def __init__(self, value: object) -> None:
         if value is None or type(value) is bool or (type(value) is str and not value.strip()):
             raise VCRError(
                 f"{brief(value)} is too common to follow. Give a number, a text, a list or a dict."
             )
         self._value = value
-        self._number = Decimal(str(value)) if isinstance(value, _NUMBERS) or _is_numpy_number(value) else None
+        self._number: Decimal | None = None
         self._pattern: re.Pattern[str] | None = None
-        if self._number is None and kinds.kind_of(type(value)) in (kinds.ATOM, kinds.SCALAR):
+        if isinstance(value, _NUMBERS) or _is_numpy_number(value):
+            self._number = Decimal(str(value))
+        elif kinds.kind_of(type(value)) in (kinds.ATOM, kinds.SCALAR):
             # A recording holds the mask of a secret, never its value.
             texts = {str(value), vault.mask(str(value)), getattr(value, "isoformat", value.__str__)()}
             self._pattern = re.compile("|".join(map(whole_words, texts)))
 
-    def paths(self, holder: Any) -> Iterator[Path]:
+    def paths(self, holder: object) -> Iterator[Path]:
         """Where the value is in `holder`. Text that is JSON is searched as what it spells, too."""
         for path, part in parts(holder):
             key = path[-1].key if path and isinstance(path[-1], Item) else None
             if self._is(part) or (type(key) is str and key == str(self._value)):
                 yield path
 
-    def within(self, holder: Any) -> bool:
+    def within(self, holder: object) -> bool:
         return next(self.paths(holder), None) is not None
 
-    def _is(self, part: Any) -> bool:
+    def _is(self, part: object) -> bool:
         if type(part) is str:
             inner = parsed(part)
             return self._in_text(part) or (inner is not part and self.within(inner))
@@ -63,10 +69,14 @@ class Mentions:
 
 def whole_words(text: str) -> str:
     """A pattern for the text that does not match part of a longer word."""
-    is_word: Callable[[str], Any] = re.compile(r"\w", re.ASCII).match
-    return r"(?a:\b)" * bool(is_word(text[0])) + re.escape(text) + r"(?a:\b)" * bool(is_word(text[-1]))
+    pattern = re.escape(text)
+    if _WORD_CHARACTER.match(text[0]):
+        pattern = _WORD_EDGE + pattern
+    if _WORD_CHARACTER.match(text[-1]):
+        pattern += _WORD_EDGE
+    return pattern
 
 
 def _is_numpy_number(value: Any) -> bool:
-    """As a cell of `trace.df` is."""
+    """Whether it is one of numpy's numbers, which is what a cell of `trace.df` gives."""
     return type(value).__module__ == "numpy" and value.ndim == 0 and value.dtype.kind in "iuf"

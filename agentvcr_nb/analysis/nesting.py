@@ -29,7 +29,8 @@ def ancestors_of(parent: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 
     found = np.zeros(len(parent), bool)
     level = parent[chosen]
-    while len(level := level[(level >= 0) & ~found[level]]):
+    while len(level):
+        level = level[(level >= 0) & ~found[level]]
         found[level] = True
         level = parent[level]
     return found

@@ -4,16 +4,22 @@ The library finds the model and its prices of the day. The sum is done here, bec
 own takes hundreds of microseconds a call; the tests hold the two equal for every model it knows.
 """
 
+from __future__ import annotations
+
 import re
 from datetime import UTC, datetime
+from decimal import Decimal
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..data.chat import Usage
 
-# Whose price list to try first, by the first word of a step's name.
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, TieredPrices
+
+# The first word of a step's name says whose price list to try first.
 _SELLERS = {"openai": "openai", "anthropic": "anthropic", "gemini": "google", "bedrock": "aws"}
-# A size tag, as in `deepseek-r1:8b`: a local model, whose name the table would take for a hosted one.
+# A size tag, as in `deepseek-r1:8b`, marks a local model. The table would price it as a hosted one.
 _LOCAL = re.compile(r":(latest|[\dx.]+[bm]\b.*)$|\.gguf$")
 
 
@@ -49,17 +55,18 @@ def cost_usd(model: str | None, usage: Usage, *, api: str = "", when: datetime |
     return millionths / 1e6 + rate("requests_kcount") / 1e3
 
 
-def _at_size(price: Any, input_tokens: int) -> float:
-    """A long prompt moves all of a call's tokens to a dearer tier."""
-    if not hasattr(price, "tiers"):
+def _at_size(price: Decimal | TieredPrices, input_tokens: int) -> float:
+    """The price for a prompt of this size. A long one moves all of a call's tokens to a dearer tier."""
+    if isinstance(price, Decimal | float | int):
         return float(price)
-    return float(
-        next((tier.price for tier in reversed(price.tiers) if input_tokens > tier.start), price.base)
-    )
+    for tier in reversed(price.tiers):
+        if input_tokens > tier.start:
+            return float(tier.price)
+    return float(price.base)
 
 
 @lru_cache(maxsize=4096)
-def _listing(model: str, family: str) -> Any:
+def _listing(model: str, family: str) -> ModelInfo | None:
     """The table's entry for a model, or None."""
     if family == "ollama" or _LOCAL.search(model.lower()):
         return None

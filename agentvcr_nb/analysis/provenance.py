@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ..data.chat import Message
 from ..data.step import Step
 from ..errors import StepError, VCRError
 from ..state.paths import Path, join, suffix
@@ -37,6 +38,8 @@ _SOURCES = {
 
 @dataclass(frozen=True)
 class _Sighting:
+    """One place at which the value was found."""
+
     step: int
     kind: str | None
     name: str | None
@@ -60,7 +63,7 @@ class Provenance:
         self._sightings = _merged(in_steps, in_state)
         self.variables = list(dict.fromkeys(seen.path for seen in in_state))
         """The paths of the state that held it."""
-        self.source = _source(run, in_steps[0], mentions) if in_steps else "code" if in_state else None
+        self.source = _source(run, in_steps, in_state, mentions)
         """`prompt`, `tool`, `memory`, `http`, `model`, `code`, `edit`, or None."""
         self.step = self[0] if in_steps else None
         """The step at which it first appears."""
@@ -103,9 +106,9 @@ class Provenance:
 
     def _headline(self) -> str:
         if self.step is None or self.source is None:
-            return f"{self._shown} is in no step" + (
-                ", only in variables." if self.variables else " or variable."
-            )
+            if self.variables:
+                return f"{self._shown} is in no step, only in variables."
+            return f"{self._shown} is in no step or variable."
         return f"{self._shown} {_SOURCES[self.source]} step {self.step.index} ({clip(self.step.name, 40)})."
 
     def _lines(self) -> Iterator[tuple[str, str, str]]:
@@ -117,36 +120,48 @@ class Provenance:
 
 def _in_steps(run: ReadableRun, mentions: Mentions) -> Iterator[_Sighting]:
     conversations = Conversations()
-    offered = False
+    seen_in_tools = False
     for step, ended in starts_and_ends(list(run)):
-        places: dict[str, Any]
-        if ended and step.kind == "llm_call" and (step.text or step.tool_calls):
-            calls = {f"tool_calls[{n}]['arguments']": c["arguments"] for n, c in enumerate(step.tool_calls)}
-            places = {"text": step.text, **calls}
-        elif ended:
-            # The rest of a model's reply is token counts and ids.
-            places = {"output": None if step.kind == "llm_call" else step.output, "error": step.error}
-        elif step.kind == "llm_call" and (added := _new_messages(conversations, step)) is not None:
-            places = added
-            # The tools on offer change with the conversation, if at all, and a request is large.
-            if not offered and "messages[0]['content']" in added and isinstance(request := step.input, dict):
-                places["input['tools']"] = request.get("tools")
-                offered = mentions.within(request.get("tools"))
+        messages = step._shared("messages") if step.kind == "llm_call" and not ended else []
+        if ended:
+            places = _outcome(step)
+        elif messages:
+            places = _new_messages(conversations, messages)
+            # A request is costly to load, so its tools are only searched when a conversation begins.
+            if not seen_in_tools and "messages[0]['content']" in places:
+                request = step.input
+                if isinstance(request, dict):
+                    places["input['tools']"] = request.get("tools")
+                    seen_in_tools = mentions.within(request.get("tools"))
         elif step.input is not None:
             places = {"input": step.input}
         else:
-            # An event's fields hold its output too.
+            # An imported event has its output among its fields, and that is not part of its input.
             places = {"data": {key: held for key, held in step.data.items() if held != step.output}}
         for root, holder in places.items():
-            part = "error" if root == "error" else "output" if ended else "input"
+            if root == "error":
+                part = "error"
+            elif ended:
+                part = "output"
+            else:
+                part = "input"
             for path in mentions.paths(holder):
                 yield _Sighting(step.index, step.kind, step.name, part, _path(root, path))
 
 
-def _new_messages(conversations: Conversations, step: Step) -> dict[str, Any] | None:
-    if not (messages := step._shared("messages")):
-        return None
-    places: dict[str, Any] = {}
+def _outcome(step: Step) -> dict[str, object]:
+    """What a step gave, by path. Of a model's reply only what it said counts, and not its ids or usage."""
+    if step.kind != "llm_call":
+        return {"output": step.output, "error": step.error}
+    if not (step.text or step.tool_calls):
+        return {"output": None, "error": step.error}
+    calls = {f"tool_calls[{n}]['arguments']": call["arguments"] for n, call in enumerate(step.tool_calls)}
+    return {"text": step.text, **calls}
+
+
+def _new_messages(conversations: Conversations, messages: list[Message]) -> dict[str, object]:
+    """What a request adds to its conversation, by path."""
+    places: dict[str, object] = {}
     for at, message in conversations.added(messages):
         places[f"messages[{at}]['content']"] = message["content"]
         for n, call in enumerate(message.get("tool_calls", [])):
@@ -165,11 +180,13 @@ def _in_state(run: ReadableRun, mentions: Mentions) -> Iterator[_Sighting]:
 
 
 def _path(root: str, path: Path) -> str:
-    return root + "".join(map(suffix, path)) if root or not path else _path(join("", path[0]), path[1:])
+    if path and not root:
+        root, path = join("", path[0]), path[1:]
+    return root + "".join(map(suffix, path))
 
 
 def _merged(in_steps: list[_Sighting], in_state: list[_Sighting]) -> list[_Sighting]:
-    """A state is that just before its step."""
+    """Both lists in one order. A sighting in the state comes before the step with the same index."""
     waiting, merged = in_state[::-1], []
     for seen in in_steps:
         while waiting and waiting[-1].step <= seen.step:
@@ -178,7 +195,13 @@ def _merged(in_steps: list[_Sighting], in_state: list[_Sighting]) -> list[_Sight
     return merged + waiting[::-1]
 
 
-def _source(run: ReadableRun, first: _Sighting, mentions: Mentions) -> str:
+def _source(
+    run: ReadableRun, in_steps: list[_Sighting], in_state: list[_Sighting], mentions: Mentions
+) -> str | None:
+    """What brought the value into the run, as a key of `_SOURCES`."""
+    if not in_steps:
+        return "code" if in_state else None
+    first = in_steps[0]
     step = run[first.step]
     if any(
         e.at <= step.index and mentions.within(e.after) and not mentions.within(e.before) for e in run.edits
@@ -192,4 +215,6 @@ def _source(run: ReadableRun, first: _Sighting, mentions: Mentions) -> str:
         return "prompt" if step.kind == "message" else "code"
     # A log may hold a tool's result only as a message.
     position = first.path.removeprefix("messages[").partition("]")[0]
-    return "tool" if position.isdigit() and step.messages[int(position)]["role"] == "tool" else "prompt"
+    if position.isdigit() and step.messages[int(position)]["role"] == "tool":
+        return "tool"
+    return "prompt"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from ..data.step import Step
 from ..errors import StepError, VCRError, VCRWarning
@@ -35,7 +35,7 @@ class Query:
         self._run = run
         self._rows = np.arange(len(run)) if _rows is None else _rows
 
-    def where(self, /, **fields: Any) -> Query:
+    def where(self, /, **fields: object) -> Query:
         """The steps with these values, in a `Step` field, a column of `df`, or else a key of `step.data`.
 
         None matches a missing value, a set matches any of its members, and a function is a test of
@@ -48,7 +48,7 @@ class Query:
                 rows = rows[_matching(self._values(name, rows), fields[name], name)]
         return Query(self._run, rows)
 
-    def by(self, test: Callable[[Step], Any]) -> Query:
+    def by(self, test: Callable[[Step], object]) -> Query:
         """The steps of which `test` is true."""
         if not callable(test):
             raise VCRError(
@@ -62,7 +62,8 @@ class Query:
 
         if not isinstance(text, str):
             raise VCRError(f"search() takes a string, not {text!r:.80}. To follow a value, use provenance().")
-        found = self._run.steps_holding(text) if self._run.searches_itself else _search(self._run, text)
+        run = self._run
+        found = run.steps_holding(text) if run.searches_itself else _search(run, text)
         return Query(self._run, self._rows[np.isin(self._rows, np.fromiter(found, "int64"))])
 
     def first(self) -> Step | None:
@@ -93,9 +94,11 @@ class Query:
     def __repr__(self) -> str:
         lines = [f"{len(self):,} of {len(self._run):,} steps"]
         lines += [f"  {self[at]!r}" for at in range(min(len(self), _SHOWN))]
-        return "\n".join(lines + ["  ..."] * (len(self) > _SHOWN))
+        if len(self) > _SHOWN:
+            lines.append("  ...")
+        return "\n".join(lines)
 
-    def _values(self, name: str, rows: np.ndarray) -> pd.Series[Any] | list[Any]:
+    def _values(self, name: str, rows: np.ndarray) -> pd.Series[Any] | list[object]:
         import pandas as pd
 
         run = self._run
@@ -105,18 +108,22 @@ class Query:
             return columns(run, priced=name == "cost_usd")[name].take(rows)
         if name in _ON_STEP:
             return [getattr(run[int(index)], name) for index in rows]
+        values: pd.Series[Any] | list[object]
         if run.searches_itself:
-            values: Any = pd.Series(cast(Any, run.data_column(name))).take(rows)
-            absent = values.isna().all()
+            column: Any = run.data_column(name)  # pandas takes any iterable, which its stubs deny
+            values = pd.Series(column).take(rows)
+            absent = bool(values.isna().all())
         else:
             values = [run[int(index)].data.get(name) for index in rows]
             absent = all(value is None for value in values)
-        if absent and (near := difflib.get_close_matches(name, [*DTYPES, *_ON_STEP, "index"], 1, 0.75)):
-            warnings.warn(f"No step has {name!r}. Did you mean {near[0]!r}?", VCRWarning, stacklevel=3)
+        if absent:
+            near = difflib.get_close_matches(name, [*DTYPES, *_ON_STEP, "index"], 1, 0.75)
+            if near:
+                warnings.warn(f"No step has {name!r}. Did you mean {near[0]!r}?", VCRWarning, stacklevel=3)
         return values
 
 
-def _matching(values: pd.Series[Any] | Sequence[Any], wanted: Any, name: str) -> np.ndarray:
+def _matching(values: pd.Series[Any] | Sequence[object], wanted: object, name: str) -> np.ndarray:
     import numpy as np
     import pandas as pd
 
@@ -137,7 +144,7 @@ def _matching(values: pd.Series[Any] | Sequence[Any], wanted: Any, name: str) ->
     return _matching([None if gone else v for v, gone in zip(values, missing, strict=True)], wanted, name)
 
 
-def _matches(value: Any, wanted: Any) -> bool:
+def _matches(value: object, wanted: object) -> bool:
     if callable(wanted):
         return value is not None and bool(wanted(value))
     if isinstance(wanted, set | frozenset) and not isinstance(value, set | frozenset):
@@ -152,9 +159,10 @@ def _search(run: ReadableRun, text: str) -> Iterator[int]:
     text = text.casefold()
     conversations = Conversations()
     for step in run:
-        if step.kind == "llm_call" and (messages := step._shared("messages")):
+        messages = step._shared("messages") if step.kind == "llm_call" else []
+        if messages:
             said = [[m["content"], m.get("tool_calls")] for _, m in conversations.added(messages)]
-            parts: list[Any] = [said, step.text, step.tool_calls]
+            parts: list[object] = [said, step.text, step.tool_calls]
         else:
             parts = [step.input, step.output, step.data]
         found = leaves([step.name, step.model, step.error, parts], keys=True)

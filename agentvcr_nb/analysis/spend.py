@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .nesting import ancestors_of, parents
 from .units import counted, money
@@ -25,7 +25,7 @@ class Spend:
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0.0
-    """Of the calls that have a price. None if tokens were used and none of them has one."""
+    """The total of the calls that have a price. None if tokens were used and none of them has one."""
     unpriced: int = 0
     """Calls that used tokens of a model with no known price."""
 
@@ -40,12 +40,12 @@ class Spend:
     def _money(self) -> str:
         if self.cost_usd is None:
             return "no known price"
-        return money(self.cost_usd) + (
-            f" and {counted(self.unpriced, 'unpriced call')}" * bool(self.unpriced)
-        )
+        if self.unpriced:
+            return f"{money(self.cost_usd)} and {counted(self.unpriced, 'unpriced call')}"
+        return money(self.cost_usd)
 
 
-def spend(frame: pd.DataFrame, chosen: Any = True) -> Spend:
+def spend(frame: pd.DataFrame, chosen: np.ndarray | bool = True) -> Spend:
     """The total over the rows where `chosen` is true."""
     import numpy as np
 
@@ -55,12 +55,13 @@ def spend(frame: pd.DataFrame, chosen: Any = True) -> Spend:
     asked, answered = (counts(frame, name)[own] for name in ("input_tokens", "output_tokens"))
     cost = frame["cost_usd"].to_numpy()[own]
     unpriced = int((np.isnan(cost) & (asked + answered > 0)).sum())
+    has_no_price = unpriced > 0 and np.isnan(cost).all()
     return Spend(
         calls=int((frame["kind"].isin(["llm_call"]).to_numpy() & chosen).sum()),
         tool_calls=int((frame["kind"].isin(["tool_call"]).to_numpy() & chosen).sum()),
         input_tokens=int(asked.sum()),
         output_tokens=int(answered.sum()),
-        cost_usd=None if unpriced and np.isnan(cost).all() else float(np.nansum(cost)),
+        cost_usd=None if has_no_price else float(np.nansum(cost)),
         unpriced=unpriced,
     )
 

@@ -18,18 +18,21 @@ _KINDS_SHOWN = 8
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Summary(Mapping[str, Any]):
-    """Read it as `summary.cost_usd` or as `summary["cost_usd"]`."""
+    """A run's totals and its signs of trouble.
+
+    Read it as `summary.cost_usd` or as `summary["cost_usd"]`.
+    """
 
     status: Status
     steps: int
     counts: dict[str, int]
-    """Kind -> steps, the most common first."""
+    """The number of steps of each kind, the most common kind first."""
     duration_s: float | None
     input_tokens: int
     output_tokens: int
     tokens: int
     cost_usd: float | None
-    """Of all steps, served or not, that have a price. None if no model that was used has one."""
+    """The total of all priced steps, served or not. None if no model that was used has a price."""
     errors: int
     """Steps that failed."""
     paid: Spend
@@ -67,8 +70,10 @@ class Summary(Mapping[str, Any]):
 
     def _lines(self) -> Iterator[tuple[str, str]]:
         kinds = [f"{count:,} {clip(kind, 40)}" for kind, count in list(self.counts.items())[:_KINDS_SHOWN]]
+        if len(self.counts) > _KINDS_SHOWN:
+            kinds.append("…")
         if kinds:
-            yield "steps", ", ".join(kinds) + ", …" * (len(self.counts) > _KINDS_SHOWN)
+            yield "steps", ", ".join(kinds)
         if self.tokens or self.cost_usd:
             yield "tokens", f"{self.input_tokens:,} in, {self.output_tokens:,} out"
             yield "cost", self._total._money

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ..data.chat import ToolCall
 from ..errors import VCRError
 from ..traces.base import At, ReadableRun
 from .columns import TEXT, TIME, columns, frame_of, typed
@@ -43,8 +44,11 @@ def history(run: ReadableRun, path: str) -> pd.DataFrame:
     return rows_frame({"step": "Int64", "value": "object"}, run.history(path))
 
 
-def rows_frame(dtypes: dict[str, str], rows: Iterable[tuple[Any, ...]]) -> pd.DataFrame:
-    """Has its dtypes even with no rows. An `object` column keeps each value as it is: None, 1 or a list."""
+def rows_frame(dtypes: dict[str, str], rows: Iterable[tuple[object, ...]]) -> pd.DataFrame:
+    """A frame with these dtypes, even if there are no rows.
+
+    An `object` column keeps each value as it is, be it None, 1 or a list.
+    """
     import pandas as pd
 
     listed = list(rows)
@@ -65,9 +69,9 @@ def _steps(run: ReadableRun) -> pd.DataFrame:
 
 def _messages(run: ReadableRun) -> pd.DataFrame:
     """Each message once, at the step that first sent it or that replied with it."""
-    rows: list[tuple[Any, ...]] = []
+    rows: list[tuple[object, ...]] = []
     conversations = Conversations()
-    replies: list[tuple[str, list[Any]]] = []
+    replies: list[tuple[str, list[object]]] = []
     for step in run:
         messages = step._shared("messages")
         if step.kind != "llm_call" and not messages:
@@ -84,7 +88,7 @@ def _messages(run: ReadableRun) -> pd.DataFrame:
             )
         if step.text or step.tool_calls:
             replies.append(_gist(step.text, step.tool_calls))
-            reply: Any = len(messages), "assistant", step.text or "", step.tool_calls, None, []
+            reply: tuple[object, ...] = len(messages), "assistant", step.text or "", step.tool_calls, None, []
             rows.append((step.index, step.agent, "output", *reply))
     dtypes = {
         "step": "Int64",
@@ -97,7 +101,8 @@ def _messages(run: ReadableRun) -> pd.DataFrame:
     return rows_frame({**dtypes, "tool_calls": "object", "tool_call_id": TEXT, "images": "object"}, rows)
 
 
-def _gist(text: str | None, calls: list[Any]) -> tuple[str, list[Any]]:
+def _gist(text: str | None, calls: list[ToolCall]) -> tuple[str, list[object]]:
+    """What identifies a model's reply when a later request repeats it as a message."""
     return text or "", [(call["name"], call["arguments"]) for call in calls]
 
 

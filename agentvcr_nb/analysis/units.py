@@ -4,7 +4,8 @@ import math
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def money(usd: float) -> str:
@@ -14,8 +15,12 @@ def money(usd: float) -> str:
 
 
 def seconds(duration: float) -> str:
+    if duration < 0.01:
+        return f"{duration * 1000:.2f} ms"
     if duration < 1:
-        return f"{duration * 1000:.{0 if duration >= 0.01 else 2}f} ms"
+        return f"{duration * 1000:.0f} ms"
     if duration < 120:
         return f"{duration:.1f} s"
-    return f"{duration / 60:.1f} min" if duration < 7200 else f"{duration / 3600:.1f} h"
+    if duration < 7200:
+        return f"{duration / 60:.1f} min"
+    return f"{duration / 3600:.1f} h"

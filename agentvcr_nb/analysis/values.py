@@ -2,40 +2,39 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
-from ..state.paths import Item, Key, Path, children
+from ..state.paths import Item, Path, children
 from ..state.values import kinds
 
 
-def parts(value: Any) -> Iterator[tuple[Path, Any]]:
+def parts(value: object) -> Iterator[tuple[Path, object]]:
     """The value and everything inside it, outermost first. A part that occurs twice is entered once."""
-    seen: dict[int, Any] = {}
-    todo: list[tuple[Path, Any]] = [((), value)]
+    seen: dict[int, object] = {}
+    todo: list[tuple[Path, object]] = [((), value)]
     while todo:
         path, value = todo.pop()
         yield path, value
-        if type(value) in (set, frozenset):
+        if type(value) is set or type(value) is frozenset:
             todo += [(path, member) for member in value]
-        elif id(value) not in seen and (inside := _children(value)):
-            seen[id(value)] = value
-            todo += [((*path, key), held) for key, held in reversed(inside)]
+        elif type(value) not in (str, int, float) and id(value) not in seen:
+            inside = children(value)
+            if inside:
+                seen[id(value)] = value
+                todo += [((*path, key), held) for key, held in reversed(inside)]
 
 
-def _children(value: Any) -> list[tuple[Key, Any]]:
-    return [] if type(value) in (str, int, float) else children(value)
-
-
-def leaves(value: Any, *, keys: bool = False) -> Iterator[tuple[Path, Any]]:
+def leaves(value: object, *, keys: bool = False) -> Iterator[tuple[Path, object]]:
     """The texts, numbers, dates and such. With `keys`, the keys that are text too."""
     for path, part in parts(value):
-        if keys and path and isinstance(last := path[-1], Item) and type(last.key) is str:
-            yield path, last.key
+        if keys and path:
+            last = path[-1]
+            if isinstance(last, Item) and type(last.key) is str:
+                yield path, last.key
         if part is not None and kinds.kind_of(type(part)) in (kinds.ATOM, kinds.SCALAR):
             yield path, part
 
 
-def parsed(text: str) -> Any:
+def parsed(text: str) -> object:
     """The object or array that a text spells in JSON, or else the text."""
     if text.lstrip()[:1] not in ("{", "["):
         return text

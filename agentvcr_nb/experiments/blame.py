@@ -1,7 +1,6 @@
 """Finds the step after which a failed run no longer recovers, by forking it."""
 
 from collections.abc import Callable, Collection
-from typing import Any
 
 import numpy as np
 from anywidget import AnyWidget
@@ -23,7 +22,7 @@ from .search import Search
 _TAKEN = ("stubs", "rerun", "secrets", "trust", "model", "system", "params")
 _VARIANT = "resampled"
 _BLOCKED = 4
-"""With this many forks blocked, and a third of all, more forks would only cost."""
+"""Blame gives up once this many forks are blocked, if they are at least a third of all forks."""
 
 
 def blame(
@@ -34,12 +33,13 @@ def blame(
     *,
     confidence: float,
     max_forks: int,
-    **given: Any,
+    **given: object,
 ) -> Finding:
     log = run.log
     means = Means.take(given, _TAKEN, "belongs to one step, and blame forks many. Leave it out.")
     # Each fork is chosen from those before it, so forks made side by side tell less.
-    means.workers = means.workers or (1 if means.executor is None else None)
+    if means.workers is None and means.executor is None:
+        means.workers = 1
     if not isinstance(confidence, float) or not 0.5 < confidence < 1:
         raise VCRError(f"confidence= takes a number above 0.5 and below 1, not {confidence!r}.")
     permits.check_count("max_forks", max_forks)
@@ -64,18 +64,22 @@ def blame(
 
     answer, sure, chances = inquiry.weigh(runner.forks)
     if sure < confidence:
+        verdict = "undecided"
         runner.stopped = runner.stopped or inquiry.gives_up(runner.forks)
     else:
+        verdict = {inquiry.search.start: "start", inquiry.search.spread: "spread"}.get(answer, "step")
         runner.stopped = None
-    named = {inquiry.search.start: "start", inquiry.search.spread: "spread"}
-    verdict = named.get(answer, "step") if sure >= confidence else "undecided"
-    suspect = steps[answer] if answer < len(steps) and runner.forks else None
+    suspect = None
+    if runner.forks and answer < len(steps):
+        suspect = steps[answer]
     return Finding(
         run, verdict, suspect, sure, dict(zip(steps, chances.tolist(), strict=False)), runner, show
     )
 
 
 class _Inquiry:
+    """Chooses blame's next fork from the outcomes so far, and decides when to stop."""
+
     def __init__(self, steps: list[int], confidence: float, max_forks: int) -> None:
         self._positions = {step: at for at, step in enumerate(steps)}
         self._steps, self._confidence, self._max_forks = steps, confidence, max_forks
@@ -84,18 +88,21 @@ class _Inquiry:
     def _counts(self, done: list[Fork], blocked_as: bool | None) -> dict[int, tuple[float, float]]:
         counts: dict[int, tuple[float, float]] = {}
         for fork in done:
-            outcome, at = blocked_as if fork.passed is None else fork.passed, self._positions[fork.job.at]
+            outcome = blocked_as if fork.passed is None else fork.passed
+            at = self._positions[fork.job.at]
             passed, failed = counts.get(at, (0, 0))
             counts[at] = passed + (outcome is True), failed + (outcome is False)
         return counts
 
     def _readings(self, done: list[Fork]) -> list[dict[int, tuple[float, float]]]:
-        """The forks that block are often just those that recover, since they make a new call.
+        """The counts with the blocked forks left out, then taken as passed, then taken as failed.
 
-        Leaving them out would blame the wrong step, so an answer must hold however they would have ended.
+        The forks that block are often just those that recover, since they make a new call. Only leaving
+        them out would blame the wrong step, so an answer must hold however they would have ended.
         """
-        blocked = any(fork.passed is None for fork in done)
-        return [self._counts(done, outcome) for outcome in ((None, True, False) if blocked else (None,))]
+        if all(fork.passed is not None for fork in done):
+            return [self._counts(done, None)]
+        return [self._counts(done, outcome) for outcome in (None, True, False)]
 
     def weigh(self, done: list[Fork]) -> tuple[int, float, np.ndarray]:
         """The likeliest answer, the confidence in it, and the probability of each."""
@@ -104,10 +111,13 @@ class _Inquiry:
         return answer, min(float(reading[answer]) for reading in chances), chances[0]
 
     def gives_up(self, done: list[Fork]) -> str | None:
+        """Why no more forks should be made, or None."""
         blocked = Tally.of(done).blocked
         if blocked >= max(_BLOCKED, len(done) / 3):
             return f"{blocked} of {len(done)} forks did not get to their end. Blocked calls need stubs="
-        return f"max_forks={self._max_forks} is reached" if len(done) >= self._max_forks else None
+        if len(done) >= self._max_forks:
+            return f"max_forks={self._max_forks} is reached"
+        return None
 
     def choose(self, done: list[Fork], running: Collection[Job]) -> Job | None:
         answer, sure, _ = self.weigh(done)

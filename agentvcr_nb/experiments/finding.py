@@ -58,7 +58,7 @@ class Finding:
         self.notes = runner.notes() if verdict != "passes" else []
         passed = [fork for fork in runner.forks if fork.passed]
         latest = max(passed, key=lambda fork: (fork.job.at == suspect, fork.job.at), default=None)
-        self.recovered: Any = latest and runner.trace_of(latest)
+        self.recovered: Any = None if latest is None else runner.trace_of(latest)
         """A fork that passed, from the step to blame or else from the latest one: `diff` the run with it."""
 
     @property
@@ -82,9 +82,10 @@ class Finding:
 
     def timeline(self) -> AnyWidget:
         """The run's timeline, with the step to blame selected and labelled."""
-        tag = f"{'suspect' if self.step is None else 'to blame'}, {math.floor(self.confidence * 100)}%"
-        tags = {} if self._suspect is None else {self._suspect: tag}
-        return self._show(tags)
+        if self._suspect is None:
+            return self._show({})
+        role = "suspect" if self.step is None else "to blame"
+        return self._show({self._suspect: f"{role}, {math.floor(self.confidence * 100)}%"})
 
     def _lines(self) -> list[str]:
         sure = f"confidence {math.floor(self.confidence * 100)}%"
@@ -93,17 +94,17 @@ class Finding:
             step = self._run[self._suspect]
             if self.step is None:
                 lines[0] += f" The likeliest is step {step.index} ({sure})."
-            upto, after = (
-                Tally.of(f for f in self._forks if (f.job.at > step.index) is later)
-                for later in (False, True)
-            )
+            upto = Tally.of(fork for fork in self._forks if fork.job.at <= step.index)
+            after = Tally.of(fork for fork in self._forks if fork.job.at > step.index)
             outcome = f"raised {step.error}" if step.error else f"-> {step.preview[1]}"
             lines.append(clip(f"{step.name} {outcome}", 200))
             lines.append(f"Forks that passed: {upto} from this step or before it, {after} from after it.")
         elif self._forks:
             lines.append(f"Forks that passed: {Tally.of(self._forks)}.")
-        if self.verdict == "start" and (edited := [e.at for e in self._run.edits if e.kind != "stubs"]):
-            lines.append(f"Each fork also applies this branch's edits again, from step {min(edited)} on.")
+        if self.verdict == "start":
+            edited = [edit.at for edit in self._run.edits if edit.kind != "stubs"]
+            if edited:
+                lines.append(f"Each fork also applies this branch's edits again, from step {min(edited)} on.")
         return lines
 
     def __repr__(self) -> str:

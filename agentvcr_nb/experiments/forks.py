@@ -32,6 +32,8 @@ _BAD_REQUEST = (400, 413, 422)
 
 @dataclass(frozen=True)
 class Fork:
+    """The outcome of one `Job`. It holds no run, so an experiment can keep hundreds."""
+
     job: Job
     id: str
     status: str
@@ -39,7 +41,7 @@ class Fork:
     """None for a fork that did not get to its end, which says nothing of the agent."""
     result: str
     fingerprint: str
-    """Of the whole result."""
+    """A hash of the whole result, of which `result` is only a preview."""
     detail: str
     """Why it stopped or failed."""
     warnings: list[str]
@@ -49,11 +51,13 @@ class Fork:
 
 
 def _verdict(check: Check | None, trace: RunHolder) -> bool:
-    return readable(trace).status == "ok" if check is None else bool(check(trace))
+    if check is None:
+        return readable(trace).status == "ok"
+    return bool(check(trace))
 
 
 def try_check(check: Check | None, trace: RunHolder) -> bool:
-    """On the recording, so that a faulty check is found before anything is paid for."""
+    """Runs the check on the recording, so that a faulty one is found before anything is paid for."""
     if check is not None and not callable(check):
         raise VCRError(f"check= takes a function of a trace that is true of a good run, not {brief(check)}.")
     if inspect.iscoroutinefunction(check):
@@ -106,7 +110,10 @@ def judge(job: Job, log: Log, trace: RunHolder, check: Check | None) -> Fork:
 
 
 def _provider_failed(log: Log, run: ReadableRun) -> bool:
-    """A rate limit or an outage says nothing of the agent. A request that is refused for its content does."""
+    """Whether the run's last failure was a rate limit or an outage, which says nothing of the agent.
+
+    A request that is refused for its content is the agent's fault.
+    """
     failed = [run[index] for index in log.failed_steps[-1:]]
     sent = [step.data for step in failed if step.kind == MODEL and step.origin in ("live", "edited")]
     return any("url" in data and data.get("status") not in _BAD_REQUEST for data in sent)

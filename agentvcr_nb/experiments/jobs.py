@@ -15,6 +15,8 @@ from ..traces import catalog
 
 @dataclass(frozen=True)
 class Job:
+    """A fork that is still to be made: which variant, and at which step."""
+
     variant: str
     at: int
     caps: dict[str, float] = field(default_factory=dict)
@@ -22,10 +24,11 @@ class Job:
 
 
 def prepare(log: Log, job: Job, arguments: dict[str, Any]) -> planning.PlannedRun:
-    caps = {
-        name: cap if arguments.get(name) is None else min(cap, arguments[name])
-        for name, cap in job.caps.items()
-    }
+    """Plans the job's fork. Where the variant has a cap of its own, the lower one holds."""
+    caps = dict(job.caps)
+    for name, cap in job.caps.items():
+        if arguments.get(name) is not None:
+            caps[name] = min(cap, arguments[name])
     with _quietly():
         return planning.fork(log, job.at, options.read({**arguments, **caps}))
 
@@ -36,7 +39,7 @@ def prepare_replay(log: Log, arguments: dict[str, Any]) -> planning.PlannedRun:
 
 
 def run(prepared: planning.PlannedRun) -> Log:
-    """`vcr.last()` stays the run that the user made."""
+    """Makes the run, and sees to it that `vcr.last()` stays the one that the user made."""
     newest = catalog.of_this_process.newest
     try:
         with _quietly():
@@ -47,7 +50,7 @@ def run(prepared: planning.PlannedRun) -> Log:
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """Each branch keeps its warnings, and the result lists them once."""
+    """Hides a fork's prints and warnings. Each branch keeps its warnings, and the result lists them."""
     with (
         warnings.catch_warnings(action="ignore", category=VCRWarning),
         contextlib.redirect_stdout(io.StringIO()),
@@ -57,10 +60,15 @@ def _quietly() -> Iterator[None]:
 
 def course(replay: Log, *, addresses: bool) -> list[str]:
     """How a replay went, to tell whether two processes run the same agent."""
-    steps = [
-        f"step {entry.index} is {entry.name}"
-        + (f" at {url}" if addresses and (url := replay.call_body(entry).data.get("url")) else "")
-        for entry in replay.entries
-    ]
+    lines = []
+    for entry in replay.entries:
+        line = f"step {entry.index} is {entry.name}"
+        url = replay.call_body(entry).data.get("url") if addresses else None
+        if url:
+            line += f" at {url}"
+        lines.append(line)
+    ending = f"it ends as {replay.row.status}"
     error = (replay.error or "").partition(":")[0]
-    return [*steps, f"it ends as {replay.row.status}" + f" with {error}" * bool(error)]
+    if error:
+        ending += f" with {error}"
+    return [*lines, ending]

@@ -20,7 +20,7 @@ _INSTEAD = (
 )
 
 
-def check_harmless(log: Log, given: Mapping[str, Any]) -> None:
+def check_harmless(log: Log, given: Mapping[str, object]) -> None:
     read = options.read(dict(given))
     if read.allow or read.approve:
         argument = f"allow={list(read.allow)}" if read.allow else "approve=True"
@@ -36,7 +36,7 @@ def check_harmless(log: Log, given: Mapping[str, Any]) -> None:
             )
 
 
-def check_names(given: Mapping[str, Any], taken: tuple[str, ...], advice: str) -> None:
+def check_names(given: Mapping[str, object], taken: tuple[str, ...], advice: str) -> None:
     """`advice` is for an argument that `fork` has, and that is not `taken`."""
     for name in given.keys() - {*taken, "allow", "approve"}:
         if name in (field.name for field in fields(options.Options)):

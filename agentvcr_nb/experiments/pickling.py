@@ -22,7 +22,7 @@ from ..state.tracking.bytecode import is_shell_name
 from ..state.values import kinds
 from ..state.values.usercode import is_user_module
 
-Setup = Callable[[], Mapping[str, Any] | None] | str
+Setup = Callable[[], Mapping[str, object] | None] | str
 _LARGEST = 64 * 2**20
 """A larger variable, such as a model's weights, is not copied to every worker unasked."""
 _MAIN = ""
@@ -34,6 +34,8 @@ class CannotPickle(VCRError):
 
 
 class _Sink(io.BytesIO):
+    """A buffer that refuses to grow past `_LARGEST`."""
+
     def write(self, data: Any) -> int:
         if self.tell() + memoryview(data).nbytes > _LARGEST:
             raise pickle.PicklingError(f"it is larger than {_LARGEST >> 20} MB")
@@ -41,7 +43,9 @@ class _Sink(io.BytesIO):
 
 
 class _Packer(cloudpickle.Pickler):
-    def __init__(self, main: dict[str, Any], by_name: Mapping[int, str]) -> None:
+    """Pickles values of the notebook, and notes the variables, files, modules and tools that it meets."""
+
+    def __init__(self, main: dict[str, object], by_name: Mapping[int, str]) -> None:
         """The objects in `by_name` travel as their names."""
         self.sink = _Sink()
         super().__init__(self.sink)
@@ -49,15 +53,18 @@ class _Packer(cloudpickle.Pickler):
         self._main = self.globals_ref[id(main)] = {"__name__": "__main__"}
         self.named: set[str] = set()
         self.files: set[str] = set()
-        self.marked: list[Any] = []
+        self.marked: list[object] = []
         self.modules: set[str] = set()
 
-    def persistent_id(self, value: Any) -> str | None:
-        if name := self._by_name.get(id(value)):
+    def persistent_id(self, value: object) -> str | None:
+        if value is self._main:
+            return _MAIN
+        name = self._by_name.get(id(value))
+        if name:
             self.named.add(name)
-        return _MAIN if value is self._main else name
+        return name
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: Any) -> object:
         cls = type(value)
         if cls in (FunctionType, ModuleType) or issubclass(cls, type):
             home = value.__name__ if cls is ModuleType else value.__module__
@@ -76,14 +83,18 @@ class _Packer(cloudpickle.Pickler):
 
 
 class PickledVariables:
-    def __init__(self, main: dict[str, Any], names: Iterable[str], setup: Setup | None, more: Any) -> None:
+    """The notebook's variables as bytes, which a worker unpacks into its own `__main__`."""
+
+    def __init__(
+        self, main: dict[str, object], names: Iterable[str], setup: Setup | None, more: object
+    ) -> None:
         """Packs these variables of `main`, all that they lead to, `setup` and `more`."""
         names = [name for name in names if name in main]
         try:
             self.live = _live(main, names, (setup, more))
             """The variables that could not be copied."""
             packer = _Packer(main, {id(main[name]): name for name in self.live})
-            # Two pickles with one memo: `setup` runs between them, and may use the notebook's classes.
+            # The pickles share one memo. `setup` runs after the first, and may use the notebook's classes.
             packer.dump(setup)
             packer.dump(({name: main[name] for name in names}, more))
             sources = {file: linecache.getlines(file) for file in packer.files}
@@ -97,7 +108,7 @@ class PickledVariables:
     def holds(self, text: str) -> bool:
         return text.encode("utf-8", "surrogatepass") in self._data
 
-    def unpack(self, main: dict[str, Any]) -> Any:
+    def unpack(self, main: dict[str, object]) -> Any:
         """Fills `main`, and gives `more`. What `setup` makes wins over the copies."""
         unpickler = _Unpacker(self._data, main)
         setup = unpickler.load()
@@ -115,30 +126,35 @@ class PickledVariables:
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, data: bytes, main: dict[str, Any]) -> None:
+    """Unpickles into a worker's `__main__`, where it looks up the variables that travelled as names."""
+
+    def __init__(self, data: bytes, main: dict[str, object]) -> None:
         super().__init__(io.BytesIO(data))
         self._main = main
 
-    def persistent_load(self, name: str) -> Any:
+    def persistent_load(self, name: str) -> object:
         return self._main if name == _MAIN else self._main.get(name, _ABSENT)
 
 
-def _drop_absent(main: dict[str, Any]) -> None:
+def _drop_absent(main: dict[str, object]) -> None:
     for name in [name for name, value in main.items() if value is _ABSENT]:
         del main[name]
 
 
-def _set_up(setup: Setup | None, main: dict[str, Any]) -> dict[str, Any]:
+def _set_up(setup: Setup | None, main: dict[str, object]) -> dict[str, object]:
+    """Runs `setup` in `main`, and gives the variables that it made or replaced."""
     before = dict(main)
     if isinstance(setup, str):
         exec(compile(setup, "<setup>", "exec"), main)
-    elif setup is not None and isinstance(made := setup(), Mapping):
-        main.update(made)
+    elif setup is not None:
+        made = setup()
+        if isinstance(made, Mapping):
+            main.update(made)
     return {name: value for name, value in main.items() if before.get(name, _ABSENT) is not value}
 
 
-def _live(main: dict[str, Any], names: list[str], more: Any) -> list[str]:
-    """Tries each variable that is reached on its own, with the others as names."""
+def _live(main: dict[str, object], names: list[str], more: object) -> list[str]:
+    """The variables that cannot be copied. Each is pickled alone, with the others as their names."""
     held: dict[int, str] = {}
     for name, value in [*((name, main[name]) for name in names), *main.items()]:
         small = kinds.kind_of(type(value)) in (kinds.ATOM, kinds.SCALAR)

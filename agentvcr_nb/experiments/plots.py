@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..state.previews import clip
 from ..traces.base import ReadableRun
@@ -12,16 +12,23 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
-_RATE: dict[str, Any] = {"range": [-0.05, 1.05], "tickformat": ".0%", "zeroline": False}
+
+def _rate_axis(title: str = "") -> dict[str, object]:
+    return style.axis(title, range=[-0.05, 1.05], tickformat=".0%", zeroline=False)
 
 
-def _counted(row: Any) -> str:
-    return f"{row.passed} of {row.passed + row.failed} passed" + f", {row.blocked} blocked" * bool(
-        row.blocked
-    )
+def _outcomes(rows: pd.DataFrame) -> list[str]:
+    """How the forks of each row came out, in words."""
+    said = []
+    for passed, failed, blocked in zip(rows.passed, rows.failed, rows.blocked, strict=True):
+        outcome = f"{passed} of {passed + failed} passed"
+        if blocked:
+            outcome += f", {blocked} blocked"
+        said.append(outcome)
+    return said
 
 
-def _dots(rows: pd.DataFrame, titles: list[str], along: str, **places: Any) -> dict[str, Any]:
+def _dots(rows: pd.DataFrame, titles: list[str], along: str, **places: object) -> dict[str, object]:
     """Pass rates with their intervals, along the axis `x` or `y`."""
     colour = style.look("llm_call")[1]
     above, below = (rows.ci_high - rows.pass_rate).tolist(), (rows.pass_rate - rows.ci_low).tolist()
@@ -38,9 +45,7 @@ def _dots(rows: pd.DataFrame, titles: list[str], along: str, **places: Any) -> d
             "thickness": 1.2,
             "width": 3,
         },
-        "hovertext": [
-            style.hover(t, _counted(row)) for t, row in zip(titles, rows.itertuples(), strict=True)
-        ],
+        "hovertext": [style.hover(title, said) for title, said in zip(titles, _outcomes(rows), strict=True)],
         "hoverinfo": "text",
         **places,
     }
@@ -48,13 +53,13 @@ def _dots(rows: pd.DataFrame, titles: list[str], along: str, **places: Any) -> d
 
 def of_sweep(run: ReadableRun, title: str, rows: pd.DataFrame) -> Figure:
     labels, places = [clip(str(label), 40) for label in rows.index], list(range(len(rows)))
-    ticks = [style.hover(label, _counted(row)) for label, row in zip(labels, rows.itertuples(), strict=True)]
+    ticks = [style.hover(label, said) for label, said in zip(labels, _outcomes(rows), strict=True)]
     return style.figure(
         run,
         title,
         140 + 52 * len(rows),
         [_dots(rows, labels, "x", y=places)],
-        xaxis=style.axis("pass rate", **_RATE),
+        xaxis=_rate_axis("pass rate"),
         yaxis=style.axis(tickvals=places, ticktext=ticks, range=[len(rows) - 0.5, -0.5], zeroline=False),
     )
 
@@ -64,7 +69,7 @@ def of_blame(run: ReadableRun, rows: pd.DataFrame, blamed: int | None) -> Figure
     tried = rows[rows.n > 0]
     if tried.empty:
         return style.empty(run, title, "No fork was made.")
-    chances = {
+    chances: dict[str, object] = {
         "type": "bar",
         "name": "probability that the step decides",
         "x": rows.step.tolist(),
@@ -76,5 +81,5 @@ def of_blame(run: ReadableRun, rows: pd.DataFrame, blamed: int | None) -> Figure
         "hovertemplate": "step %{x} decides: %{y:.0%}<extra></extra>",
     }
     dots = _dots(tried, [f"forks from step {step}" for step in tried.step], "y", x=tried.step.tolist())
-    axes = {"xaxis": style.step_axis(-1, len(run)), "yaxis": style.axis(**_RATE)}
+    axes = {"xaxis": style.step_axis(-1, len(run)), "yaxis": _rate_axis()}
     return style.figure(run, title, 340, [chances, dots], **axes)

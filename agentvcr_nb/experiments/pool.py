@@ -16,7 +16,7 @@ _WAKE_S = 0.2
 """A wait with no end cannot be interrupted on Windows."""
 
 
-def check_executor(executor: Any) -> None:
+def check_executor(executor: object) -> None:
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise VCRError(
             f"executor= takes a Dask client or a concurrent.futures executor, not {brief(executor)}. "
@@ -24,18 +24,20 @@ def check_executor(executor: Any) -> None:
         )
 
 
-def size_of(executor: Any) -> int | None:
-    """A process makes one fork at a time, however many threads it has."""
-    return (
-        len(executor.nthreads()) if hasattr(executor, "nthreads") else getattr(executor, "_max_workers", None)
-    )
+def size_of(executor: object) -> int | None:
+    """How many processes an executor has. Each makes one fork at a time, however many threads it has."""
+    if hasattr(executor, "nthreads"):  # a Dask client
+        return len(executor.nthreads())
+    return getattr(executor, "_max_workers", None)
 
 
 class Pool:
+    """Sends jobs to worker processes: its own, or those of the user's executor."""
+
     def __init__(
-        self, log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, executor: Any, slots: int
+        self, log: Log, variants: dict[str, dict[str, object]], setup: Setup | None, executor: Any, slots: int
     ) -> None:
-        """Raises `Uncopyable`."""
+        """Raises `CannotPickle`."""
         self._log, self._own = log, executor is None
         self._input = worker_input.pack(log, variants, setup, travels=not self._own)
         self.running: dict[Future[WorkerResult], Job] = {}
@@ -44,7 +46,9 @@ class Pool:
             from loky import ProcessPoolExecutor
 
             executor = ProcessPoolExecutor(slots, initializer=worker.ignore_interrupts)
-        self._executor = executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
+        elif hasattr(executor, "get_executor"):  # a Dask client
+            executor = executor.get_executor(pure=False)
+        self._executor = executor
 
     def start(self, job: Job) -> None:
         try:
@@ -55,9 +59,10 @@ class Pool:
         self.running[future] = job
 
     def next_finished(self) -> Future[WorkerResult]:
-        while not (done := wait(self.running, _WAKE_S, FIRST_COMPLETED).done):
-            pass
-        return next(future for future in self.running if future in done)
+        while True:
+            done = wait(self.running, _WAKE_S, FIRST_COMPLETED).done
+            if done:
+                return next(future for future in self.running if future in done)
 
     def branch(self, answer: WorkerResult) -> Log:
         store = catalog.store_for(self._log)

@@ -16,6 +16,8 @@ COLUMNS = {
 
 @dataclass(frozen=True)
 class Tally:
+    """How many of some forks passed, failed, or did not get to their end."""
+
     passed: int
     failed: int
     blocked: int = 0
@@ -31,16 +33,21 @@ class Tally:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%. Unlike the normal one, it is not empty at 0 of 5."""
+        """Wilson's 95% interval of the pass rate. Unlike the normal one, it is not empty at 0 of 5."""
         if not self.judged:
             return math.nan, math.nan
         middle = self.passed + _Z**2 / 2
         half = _Z * math.sqrt(self.passed * self.failed / self.judged + _Z**2 / 4)
         low, high = ((middle + sign * half) / (self.judged + _Z**2) for sign in (-1, 1))
-        return low if self.passed else 0.0, high if self.failed else 1.0
+        # Rounding would leave these two ends a little off.
+        if not self.passed:
+            low = 0.0
+        if not self.failed:
+            high = 1.0
+        return low, high
 
     def row(self) -> tuple[float, ...]:
-        """For `COLUMNS`."""
+        """The values for `COLUMNS`."""
         rate = self.passed / self.judged if self.judged else math.nan
         return self.judged + self.blocked, self.passed, self.failed, self.blocked, rate, *self.interval
 

@@ -3,12 +3,13 @@
 import dataclasses
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..analysis.units import counted
 from ..engine import exceptions
 from ..engine.live_objects import unstored
 from ..errors import VCRError
+from ..runner import options
 from ..state.previews import brief
 from ..tape.edits import edits_of
 from ..tape.log import Log
@@ -21,8 +22,11 @@ from .jobs import Job
 from .pickling import CannotPickle, Setup
 from .pool import Pool
 
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
 Choose = Callable[[list[Fork], Collection[Job]], Job | None]
-"""The next fork to make, from those that are done and those that are running. None: no more for now."""
+"""Picks the next fork, given those that are done and those that are running. None means none for now."""
 _WORKERS = 4
 _SEEDED = "The run has a seed, which its forks inherit: they may be one sample, repeated."
 
@@ -32,7 +36,7 @@ class Means:
     """The arguments that say how an experiment runs, and not what it asks."""
 
     workers: int | None = None
-    executor: Any = None
+    executor: object = None
     setup: Setup | None = None
     max_calls: int | None = None
     max_cost: float | None = None
@@ -54,10 +58,12 @@ class Means:
 
 
 class Scheduler:
+    """Makes the forks that an experiment chooses, within its budget, and judges each."""
+
     def __init__(
         self,
         log: Log,
-        variants: dict[str, dict[str, Any]],
+        variants: dict[str, dict[str, object]],
         check: Check | None,
         as_trace: Callable[[Log], RunHolder],
         means: Means,
@@ -67,7 +73,7 @@ class Scheduler:
         self._budget = Budget(means.max_calls, means.max_cost)
         self._pool: Pool | None = None
         self._slots = 1
-        self._bar: Any = None
+        self._bar: tqdm[NoReturn]
         self.forks: list[Fork] = []
         self.stopped: str | None = None
         """Why it ended early."""
@@ -82,8 +88,8 @@ class Scheduler:
             self._open_pool(planned)
             if self._pool:
                 self._side_by_side(self._pool, choose)
-            while not self._pool and (job := self._next(choose, ())):
-                self._keep(job, jobs.run(jobs.prepare(self._log, job, self._variants[job.variant])))
+            if not self._pool:  # there was none, or its workers proved unfit
+                self._in_the_kernel(choose)
         except KeyboardInterrupt:
             self.stopped = "it was interrupted. Calls of forks that were cut off are not counted"
         except VCRError as error:
@@ -113,19 +119,30 @@ class Scheduler:
         self._pool, self._slots = None, 1
 
     def _next(self, choose: Choose, running: Collection[Job]) -> Job | None:
-        if len(running) >= self._slots or self.stopped or not (job := choose(self.forks, running)):
+        """The job to start now, with its share of the budget. None if no job may start."""
+        if len(running) >= self._slots or self.stopped:
             return None
-        if reached := self._budget.reached:
-            self.stopped = reached
+        job = choose(self.forks, running)
+        if job is None:
+            return None
+        if self._budget.reached:
+            self.stopped = self._budget.reached
             return None
         caps = self._budget.share(running, self._slots)
-        return None if caps is None else dataclasses.replace(job, caps=caps)
+        if caps is None:
+            return None
+        return dataclasses.replace(job, caps=caps)
+
+    def _in_the_kernel(self, choose: Choose) -> None:
+        while job := self._next(choose, ()):
+            self._keep(job, jobs.run(jobs.prepare(self._log, job, self._variants[job.variant])))
 
     def _side_by_side(self, workers: Pool, choose: Choose) -> None:
         unfit, running = "", workers.running
         while True:
-            while not unfit and (job := self._next(choose, running.values())):
-                workers.start(job)
+            if not unfit:
+                while job := self._next(choose, running.values()):
+                    workers.start(job)
             if not running:
                 break
             future = workers.next_finished()
@@ -140,12 +157,13 @@ class Scheduler:
                 unfit = answer.unfit
             else:
                 branch = workers.branch(answer)
-                own = self._variants[job.variant].get("stubs") or {}
+                own = options.read(self._variants[job.variant]).stubs or {}
                 unstored.stubs[branch.id] = {**unstored.stubs.get(self._log.id, {}), **own}
                 self._keep(job, branch)
         if unfit:
-            first = f"in workers for {counted(len(self.forks), 'fork')}, then " * bool(self.forks)
-            self.ran = f"{first}one after another in the kernel, because {unfit}"
+            self.ran = f"one after another in the kernel, because {unfit}"
+            if self.forks:
+                self.ran = f"in workers for {counted(len(self.forks), 'fork')}, then {self.ran}"
             self._close_pool()
 
     def _keep(self, job: Job, branch: Log) -> None:
@@ -157,7 +175,7 @@ class Scheduler:
         self._bar.update()
 
     def trace_of(self, fork: Fork) -> RunHolder | None:
-        """Branches are not held on to: a hundred long runs would fill the kernel."""
+        """Loads a fork's branch. Branches are not kept, since a hundred long runs would fill the kernel."""
         log = catalog.newest([catalog.store_for(self._log)], id=fork.id)
         if log is None:
             return None
@@ -165,10 +183,12 @@ class Scheduler:
         return self._as_trace(log)
 
     def notes(self) -> list[str]:
-        return [
-            *([f"Stopped early: {self.stopped}."] if self.stopped else []),
-            *forks.notes(self.forks),
-            *([_SEEDED] if any(edit.kind == "seed" for edit in edits_of(self._log)) else []),
-            f"{counted(len(self.forks), 'fork')} ran {self.ran}.",
-            f"Spent: {forks.spent(self.forks)}. Saved over full runs: {forks.saved(self.forks)}.",
-        ]
+        notes = []
+        if self.stopped:
+            notes.append(f"Stopped early: {self.stopped}.")
+        notes += forks.notes(self.forks)
+        if any(edit.kind == "seed" for edit in edits_of(self._log)):
+            notes.append(_SEEDED)
+        notes.append(f"{counted(len(self.forks), 'fork')} ran {self.ran}.")
+        notes.append(f"Spent: {forks.spent(self.forks)}. Saved over full runs: {forks.saved(self.forks)}.")
+        return notes

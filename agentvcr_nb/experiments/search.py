@@ -13,17 +13,18 @@ from itertools import product
 import numpy as np
 
 Counts = Mapping[int, tuple[float, float]]
-"""Position among the candidate steps -> the forks from there that passed, and that failed."""
+"""By position among the candidate steps: how many forks from there passed, and how many failed."""
 
 _PRIOR = {"step": 0.8, "start": 0.1, "spread": 0.1}
-# Value -> its prior weight.
+# Each of these tables gives the values that a rate may have, with their prior weights.
 _AVOIDS = {0.98: 5, 0.8: 2, 0.55: 2, 0.3: 1}
 """How often the model avoids the mistake when it is asked again."""
 _RECOVERS = {0.003: 6, 0.05: 3, 0.25: 1}
-"""How often the run recovers after it, as a share of that."""
+"""How often a fork from after the mistake passes, as a share of the rate before it."""
 _SURVIVES = {1.0: 4, 0.8: 3, 0.5: 2, 0.25: 1, 0.1: 0.6}
 """How often a whole run gets by without another slip."""
 _LOST = {0.003: 3, 0.03: 1}
+"""How often a fork passes if the run is lost from the start."""
 _NARROWEST = 4
 """A fall over fewer steps is put down to the worst of them."""
 _TRIED = 48
@@ -31,12 +32,14 @@ _TRIED = 48
 
 
 class Search:
+    """The hypotheses about where a run fails, each with its prior probability."""
+
     def __init__(self, costs: Sequence[float]) -> None:
         """`costs` has the model calls of a fork from each candidate step."""
         self._costs = np.asarray(costs, float)
         count = self.count = len(costs)
         self.start, self.spread = count, count + 1
-        """Answers that are no position."""
+        """The numbers of the two answers that name no step. They follow those of the positions."""
         ends = np.unique(np.linspace(0, count - 1, 12).round().astype(int)).tolist()
         slopes = [(a, b) for a, b in product(ends, ends) if b - a + 1 >= min(_NARROWEST, max(count, 2))]
         groups = {
@@ -74,7 +77,8 @@ class Search:
     def next(self, counts: Counts, running: Sequence[int] = ()) -> int:
         """Where a fork tells most about the answer, for each model call that it makes."""
         weights = self._weights(counts)
-        for at in running:  # taken to come out as expected, so that the next one asks something else
+        # A running fork is taken to come out as expected, so that the next one asks something else.
+        for at in running:
             expected, rates = weights @ self._rates(at), self._rates(at)
             weights = weights * rates**expected * (1 - rates) ** (1 - expected)
             weights /= weights.sum()

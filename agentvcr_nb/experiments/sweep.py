@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import Any, SupportsIndex
 
 import pandas as pd
 from plotly.graph_objects import Figure
@@ -14,7 +14,7 @@ from ..analysis.tables import rows_frame
 from ..errors import EditError
 from ..state.previews import brief
 from ..tape.log import Log
-from ..traces.base import ReadableRun, RunHolder
+from ..traces.base import At, ReadableRun, RunHolder
 from ..traces.recorded import RecordedRun
 from . import forks, jobs, permits, plots, rates
 from .forks import Check, Fork
@@ -29,7 +29,7 @@ _COLUMNS |= {"cost_usd": "float64", "saved_calls": "int64", "saved_usd": "float6
 
 
 class Sweep(pd.DataFrame):
-    """One row per variant. What is derived from it is a plain DataFrame."""
+    """The result of `trace.sweep`, with one row per variant. What is derived from it is a plain DataFrame."""
 
     _metadata = ["_title", "_of", "forks", "notes", "spent", "saved", "stopped"]  # noqa: RUF012
     _title: str
@@ -59,21 +59,21 @@ class Sweep(pd.DataFrame):
         table = self.df.to_html(float_format="{:.3g}".format, na_rep="", border=0)
         return page(table, *(f'<p class="quiet">{text(note)}</p>' for note in self.notes))
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        """The run that it holds cannot be pickled."""
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[object, ...]:
+        """Pickles as a plain DataFrame, because the run that it holds cannot be pickled."""
         return pd.DataFrame, (self.df,)
 
 
 def sweep(
     run: RecordedRun,
     as_trace: Callable[[Log], RunHolder],
-    at: Any,
-    variants: Mapping[Any, Mapping[str, Any]] | None,
+    at: At,
+    variants: Mapping[Any, Mapping[str, object]] | None,
     *,
     n: int,
     check: Check | None,
     control: bool,
-    **given: Any,
+    **given: object,
 ) -> Sweep:
     log, at = run.log, run.index(at)
     means = Means.take(given, _SHARED, "would edit the control too. Put it into a variant.")
@@ -91,7 +91,7 @@ def sweep(
     forks.try_check(check, trace)
 
     def choose(done: list[Fork], running: Collection[Job]) -> Job | None:
-        """In turns, so that a sweep which ends early has as many forks of each."""
+        """The variants take turns, so that a sweep which ends early has as many forks of each."""
         made = Counter(job.variant for job in [*running, *(fork.job for fork in done)])
         label = min(arguments, key=lambda label: made[label])
         return Job(label, at) if made[label] < n else None
@@ -105,7 +105,7 @@ def sweep(
     return result
 
 
-def _read(variants: Any, control: bool) -> dict[str, Mapping[str, Any]]:
+def _read(variants: object, control: bool) -> dict[str, Mapping[str, object]]:
     variants = {} if variants is None else variants
     if not isinstance(variants, Mapping) or not all(isinstance(own, Mapping) for own in variants.values()):
         raise EditError(
@@ -126,21 +126,25 @@ def _read(variants: Any, control: bool) -> dict[str, Mapping[str, Any]]:
     return edits
 
 
-def _merged(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+def _merged(shared: Mapping[str, object], own: Mapping[str, object]) -> dict[str, object]:
+    """A variant's fork arguments on top of those of all variants. Stubs and secrets add up."""
     merged = {**shared, **own}
     for name in ("stubs", "secrets"):
-        if isinstance(shared.get(name), Mapping) and isinstance(own.get(name), Mapping):
-            merged[name] = {**shared[name], **own[name]}
+        for_all, for_one = shared.get(name), own.get(name)
+        if isinstance(for_all, Mapping) and isinstance(for_one, Mapping):
+            merged[name] = {**for_all, **for_one}
     return merged
 
 
-def _table(made: list[Fork], edits: dict[str, Mapping[str, Any]]) -> pd.DataFrame:
+def _table(made: list[Fork], edits: dict[str, Mapping[str, object]]) -> pd.DataFrame:
     groups = {label: [fork for fork in made if fork.job.variant == label] for label in edits}
     control = next((label for label, own in edits.items() if not own), None)
     rows = []
     for label, group in groups.items():
         tally, spent, saved = Tally.of(group), forks.spent(group), forks.saved(group)
-        p_value = None if control is None or label == control else tally.p_value(Tally.of(groups[control]))
+        p_value = None
+        if control is not None and label != control:
+            p_value = tally.p_value(Tally.of(groups[control]))
         results = len({fork.fingerprint for fork in group if fork.status == "ok"})
         rows.append(
             (label, *tally.row(), p_value, results, spent.calls, spent.cost_usd, saved.calls, saved.cost_usd)

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from types import ModuleType
-from typing import Any
 
 from ..engine import exceptions
 from ..engine.live_objects import unstored
@@ -34,6 +33,8 @@ _one_at_a_time = threading.Lock()
 
 @dataclass(frozen=True)
 class WorkerResult:
+    """What a worker sends back for one job: the branch that it made, or why it made none."""
+
     run: str = ""
     archive: bytes | None = None
     """The branch, from a worker that cannot reach the store."""
@@ -66,9 +67,9 @@ class _Bench:
     def __init__(self, worker_input: WorkerInput) -> None:
         self.worker_input = worker_input
         self.loop = asyncio.new_event_loop()
-        """One for all forks: an async client's connections belong to the loop that opened them."""
+        """All forks share it: an async client's connections belong to the loop that opened them."""
         self._main = ModuleType("__main__")
-        self._variants: dict[str, dict[str, Any]] = {}
+        self._variants: dict[str, dict[str, object]] = {}
         self._shared: Log | None = None
         self._unfit = ""
         try:
@@ -87,14 +88,16 @@ class _Bench:
         for module in worker_input.adopted:
             usercode.adopt(module)
         self._variants, unstored.stubs[worker_input.run] = worker_input.variables.unpack(main)
-        if missing := [name for name in worker_input.needed if name not in main]:
+        missing = [name for name in worker_input.needed if name not in main]
+        if missing:
             raise CannotPickle(
                 f"{', '.join(missing[:5])} cannot be copied to a worker, and setup= did not make it"
             )
         self._shared = self._in_the_store()
         with self._tape() as tape:
             replay = self._run(jobs.prepare_replay(tape, next(iter(self._variants.values()))))
-        # Else a fork would fail for want of something in the worker, and count against the agent.
+        # The replay must go as in the kernel. Otherwise a fork could fail for want of something in the
+        # worker, and that would count against the agent.
         for here, there in zip_longest(
             jobs.course(replay, addresses=not worker_input.has_setup), worker_input.course
         ):
@@ -109,7 +112,9 @@ class _Bench:
             return None
         with contextlib.suppress(StoreError):
             store = locate.open_store(self.worker_input.store)
-            log = catalog.newest([store], id=self.worker_input.run) if locate.exists(store) else None
+            if not locate.exists(store):
+                return None
+            log = catalog.newest([store], id=self.worker_input.run)
             # Under another user's key, the store is not this worker's to write to.
             if log and log.events.signed_by_user() == self.worker_input.signed:
                 return log
@@ -117,7 +122,7 @@ class _Bench:
 
     @contextlib.contextmanager
     def _tape(self) -> Iterator[Log]:
-        """Trusted, because the kernel has checked that."""
+        """The run to fork, from the store or else from its copy. The kernel has checked its trust."""
         if self._shared:
             self._shared.trust = True
             yield self._shared
@@ -131,7 +136,7 @@ class _Bench:
             try:
                 yield log
             finally:
-                # Or the process would keep a deleted store open for each fork.
+                # Without this, the process would keep a deleted store open for each fork.
                 store = locate.open_store()
                 locate.forget(store)
                 catalog.of_this_process.stores.pop(store.location, None)
@@ -148,9 +153,9 @@ class _Bench:
                 branch = self._run(jobs.prepare(tape, job, self._variants[job.variant]))
             except VCRError as error:
                 return WorkerResult(unfit=f"a worker cannot start a fork ({error})")
-            return WorkerResult(
-                branch.id, None if self._shared and not branch.unsaved_note else as_file(branch)
-            )
+            if self._shared and not branch.unsaved_note:
+                return WorkerResult(branch.id)
+            return WorkerResult(branch.id, as_file(branch))
 
     @contextlib.contextmanager
     def _as_the_kernel(self) -> Iterator[None]:

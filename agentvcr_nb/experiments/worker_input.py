@@ -7,7 +7,6 @@ import tempfile
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ..engine.live_objects import unstored
 from ..engine.program import Program
@@ -28,7 +27,10 @@ from .pickling import CannotPickle, PickledVariables, Setup
 
 @dataclass(frozen=True)
 class WorkerInput:
+    """The run, the variables and the settings from which a worker rebuilds the notebook."""
+
     token: str
+    """Names the experiment, so that a worker sets itself up only once for it."""
     kernel: str
     run: str
     store: str | None
@@ -51,7 +53,9 @@ class WorkerInput:
     has_setup: bool
 
 
-def pack(log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, *, travels: bool) -> WorkerInput:
+def pack(
+    log: Log, variants: dict[str, dict[str, object]], setup: Setup | None, *, travels: bool
+) -> WorkerInput:
     """Raises `CannotPickle`."""
     shell = programs.shell()
     main = shell.user_ns if shell else vars(sys.modules["__main__"])
@@ -65,7 +69,8 @@ def pack(log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, *, 
     if setup is None and needed:
         raise CannotPickle(f"{', '.join(needed[:5])} cannot be copied to a worker, and no setup= rebuilds it")
     # An import runs the module's code again, effects and all, and loses what the notebook has set in it.
-    if setup is None and (own_modules := ", ".join(sorted(modules | variables.modules))):
+    own_modules = ", ".join(sorted(modules | variables.modules))
+    if setup is None and own_modules:
         raise CannotPickle(
             f'each worker would import {own_modules} anew. setup="import {own_modules}" lets it'
         )
@@ -92,29 +97,32 @@ def pack(log: Log, variants: dict[str, dict[str, Any]], setup: Setup | None, *, 
 
 
 def _secrets(log: Log) -> list[tuple[str, str]]:
-    """Those that are masked wherever they turn up, and those that this run has masks of."""
+    """The names and values of the secrets that are masked everywhere, and of those that this run masks."""
     masks = [*(vault.add("", value) for value in vault.learned[:]), *log.secrets]
     return [(vault.names[mask], vault.reveal(mask)) for mask in dict.fromkeys(masks) if mask in vault.names]
 
 
 def as_file(log: Log) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        catalog.save_file(log, file := Path(folder, "run.avcr"))
+        file = Path(folder, "run.avcr")
+        catalog.save_file(log, file)
         return file.read_bytes()
 
 
 def from_file(data: bytes) -> Log:
     with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "run.avcr")).write_bytes(data)
+        file = Path(folder, "run.avcr")
+        file.write_bytes(data)
         return catalog.open_file(file)
 
 
-def _state(log: Log, program: Program, main: dict[str, Any]) -> tuple[list[str], set[str]]:
+def _state(log: Log, program: Program, main: dict[str, object]) -> tuple[list[str], set[str]]:
     """The notebook's variables that the run reaches, and the user's modules that it does."""
-    names = [name for code in program.codes for name in names_in(code).variables]
-    if any("get_ipython" in code.co_names for code in program.codes):
-        names.append("get_ipython")
-    names = names if program.variables is main else []
+    names: list[str] = []
+    if program.variables is main:
+        names += (name for code in program.codes for name in names_in(code).variables)
+        if any("get_ipython" in code.co_names for code in program.codes):
+            names.append("get_ipython")
     if isinstance(program.spec, CallSpec) and program.spec.function.startswith("__main__:"):
         names.append(program.spec.function.partition(":")[2].partition(".")[0])
     with log.lock:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...analysis.columns import columns
 from ...analysis.flame_layout import Bar, Flame, layout
@@ -42,7 +42,8 @@ def flame(run: ReadableRun, by: str = "time") -> Figure:
     ]
     if len(found.bars) <= _CROWD:
         traces.reverse()
-    if failed := [bar for bar in found.bars if bar.errors]:
+    failed = [bar for bar in found.bars if bar.errors]
+    if failed:
         marker = {
             "symbol": "triangle-down",
             "size": 10,
@@ -63,8 +64,10 @@ def flame(run: ReadableRun, by: str = "time") -> Figure:
         )
     title = style.amount(found.total, found.unit)
     title += " from the first step to the last" if found.unit == "seconds" else " in all"
-    if by == "cost" and (unpriced := spend(columns(run)).unpriced):
-        title += f", and {counted(unpriced, 'call')} with no known price"
+    if by == "cost":
+        unpriced = spend(columns(run)).unpriced
+        if unpriced:
+            title += f", and {counted(unpriced, 'call')} with no known price"
     rows = min(found.rows, _ROWS_IN_VIEW)
     if rows < found.rows:
         title += f"; pan down for {counted(found.rows - rows, 'more row')}"
@@ -85,11 +88,12 @@ def flame(run: ReadableRun, by: str = "time") -> Figure:
     )
 
 
-def _trace(run: ReadableRun, found: Flame, name: str, colour: str, bars: list[Bar]) -> dict[str, Any]:
+def _trace(run: ReadableRun, found: Flame, name: str, colour: str, bars: list[Bar]) -> dict[str, object]:
     # A white edge parts neighbours, but would wipe out a thin bar. That gets an edge of its own colour,
     # except in a crowd, where the edges would add up to time that was never spent.
     thin = [bar.width < found.total / 150 for bar in bars]
-    edge = float(len(found.bars) <= _CROWD)
+    edge = 1.0 if len(found.bars) <= _CROWD else 0.0
+    sliver = found.total * 1e-6 or 1e-6  # the width of a step that took nothing
     if name != "agent" and any(bar.width for bar in bars) and all(bar.count == 1 for bar in found.bars):
         name += f" ({style.plain(style.amount(sum(bar.width for bar in bars), found.unit))})"
     return {
@@ -97,7 +101,7 @@ def _trace(run: ReadableRun, found: Flame, name: str, colour: str, bars: list[Ba
         "orientation": "h",
         "name": name,
         "base": [bar.start for bar in bars],
-        "x": [bar.width or found.total * 1e-6 or 1e-6 for bar in bars],
+        "x": [bar.width or sliver for bar in bars],
         "y": [bar.row for bar in bars],
         "width": 0.88,
         "customdata": [bar.step for bar in bars],
@@ -122,13 +126,16 @@ def _label(bar: Bar, found: Flame) -> str:
     """Plotly hides a label that is too long. In a crowd it is left whole, for zooming in."""
     label = f"{bar.step} {bar.label}" if bar.count == 1 else bar.label
     room = int(_LETTERS_ACROSS * bar.width / (found.total or 1))
-    return clip(label, room) if room > 5 else label if len(found.bars) > _CROWD else str(bar.step)
+    if room > 5:
+        return clip(label, room)
+    if len(found.bars) > _CROWD:
+        return label
+    return str(bar.step)
 
 
 def _hover(run: ReadableRun, found: Flame, bar: Bar) -> str:
     share = f"{style.amount(bar.width, found.unit)}, {bar.width / (found.total or 1):.0%} of the run"
     if bar.count == 1:
         return style.describe(run[bar.step], share)
-    return style.hover(
-        bar.label, f"from step {bar.step:,}", share, counted(bar.errors, "error") * bool(bar.errors)
-    )
+    errors = counted(bar.errors, "error") if bar.errors else None
+    return style.hover(bar.label, f"from step {bar.step:,}", share, errors)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...analysis.graph_layout import Edge, Graph, GraphNode, layout
 from ...analysis.units import counted
@@ -40,16 +40,19 @@ def graph(run: ReadableRun, *, start: int | None = None, steps: int = 1000) -> F
     if found.hidden_runs:
         notes.append(f"{counted(found.hidden_runs, 'older run')} not shown")
     ticks = {at: style.plain(label) + "  " for at, label in enumerate(found.rows) if label}
+    rows, top = len(found.rows), -0.5
+    if len(found.bands) == 1:  # a lone band has no title, so its first row is left out
+        rows, top = rows - 1, 0.4
     return style.figure(
         run,
         " · ".join(notes),
-        136 + _ROW_PX * (len(found.rows) - (len(found.bands) == 1)),
+        136 + _ROW_PX * rows,
         [*_edges(found), *_nodes(run, found)],
         dragmode="pan",
         margin={"l": 16, "r": 24, "t": 88, "b": 48},
         xaxis=style.step_axis(left - 0.6, left + width - 0.4, showgrid=False),
         yaxis=style.axis(
-            range=[len(found.rows) - 0.4, -0.5 if len(found.bands) > 1 else 0.4],
+            range=[len(found.rows) - 0.4, top],
             tickvals=list(ticks),
             ticktext=list(ticks.values()),
             tickfont={"color": style.INK},
@@ -92,7 +95,7 @@ def graph(run: ReadableRun, *, start: int | None = None, steps: int = 1000) -> F
     )
 
 
-def _edges(found: Graph) -> Iterator[dict[str, Any]]:
+def _edges(found: Graph) -> Iterator[dict[str, object]]:
     for kind, (name, line) in _LINES.items():
         points = [
             point
@@ -123,12 +126,12 @@ def _route(found: Graph, edge: Edge) -> list[tuple[float, float]]:
         return [a, (target.step - 0.5, source.row), (target.step - 0.5, target.row), b]
     if target.step - source.step == 1:
         return [a, b]
-    # Between the rows, so that it does not seem to touch the steps that it passes.
+    # The line runs between the rows, so that it does not seem to touch the steps that it passes.
     lane = source.row + (0.5 if target.row > source.row else -0.5)
     return [a, (source.step + 0.4, lane), (target.step - 0.4, lane), b]
 
 
-def _nodes(run: ReadableRun, found: Graph) -> Iterator[dict[str, Any]]:
+def _nodes(run: ReadableRun, found: Graph) -> Iterator[dict[str, object]]:
     runs = {kin.id: kin for kin in run.tree()} | {run.id: run}
     inflow: dict[GraphNode, list[str]] = defaultdict(list)
     for edge in found.edges:
@@ -138,13 +141,13 @@ def _nodes(run: ReadableRun, found: Graph) -> Iterator[dict[str, Any]]:
             )
     groups: dict[tuple[str, str], list[GraphNode]] = defaultdict(list)
     for node in found.nodes:
-        name, colour = ("error", style.ERROR) if node.error else style.look(node.kind, node.served)
-        groups[("held", style.PAPER) if node.held else (name + ", edited" * node.edited, colour)].append(node)
+        groups[_look(node)].append(node)
     for (name, colour), nodes in groups.items():
         pale = nodes[0].held or (nodes[0].served and not nodes[0].error)
-        edge_line = (
-            {"color": style.ERROR, "width": 2} if nodes[0].held else {"color": style.PAPER, "width": 1.5}
-        )
+        if nodes[0].held:
+            edge_line = {"color": style.ERROR, "width": 2}
+        else:
+            edge_line = {"color": style.PAPER, "width": 1.5}
         yield {
             "type": "scatter",
             "mode": "markers+text",
@@ -163,6 +166,19 @@ def _nodes(run: ReadableRun, found: Graph) -> Iterator[dict[str, Any]]:
             "hoverinfo": "text",
             "hovertext": [_hover(runs[node.run], node, inflow[node]) for node in nodes],
         }
+
+
+def _look(node: GraphNode) -> tuple[str, str]:
+    """A node's legend entry and its colour."""
+    if node.held:
+        return "held", style.PAPER
+    if node.error:
+        name, colour = "error", style.ERROR
+    else:
+        name, colour = style.look(node.kind, node.served)
+    if node.edited:
+        name += ", edited"
+    return name, colour
 
 
 def _hover(run: ReadableRun, node: GraphNode, inflow: list[str]) -> str:

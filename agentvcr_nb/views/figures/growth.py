@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...analysis.columns import columns
 from ...analysis.spend import counts, is_own, is_served, spend
@@ -47,13 +47,11 @@ def growth(run: ReadableRun) -> Figure:
         cost = np.nan_to_num(frame["cost_usd"].to_numpy()[rows])
         served = is_served(frame)[rows]
         kept = np.unique(np.linspace(0, len(rows) - 1, _POINTS).round().astype(int))
-        lines = (
-            {"cost so far": cost}
-            if not served.any()
-            else {"cost, if all were paid": cost, "paid": cost * ~served}
-        )
-        for at, (name, paid) in enumerate(lines.items()):
-            dash = "dot" if at < len(lines) - 1 else "solid"
+        if served.any():
+            lines = [("cost, if all were paid", cost, "dot"), ("paid", cost * ~served, "solid")]
+        else:
+            lines = [("cost so far", cost, "solid")]
+        for name, paid, dash in lines:
             line = _line(name, rows[kept], paid.cumsum()[kept], _MONEY, "%{y:$.4f}", shape="hv", dash=dash)
             traces.append(line | {"yaxis": "y2"})
         axes["yaxis"]["domain"] = [0.46, 1]
@@ -61,9 +59,8 @@ def growth(run: ReadableRun) -> Figure:
             "US dollars", domain=[0, 0.36], rangemode="tozero", exponentformat="none", fixedrange=True
         )
     margin = max(len(frame) * 0.01, 0.3)
-    xaxis = style.step_axis(
-        -margin, len(frame) - 1 + margin, showgrid=False, anchor=f"y{'2' * (len(axes) > 1)}"
-    )
+    lowest_axis = "y2" if "yaxis2" in axes else "y"
+    xaxis = style.step_axis(-margin, len(frame) - 1 + margin, showgrid=False, anchor=lowest_axis)
     return style.figure(run, str(total), 200 + 110 * len(axes), traces, xaxis=xaxis, **axes)
 
 
@@ -78,8 +75,8 @@ def _peaks(steps: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def _line(
-    name: str, steps: np.ndarray, values: np.ndarray, colour: str, shown: str, **line: Any
-) -> dict[str, Any]:
+    name: str, steps: np.ndarray, values: np.ndarray, colour: str, shown: str, **line: object
+) -> dict[str, object]:
     return {
         "type": "scatter",
         "mode": "lines+markers" if len(steps) <= 60 else "lines",

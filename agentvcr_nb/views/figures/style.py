@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...analysis.units import counted, money, seconds
 from ...data.step import Step
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 INK, QUIET, GRID, PAPER, ERROR = "#1f2733", "#66707f", "#e8ebf0", "#ffffff", "#d1242f"
-# Kind -> its name in a legend, a strong colour, and a pale one for what was served from the tape.
+# Each kind has a name in the legend, a strong colour, and a pale one for what was served from the tape.
 _KINDS = {
     "llm_call": ("model", "#3f6fd1", "#c3d3f3"),
     "tool_call": ("tool", "#b8690f", "#f1d7b4"),
@@ -33,7 +33,7 @@ def look(kind: str, served: bool = False) -> tuple[str, str]:
 
 
 def plain(recorded: str) -> str:
-    """Plotly reads tags and entities in any label, and TeX between two dollar signs."""
+    """Escapes recorded text, since Plotly reads tags, entities and TeX between dollar signs in labels."""
     return escape(recorded.encode("utf-8", "backslashreplace").decode(), quote=False).replace("$", "&#36;")
 
 
@@ -42,18 +42,22 @@ def hover(title: str, *lines: str | None) -> str:
 
 
 def describe(step: Step, *more: str | None) -> str:
+    """The text that shows while the pointer is over a step."""
     usage = step.usage
-    facts = [
-        step.origin,
-        step.duration_s is not None and seconds(step.duration_s),
-        step.model and clip(step.model),
-    ]
+    facts: list[str] = [step.origin]
+    if step.duration_s is not None:
+        facts.append(seconds(step.duration_s))
+    if step.model:
+        facts.append(clip(step.model))
     if usage.input_tokens:
         facts.append(f"{counted(usage.input_tokens, 'token')} in, {usage.output_tokens or 0:,} out")
     asked, answered = step.preview
-    outcome = f"raised {clip(step.error, 70)}" if step.error else answered and f"→ {clip(answered, 70)}"
-    shown = " · ".join(fact for fact in facts if fact)
-    return hover(f"{step.index}  {clip(step.name, 60)}", shown, clip(asked, 70), outcome, *more)
+    outcome = None
+    if step.error:
+        outcome = f"raised {clip(step.error, 70)}"
+    elif answered:
+        outcome = f"→ {clip(answered, 70)}"
+    return hover(f"{step.index}  {clip(step.name, 60)}", " · ".join(facts), clip(asked, 70), outcome, *more)
 
 
 def amount(value: float, unit: str) -> str:
@@ -62,7 +66,9 @@ def amount(value: float, unit: str) -> str:
     return seconds(value) if unit == "seconds" else money(value)
 
 
-def figure(run: ReadableRun, title: str, height: int, traces: list[dict[str, Any]], **layout: Any) -> Figure:
+def figure(
+    run: ReadableRun, title: str, height: int, traces: list[dict[str, object]], **layout: object
+) -> Figure:
     from plotly.graph_objects import Figure
 
     named = f"<b>{plain(clip(run.name or run.id[:8], 40))}</b>  {plain(title)}"
@@ -98,7 +104,7 @@ def figure(run: ReadableRun, title: str, height: int, traces: list[dict[str, Any
     return Figure(traces, base | layout)
 
 
-def axis(title: str = "", **settings: Any) -> dict[str, Any]:
+def axis(title: str = "", **settings: object) -> dict[str, object]:
     text = {"text": title, "font": {"size": 12, "color": QUIET}, "standoff": 8}
     return {
         "title": text,
@@ -109,8 +115,8 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
     } | settings
 
 
-def step_axis(start: float, stop: float, **settings: Any) -> dict[str, Any]:
-    """There is no step 0.5."""
+def step_axis(start: float, stop: float, **settings: object) -> dict[str, object]:
+    """An axis of step indexes, with ticks at whole numbers only."""
     return axis(
         "step",
         range=[start, stop],
