@@ -1,16 +1,14 @@
 import { useState } from "preact/hooks";
-import type { Comparison, Relative } from "../link/answers";
 import { useAnswer, useView } from "../link/context";
+import { PAIRS_PER_PAGE, type Relative, type RunComparison } from "../link/messages";
 import { Await } from "../parts/Await";
 import { Changes } from "../parts/Changes";
 import { counted, dollars, runName } from "../parts/format";
 import { RowLine } from "../parts/RowLine";
 
-const PAGE = 20;
-
-function verdict({ first, saved }: Comparison): string {
+function verdict({ first, saved }: RunComparison): string {
   const parted = first == null ? "The two runs do not differ." : `They part at step ${first}.`;
-  if (!saved?.calls) return parted;
+  if (!saved.calls) return parted;
   const amounts = [
     counted(saved.calls, "model call"),
     counted(saved.tokens, "token"),
@@ -28,7 +26,7 @@ export function Compare({ other, open }: Props) {
   const { head } = useView();
   const [start, setStart] = useState<number | null>(null);
   return (
-    <Await asked={useAnswer("compare", [other.id, start])}>
+    <Await asked={useAnswer("compare", { other: other.id, start })}>
       {(found) => {
         const runs = found.left === head.id ? [head, other] : [other, head];
         const later = found.total - found.start - found.pairs.length;
@@ -41,7 +39,11 @@ export function Compare({ other, open }: Props) {
               ))}
             </div>
             {found.start > 0 && (
-              <button type="button" class="link" onClick={() => setStart(Math.max(found.start - PAGE, 0))}>
+              <button
+                type="button"
+                class="link"
+                onClick={() => setStart(Math.max(found.start - PAIRS_PER_PAGE, 0))}
+              >
                 {counted(found.start, "earlier step")}
               </button>
             )}
@@ -62,7 +64,7 @@ export function Compare({ other, open }: Props) {
               </div>
             ))}
             {later > 0 && (
-              <button type="button" class="link" onClick={() => setStart(found.start + PAGE)}>
+              <button type="button" class="link" onClick={() => setStart(found.start + PAIRS_PER_PAGE)}>
                 {counted(later, "later step")}
               </button>
             )}
