@@ -8,11 +8,15 @@ from .capture.adapters import register_adapter
 from .data.chat import Message, Reply, ToolCall, Usage
 from .engine import Call, Patches, current, described, unrecorded
 from .engine.scope import PluginScope as Scope
+from .formats.registry import ExportedRun, register_reader, register_writer
+from .formats.steps.logged import LoggedStep
 from .providers import Provider, Request, register_provider
 from .state.values.kinds import register_state
 
 __all__ = [
     "Call",
+    "ExportedRun",
+    "LoggedStep",
     "Message",
     "Patches",
     "Provider",
@@ -25,6 +29,8 @@ __all__ = [
     "described",
     "register_adapter",
     "register_provider",
+    "register_reader",
     "register_state",
+    "register_writer",
     "unrecorded",
 ]

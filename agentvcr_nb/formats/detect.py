@@ -1,117 +1,158 @@
-"""Works out which format a file is in, from what it holds."""
+"""Works out which format a file is in, from what it holds.
 
+The registered readers are asked first. A file that none of them claims may still have one of the two general
+shapes: an event log, or a list of messages.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from types import ModuleType
-from typing import Any
 
 from ..errors import StoreError
+from ..state.previews import clip
+from . import registry
 from .files import documents
 from .files.documents import NotJson, Skipped
 from .files.source import FileText
-from .readers import (
-    agent_vcr,
-    atif,
-    claude_code,
-    events,
-    jsonl,
-    langfuse,
-    langsmith,
-    messages,
-    mlflow,
-    spans,
-    swe_agent,
-)
+from .readers import events, messages
+from .registry import Reader
 from .values import chat
 from .values.fields import Fields
 
-SPECIFIC = (jsonl, agent_vcr, atif, swe_agent, claude_code, mlflow, langsmith, langfuse, spans)
-"""Each has `NAME`, `matches(record)` and `read(records)`. The first that matches a record wins."""
 _SAMPLE = 200
+"""How many records are looked at."""
 _WRAPPERS = 2
+"""How many levels of wrappers are taken off."""
+
+MESSAGES = Reader(
+    messages.NAME,
+    lambda record: messages.matches(Fields(record)),
+    lambda records: messages.read([Fields(record) for record in records]),
+)
 
 
 class UnknownFormat(StoreError):
+    """A file is in no format that can be read. `problem` says why, without the list of formats."""
+
     def __init__(self, problem: str) -> None:
         self.problem = problem
+        names = ", ".join(reader.name for reader in registry.readers())
         super().__init__(
             f"{problem} The formats that can be read: event logs (JSON objects with a kind and a timestamp), "
-            "OTLP JSON and span dumps (GenAI conventions, OpenInference), LangSmith, Langfuse, MLflow, "
-            "SWE-agent, ATIF, Claude Code transcripts, OpenAI and Anthropic message lists, "
-            "ai-agent-vcr's .vcr, and agentvcr's own .avcr and .jsonl."
+            f"OpenAI and Anthropic message lists, {names}, and agentvcr's own .avcr."
         )
 
 
 @dataclass
 class Detected:
+    """A file whose format is known."""
+
     source: FileText
-    format: ModuleType
+    reader: Reader | None
+    """None for an event log, which is not read as a whole, and so has no records here."""
     records: list[Fields]
-    """Empty for an event log, which is not read as a whole."""
     notes: list[str]
+
+    @property
+    def format(self) -> str:
+        return events.NAME if self.reader is None else self.reader.name
 
 
 def detect(text: FileText) -> Detected:
     if not text.data or text.data.isspace():
         raise UnknownFormat(f"{text.name} is empty.")
-    skipped = Skipped(text.name)
+    skipped, detector = Skipped(text.name), _Detector()
     if documents.one_a_line(text):
-        found = list(islice(stream := documents.lines(text, skipped), _SAMPLE))
-        if _format(_records(found)) is events and not documents.is_one_line(text):
-            return Detected(text, events, [], [])
-        found += stream
+        lines = documents.lines(text, skipped)
+        found = list(islice(lines, _SAMPLE))
+        if detector.is_event_log(detector.records(found)) and not documents.is_one_line(text):
+            return Detected(text, None, [], [])
+        found += lines
     else:
         try:
             found = documents.in_a_row(text, skipped)
         except NotJson as error:
             raise UnknownFormat(f"{text.name} is not valid JSON: {error}.") from None
-    records = _records(found)
-    format = _format(records)
-    if format is None:
-        keys = ", ".join(key[:40] for key in islice(records[0].raw, 8)) if records else ""
-        shown = f"its first object has the keys {keys}" if keys else "it holds no JSON object with fields"
-        damage = f" Skipped {skipped.reasons()}." * bool(skipped.count)
-        raise UnknownFormat(f"{text.name} is in no known format: {shown}.{damage}")
-    notes = text.notes + documents.encoding_notes(text) + skipped.notes()
-    return Detected(text, format, records, notes)
+    records = detector.records(found)
+    if detector.is_event_log(records):
+        return Detected(text, None, [], [])
+    reader = detector.claimant(records)
+    if reader is None and any(map(messages.matches, records[:_SAMPLE])):
+        reader = MESSAGES
+    if reader is None:
+        raise _unknown(text, records, skipped, detector.failures)
+    return Detected(text, reader, records, text.notes + documents.encoding_notes(text) + skipped.notes())
 
 
-def _records(found: list[Any], depth: int = 0) -> list[Fields]:
-    """The objects, out of their arrays and out of wrappers such as `{"data": [...]}`."""
-    records = _objects(found)
-    if depth == _WRAPPERS or any(_specific(r) or events.matches(r) for r in records[:_SAMPLE]):
+def _unknown(
+    text: FileText, records: list[Fields], skipped: Skipped, failures: dict[str, str]
+) -> UnknownFormat:
+    if records and records[0].raw:
+        keys = ", ".join(key[:40] for key in islice(records[0].raw, 8))
+        problem = f"{text.name} is in no known format: its first object has the keys {keys}."
+    else:
+        problem = f"{text.name} is in no known format: it holds no JSON object with fields."
+    if skipped.count:
+        problem += f" Skipped {skipped.reasons()}."
+    for name, error in failures.items():
+        problem += f" The reader {name!r} raised {error} when it was asked."
+    return UnknownFormat(problem)
+
+
+class _Detector:
+    """Asks the readers about the records of one file."""
+
+    def __init__(self) -> None:
+        self._readers = registry.readers()
+        self.failures: dict[str, str] = {}
+        """For each reader whose `matches` has raised, its first exception."""
+
+    def records(self, found: Sequence[object], depth: int = 0) -> list[Fields]:
+        """The objects, out of their arrays and out of wrappers such as `{"data": [...]}`."""
+        records = _objects(found)
+        if depth == _WRAPPERS or self.claimant(records) or any(map(events.matches, records[:_SAMPLE])):
+            return records
+        for wrapper in records[:3]:
+            for key, held in islice(wrapper.raw.items(), _SAMPLE):
+                probe = held[:_SAMPLE] if isinstance(held, list) else held
+                inner = self.records([probe], depth + 1)
+                if self.claimant(inner) or (self.is_event_log(inner) and not messages.matches(wrapper)):
+                    return self.records([record.raw.get(key) for record in records], depth + 1)
         return records
-    for wrapper in records[:3]:
-        for key, held in islice(wrapper.raw.items(), _SAMPLE):
-            probe = held[:_SAMPLE] if isinstance(held, list) else held
-            inner = _format(_records([probe], depth + 1))
-            if inner in SPECIFIC or (inner is events and not messages.matches(wrapper)):
-                return _records([record.raw.get(key) for record in records], depth + 1)
-    return records
+
+    def claimant(self, records: list[Fields]) -> Reader | None:
+        """The registered reader that matches the earliest record."""
+        for record in records[:_SAMPLE]:
+            for reader in self._readers:
+                if self._matches(reader, record):
+                    return reader
+        return None
+
+    def is_event_log(self, records: list[Fields]) -> bool:
+        sample = records[:_SAMPLE]
+        # Messages may have a type and a time too.
+        if not any(map(events.matches, sample)) or all(map(messages.is_one, sample)):
+            return False
+        return self.claimant(sample) is None
+
+    def _matches(self, reader: Reader, record: Fields) -> bool:
+        """Each reader is asked about every file, so its exceptions and the keys that it pops stay here."""
+        try:
+            return bool(reader.matches(dict(record.raw)))
+        except Exception as error:
+            self.failures.setdefault(reader.name, clip(repr(error)))
+            return False
 
 
-def _objects(found: list[Any]) -> list[Fields]:
+def _objects(found: Sequence[object]) -> list[Fields]:
     records: list[Fields] = []
     for value in found:
         if isinstance(value, dict):
             records.append(Fields(value))
-        elif isinstance(value, list) and len(found) > 1 and value and all(map(chat.is_message, value[:3])):
-            records.append(Fields({"messages": value}))
         elif isinstance(value, list):
-            records += _objects(value)
+            is_one_of_many_talks = len(found) > 1 and value and all(map(chat.is_message, value[:3]))
+            if is_one_of_many_talks:
+                records.append(Fields({"messages": value}))
+            else:
+                records += _objects(value)
     return records
-
-
-def _specific(record: Fields) -> ModuleType | None:
-    return next((format for format in SPECIFIC if format.matches(record)), None)
-
-
-def _format(records: list[Fields]) -> ModuleType | None:
-    sample = records[:_SAMPLE]
-    if specific := next(filter(None, map(_specific, sample)), None):
-        return specific
-    if sample and all(map(messages.is_one, sample)):
-        return messages
-    if any(map(events.matches, sample)):
-        return events
-    return messages if any(map(messages.matches, sample)) else None

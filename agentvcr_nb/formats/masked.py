@@ -1,5 +1,6 @@
 """A run as it may leave the machine: JSON data only, with every secret masked."""
 
+import copy
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -43,6 +44,12 @@ class MaskedRun(DerivedRun, Payloads):
             map_text(_named(plain({last_word(change.path): change.after})), learn)
         self._text = lru_cache(4096)(self._mask_text)
         self._payloads = lru_cache(4)(self._step_payloads)
+
+    def with_previews(self) -> "MaskedRun":
+        """The same run, with previews in its table of steps."""
+        twin = copy.copy(self)
+        twin._previews = True
+        return twin
 
     @property
     def name(self) -> str | None:

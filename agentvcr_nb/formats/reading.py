@@ -4,24 +4,33 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ..errors import StoreError
+from ..errors import StoreError, VCRError
+from ..state.previews import clip
 from .detect import Detected, UnknownFormat, detect
 from .files import source
 from .files.naming import as_path, id_of, name_of
 from .imported import ImportedRun
 from .readers import events, jsonl
+from .registry import Reader
 from .steps.contents import ImportedSteps, Listed
 from .steps.draft import Reading
+from .steps.logged import reading_of
 from .values.doubts import noted
+
+
+class ReaderFailed(StoreError):
+    """A reader claimed a file, and then raised an exception, which is this one's cause."""
 
 
 def read(path: str | os.PathLike[str]) -> ImportedRun:
     """The run in a file, or in the files of a directory, which must be of one format."""
     path = as_path(path)
-    found = _in_directory(path) if os.path.isdir(path) else [detect(source.load(path))]
-    if found[0].format is events:
-        return events.from_sources([file.source for file in found], path if path.is_dir() else None)
-    return ImportedRun(_contents(path, found), found[0].format.NAME, _follower(path, found))
+    directory = path if os.path.isdir(path) else None
+    found = _in_directory(directory) if directory else [detect(source.load(path))]
+    reader = found[0].reader
+    if reader is None:
+        return events.from_sources([file.source for file in found], directory)
+    return ImportedRun(_contents(path, reader, found), reader.name, _follower(path, reader, found[0].source))
 
 
 def _in_directory(directory: Path) -> list[Detected]:
@@ -34,18 +43,19 @@ def _in_directory(directory: Path) -> list[Detected]:
             unknown.append((text, error.problem))
     if not found:
         raise UnknownFormat(" ".join([f"{directory} holds no trace.", *(why for _, why in unknown[:3])]))
-    if len(formats := {file.format.NAME: file.source.name for file in found}) > 1:
+    if len(formats := {file.format: file.source.name for file in found}) > 1:
         listed = ", ".join(f"{Path(name).name} ({format})" for format, name in formats.items())
         raise StoreError(f"{directory} holds files of several formats: {listed}. Load them one by one.")
-    if found[0].format is events:
-        return found + [Detected(text, events, [], []) for text, _ in unknown]
+    if found[0].reader is None:
+        # A log that is still empty, or has only a part of its first line, may grow.
+        return found + [Detected(text, None, [], []) for text, _ in unknown]
     found[0].notes += [f"Left out: {why}" for _, why in unknown]
     return found
 
 
-def _contents(path: Path, found: list[Detected]) -> ImportedSteps:
+def _contents(path: Path, reader: Reader, found: list[Detected]) -> ImportedSteps:
     with noted(str(path)) as doubts:
-        reading: Reading = found[0].format.read([record for file in found for record in file.records])
+        reading = _reading(path, reader, found)
     reading.notes += doubts
     reading.notes += [note for file in found for note in file.notes]
     reading.facts.id = reading.facts.id or id_of(*(file.source.data for file in found))
@@ -53,24 +63,35 @@ def _contents(path: Path, found: list[Detected]) -> ImportedSteps:
     return Listed(reading)
 
 
-def _follower(path: Path, found: list[Detected]) -> Callable[[], ImportedSteps | None] | None:
+def _reading(path: Path, reader: Reader, found: list[Detected]) -> Reading:
+    try:
+        given = reader.read([record.raw for file in found for record in file.records])
+        return given if isinstance(given, Reading) else reading_of(given)
+    except VCRError:
+        raise
+    except Exception as error:
+        raise ReaderFailed(
+            f"The reader {reader.name!r} took {path} for one of its files, and failed on it with "
+            f"{type(error).__name__}: {clip(str(error), 200)}. The file or the reader is at fault."
+        ) from error
+
+
+def _follower(path: Path, reader: Reader, text: source.FileText) -> Callable[[], ImportedSteps | None] | None:
     """A file with one record a line, such as a transcript, is read again when it has grown."""
-    text, format = found[0].source, found[0].format
-    if text.path != path or not text.plain or not text.data.partition(b"\n")[0].rstrip().endswith(b"}"):
+    starts_with_a_record = text.data.partition(b"\n")[0].rstrip().endswith(b"}")
+    is_our_export = reader.name == jsonl.NAME
+    if text.path != path or not text.plain or not starts_with_a_record or is_our_export:
         return None
-    if format is jsonl:
-        return None
-    size, mark = text.size, id_of(text.data)
-    length = len(text.data)
+    size, mark, length = text.size, id_of(text.data), len(text.data)
 
     def grown() -> ImportedSteps | None:
         nonlocal size, mark, length
         if source.size_of(path) in (None, size):
             return None
         now = source.load(path)
-        if id_of(now.data[:length]) != mark or (again := detect(now)).format is not format:
+        if id_of(now.data[:length]) != mark or (again := detect(now)).format != reader.name:
             raise StoreError(f"{path} was cut short or replaced. Load it again to see the new file.")
         size, mark, length = now.size, id_of(now.data), len(now.data)
-        return _contents(path, [again])
+        return _contents(path, reader, [again])
 
     return grown

@@ -1,6 +1,5 @@
 """Damaged files, from a fixed seed. Only a `VCRError` may come out. AGENTVCR_FUZZ sets how many."""
 
-import contextlib
 import json
 import os
 import random
@@ -11,6 +10,7 @@ from agentvcr_nb import formats
 from agentvcr_nb.analysis.query import Query
 from agentvcr_nb.analysis.tables import table
 from agentvcr_nb.errors import VCRError
+from agentvcr_nb.formats.reading import ReaderFailed
 from tests.formats import samples as s
 
 ROUNDS = int(os.environ.get("AGENTVCR_FUZZ", 40))
@@ -102,7 +102,7 @@ def test_damage_gives_a_run_or_an_error_of_ours(tmp_path, sample):
             at = chance.randrange(len(data))
             data[at : at + chance.choice([1, 5, 10**6])] = chance.randbytes(chance.randrange(3))
             path.write_bytes(data)
-        with contextlib.suppress(VCRError):
+        try:
             use(
                 path,
                 chance.choice(
@@ -110,4 +110,6 @@ def test_damage_gives_a_run_or_an_error_of_ours(tmp_path, sample):
                 ),
             )
             opened += 1
+        except VCRError as error:
+            assert not isinstance(error, ReaderFailed)
     assert opened > ROUNDS // 10

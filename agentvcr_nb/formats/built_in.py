@@ -1,0 +1,54 @@
+"""Registers the readers and writers that come with the package."""
+
+from collections.abc import Callable, Iterable
+from typing import IO
+
+from .masked import MaskedRun
+from .readers import agent_vcr, atif, claude_code, jsonl, langfuse, langsmith, mlflow, spans, swe_agent
+from .registry import register_reader, register_writer
+from .steps.draft import Reading
+from .values.fields import Fields
+from .writers import chrome, folded, messages, otlp, tabular
+from .writers import jsonl as jsonl_writer
+
+
+def register() -> None:
+    # The last reader is asked first. Other formats hold spans too, so that reader is asked after them.
+    for reader in (spans, langfuse, langsmith, mlflow, claude_code, swe_agent, atif, agent_vcr, jsonl):
+        _read_fields(reader.NAME, reader.matches, reader.read)
+
+    _write_text(jsonl_writer.write, ".jsonl", ".ndjson")
+    _write_text(otlp.write, ".otlp.json", ".otlp.jsonl", ".otlp", ".json")
+    _write_text(messages.write, ".chat.jsonl", ".messages.jsonl")
+    register_writer(".parquet", tabular.write_parquet)
+    register_writer(".csv", tabular.write_csv)
+    _write_text(chrome.write, ".chrome.json", ".perfetto.json", ".speedscope.json", ".trace.json")
+    _write_text(folded.write, ".folded")
+    _write_text(_page, ".html", ".htm")
+
+
+def _read_fields(
+    name: str, matches: Callable[[Fields], bool], read: Callable[[list[Fields]], Reading]
+) -> None:
+    """Registers a reader that takes its records as `Fields`, for which the spelling of a key is no matter."""
+    register_reader(
+        name,
+        lambda record: matches(Fields(record)),
+        lambda records: read([Fields(record) for record in records]),
+    )
+
+
+def _write_text(pieces: Callable[[MaskedRun], Iterable[str]], *endings: str) -> None:
+    """Registers a writer that gives its file as pieces of text."""
+
+    def write(run: MaskedRun, file: IO[bytes]) -> None:
+        file.writelines(piece.encode(errors="replace") for piece in pieces(run))
+
+    for ending in endings:
+        register_writer(ending, write)
+
+
+def _page(run: MaskedRun) -> list[str]:
+    from ..views.page import page
+
+    return [page(run.with_previews())]
