@@ -14,7 +14,7 @@ from .writers import jsonl as jsonl_writer
 
 def register() -> None:
     # The last reader is asked first. Other formats hold spans too, so that reader is asked after them.
-    for reader in (spans, langfuse, langsmith, mlflow, claude_code, swe_agent, atif, agent_vcr, jsonl):
+    for reader in (spans, claude_code, atif, swe_agent, mlflow, langfuse, langsmith, agent_vcr, jsonl):
         _read_fields(reader.NAME, reader.matches, reader.read)
 
     _write_text(jsonl_writer.write, ".jsonl", ".ndjson")

@@ -12,7 +12,7 @@ from ..errors import StoreError
 from ..state.previews import clip
 from . import registry
 from .files import documents
-from .files.documents import NotJson, Skipped
+from .files.documents import Flaws, NotJson
 from .files.source import FileText
 from .readers import events, messages
 from .registry import Reader
@@ -61,16 +61,16 @@ class Detected:
 def detect(text: FileText) -> Detected:
     if not text.data or text.data.isspace():
         raise UnknownFormat(f"{text.name} is empty.")
-    skipped, detector = Skipped(text.name), _Detector()
+    flaws, detector = Flaws(text.name), _Detector()
     if documents.one_a_line(text):
-        lines = documents.lines(text, skipped)
+        lines = documents.lines(text, flaws)
         found = list(islice(lines, _SAMPLE))
         if detector.is_event_log(detector.records(found)) and not documents.is_one_line(text):
             return Detected(text, None, [], [])
         found += lines
     else:
         try:
-            found = documents.in_a_row(text, skipped)
+            found = documents.in_a_row(text, flaws)
         except NotJson as error:
             raise UnknownFormat(f"{text.name} is not valid JSON: {error}.") from None
     records = detector.records(found)
@@ -80,20 +80,18 @@ def detect(text: FileText) -> Detected:
     if reader is None and any(map(messages.matches, records[:_SAMPLE])):
         reader = MESSAGES
     if reader is None:
-        raise _unknown(text, records, skipped, detector.failures)
-    return Detected(text, reader, records, text.notes + documents.encoding_notes(text) + skipped.notes())
+        raise _unknown(text, records, flaws, detector.failures)
+    return Detected(text, reader, records, text.notes + flaws.notes())
 
 
-def _unknown(
-    text: FileText, records: list[Fields], skipped: Skipped, failures: dict[str, str]
-) -> UnknownFormat:
+def _unknown(text: FileText, records: list[Fields], flaws: Flaws, failures: dict[str, str]) -> UnknownFormat:
     if records and records[0].raw:
         keys = ", ".join(key[:40] for key in islice(records[0].raw, 8))
         problem = f"{text.name} is in no known format: its first object has the keys {keys}."
     else:
         problem = f"{text.name} is in no known format: it holds no JSON object with fields."
-    if skipped.count:
-        problem += f" Skipped {skipped.reasons()}."
+    if flaws.skipped:
+        problem += f" Skipped {flaws.reasons()}."
     for name, error in failures.items():
         problem += f" The reader {name!r} raised {error} when it was asked."
     return UnknownFormat(problem)

@@ -96,9 +96,58 @@ def test_windows_1252_is_read_with_a_warning(tmp_path):
         assert formats.read(path)[0].kind == "café"
 
 
+def test_a_windows_1252_document_is_read_with_a_warning(tmp_path):
+    talk = [{"role": "user", "content": "5 € für Müller"}]
+    (path := tmp_path / "talk.json").write_text(json.dumps(talk, ensure_ascii=False, indent=1), "cp1252")
+    with pytest.warns(VCRWarning, match="line 4 is not UTF-8"):
+        assert formats.read(path)[0].input == "5 € für Müller"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text", ["é", "Ã©", "日本語", "\x81\ufffd", '<?xml encoding="koi8-r"?> ж', "🙂" * 99]
+)
+@pytest.mark.parametrize("indent", [None, 1])
+def test_valid_utf_8_is_never_read_as_anything_else(tmp_path, text, indent):
+    event = {"kind": "a", "ts": 1, "text": text, "n": float("nan")}
+    (path := tmp_path / "log.json").write_text(json.dumps(event, ensure_ascii=False, indent=indent), "utf-8")
+    assert formats.read(path)[0].data["text"] == text
+
+
+@pytest.mark.parametrize(
+    "record", ['{"kind": "a", "ts": 1, "input": "é"}\n', '{"role": "user", "content": "é"}\n']
+)
+@pytest.mark.parametrize(
+    ("damage", "warning"),
+    [
+        (lambda line: line + line.decode().encode("cp1252"), "line 2 is not UTF-8"),
+        (lambda line: line + line[:-4], r"skipped line 2 \(cut off\)"),
+        (lambda line: b"\0" * 64 + line + line, r"skipped line 1 \(not valid JSON\)"),
+    ],
+    ids=["another encoding", "half a character", "zero bytes"],
+)
+def test_a_damaged_line_does_not_change_how_the_others_read(tmp_path, record, damage, warning):
+    (path := tmp_path / "log.jsonl").write_bytes(damage(record.encode()))
+    with pytest.warns(VCRWarning, match=warning):
+        assert {step.input for step in formats.read(path)} == {"é"}
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_the_limit_of_nesting_is_exact(tmp_path, indent):
+    value = []
+    for _ in range(limits.DEPTH - 2):
+        value = [value]
+    (path := tmp_path / "log.json").write_text(json.dumps({"kind": "a", "ts": 1, "x": value}, indent=indent))
+    assert formats.read(path)[0].data == {"x": value}
+    path.write_text(json.dumps({"kind": "a", "ts": 1, "x": [value]}, indent=indent))
+    with pytest.raises(VCRError, match="nested more than 128"):
+        formats.read(path)
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
+        (b'// Exported\n{\n "a": 1\n}\n', "line 1.*JSON has no comments"),
         (b"", "is empty"),
         (b"PK\x03\x04....", "zip archive"),
         (b"\x1f\x8b\x08\0" + b"\xff" * 40, "damaged gzip"),

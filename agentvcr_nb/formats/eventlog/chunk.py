@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from ..files import limits
-from ..files.documents import CUT_OFF, NOT_JSON, parse
+from ..files.documents import CUT_OFF, NOT_JSON, Parsed, TooDeep, parse
 from ..values import spellings as f
 from ..values import tokens
 from . import arrays
@@ -25,17 +25,23 @@ _NO_TIME = "no time, or one that is neither an ISO date nor an epoch number"
 
 
 class Chunk:
+    """About half a megabyte of whole lines, with a column for each field that the table of steps needs."""
+
     def __init__(self, text: memoryview, first_line: int, name: str, keys: tuple[str, ...] = ()) -> None:
         """`keys` are those that the events are likely to have."""
-        self._text, self._first_line = text, first_line
+        self._text, self._first_line, self._name = text, first_line, name
         self.skipped: list[tuple[str, int]] = []
+        self.not_utf8: list[int] = []
+        """The numbers of the lines in another encoding."""
         data = np.frombuffer(text, np.uint8)
         breaks = np.flatnonzero(data == ord("\n"))
         self.newlines = len(breaks)
         self._starts = np.concatenate([[0], breaks + 1, [len(data) + 1]]).astype(np.int32)
         for at in np.flatnonzero(np.diff(self._starts) > limits.DEPTH * 2).tolist():
-            limits.check_depth(self._line(at), f"{name}: line {first_line + at}")
-        # Then as many values as there are lines can only be one on each.
+            if limits.may_be_too_deep(self._line(at)):
+                self._parsed(at, self._line(at))
+        # If each line starts and ends as an object does, and there are as many values as lines, then each
+        # line holds exactly one. Only then can the chunk be decoded in one call.
         last = data[breaks - 1 - (data[breaks - 1] == ord("\r"))] if len(data) > 2 else data
         self._tidy = bool((data[self._starts[:-2]] == ord("{")).all() and (last == ord("}")).all())
         self._kept = np.arange(self.newlines, dtype=np.int32)
@@ -49,7 +55,9 @@ class Chunk:
         return len(self._kept)
 
     def row(self, at: int) -> dict[str, Any]:
-        return parse(self._line(self._kept[at]))
+        found = parse(self._line(self._kept[at])).value
+        assert isinstance(found, dict)
+        return found
 
     def values(self, key: str) -> Iterable[Any]:
         if key not in self.keys:
@@ -90,18 +98,28 @@ class Chunk:
     def _parse(self) -> list[dict[str, Any]]:
         lines, kept, rows = bytes(self._text).split(b"\n"), [], []
         for at in compress(range(len(lines)), map(bytes.strip, lines)):
-            try:
-                row = parse(lines[at])
-                reason = "" if isinstance(row, dict) else "not a JSON object"
-            except ValueError:
-                reason = CUT_OFF if at == self.newlines else NOT_JSON
-            if reason:
-                self.skipped.append((reason, self._first_line + at))
+            number, parsed = self._first_line + at, self._parsed(at, lines[at])
+            if parsed is None:
+                is_the_end = at == self.newlines
+                self.skipped.append((CUT_OFF if is_the_end else NOT_JSON, number))
+            elif not isinstance(parsed.value, dict):
+                self.skipped.append(("not a JSON object", number))
             else:
                 kept.append(at)
-                rows.append(row)
+                rows.append(parsed.value)
+                if not parsed.is_utf8:
+                    self.not_utf8.append(number)
         self._kept = np.array(kept, np.int32)
         return rows
+
+    def _parsed(self, at: int, line: bytes) -> Parsed | None:
+        """None if the line is malformed. One that is nested too deep stops the loading."""
+        try:
+            return parse(line)
+        except TooDeep:
+            raise limits.nested_too_deep(f"{self._name}: line {self._first_line + at}") from None
+        except ValueError:
+            return None
 
     def _read(self, events: EventBatch) -> dict[str, np.ndarray]:
         kinds = arrays.as_texts(named := kinds_of(events))

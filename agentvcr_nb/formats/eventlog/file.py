@@ -2,7 +2,7 @@
 
 from ...errors import StoreError
 from ..files import limits, source
-from ..files.documents import Skipped, encoding_notes
+from ..files.documents import Flaws
 from ..files.source import FileText
 from .chunk import Chunk
 from .rows import can_shape
@@ -12,9 +12,11 @@ _SEAM = 256
 
 
 class EventFile:
+    """One file of an event log, as the chunks that have been read so far."""
+
     def __init__(self, text: FileText, unit: str = "line") -> None:
         self.name, self.path = text.name, text.path
-        self._notes = text.notes + encoding_notes(text)
+        self._notes = text.notes
         self._unit, self._size, self._plain = unit, text.size, text.plain
         self._seam = text.data[-_SEAM:]
         """The last bytes that were read. A file that no longer has them there is another file."""
@@ -29,15 +31,18 @@ class EventFile:
     def chunks(self) -> list[Chunk]:
         return self._whole + self._unfinished
 
-    def skipped(self) -> Skipped:
-        found = Skipped(self.name, self._unit)
+    def flaws(self) -> Flaws:
+        """Raises `OverLimit` if too many lines are malformed."""
+        found = Flaws(self.name, self._unit)
         for chunk in self.chunks:
             for reason, line in chunk.skipped:
-                found.add(reason, int(line))
+                found.skip(reason, int(line))
+            if chunk.not_utf8:
+                found.not_utf8(chunk.not_utf8[0])
         return found
 
     def notes(self) -> list[str]:
-        return self._notes + self.skipped().notes()
+        return self._notes + self.flaws().notes()
 
     def read_on(self) -> bool:
         """Whether the file has grown."""
@@ -59,10 +64,12 @@ class EventFile:
             stop = data.find(b"\n", start + _CHUNK_BYTES) + 1 or whole
             chunk = Chunk(memoryview(data)[start:stop], self._line, self.name, tuple(sorted(self._keys)))
             self._whole.append(chunk)
-            self._keys = keys if can_shape(list(keys := self._keys.union(chunk.keys))) else set(chunk.keys)
+            self._keys.update(chunk.keys)
+            if not can_shape(list(self._keys)):
+                self._keys = set(chunk.keys)
             start, self._line = stop, self._line + chunk.newlines
             if (bad := bad + len(chunk.skipped)) > limits.BAD_LINES:
-                self.skipped()
+                self.flaws()
         # A last line with no end may be whole, or still being written: it is read again next time.
         self._rest = data[whole:]
         self._unfinished = [Chunk(memoryview(self._rest), self._line, self.name)] if self._rest else []

@@ -1,7 +1,5 @@
 """How much a file may ask of the reader."""
 
-import re
-
 from ...errors import StoreError
 
 MIB = 1 << 20
@@ -11,29 +9,33 @@ LINE_BYTES = 128 * MIB
 DEPTH = 128
 BAD_LINES = 100_000
 
-_ESCAPE = re.compile(rb"\\.", re.DOTALL)
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"\n'))
-
 
 class OverLimit(StoreError):
     """A file is past one of the limits."""
 
 
-def too_deep(text: bytes) -> bool:
-    """Whether JSON text nests deeper than `DEPTH`. It need not be valid."""
-    if len(text) <= DEPTH or text.count(b"[") + text.count(b"{") <= DEPTH:
-        return False
-    import numpy as np
-
-    marks = np.frombuffer(_ESCAPE.sub(b"", text).translate(None, _NOT_STRUCTURE), np.uint8)
-    outside = marks[~np.logical_xor.accumulate(marks == ord('"'))] | 0x20
-    moves = (outside == ord("{")).astype(np.int8) - (outside == ord("}"))
-    return bool(np.cumsum(moves, dtype=np.int32).max(initial=0) > DEPTH)
+def nested_too_deep(where: str) -> OverLimit:
+    return OverLimit(f"{where} is nested more than {DEPTH} levels deep. Flatten or remove that value.")
 
 
-def check_depth(text: bytes, where: str) -> None:
-    if too_deep(text):
-        raise OverLimit(f"{where} is nested more than {DEPTH} levels deep. Flatten or remove that value.")
+def may_be_too_deep(text: bytes) -> bool:
+    """Whether JSON text has enough brackets to nest deeper than `DEPTH`."""
+    return len(text) > DEPTH and text.count(b"[") + text.count(b"{") > DEPTH
+
+
+def is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(DEPTH):
+        inside: list[object] = []
+        for held in level:
+            if type(held) is dict:
+                inside += held.values()
+            elif type(held) is list:
+                inside += held
+        level = [held for held in inside if type(held) is dict or type(held) is list]
+        if not level:
+            return False
+    return True
 
 
 def check_lines(data: bytes | bytearray, name: str, start: int = 0) -> int:

@@ -1,7 +1,8 @@
-"""A file's text as UTF-8 with LF line ends, however it was packed and encoded."""
+"""A file's bytes, unpacked and ready to be split into lines."""
 
 import codecs
 import gzip
+import json
 import os
 import stat
 import zlib
@@ -11,12 +12,6 @@ from pathlib import Path
 from ...errors import StoreError
 from . import limits
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive. Unpack it, and load the file or directory inside",
     b"BZh": "packed with bzip2. Unpack it first",
@@ -29,6 +24,8 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".log", ".traj", ".vcr", ".otlp")
 
 @dataclass
 class FileText:
+    """The contents of one file, or of a list of events that was given in its place."""
+
     name: str
     data: bytes
     notes: list[str] = field(default_factory=list)
@@ -48,7 +45,7 @@ def load(path: Path) -> FileText:
     for magic, what in _NOT_TEXT.items():
         if source.data.startswith(magic):
             raise StoreError(f"{path} is {what}.")
-    text = _from_wide(source.data)
+    text = _narrowed(source.data)
     if b"\n" not in text and b"\r" in text.rstrip():
         text = text.replace(b"\r", b"\n")
     source.plain = text is raw
@@ -115,12 +112,10 @@ def _unpack(path: Path, notes: list[str]) -> bytes:
     return bytes(data)
 
 
-def _from_wide(data: bytes) -> bytes:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace").encode()
-    # With no mark, the zero bytes of the first two ASCII characters tell.
-    zeros = tuple(byte == 0 for byte in data[:4])
-    if zeros in ((False, True, False, True), (True, False, True, False)):
-        return data.decode("utf-16-be" if zeros[0] else "utf-16-le", "replace").encode()
-    return data
+def _narrowed(data: bytes) -> bytes:
+    """UTF-16 and UTF-32 become UTF-8, so that lines can be found among the bytes."""
+    encoding = json.detect_encoding(data)
+    # A log that was truncated in place, while its writer went on, starts with zero bytes and is not UTF-32.
+    if encoding.startswith("utf-8") or not any(data[:4]):
+        return data
+    return data.decode(encoding, "replace").encode()

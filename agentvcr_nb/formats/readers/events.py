@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from ...errors import StoreError
 from ..files import documents, source
-from ..files.documents import NotJson, Skipped
+from ..files.documents import Flaws, NotJson
 from ..files.naming import as_path, id_of, name_of
 from ..files.source import FileText
 from ..imported import ImportedRun
@@ -79,9 +79,9 @@ def _file(text: FileText, *, strict: bool) -> EventFile:
         return EventFile(text)
     if documents.one_a_line(text) and not documents.is_one_line(text):
         return EventFile(text)
-    skipped = Skipped(text.name)
+    flaws = Flaws(text.name)
     try:
-        found = documents.in_a_row(text, skipped)
+        found = documents.in_a_row(text, flaws)
     except (NotJson, StoreError) as error:
         # A log's first line may still be being written, and a directory may hold anything.
         if strict and isinstance(error, StoreError) and b"\n" in text.data.strip():
@@ -89,7 +89,7 @@ def _file(text: FileText, *, strict: bool) -> EventFile:
         return EventFile(text)
     if len(found) == 1 and matches(Fields(found[0])) and documents.is_one_line(text):
         return EventFile(text)
-    notes = text.notes + documents.encoding_notes(text) + skipped.notes()
+    notes = text.notes + flaws.notes()
     return EventFile(FileText(text.name, _as_lines(_items(found)), notes), "item")
 
 
@@ -123,7 +123,8 @@ def _log(files: list[EventFile], facts: Facts, directory: Path | None) -> Import
         return table() if any(changed) else None
 
     first = table()
-    problems = [found for file in files if set((found := file.skipped()).lines) - {documents.CUT_OFF}]
+    # A log whose only line is cut off may still be being written.
+    problems = [flaws for file in files if set((flaws := file.flaws()).skipped) - {documents.CUT_OFF}]
     if not len(first) and problems:
         raise StoreError(
             f"{problems[0].name} has no event that can be read: {problems[0].reasons()}. Each must be a JSON "
