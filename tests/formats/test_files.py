@@ -148,6 +148,7 @@ def test_the_limit_of_nesting_is_exact(tmp_path, indent):
     ("content", "cause"),
     [
         (b'// Exported\n{\n "a": 1\n}\n', "line 1.*JSON has no comments"),
+        (b'{\n "a": 1,\n}\n', "trailing comma"),
         (b"", "is empty"),
         (b"PK\x03\x04....", "zip archive"),
         (b"\x1f\x8b\x08\0" + b"\xff" * 40, "damaged gzip"),
@@ -164,6 +165,13 @@ def test_a_refusal_names_the_cause(tmp_path, content, cause):
     (path := tmp_path / "trace.json").write_bytes(content)
     with pytest.raises(VCRError, match=cause):
         formats.read(path)
+
+
+def test_a_frame_of_an_unknown_type_is_not_dropped_in_silence(tmp_path):
+    lines = s.agent_vcr()
+    lines[1]["type"] = "frame."
+    with pytest.warns(VCRWarning, match=r"neither a session nor a frame.*'frame\.'"):
+        assert len(formats.read(s.save(tmp_path / "run.vcr", lines))) == 2
 
 
 def test_brackets_inside_text_are_not_nesting(tmp_path):

@@ -203,6 +203,8 @@ def _described(error: json.JSONDecodeError) -> str:
     problem = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
     if error.doc.startswith(("//", "/*", "#", "```"), error.pos):
         problem += ". JSON has no comments or code fences: remove them"
+    elif error.doc.startswith(("]", "}"), error.pos) and error.doc[: error.pos].rstrip().endswith(","):
+        problem += ". JSON has no trailing commas: remove the one before it"
     return problem
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from ...data.chat import Usage
 from ..steps.draft import Draft, Facts, Reading
+from ..values.doubts import doubt
 from ..values.fields import Fields
 from ..values.times import moment
 
@@ -20,6 +21,9 @@ def read(records: list[Fields]) -> Reading:
     session = next((r.sub("data") for r in records if r.word("type") == "session"), Fields(None))
     facts = Facts(session.text("session_id"), parent=session.text("parent_session_id") or None)
     facts.forked_at = session.count("forked_from_frame")
+    for record in records:
+        if record.word("type") not in ("session", "frame"):
+            doubt("lines that are neither a session nor a frame and were left out", record.get("type"))
     frames = [record.sub("data") for record in records if record.word("type") == "frame"]
     drafts: list[Draft] = []
     previous: dict[str, Any] = {}
