@@ -55,7 +55,7 @@ def find_class(name: str) -> type | None:
     return newest
 
 
-def _allocate(cls: type, *arguments: object) -> Any:
+def allocate(cls: type, *arguments: object) -> Any:
     """A new object, made by the nearest built-in `__new__` so that none of the class's own code runs."""
     native = (vars(base).get("__new__") for base in cls.__mro__)
     return next(new for new in native if isinstance(new, types.BuiltinFunctionType))(cls, *arguments)
@@ -179,7 +179,7 @@ class Builder:
             return self._immutable(nid, node, cls, live, path)
         value = self.existing(nid, node, live)
         if value is MISSING:
-            value = _allocate(cls)
+            value = allocate(cls)
             if type(node) is DequeNode:
                 deque.__init__(value, (), node.maxlen)
         elif type(value) is not cls:
@@ -207,7 +207,7 @@ class Builder:
             same = type(live) is cls and contents.identical(items, contents.read(live, TUPLE)[0])
             return live if same else tuple.__new__(cls, items)
         self._fill_all(waiting)
-        return frozenset.__new__(cls, items) if node.kind == FROZENSET else _allocate(cls, *items)
+        return frozenset.__new__(cls, items) if node.kind == FROZENSET else allocate(cls, *items)
 
     def _elements(self, nid: int, encoded: list[Value], inside: LiveChildren) -> list[object]:
         return [self._value(item, *inside("[", at), nid) for at, item in enumerate(encoded)]
