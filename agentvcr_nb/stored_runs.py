@@ -59,6 +59,7 @@ def load(ref: Location, trust: bool = False, *, store: Location | None = None) -
     """A run by its id, by its name (the newest), or from a file or a folder. Opening it runs no code.
 
     Someone else's run has inert stand-ins for its objects, and cannot be forked, unless `trust` is true.
+    A `.jsonpickle` export opens only with `trust`, since decoding it can run code.
     """
     if not isinstance(ref, str | os.PathLike):
         raise VCRError(f"load takes an id, a name or a path, not {type(ref).__name__}.")
@@ -82,7 +83,7 @@ def load(ref: Location, trust: bool = False, *, store: Location | None = None) -
         else:
             from . import formats
 
-            return Trace(formats.read(path))
+            return Trace(formats.read(path, trust=trust))
     if not catalog.is_own(log):
         log.trust = trust
     return Trace(RecordedRun(log))

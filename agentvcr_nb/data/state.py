@@ -1,9 +1,9 @@
 """The agent's variables at one moment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,6 +57,9 @@ class Frame:
 class State(Mapping[str, Any]):
     """Name -> value: the cell's globals under the locals of the user's frames."""
 
+    _to_json: ClassVar[Callable[["State"], str]]
+    """What writes typed JSON. `trace.py` sets it, because this room may not import the formats."""
+
     def __init__(self, values: dict[str, Any], frames: list[Frame], env: dict[str, str]) -> None:
         self._values = values
         self.frames = frames
@@ -72,6 +75,15 @@ class State(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._values)
+
+    def to_json(self) -> str:
+        """The variables as typed JSON, with their secrets masked. It can be read without this package.
+
+        >>> jsonpickle.decode(trace.state_at(2).to_json(), keys=True)["order"]
+
+        A DataFrame, a handle or binary data becomes a dict with the key "agentvcr/summary".
+        """
+        return State._to_json(self)
 
     def __repr__(self) -> str:
         return f"State({self._values!r})"

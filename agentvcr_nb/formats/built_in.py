@@ -4,20 +4,22 @@ from collections.abc import Callable, Iterable
 from typing import IO
 
 from .masked import MaskedRun
-from .readers import agent_vcr, atif, claude_code, jsonl, langfuse, langsmith, mlflow, spans, swe_agent
+from .readers import agent_vcr, atif, claude_code, jsonl, langfuse, langsmith, mlflow, spans, swe_agent, typed
 from .registry import register_reader, register_writer
 from .steps.draft import Reading
 from .values.fields import Fields
 from .writers import chrome, folded, messages, otlp, tabular
 from .writers import jsonl as jsonl_writer
+from .writers import typed as typed_writer
 
 
 def register() -> None:
     # The last reader is asked first. Other formats hold spans too, so that reader is asked after them.
-    for reader in (spans, claude_code, atif, swe_agent, mlflow, langfuse, langsmith, agent_vcr, jsonl):
+    for reader in (spans, claude_code, atif, swe_agent, mlflow, langfuse, langsmith, agent_vcr, jsonl, typed):
         _read_fields(reader.NAME, reader.matches, reader.read)
 
     _write_text(jsonl_writer.write, ".jsonl", ".ndjson")
+    _write_text(typed_writer.write, ".jsonpickle")
     _write_text(otlp.write, ".otlp.json", ".otlp.jsonl", ".otlp", ".json")
     _write_text(messages.write, ".chat.jsonl", ".messages.jsonl")
     register_writer(".parquet", tabular.write_parquet)

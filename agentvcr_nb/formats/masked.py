@@ -1,7 +1,6 @@
 """A run as it may leave the machine: JSON data only, with every secret masked."""
 
 import copy
-import json
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -18,11 +17,11 @@ from ..errors import VCRError
 from ..secrets.vault import vault
 from ..state.paths import last_word
 from ..traces.base import At, DerivedRun, ReadableRun
-from .files.documents import embedded
 from .steps.contents import preview_of
 from .steps.draft import Draft
-from .values.fields import Fields
 from .values.plain import plain
+from .values.secret_names import masked_by_name, masked_text
+from .values.typed import TypedCopy
 
 _KINDS = ("llm_call", "tool_call", "memory_call", "http_call", "agent", "message")
 
@@ -37,11 +36,12 @@ class MaskedRun(DerivedRun, Payloads):
         self._steps = list(run)
         # A secret that a later step names must be masked in the earlier ones too.
         vault.learn_environment(os.environ)
-        learn = lru_cache(4096)(_learn_text)
+        learn = lru_cache(4096)(masked_text)
         for step in self._steps:
-            map_text(_named(plain([step.input, step.output, step.data, step.error])), learn)
+            map_text(masked_by_name(plain([step.input, step.output, step.data, step.error])), learn)
+        map_text(masked_by_name(plain(run.result)), learn)
         for _, change in run.all_changes():
-            map_text(_named(plain({last_word(change.path): change.after})), learn)
+            map_text(masked_by_name(plain({last_word(change.path): change.after})), learn)
         self._text = lru_cache(4096)(self._mask_text)
         self._payloads = lru_cache(4)(self._step_payloads)
 
@@ -84,7 +84,16 @@ class MaskedRun(DerivedRun, Payloads):
     def value(self, value: Any) -> Any:
         if type(value) is str:
             return self._text(value)
-        return map_text(_named(plain(value)), self._text)
+        return map_text(masked_by_name(plain(value)), self._text)
+
+    def typed_result(self) -> object:
+        """The result, masked but with its types."""
+        return TypedCopy(self._text).of(self._source.result)
+
+    def typed_payloads(self, index: int) -> dict[str, object]:
+        """A step's input and output, masked but with their types."""
+        step = self._steps[index]
+        return {part: TypedCopy(self._text).of(getattr(step, part)) for part in ("input", "output")}
 
     def __len__(self) -> int:
         return len(self._steps)
@@ -151,7 +160,7 @@ class MaskedRun(DerivedRun, Payloads):
         return self.value(vault.named(last_word(path), value) if isinstance(value, str) else value)
 
     def _mask_text(self, text: str) -> str:
-        text = _learn_text(text).encode(errors="replace").decode()
+        text = masked_text(text).encode(errors="replace").decode()
         if self._mask is None:
             return text
         if not isinstance(masked := self._mask(text), str):
@@ -161,34 +170,4 @@ class MaskedRun(DerivedRun, Payloads):
 
 def masked_value(value: Any) -> Any:
     """One value as JSON data, with the secrets masked that are known by now or that it names."""
-    return map_text(_named(plain(value)), _learn_text)
-
-
-def _learn_text(text: str) -> str:
-    """Masks a string, also by the names of any JSON that it holds, as a tool call's arguments do."""
-    if (held := embedded(text)) is not text and (named := _named(held)) != held:
-        text = json.dumps(named, ensure_ascii=False)
-    return vault.mask(text)
-
-
-def _named(value: Any) -> Any:
-    return _pairs(vault.learn_json(value))
-
-
-def _pairs(value: Any) -> Any:
-    """Logs also name a secret beside its value: `{"key": "password", "value": ...}`."""
-    if type(value) is list:
-        return [item if type(item) is str else _pairs(item) for item in value]
-    if type(value) is not dict:
-        return value
-    paired = not _VALUES.isdisjoint(map(str.lower, value))
-    name = last_word(Fields(value).text("key", "path", "name")) if paired else ""
-    return {
-        key: vault.named(name, held)
-        if name and type(held) is str and key.lower() in _VALUES
-        else _pairs(held)
-        for key, held in value.items()
-    }
-
-
-_VALUES = frozenset({"value", "new_value", "old_value", "new", "old", "before", "after"})
+    return map_text(masked_by_name(plain(value)), masked_text)

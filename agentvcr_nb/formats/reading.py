@@ -10,7 +10,7 @@ from .detect import Detected, UnknownFormat, detect
 from .files import source
 from .files.naming import as_path, id_of, name_of
 from .imported import ImportedRun
-from .readers import events, jsonl
+from .readers import events, jsonl, typed
 from .registry import Reader
 from .steps.contents import ImportedSteps, Listed
 from .steps.draft import Reading
@@ -22,7 +22,7 @@ class ReaderFailed(StoreError):
     """A reader claimed a file, and then raised an exception, which is this one's cause."""
 
 
-def read(path: str | os.PathLike[str]) -> ImportedRun:
+def read(path: str | os.PathLike[str], *, trust: bool = False) -> ImportedRun:
     """The run in a file, or in the files of a directory, which must be of one format."""
     path = as_path(path)
     directory = path if os.path.isdir(path) else None
@@ -30,6 +30,11 @@ def read(path: str | os.PathLike[str]) -> ImportedRun:
     reader = found[0].reader
     if reader is None:
         return events.from_sources([file.source for file in found], directory)
+    if reader.name == typed.NAME and not trust:
+        raise StoreError(
+            f"{path} is a jsonpickle export, and decoding one can run any code. If you trust where it came "
+            "from, open it with vcr.load(path, trust=True)."
+        )
     return ImportedRun(_contents(path, reader, found), reader.name, _follower(path, reader, found[0].source))
 
 
@@ -79,7 +84,7 @@ def _reading(path: Path, reader: Reader, found: list[Detected]) -> Reading:
 def _follower(path: Path, reader: Reader, text: source.FileText) -> Callable[[], ImportedSteps | None] | None:
     """A file with one record a line, such as a transcript, is read again when it has grown."""
     starts_with_a_record = text.data.partition(b"\n")[0].rstrip().endswith(b"}")
-    is_our_export = reader.name == jsonl.NAME
+    is_our_export = reader.name in (jsonl.NAME, typed.NAME)
     if text.path != path or not text.plain or not starts_with_a_record or is_our_export:
         return None
     size, mark, length = text.size, id_of(text.data), len(text.data)
