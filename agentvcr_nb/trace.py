@@ -42,7 +42,14 @@ def _retry(step: Step, client: object, edits: dict[str, Any]) -> Retry:
     return retry(step, client, edits)
 
 
+def _state_as_json(state: State) -> str:
+    from .formats.writers.typed import state_as_json
+
+    return state_as_json(state)
+
+
 Step._retry = _retry
+State._to_json = _state_as_json
 
 
 def _given(method: Callable[..., object], arguments: Mapping[str, Any], *skipped: str) -> dict[str, Any]:

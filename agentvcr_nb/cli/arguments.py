@@ -17,6 +17,7 @@ formats, by the end of FILE's name:
   .avcr          the whole run, which can be replayed and forked elsewhere
   .html          the timeline in one file, for someone with no Python
   .jsonl         one step a line
+  .jsonpickle    the same steps, with Python's types kept
   .csv .parquet  a table of the steps
   .otlp.json     OpenTelemetry spans, in the GenAI conventions
   .chrome.json   for Perfetto and speedscope
