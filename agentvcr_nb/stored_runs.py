@@ -1,4 +1,4 @@
-"""Finding, pinning and pruning runs."""
+"""Finding, opening, pinning and pruning runs."""
 
 from __future__ import annotations
 
@@ -36,7 +36,10 @@ def last() -> Trace:
 
 
 def _stores(store: Location | None) -> list[Store]:
-    return catalog.stores() if store is None else [s for s in [locate.open_store(store)] if locate.exists(s)]
+    if store is None:
+        return catalog.stores()
+    opened = locate.open_store(store)
+    return [opened] if locate.exists(opened) else []
 
 
 def runs(store: Location | None = None) -> pd.DataFrame:
@@ -65,10 +68,10 @@ def load(ref: Location, trust: bool = False, *, store: Location | None = None) -
         raise VCRError(f"load takes an id, a name or a path, not {type(ref).__name__}.")
     text = os.fspath(ref)
     path = Path(os.path.expanduser(text))
-    named = (
+    may_be_a_name = (
         isinstance(ref, str) and text.isprintable() and not os.path.isfile(path) and not locate.is_server(ref)
     )
-    sources = _stores(store) if named else []
+    sources = _stores(store) if may_be_a_name else []
     log = catalog.find(sources, text)
     if log is None:
         if not locate.is_server(ref) and not os.path.exists(path):
@@ -142,7 +145,9 @@ def prune(
     limits = pruning.limits(older_than, keep, max_bytes)
     source = locate.open_store(store)
     sources = [source] if locate.exists(source) else []
-    chosen = [_stored(run, sources)[0] for run in ([ids] if isinstance(ids, str | Trace) else ids)]
+    if isinstance(ids, str | Trace):
+        ids = [ids]
+    chosen = [_stored(run, sources)[0] for run in ids]
     if limits == pruning.Limits() and not chosen:
         raise VCRError('Say what to prune: older_than="30d", keep=100, max_bytes="500MB" or ids=[...].')
     for row in chosen:

@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from .. import formats
 from ..analysis.units import counted
@@ -20,7 +19,7 @@ _PASSES = 2
 
 
 class _Watched(DerivedRun, Payloads):
-    """Reports each time that a step's input is read, which is how far an export has come."""
+    """A run that reports each reading of a step's input, which shows how far an export has come."""
 
     def __init__(self, run: ReadableRun, advance: Callable[[], object]) -> None:
         super().__init__(run)
@@ -33,7 +32,7 @@ class _Watched(DerivedRun, Payloads):
     def _step(self, index: int) -> Step:
         return replace(self._steps[index], _payloads=self)
 
-    def payload(self, index: int, part: Part) -> Any:
+    def payload(self, index: int, part: Part) -> object:
         if part == "input":
             self._advance()
         return getattr(self._steps[index], part)
@@ -45,17 +44,28 @@ class _Watched(DerivedRun, Payloads):
         return self._source.columns()
 
 
+def _export_with_progress(run: ReadableRun, path: Path) -> None:
+    reads = len(run) * _PASSES
+    with terminal.progress(f"Writing {path.name}", reads) as bar:
+
+        def advance() -> None:
+            if bar.n < reads:  # Some writers read a step more often.
+                bar.update()
+
+        formats.export(_Watched(run, advance), path)
+
+
 def export(given: argparse.Namespace) -> int:
     path = Path(given.file).expanduser()
     if path.exists() and not given.force:
         raise VCRError(f"{path} exists. Pass --force to replace it.")
     trace = opened(given.run, given.store)
-    whole, total = path.suffix.lower() == ".avcr", len(trace)
-    with terminal.progress(f"Writing {path.name}", None if whole else total * _PASSES) as bar:
-        if whole:
+    total = len(trace)
+    if path.suffix.lower() == ".avcr":
+        with terminal.progress(f"Writing {path.name}"):
             trace.save(path)
-        else:
-            formats.export(_Watched(readable(trace), lambda: bar.n < total * _PASSES and bar.update()), path)
+    else:
+        _export_with_progress(readable(trace), path)
     size = path.stat().st_size
     if given.json:
         terminal.print_json({"id": trace.id, "file": str(path), "steps": total, "bytes": size})

@@ -17,7 +17,9 @@ class Handle:
     """The state that it holds and that is copied, such as a closure's variables."""
 
     def __repr__(self) -> str:
-        return f"<live {self.type}{': ' + self.note if self.note else ''}>"
+        if self.note:
+            return f"<live {self.type}: {self.note}>"
+        return f"<live {self.type}>"
 
 
 class Inert(SimpleNamespace):

@@ -6,7 +6,6 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
-from typing import Any
 
 from ..data.run import Status
 from ..data.state import Change, State
@@ -53,7 +52,7 @@ class ImportedRun(ReadableRun):
         return facts.status or ("error" if facts.error else "ok")
 
     @property
-    def result(self) -> Any:
+    def result(self) -> object:
         return copy.deepcopy(self._contents.facts.result)
 
     @property
@@ -112,7 +111,7 @@ class ImportedRun(ReadableRun):
     def all_changes(self) -> Iterator[tuple[int, Change]]:
         return self._contents.state.changes()
 
-    def history(self, path: str) -> list[tuple[int, Any]]:
+    def history(self, path: str) -> list[tuple[int, object]]:
         return self._contents.state.history(path)
 
     def columns(self) -> Mapping[str, object]:

@@ -5,13 +5,13 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from ..analysis.columns import DTYPES, columns
 from ..data.chat import Message, ToolCall
 from ..data.json_values import map_text
 from ..data.run import Divergence, Edit, Held
-from ..data.state import Change, State
+from ..data.state import Change, Frame, State
 from ..data.step import Part, Payloads, Step
 from ..errors import VCRError
 from ..secrets.vault import vault
@@ -23,11 +23,14 @@ from .values.plain import plain
 from .values.secret_names import masked_by_name, masked_text
 from .values.typed import TypedCopy
 
+Record = TypeVar("Record", Edit, Held, Divergence, Frame)
+Changed = TypeVar("Changed", Edit, Change)
+
 _KINDS = ("llm_call", "tool_call", "memory_call", "http_call", "agent", "message")
 
 
 class MaskedRun(DerivedRun, Payloads):
-    """The steps that `run` has now, masked. Its tree of forks is itself alone."""
+    """A masked view of the steps that a run has now. It leads to no other run of its tree."""
 
     def __init__(self, run: ReadableRun, mask: Callable[[str], str] | None, *, previews: bool) -> None:
         """Without `previews`, the table of steps has none: each would cost its whole payload."""
@@ -56,7 +59,7 @@ class MaskedRun(DerivedRun, Payloads):
         return self.value(self._source.name)
 
     @property
-    def result(self) -> Any:
+    def result(self) -> object:
         return self.value(self._source.result)
 
     @property
@@ -81,7 +84,8 @@ class MaskedRun(DerivedRun, Payloads):
         found = self._source.divergence
         return found and self._with(found, "path", "recorded", "got", "hint")
 
-    def value(self, value: Any) -> Any:
+    def value(self, value: object) -> Any:
+        """A value as masked JSON data. A text stays a text, and a list a list."""
         if type(value) is str:
             return self._text(value)
         return map_text(masked_by_name(plain(value)), self._text)
@@ -100,14 +104,18 @@ class MaskedRun(DerivedRun, Payloads):
 
     def _step(self, index: int) -> Step:
         step = self._steps[index]
-        names = ("name", "agent", "lane", "error", "model", *("kind",) * (step.kind not in _KINDS))
+        names = ["name", "agent", "lane", "error", "model"]
+        if step.kind not in _KINDS:  # The kind of an event is the log's own text.
+            names.append("kind")
         texts: dict[str, Any] = {name: (text := getattr(step, name)) and self._text(text) for name in names}
         return replace(step, _payloads=self, **texts)
 
-    def payload(self, index: int, part: Part) -> Any:
+    def payload(self, index: int, part: Part) -> object:
         parts = self._payloads(index)
-        # Cut after masking: no pattern knows half a secret.
-        return preview_of(Draft("", "", **parts)) if part == "preview" else map_text(parts[part], str)
+        if part == "preview":
+            # It is cut from the masked payloads, since no pattern would find half a secret.
+            return preview_of(Draft("", "", **parts))
+        return map_text(parts[part], str)  # a fresh copy
 
     def _state(self, index: int) -> State:
         state = self._source.state_at(index)
@@ -120,11 +128,11 @@ class MaskedRun(DerivedRun, Payloads):
     def all_changes(self) -> Iterator[tuple[int, Change]]:
         return ((at, self._change(change)) for at, change in self._source.all_changes())
 
-    def history(self, path: str) -> list[tuple[int, Any]]:
+    def history(self, path: str) -> list[tuple[int, object]]:
         return [(at, self._at_path(path, value)) for at, value in self._source.history(path)]
 
     def columns(self) -> dict[str, object]:
-        """The run's own, since a mask on a model's name must not change its price."""
+        """The numbers come from the unmasked run, since masking a model's name must not change its price."""
         frame = columns(self._source).iloc[: len(self)]
         found: dict[str, object] = {name: frame[name] for name in DTYPES}
         steps = list(self)
@@ -140,23 +148,23 @@ class MaskedRun(DerivedRun, Payloads):
         messages, calls = map(self._message, step.messages), map(self._call, step.tool_calls)
         return found | {"messages": list(messages), "tool_calls": list(calls)}
 
-    def _message(self, message: Message) -> dict[str, Any]:
+    def _message(self, message: Message) -> dict[str, object]:
         found = {key: held if key == "role" else self.value(held) for key, held in message.items()}
         if "tool_calls" in message:
             found["tool_calls"] = [self._call(call) for call in message["tool_calls"]]
         return found
 
-    def _call(self, call: ToolCall) -> dict[str, Any]:
+    def _call(self, call: ToolCall) -> dict[str, object]:
         return {key: self.value(held) for key, held in call.items()}
 
-    def _with(self, record: Any, *names: str) -> Any:
+    def _with(self, record: Record, *names: str) -> Record:
         return replace(record, **{name: self.value(getattr(record, name)) for name in names})
 
-    def _change(self, change: Any) -> Any:
+    def _change(self, change: Changed) -> Changed:
         before, after = (self._at_path(change.path, held) for held in (change.before, change.after))
         return replace(change, path=self._text(change.path), before=before, after=after)
 
-    def _at_path(self, path: str, value: Any) -> Any:
+    def _at_path(self, path: str, value: object) -> object:
         return self.value(vault.named(last_word(path), value) if isinstance(value, str) else value)
 
     def _mask_text(self, text: str) -> str:
@@ -168,6 +176,6 @@ class MaskedRun(DerivedRun, Payloads):
         return masked
 
 
-def masked_value(value: Any) -> Any:
+def masked_value(value: object) -> Any:
     """One value as JSON data, with the secrets masked that are known by now or that it names."""
     return map_text(masked_by_name(plain(value)), masked_text)

@@ -33,9 +33,9 @@ def _is_handle(nodes: Nodes, value: Value) -> bool:
 
 
 def _homes(log: Log, nodes: Nodes) -> list[_Home]:
-    """The innermost frame first, since its variables hide the others.
+    """Where the variables live, with the innermost frame first, since its names hide those of the others.
 
-    Of other modules, only the data shows.
+    A module other than the program's own shows its data, and not its functions or other handles.
     """
     homes = [
         _Home(EditTarget(function=log.events.text(str(frame["function"]))), entries(nodes, frame["locals"]))

@@ -1,6 +1,7 @@
 """One field of many events as an array. A value of the wrong type counts as missing."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import reduce
 from itertools import repeat
@@ -19,7 +20,7 @@ _NOTHING = {None: np.nan}
 
 
 def as_moments(values: list[Any]) -> np.ndarray:
-    """Microseconds, or -1. A column of one sort gets what `times.moment` would give, only faster."""
+    """What `times.moment` gives for each value, with -1 for None. All dates or all numbers go faster."""
     found, sorts = None, set(map(type, values))
     try:
         if sorts == {str} and values[0][4:5] == "-" and (found := _uniform_dates(values)) is None:
@@ -37,9 +38,9 @@ def as_moments(values: list[Any]) -> np.ndarray:
     return np.array([-1 if at is None else at for at in map(times.moment, values)], np.int64)
 
 
-def as_texts(values: list[Any]) -> np.ndarray:
-    """Equal texts share one object."""
-    shared: dict[Any, Any] = {"": None}
+def as_texts(values: Sequence[object]) -> np.ndarray:
+    """Names as text, and None for none. Equal texts share one object, which saves memory."""
+    shared: dict[object, object] = {"": None}
     try:
         found = np.fromiter(map(shared.setdefault, values, values), object, len(values))
         if set(map(type, shared)) <= {str, type(None)}:
@@ -60,20 +61,20 @@ def as_numbers(values: list[Any]) -> np.ndarray:
     return np.array(list(map(number, values)), float)
 
 
-def as_ids(values: list[Any]) -> np.ndarray:
-    """Hashes, and 0 for none: a million ids as text would outweigh all else."""
+def as_ids(values: Sequence[object]) -> np.ndarray:
+    """The hash of each id, and 0 for none. As text, the ids would take most of a large log's memory."""
     if set(map(type, values)) != {str}:
-        values = [value if type(value) is str else "" if value is None else label(value) for value in values]
+        values = [value if type(value) is str else label(value) for value in values]
     return np.fromiter(map(hash, values), np.int64, len(values))
 
 
-def as_phases(values: list[Any]) -> np.ndarray:
+def as_phases(values: Sequence[object]) -> np.ndarray:
     texts = as_texts(values)
     phases = {text: f.phase_of(text) for text in set(texts)}
     return np.fromiter(map(phases.__getitem__, texts), np.int8, len(texts))
 
 
-def as_errors(values: list[Any]) -> np.ndarray:
+def as_errors(values: Sequence[object]) -> np.ndarray:
     return as_texts([error_text(value) if value else None for value in values])
 
 

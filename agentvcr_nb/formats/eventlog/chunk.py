@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import compress, repeat
 from operator import attrgetter
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -54,12 +53,12 @@ class Chunk:
     def __len__(self) -> int:
         return len(self._kept)
 
-    def row(self, at: int) -> dict[str, Any]:
+    def row(self, at: int) -> dict[str, object]:
         found = parse(self._line(self._kept[at])).value
         assert isinstance(found, dict)
         return found
 
-    def values(self, key: str) -> Iterable[Any]:
+    def values(self, key: str) -> Iterable[object]:
         if key not in self.keys:
             return repeat(None, len(self))
         if (rows := self._decode((key,), closed=False)) is not None:
@@ -91,11 +90,11 @@ class Chunk:
     def _line(self, at: int) -> bytes:
         return bytes(self._text[self._starts[at] : self._starts[at + 1] - 1])
 
-    def _decode(self, keys: tuple[str, ...], *, closed: bool) -> list[Any] | None:
+    def _decode(self, keys: tuple[str, ...], *, closed: bool) -> list[msgspec.Struct] | None:
         rows = decode(self._text, keys, closed=closed) if self._tidy and self.newlines else None
         return rows if rows is not None and len(rows) == len(self) == self.newlines else None
 
-    def _parse(self) -> list[dict[str, Any]]:
+    def _parse(self) -> list[dict[str, object]]:
         lines, kept, rows = bytes(self._text).split(b"\n"), [], []
         for at in compress(range(len(lines)), map(bytes.strip, lines)):
             number, parsed = self._first_line + at, self._parsed(at, lines[at])
@@ -129,7 +128,7 @@ class Chunk:
             if values := events.column(names, nested=name not in ("id", "parent")):
                 found[name] = convert(values)
         if words := events.column(("status", "level"), nested=False, only=str):
-            failures = {word for word in set(words) if word and f.is_failure(word)}
+            failures = {word for word in set(words) if isinstance(word, str) and f.is_failure(word)}
             found["failed"] = np.fromiter(map(failures.__contains__, words), bool, len(words))
         if all(named) and moments.min() >= 0:
             return found
@@ -140,7 +139,7 @@ class Chunk:
         return {name: column[good] for name, column in found.items()}
 
 
-def kinds_of(events: EventBatch) -> list[Any]:
+def kinds_of(events: EventBatch) -> list[object]:
     kinds = events.column(f.KIND, nested=False, only=str) or [None] * len(events.rows)
     # In NVIDIA's ATOF, every start and end is of the kind `scope`.
     if "scope" in kinds and (categories := events.column(("category",), nested=False, only=str)):
@@ -148,7 +147,7 @@ def kinds_of(events: EventBatch) -> list[Any]:
     return kinds
 
 
-_COLUMNS: dict[str, tuple[tuple[str, ...], Callable[[list[Any]], np.ndarray]]] = {
+_COLUMNS: dict[str, tuple[tuple[str, ...], Callable[[list[object]], np.ndarray]]] = {
     "name": (f.NAME, arrays.as_texts),
     "agent": (f.AGENT, arrays.as_texts),
     "lane": (f.LANE, arrays.as_texts),

@@ -1,4 +1,4 @@
-"""One masked line for each of many events, at a small part of the cost of `brief` for each."""
+"""The masked previews of many events at once. Calling `brief` for each event would be far slower."""
 
 import re
 from itertools import compress, repeat
@@ -17,7 +17,7 @@ from .rows import EventBatch, can_shape, shape
 
 _WIDTH = 80
 _SOUGHT = 4000
-"""How far a secret that starts in the line may reach."""
+"""How much of a text is masked before it is cut, so that no preview ends in half a secret."""
 _OTHERS = 24
 _NAME = re.compile(r'"([^"]{3,80})":"')
 _EMPTY = re.compile(r"^\{\}$", re.MULTILINE)
@@ -48,7 +48,7 @@ def previews(events: EventBatch) -> dict[str, np.ndarray]:
 
 
 def _fill(lines: np.ndarray, values: list[Any]) -> np.ndarray:
-    """Returns which events have a value."""
+    """Writes a preview into `lines` for each value that is not None, and returns which those are."""
     given = bytes(map(is_not, values, repeat(None)))
     places = np.flatnonzero(held := np.frombuffer(given, bool))
     values = list(compress(values, given))
@@ -63,7 +63,7 @@ def _fill(lines: np.ndarray, values: list[Any]) -> np.ndarray:
 
 
 def _as_json(values: list[Any], keys: tuple[str, ...] = ()) -> str:
-    """One to a line. `keys`, if given, are those of each value."""
+    """The values as JSON, one a line, masked by name. `keys`, if given, are those of each value."""
     text = msgspec.json.Encoder().encode_lines(values).decode()
     is_flat = (keys or set(map(type, values)) == {dict}) and text.count("{") == len(values)
     names = (keys or set[str]().union(*values)) if is_flat else set(_NAME.findall(text))
@@ -77,8 +77,10 @@ def _json_lines(text: str) -> np.ndarray:
     texts = text.split("\n")
     texts.pop()
     longest = max(map(len, texts), default=0)
-    # With long values it is less work to search their starts alone.
-    return _cut(texts, longest) if longest <= _SOUGHT and vault.mask(text) == text else _lines(texts)
+    # Short values are searched for secrets all at once. Of long ones, `_lines` searches only the starts.
+    if longest <= _SOUGHT and vault.mask(text) == text:
+        return _cut(texts, longest)
+    return _lines(texts)
 
 
 def _lines(texts: list[str]) -> np.ndarray:

@@ -12,11 +12,15 @@ from ..values.fields import fold
 from ..values.spellings import ENVELOPES
 
 _WIDEST = 100
-_EMPTY: dict[str, Any] = {}
+_DEEPEST_ENVELOPE = 2
+_EMPTY: dict[str, object] = {}
 
 
 class EventBatch:
-    """A field is looked for in each event itself, and then in its `data`, `payload` or `usage`."""
+    """Events whose fields are read as columns.
+
+    A field is looked for in each event itself, and then in its `data`, `payload` or `usage`.
+    """
 
     def __init__(self, rows: list[Any], keys: tuple[str, ...] | None = None, depth: int = 0) -> None:
         """`rows` are dicts, or else of the type `shape(keys)`."""
@@ -26,35 +30,44 @@ class EventBatch:
         self._spellings: dict[str, list[str]] = {}
         for key in reversed(self.all_keys):
             self._spellings.setdefault(fold(key), []).append(key)
-        self._inner = [
-            EventBatch([held if type(held) is dict else _EMPTY for held in self.values(key)], None, depth + 1)
-            for key in (self.keys(ENVELOPES) if depth < 2 else ())
-        ]
+        self._inner: list[EventBatch] = []
+        if depth < _DEEPEST_ENVELOPE:
+            for key in self.keys(ENVELOPES):
+                envelopes = [held if type(held) is dict else _EMPTY for held in self.values(key)]
+                self._inner.append(EventBatch(envelopes, None, depth + 1))
 
     def keys(self, names: tuple[str, ...]) -> list[str]:
         return [key for name in _folded(names) for key in self._spellings.get(name, ())]
 
-    def values(self, key: str) -> list[Any]:
+    def values(self, key: str) -> list[object]:
         if self._fields:
             return list(map(self._fields[key], self.rows))
         return list(map(dict.get, self.rows, repeat(key)))
 
-    def column(self, names: tuple[str, ...], *, nested: bool = True, only: type | None = None) -> list[Any]:
+    def column(
+        self, names: tuple[str, ...], *, nested: bool = True, only: type | None = None
+    ) -> list[object]:
         """The first value that each event has. Empty if no event has any of the names."""
-        found: list[Any] = []
+        found: list[object] = []
         for values in self._candidates(names, nested):
             if only and set(map(type, values)) - {only, type(None)}:
                 values = [value if type(value) is only else None for value in values]
-            found = [b if a is None else a for a, b in zip(found, values, strict=True)] if found else values
+            if found:
+                found = [new if old is None else old for old, new in zip(found, values, strict=True)]
+            else:
+                found = values
         return found
 
-    def _candidates(self, names: tuple[str, ...], nested: bool) -> list[list[Any]]:
+    def _candidates(self, names: tuple[str, ...], nested: bool) -> list[list[object]]:
         found = [self.values(key) for key in self.keys(names)]
-        return found + [values for inner in self._inner * nested for values in inner._candidates(names, True)]
+        if nested:
+            for inner in self._inner:
+                found += inner._candidates(names, True)
+        return found
 
 
 @lru_cache(maxsize=64)
-def shape(keys: tuple[str, ...], *, closed: bool = True) -> Any:
+def shape(keys: tuple[str, ...], *, closed: bool = True) -> type[msgspec.Struct]:
     """A struct for objects with these keys, as `f0`, `f1`, .... It is decoded far faster than a dict."""
     return msgspec.defstruct(
         "Event",
@@ -70,7 +83,7 @@ def can_shape(keys: Sequence[str]) -> bool:
     return 0 < len(keys) <= _WIDEST and all(k.isprintable() and '"' not in k and "\\" not in k for k in keys)
 
 
-def decode(text: memoryview, keys: tuple[str, ...], *, closed: bool = True) -> list[Any] | None:
+def decode(text: memoryview, keys: tuple[str, ...], *, closed: bool = True) -> list[msgspec.Struct] | None:
     """None if any line is not strict JSON, or, with `closed`, has another key."""
     if not can_shape(keys):
         return None

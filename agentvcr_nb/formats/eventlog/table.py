@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +22,8 @@ _TOTALS = frozenset({"summary", "total", "totals", "stats", "run", "session"})
 
 
 class EventTable(ImportedSteps):
+    """The steps of an event log: one for each pair of a start and an end, and one for each other event."""
+
     def __init__(self, chunks: list[Chunk], facts: Facts, notes: list[str]) -> None:
         self.facts, self.notes = facts, notes
         self._chunks = [chunk for chunk in chunks if len(chunk)]
@@ -39,7 +40,7 @@ class EventTable(ImportedSteps):
         self._ended = self._end >= 0
         self._as_logged = np.array_equal(self._start, np.arange(len(times)))
         self._codes = codes[self._start]
-        self._table: dict[str, Any] = {"timestamp": times[self._start]}
+        self._table: dict[str, np.ndarray] = {"timestamp": times[self._start]}
         self._add_names(phases[self._start], codes)
         self._add_durations(times)
         self._add_tokens()
@@ -51,6 +52,7 @@ class EventTable(ImportedSteps):
         return len(self._start)
 
     def heading(self, index: int) -> Draft:
+        # NaN is not equal to itself, and so is left out.
         row = {name: value for name, column in self._table.items() if (value := column.item(index)) == value}
         parent, turn = row.get("parent", -1), row.get("turn", -1)
         return Draft(
@@ -73,11 +75,12 @@ class EventTable(ImportedSteps):
     def preview(self, index: int) -> tuple[str, str]:
         return self._table["input_preview"][index], self._table["output_preview"][index]
 
-    def columns(self) -> dict[str, Any]:
-        found = {**self._table, "timestamp": self._table["timestamp"].view("datetime64[us]")}
-        for name in found.keys() & {*_COUNTS, "turn"}:
-            missing = ~(found[name] >= 0)
-            found[name] = pd.arrays.IntegerArray(np.where(missing, 0, found[name]).astype(np.int64), missing)
+    def columns(self) -> dict[str, object]:
+        table = self._table
+        found: dict[str, object] = {**table, "timestamp": table["timestamp"].view("datetime64[us]")}
+        for name in table.keys() & {*_COUNTS, "turn"}:
+            missing = ~(table[name] >= 0)  # NaN, or -1
+            found[name] = pd.arrays.IntegerArray(np.where(missing, 0, table[name]).astype(np.int64), missing)
         return found
 
     def extent(self) -> tuple[int, float] | None:
@@ -123,14 +126,14 @@ class EventTable(ImportedSteps):
             draft.input = embedded(draft.input)
         return draft
 
-    def _event(self, at: int) -> dict[str, Any]:
+    def _event(self, at: int) -> dict[str, object]:
         chunk = int(np.searchsorted(self._firsts, at, "right")) - 1
         return self._chunks[chunk].row(at - self._firsts[chunk])
 
     def _has(self, name: str) -> bool:
         return any(name in chunk.columns for chunk in self._chunks)
 
-    def _joined(self, name: str, missing: Any) -> np.ndarray:
+    def _joined(self, name: str, missing: object) -> np.ndarray:
         """One value for each event."""
         dtype = object if missing is None or missing == "" else type(missing)
         parts = [
@@ -149,7 +152,7 @@ class EventTable(ImportedSteps):
         found[ended[taken]] = later[taken]
         return found
 
-    def _by_kind(self, test: Callable[[str], Any], codes: np.ndarray, dtype: Any) -> np.ndarray:
+    def _by_kind(self, test: Callable[[str], object], codes: np.ndarray, dtype: type) -> np.ndarray:
         return np.array([test(kind) for kind in self._kinds], dtype)[codes]
 
     def _pair(
@@ -211,7 +214,7 @@ class EventTable(ImportedSteps):
         totals = self._by_kind(lambda kind: not _TOTALS.isdisjoint(f.words(kind)), self._codes, bool)
         totals &= ~self._by_kind(f.is_model_call, self._codes, bool)
         for name, values in found.items():
-            # A closing line repeats what the calls have said already.
+            # A summary event repeats the totals of the calls, so it counts only if no call has any.
             if not np.isnan(values[~totals]).all():
                 values[totals] = np.nan
             self._table[name] = values

@@ -1,7 +1,5 @@
 """The `.vcr` files of ai-agent-vcr: a session line, then a line for each frame."""
 
-from typing import Any
-
 from ...data.chat import Usage
 from ..steps.draft import Draft, Facts, Reading
 from ..values.doubts import doubt
@@ -26,7 +24,7 @@ def read(records: list[Fields]) -> Reading:
             doubt("lines that are neither a session nor a frame and were left out", record.get("type"))
     frames = [record.sub("data") for record in records if record.word("type") == "frame"]
     drafts: list[Draft] = []
-    previous: dict[str, Any] = {}
+    previous: dict[str, object] = {}
     for frame in sorted(frames, key=lambda frame: moment(frame.get("timestamp")) or 0):
         draft = _draft(frame, previous)
         if drafts and draft.start and drafts[-1].start:
@@ -36,7 +34,7 @@ def read(records: list[Fields]) -> Reading:
     return Reading(drafts, facts, in_order=True)
 
 
-def _draft(frame: Fields, previous: dict[str, Any]) -> Draft:
+def _draft(frame: Fields, previous: dict[str, object]) -> Draft:
     kind, about = frame.word("frame_type"), frame.sub("metadata")
     draft = Draft(_KINDS.get(kind, "agent"), frame.text("node_name").removeprefix(f"{kind}:"))
     draft.id, draft.parent_id = frame.text("frame_id"), frame.text("parent_frame_id")

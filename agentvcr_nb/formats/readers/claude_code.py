@@ -1,5 +1,7 @@
 """Claude Code transcripts, and what it prints with `--output-format stream-json`."""
 
+from typing import NamedTuple
+
 from ...data.chat import Message
 from ..steps.conversation import Conversation
 from ..steps.draft import Draft, Facts, Reading
@@ -10,6 +12,14 @@ from ..values.tokens import first_known, usage_of
 from .messages import mark_failure
 
 NAME = "Claude Code"
+
+
+class _Place(NamedTuple):
+    """Where a line stands: its conversation, and how long the history was just after it."""
+
+    talk: Conversation
+    history: list[Message]
+    length: int
 
 
 def matches(record: Fields) -> bool:
@@ -25,11 +35,11 @@ def read(records: list[Fields]) -> Reading:
     facts = Facts(next((line.text("session_id") for line in lines if matches(line)), ""))
     drafts: list[Draft] = []
     talks: dict[str, Conversation] = {}
-    places: dict[str, tuple[Conversation, list[Message], int]] = {}
+    places: dict[str, _Place] = {}
     replies: dict[str, tuple[Draft, Message]] = {}
     for line in lines:
         above = places.get(line.text("parent_uuid"))
-        talk = above[0] if above else _conversation(line, talks, drafts)
+        talk = above.talk if above else _conversation(line, talks, drafts)
         said, at = _said(line), moment(line.get("timestamp"))
         if line.word("subtype") == "compact_boundary":
             talk.history = []
@@ -41,14 +51,15 @@ def read(records: list[Fields]) -> Reading:
                 _reply(talk, line, message, replies)
                 continue
             # After a rewind, a prompt follows an earlier line than the last.
-            if message["role"] == "user" and above and len(above[1]) > above[2] and not _has_results(said):
-                talk.history = above[1][: above[2]] if _asks_later(above) else talk.history
+            is_a_prompt = message["role"] == "user" and not _has_results(said)
+            if is_a_prompt and above and _asks_later(above):
+                talk.history = above.history[: above.length]
             draft = talk.add(message, at)
             if draft.kind == "tool_call":
                 mark_failure(draft, said)
                 draft.data = {"details": line.get("tool_use_result")} if line.has("tool_use_result") else {}
         if uuid := line.text("uuid"):
-            places[uuid] = talk, talk.history, len(talk.history)
+            places[uuid] = _Place(talk, talk.history, len(talk.history))
     _place_side_chains(drafts)
     return Reading(drafts, facts, in_order=True)
 
@@ -61,8 +72,8 @@ def _has_results(said: Fields) -> bool:
     return any(block.word("type") == "tool_result" for block in said.each("content"))
 
 
-def _asks_later(place: tuple[Conversation, list[Message], int]) -> bool:
-    return any(message["role"] == "user" for message in place[1][place[2] :])
+def _asks_later(place: _Place) -> bool:
+    return any(message["role"] == "user" for message in place.history[place.length :])
 
 
 def _in_order(records: list[Fields]) -> list[Fields]:

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from ...errors import StoreError
 from ..files import documents, source
@@ -27,7 +27,7 @@ NAME = "event log"
 
 
 class EventLog(ImportedRun):
-    """Answers a query from the log's text, without making a `Step` of each event."""
+    """A run from an event log. It answers a query from the text, without making a `Step` of each event."""
 
     searches_itself = True
 
@@ -49,7 +49,7 @@ def from_jsonl(path: str | os.PathLike[str]) -> ImportedRun:
     return from_sources([source.load(as_path(path))])
 
 
-def from_list(events: Iterable[Mapping[str, Any]]) -> ImportedRun:
+def from_list(events: Iterable[Mapping[str, object]]) -> ImportedRun:
     """Events that are in memory. Their values are copied, as JSON would hold them."""
     if isinstance(events, str | bytes | Mapping) or not isinstance(events, Iterable):
         raise StoreError(f"Expected a list of events, each a dict, not a {type(events).__name__}.")
@@ -93,7 +93,7 @@ def _file(text: FileText, *, strict: bool) -> EventFile:
     return EventFile(FileText(text.name, _as_lines(_items(found)), notes), "item")
 
 
-def _items(found: list[Any]) -> Iterable[Any]:
+def _items(found: list[object]) -> Iterable[object]:
     for value in found:
         held = Fields(value)
         lists = (item for item in held.raw.values() if isinstance(item, list) and not matches(held))
@@ -101,7 +101,7 @@ def _items(found: list[Any]) -> Iterable[Any]:
         yield from events if isinstance(events, list) else [events]
 
 
-def _as_lines(events: Iterable[Any]) -> bytes:
+def _as_lines(events: Iterable[object]) -> bytes:
     return "".join(json.dumps(event, ensure_ascii=False) + "\n" for event in events).encode(errors="replace")
 
 

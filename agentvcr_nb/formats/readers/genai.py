@@ -1,7 +1,6 @@
 """OpenTelemetry's GenAI conventions, old and new, and the attributes that well-known producers add."""
 
 from dataclasses import fields
-from typing import Any
 
 from ...providers import shapes
 from ..steps.draft import Draft, Facts
@@ -39,10 +38,12 @@ def describe(draft: Draft, attributes: Fields, events: list[tuple[str, Fields]])
     model = attributes.text("gen_ai.response.model", "gen_ai.request.model")
     if draft.kind == "agent" and not attributes.has("openinference.span.kind"):
         draft.kind = _KINDS.get(operation, "agent")
-        # Before the operation had a name, the model or the tool told.
+        # Older spans name no operation, so a tool's or a model's name has to tell what they are.
         if not operation or operation.startswith("ai."):
-            tool = attributes.has("gen_ai.tool.name", "ai.toolCall.name")
-            draft.kind = "tool_call" if tool else "llm_call" if model else "agent"
+            if attributes.has("gen_ai.tool.name", "ai.toolCall.name"):
+                draft.kind = "tool_call"
+            elif model:
+                draft.kind = "llm_call"
     prefix = "gen_ai.usage."
     counts = Fields({k[len(prefix) :]: v for k, v in attributes.raw.items() if k.lower().startswith(prefix)})
     draft.usage = first_known(draft.usage, usage_of(counts, includes_cache=True))
@@ -90,7 +91,7 @@ def _model_call(draft: Draft, attributes: Fields, events: list[tuple[str, Fields
         draft.output = attributes.json("gcp.vertex.agent.llm_response") or said or None
 
 
-def _from_events(events: list[tuple[str, Fields]]) -> tuple[Any, Any]:
+def _from_events(events: list[tuple[str, Fields]]) -> tuple[object, object]:
     """Up to version 1.36, each message was an event."""
     asked, said = [], []
     for name, held in events:

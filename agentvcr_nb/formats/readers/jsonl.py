@@ -11,11 +11,11 @@ from ..values.fields import Fields
 from ..values.times import moment
 
 NAME = "agentvcr JSONL"
-_FORMAT = "agentvcr/1"
+FORMAT = "agentvcr/1"
 
 
 def matches(record: Fields) -> bool:
-    return record.word("format") == _FORMAT
+    return record.word("format") == FORMAT
 
 
 def read(records: list[Fields]) -> Reading:

@@ -34,7 +34,9 @@ def read(records: list[Fields]) -> Reading:
 
 def _observations(record: Fields) -> list[Fields]:
     listed = record.each("observations") or record.sub("trace").each("observations")
-    return listed or [record] * record.has("trace_id")
+    if not listed and record.has("trace_id"):
+        return [record]
+    return listed
 
 
 def _draft(found: Fields) -> Draft:
@@ -51,7 +53,7 @@ def _draft(found: Fields) -> Draft:
     draft.model = found.text("model", "provided_model_name") or draft.model
     draft.usage = first_known(_usage(found), draft.usage)
     stated = found.sub("cost_details").number("total") or found.number("calculated_total_cost", "total_cost")
-    draft.cost_usd = stated or None  # zero is what a model with no known price gets
+    draft.cost_usd = stated or None  # Langfuse writes zero for a model whose price it lacks.
     draft.first_token_s = seconds(start, moment(found.get("completion_start_time")))
     if kind == "agent":
         draft.agent = draft.name

@@ -1,7 +1,6 @@
 """LangSmith runs: exported, listed by the SDK, nested, or as they were sent for ingestion."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from ..steps.draft import Draft, Facts, Reading
 from ..values.fields import Fields, fold
@@ -20,8 +19,8 @@ def matches(record: Fields) -> bool:
 
 
 def read(records: list[Fields]) -> Reading:
-    merged: dict[str, dict[str, Any]] = {}
-    # A patch, which ends the run, has the last word wherever it stands.
+    merged: dict[str, dict[str, object]] = {}
+    # The record that ends a run is merged last, so that its fields win wherever it stands in the file.
     for position, run in enumerate(sorted(_runs(records), key=lambda run: run.has("end_time"))):
         held = merged.setdefault(run.text("id", "run_id") or f"#{position}", {})
         spelled = {fold(key): key for key in held}
@@ -72,6 +71,8 @@ def _draft(run: Fields) -> Draft:
     return draft
 
 
-def _only(value: Any, key: str) -> Any:
-    """LangSmith wraps what is no dict in one."""
-    return Fields(value).get(key) if isinstance(value, dict) and [*map(fold, value)] == [key] else value
+def _only(value: object, key: str) -> object:
+    """LangSmith wraps a value that is no dict, as in `{"output": value}`. This takes it out again."""
+    if isinstance(value, dict) and [*map(fold, value)] == [key]:
+        return Fields(value).get(key)
+    return value

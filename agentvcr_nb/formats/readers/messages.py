@@ -1,13 +1,11 @@
 """Plain lists of messages: OpenAI's, Anthropic's, LangChain's and the like, bare or under a key."""
 
-from typing import Any
-
 from ...providers import shapes
 from ..steps.conversation import Conversation
 from ..steps.draft import Draft, Reading
 from ..values import chat
 from ..values.doubts import doubt
-from ..values.fields import Fields
+from ..values.fields import Fields, label
 from ..values.times import moment
 
 NAME = "a list of chat messages"
@@ -38,7 +36,7 @@ def read(records: list[Fields]) -> Reading:
     return Reading(drafts, in_order=True)
 
 
-def add_all(talk: Conversation, items: list[Any], model: str | None) -> None:
+def add_all(talk: Conversation, items: list[object], model: str | None) -> None:
     reply: Draft | None = None
     for given in items:
         item = chat.unwrapped(given)
@@ -65,10 +63,10 @@ def add_all(talk: Conversation, items: list[Any], model: str | None) -> None:
 def mark_failure(tool: Draft, item: Fields) -> None:
     results = [block for block in item.each("content") if block.text("tool_use_id") == tool.call_id]
     if any(held.flag("is_error") or held.word("status") == "error" for held in (item, *results)):
-        tool.error = tool.output or "Error"
+        tool.error = label(tool.output) or "Error"
 
 
-def _listed(record: Fields) -> list[Any]:
+def _listed(record: Fields) -> list[object]:
     for held in (*map(record.items, _PREFERRED), *record.raw.values()):
         if isinstance(held, list) and held and 2 * sum(map(chat.is_message, held[:20])) >= len(held[:20]):
             return held

@@ -28,7 +28,10 @@ def read(records: list[Fields]) -> Reading:
 
 
 def _spans(record: Fields) -> list[Fields]:
-    return record.sub("data").each("spans") or record.each("spans") or [record] * record.has("attributes")
+    listed = record.sub("data").each("spans") or record.each("spans")
+    if not listed and record.has("attributes"):
+        return [record]
+    return listed
 
 
 def _draft(record: Fields) -> Draft:

@@ -1,7 +1,5 @@
 """OpenInference's span attributes, as Arize Phoenix and its instrumentations write them."""
 
-from typing import Any
-
 from ...data.chat import Usage
 from ..files.documents import embedded
 from ..steps.draft import Draft
@@ -43,7 +41,7 @@ def take_tool_message(draft: Draft) -> None:
             draft.error = draft.error or chat.text_of(draft.output) or "Error"
 
 
-def _body(attributes: Fields, side: str) -> Any:
+def _body(attributes: Fields, side: str) -> object:
     media = attributes.word(f"{side}.mime_type")
     value = attributes.get(f"{side}.value")
     return value if media == "text/plain" else embedded(value, scalars=media == "application/json")

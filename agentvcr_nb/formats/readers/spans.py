@@ -4,7 +4,6 @@ import base64
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from ..steps.draft import Draft, Facts, Reading
 from ..values.fields import Fields, label
@@ -18,6 +17,8 @@ _START = ("start_time_unix_nano", "start_time", "start_time_ns")
 
 @dataclass
 class Span:
+    """A span as a draft, with the attributes and events that may tell what sort of call it is."""
+
     draft: Draft
     attributes: Fields
     events: list[tuple[str, Fields]]
@@ -85,7 +86,7 @@ def read_span(record: Fields) -> Span:
     return Span(draft, attributes, events)
 
 
-def attributes_of(holder: Fields) -> dict[str, Any]:
+def attributes_of(holder: Fields) -> dict[str, object]:
     given = holder.json("attributes")
     if isinstance(given, list):
         return _pairs(holder.each("attributes"))
@@ -97,7 +98,7 @@ def attributes_of(holder: Fields) -> dict[str, Any]:
     return dict(_flat(found))
 
 
-def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flat(values: dict[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
     """Some stores turn dotted names into nested objects."""
     for key, value in values.items():
         name = prefix + key
@@ -124,11 +125,11 @@ def _records(records: list[Fields]) -> Iterator[tuple[Fields, Fields]]:
                 yield from ((resource, span) for span in scope.each("spans"))
 
 
-def _pairs(pairs: list[Fields]) -> dict[str, Any]:
+def _pairs(pairs: list[Fields]) -> dict[str, object]:
     return {pair.text("key"): _any_value(pair.get("value")) for pair in pairs}
 
 
-def _any_value(given: Any) -> Any:
+def _any_value(given: object) -> object:
     if not isinstance(given, dict):
         return given
     value = Fields(given)
@@ -141,7 +142,7 @@ def _any_value(given: Any) -> Any:
     return value.get("string_value", "int_value", "double_value", "bool_value", "bytes_value")
 
 
-def _id(given: Any, size: int) -> str:
+def _id(given: object, size: int) -> str:
     """As hex, from hex, base64 or an integer. Empty for the id of all zeros, which means none."""
     text = f"{given:0{2 * size}x}" if type(given) is int else label(given).removeprefix("0x")
     if text.endswith("="):
@@ -152,7 +153,7 @@ def _id(given: Any, size: int) -> str:
     return text.lower() if text.strip("0") else ""
 
 
-def _time(given: Any) -> int | None:
+def _time(given: object) -> int | None:
     # The JavaScript SDK writes [seconds, nanoseconds].
     if isinstance(given, list) and [*map(type, given)] == [int, int]:
         given = given[0] * 10**9 + given[1]

@@ -101,9 +101,11 @@ def _fill_in_tools(drafts: list[Draft]) -> None:
     waiting: dict[str, Draft] = {}
     for draft in drafts:
         if draft.kind == "llm_call":
-            for message in reversed(draft.messages if waiting and draft.seen is None else ()):
-                if tool := waiting.pop(message.get("tool_call_id", ""), None):
-                    tool.output = message["content"]
+            # A `Conversation`, whose drafts share their messages, has given its tools their results already.
+            if waiting and draft.seen is None:
+                for message in reversed(draft.messages):
+                    if tool := waiting.pop(message.get("tool_call_id", ""), None):
+                        tool.output = message["content"]
             asked = [*draft.tool_calls, *asked[:200]]
         elif draft.kind == "tool_call":
             if call := _asked_for(draft, asked):

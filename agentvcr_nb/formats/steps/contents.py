@@ -4,7 +4,6 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from ...analysis.columns import TOKENS
 from ...data.step import Part, Payloads, Step
@@ -36,7 +35,7 @@ class ImportedSteps(Payloads, ABC):
     def preview(self, index: int) -> tuple[str, str]: ...
 
     @abstractmethod
-    def columns(self) -> dict[str, Any]: ...
+    def columns(self) -> dict[str, object]: ...
 
     @abstractmethod
     def extent(self) -> tuple[int, float] | None:
@@ -69,7 +68,7 @@ class ImportedSteps(Payloads, ABC):
     def is_exact(self, index: int) -> bool:
         return self.draft(index).exact
 
-    def payload(self, index: int, part: Part) -> Any:
+    def payload(self, index: int, part: Part) -> object:
         if part == "preview":
             return self.preview(index)
         draft = self.draft(index)
@@ -97,7 +96,7 @@ class ImportedSteps(Payloads, ABC):
 
 
 class Listed(ImportedSteps):
-    """Every step in memory, as the formats with one document a run give them."""
+    """Steps that are all held in memory, as those of every format but an event log are."""
 
     def __init__(self, reading: Reading) -> None:
         self._drafts = arrange(reading)
@@ -122,7 +121,7 @@ class Listed(ImportedSteps):
     def preview(self, index: int) -> tuple[str, str]:
         return preview_of(self._drafts[index])
 
-    def columns(self) -> dict[str, Any]:
+    def columns(self) -> dict[str, object]:
         names = (
             "kind",
             "name",
@@ -164,7 +163,9 @@ def preview_of(draft: Draft) -> tuple[str, str]:
     return asked, clip(", ".join(calls) or draft.text)
 
 
-def _line(value: Any) -> str:
+def _line(value: object) -> str:
     if isinstance(value, dict):
         return brief_arguments(value)
-    return "" if value is None else clip(value) if isinstance(value, str) else brief(value)
+    if isinstance(value, str):
+        return clip(value)
+    return "" if value is None else brief(value)

@@ -8,6 +8,8 @@ from .draft import Draft
 
 
 class Conversation:
+    """One history of messages. Each message that is added becomes a draft, or ends a tool's."""
+
     def __init__(self, drafts: list[Draft], agent: str | None = None, parent_id: str = "") -> None:
         self.drafts, self.agent, self.parent_id = drafts, agent, parent_id
         self.history: list[Message] = []

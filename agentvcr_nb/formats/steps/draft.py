@@ -1,7 +1,6 @@
 """What a reader finds in a file, before the steps are put in order."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from ...data.chat import Message, Reply, ToolCall, Usage
 from ...data.run import Status
@@ -27,9 +26,9 @@ class Draft:
     turn: int | None = None
     lane: str = "main"
     error: str | None = None
-    input: Any = None
-    output: Any = None
-    data: dict[str, Any] = field(default_factory=dict)
+    input: object = None
+    output: object = None
+    data: dict[str, object] = field(default_factory=dict)
     model: str | None = None
     usage: Usage = field(default_factory=Usage)
     cost_usd: float | None = None
@@ -42,9 +41,9 @@ class Draft:
     call_id: str = ""
     """For a tool, the id under which the model asked for it."""
     exact: bool = False
-    """We recorded it, so its payloads are the call's own values and not a tracer's text."""
-    state_before: dict[str, Any] | None = None
-    state_after: dict[str, Any] | None = None
+    """Whether we recorded it, so that its payloads are the call's own values and not a tracer's text."""
+    state_before: dict[str, object] | None = None
+    state_after: dict[str, object] | None = None
 
     def read_bodies(self) -> None:
         """Fills in what is still unknown of a model call from its input and output."""
@@ -66,7 +65,7 @@ class Facts:
     id: str = ""
     name: str | None = None
     status: Status | None = None
-    result: Any = None
+    result: object = None
     error: str | None = None
     parent: str | None = None
     forked_at: int | None = None
@@ -74,6 +73,8 @@ class Facts:
 
 @dataclass
 class Reading:
+    """All that a reader has found: the drafts, the facts of the run, and what to warn of."""
+
     drafts: list[Draft]
     facts: Facts = field(default_factory=Facts)
     in_order: bool = False

@@ -1,7 +1,5 @@
 """What a `state_change` event sets."""
 
-from typing import Any
-
 from ...state.values.contents import MISSING
 from ..values.fields import Fields, fold
 from ..values.spellings import HEADINGS
@@ -12,7 +10,7 @@ STATE_KINDS = frozenset(
 _VALUE = ("new_value", "new", "after", "value", "to")
 
 
-def changes_in(data: dict[str, Any]) -> list[tuple[str, Any]]:
+def changes_in(data: dict[str, object]) -> list[tuple[str, object]]:
     """Each path with its new value, or with MISSING if it was removed."""
     event = Fields(data)
     path = event.text("key", "path", "field", "variable", "name")

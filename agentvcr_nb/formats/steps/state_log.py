@@ -3,7 +3,6 @@
 import copy
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import Any
 
 from ...data.state import Change
 from ...errors import EditError
@@ -14,12 +13,14 @@ from ..files import limits
 
 
 class StateLog:
-    def __init__(self) -> None:
-        self._names: dict[str, tuple[list[int], list[Any]]] = {}
-        self._order: list[tuple[int, str, Any, Any]] = []
+    """The variables of an imported run, built up from the changes that its steps report."""
 
-    def put(self, at: int, path: str, value: Any) -> None:
-        """`path` leads into a value if that value is there. Otherwise it is a name, dots and all."""
+    def __init__(self) -> None:
+        self._names: dict[str, tuple[list[int], list[object]]] = {}
+        self._order: list[tuple[int, str, object, object]] = []
+
+    def put(self, at: int, path: str, value: object) -> None:
+        """Sets a part of a value, as in `policy.limit`. With no such value, the whole path is a name."""
         keys = [] if path.isidentifier() else _keys(path)
         if len(keys) > 1 and isinstance(keys[0], str):
             whole = _with(self._value(keys[0], at), keys[1:], value)
@@ -27,11 +28,11 @@ class StateLog:
                 path, value = keys[0], whole
         self._set(at, path, value)
 
-    def replace(self, at: int, values: dict[str, Any]) -> None:
+    def replace(self, at: int, values: dict[str, object]) -> None:
         for name in {**self._names, **values}:
             self._set(at, name, values.get(name, MISSING))
 
-    def at(self, index: int) -> dict[str, Any]:
+    def at(self, index: int) -> dict[str, object]:
         found = ((name, self._value(name, index)) for name in self._names)
         return copy.deepcopy({name: value for name, value in found if value is not MISSING})
 
@@ -40,23 +41,25 @@ class StateLog:
             before, after = ({} if value is MISSING else {name: copy.deepcopy(value)} for value in values)
             yield from ((at, change) for change in differences(before, after))
 
-    def history(self, path: str) -> list[tuple[int, Any]]:
-        keys = [path] if path in self._names else [_plain(key) for key in paths.parse(path)]
-        found: list[tuple[int, Any]] = []
+    def history(self, path: str) -> list[tuple[int, object]]:
+        keys: list[object] = [path] if path in self._names else [_plain(key) for key in paths.parse(path)]
+        found: list[tuple[int, object]] = []
         last = MISSING
-        for at, whole in zip(*self._names.get(keys[0] if keys else "", ([], [])), strict=True):
+        if not keys or not isinstance(keys[0], str) or keys[0] not in self._names:
+            return found
+        for at, whole in zip(*self._names[keys[0]], strict=True):
             value = paths.follow(whole, tuple(map(paths.Item, keys[1:])))
             if not same(value, last):
                 found.append((at, None if value is MISSING else copy.deepcopy(value)))
             last = value
         return found
 
-    def _value(self, name: str, index: int) -> Any:
+    def _value(self, name: str, index: int) -> object:
         steps, values = self._names.get(name, ([], []))
         place = bisect_right(steps, index)
         return values[place - 1] if place else MISSING
 
-    def _set(self, at: int, name: str, value: Any) -> None:
+    def _set(self, at: int, name: str, value: object) -> None:
         before = self._value(name, at)
         if same(before, value):
             return
@@ -68,11 +71,11 @@ class StateLog:
         self._order.append((at, name, before, value))
 
 
-def _plain(key: paths.Key) -> Any:
+def _plain(key: paths.Key) -> object:
     return key.name if isinstance(key, paths.Attr) else key.key
 
 
-def _keys(path: str) -> list[Any]:
+def _keys(path: str) -> list[object]:
     try:
         keys = [_plain(key) for key in paths.parse(path)]
     except EditError:
@@ -80,21 +83,20 @@ def _keys(path: str) -> list[Any]:
     return keys if len(keys) <= limits.DEPTH // 4 else []
 
 
-def _with(held: Any, keys: list[Any], value: Any) -> Any:
+def _with(held: object, keys: list[object], value: object) -> object:
     """A copy of `held` with `value` at `keys`, or MISSING if there is no such place."""
-    key = keys[0]
-    fits = isinstance(held, list) and type(key) is int and -len(held) <= key <= len(held)
-    if not fits and not (isinstance(held, dict) and isinstance(key, str)):
-        return MISSING
-    old = paths.child(held, paths.Item(key))
-    if keys[1:] and (value := _with(old, keys[1:], value)) is MISSING:
-        return MISSING
-    held = copy.copy(held)
-    if value is MISSING:
-        if old is not MISSING:
-            del held[key]
-    elif fits and old is MISSING:
-        held.append(value)
-    else:
-        held[key] = value
-    return held
+    key, deeper = keys[0], keys[1:]
+    if deeper:
+        value = _with(paths.child(held, paths.Item(key)), deeper, value)
+        if value is MISSING:
+            return MISSING
+    if isinstance(held, dict) and isinstance(key, str):
+        entries = {**held, key: value}
+        if value is MISSING:
+            del entries[key]
+        return entries
+    if isinstance(held, list) and type(key) is int and -len(held) <= key <= len(held):
+        at = key + len(held) if key < 0 else key
+        put = [] if value is MISSING else [value]
+        return [*held[:at], *put, *held[at + 1 :]]
+    return MISSING

@@ -1,7 +1,6 @@
 """Messages and replies as tracing tools keep them, brought into the shapes that the providers read."""
 
 from dataclasses import replace
-from typing import Any
 
 from ...data.chat import Message, Reply, ToolCall
 from ...providers import shapes
@@ -22,7 +21,7 @@ _CALL_PARTS = ("tooluse", "toolcall", "functioncall")
 _RESULT_PARTS = ("toolresult", "toolcallresponse", "functionresponse", "toolreturn")
 
 
-def unwrapped(item: Any) -> Fields:
+def unwrapped(item: object) -> Fields:
     """A message without the envelope of LangChain or OpenInference."""
     if isinstance(item, list) and len(item) == 2 and isinstance(item[0], str):
         return Fields({"role": item[0], "content": item[1]})
@@ -39,14 +38,14 @@ def role_of(item: Fields) -> str:
     return ROLES.get(given) or item.word("role")
 
 
-def is_message(item: Any) -> bool:
+def is_message(item: object) -> bool:
     found = unwrapped(item) if isinstance(item, dict) else Fields(None)
     body = "content" in found.raw or found.has("content", "contents", "parts", "tool_calls", "function_call")
     body = body or (found.has("from") and found.has("value"))
     return bool(role_of(found) and body) or _is_item(found)
 
 
-def messages_of(request: Any) -> list[Message]:
+def messages_of(request: object) -> list[Message]:
     """What the model saw, from a request's body, a list of messages or a prompt."""
     request = embedded(request)
     found: list[Message] = []
@@ -58,7 +57,9 @@ def messages_of(request: Any) -> list[Message]:
         request = body.json("messages", "contents", "input", "prompt", "prompts")
     # LangChain holds a batch of one conversation.
     if isinstance(request, list) and len(request) == 1 and isinstance(request[0], list):
-        request = request if request[0] and isinstance(request[0][0], str) else request[0]
+        is_a_role_with_its_text = request[0] and isinstance(request[0][0], str)
+        if not is_a_role_with_its_text:
+            request = request[0]
     for item in request if isinstance(request, list) else [request]:
         if isinstance(item, str):
             found.append(shapes.message("user", item))
@@ -91,7 +92,9 @@ def read_message(item: Fields, role: str = "") -> list[Message]:
         return [shapes.message("tool", text_of(content), (), found[0].get("images", ()), answers)]
     extra = item.sub("additional_kwargs")
     calls = item.each("tool_calls") or extra.each("tool_calls")
-    if calls := calls or [call for call in (item.sub("function_call"), extra.sub("function_call")) if call]:
+    if not calls:
+        calls = [call for call in (item.sub("function_call"), extra.sub("function_call")) if call]
+    if calls:
         found[-1]["tool_calls"] = [call_of(call) for call in calls]
     return found
 
@@ -106,14 +109,14 @@ def call_of(call: Fields) -> ToolCall:
     )
 
 
-def reply_of(response: Any) -> Reply:
+def reply_of(response: object) -> Reply:
     """What the model said, from a reply's body, its messages or its text."""
     parsed = embedded(response)
     body = unwrapped(parsed) if Fields(parsed).has("lc") else Fields(parsed)
     said = body.json("choices", "generations", "candidates", "output", "messages", "response", "message")
-    while (
-        isinstance(said, list) and said and (isinstance(said[0], list) or not body.has("output", "messages"))
-    ):
+    # `choices` and the like list alternatives, of which the first counts. These two list parts.
+    lists_parts = body.has("output", "messages")
+    while isinstance(said, list) and said and (isinstance(said[0], list) or not lists_parts):
         said = said[0]
     if said is None:
         said = parsed
@@ -142,13 +145,15 @@ def reply_of(response: Any) -> Reply:
     return replace(reply, usage=usage, model=model)
 
 
-def text_of(content: Any) -> str:
+def text_of(content: object) -> str:
     blocks = _blocks(Fields(content).get("parts") or content)
-    texts = [block["text"] for block in blocks if block["type"] == "text"]
-    return "\n".join(texts) if blocks or not content else shapes.as_text(content)
+    texts = [str(block["text"]) for block in blocks if block["type"] == "text"]
+    if content and not blocks:
+        return shapes.as_text(content)
+    return "\n".join(texts)
 
 
-def _said(item: dict[str, Any]) -> Fields:
+def _said(item: dict[str, object]) -> Fields:
     found = unwrapped(item)
     inner = Fields(found.get("content"))
     return inner if inner.has("parts") else found
@@ -159,19 +164,19 @@ def _is_item(item: Fields) -> bool:
     return item.has("call_id") and item.word("type").endswith(("_call", "_call_output"))
 
 
-def _blocks(content: Any) -> list[dict[str, Any]]:
+def _blocks(content: object) -> list[dict[str, object]]:
     """Content of any dialect as Anthropic's blocks."""
     if not isinstance(content, list):
         return [] if content is None else [{"type": "text", "text": shapes.as_text(content)}]
-    blocks: list[dict[str, Any]] = []
+    blocks: list[dict[str, object]] = []
     for given in content:
         part = Fields({"text": given} if isinstance(given, str) else given)
         part = part.sub("message_content") or part
         kind = fold(part.word("type"))
-        if call := part if kind in _CALL_PARTS else part.sub(*_CALL_PARTS):
+        if call := _part_of_kind(part, _CALL_PARTS):
             asked = call_of(call)
             blocks.append({"type": "tool_use", **asked, "input": asked["arguments"]})
-        elif result := part if kind in _RESULT_PARTS else part.sub(*_RESULT_PARTS):
+        elif result := _part_of_kind(part, _RESULT_PARTS):
             held = result.get("content", "response", "result", "output")
             inner = _blocks(held) or _blocks(text_of(held))
             answers = result.text("tool_use_id", "tool_call_id", "id")
@@ -183,6 +188,13 @@ def _blocks(content: Any) -> list[dict[str, Any]]:
         elif isinstance(text := part.get("text", "refusal", "content" if kind == "text" else "text"), str):
             blocks.append({"type": "text", "text": text})
     return blocks
+
+
+def _part_of_kind(part: Fields, kinds: tuple[str, ...]) -> Fields:
+    """Most dialects name a part's kind in its `type`. Gemini holds the part under its kind as a key."""
+    if fold(part.word("type")) in kinds:
+        return part
+    return part.sub(*kinds)
 
 
 def _image_url(part: Fields, kind: str) -> str:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
 
 from ...state.previews import brief
 
-_found: ContextVar[dict[str, Any] | None] = ContextVar("doubts", default=None)
+_found: ContextVar[dict[str, object] | None] = ContextVar("doubts", default=None)
 
 
-def doubt(problem: str, value: Any) -> None:
+def doubt(problem: str, value: object) -> None:
     if (found := _found.get()) is not None:
         found.setdefault(problem, value)
 
@@ -18,7 +17,7 @@ def doubt(problem: str, value: Any) -> None:
 @contextmanager
 def noted(name: str) -> Iterator[list[str]]:
     """Gives a list that holds the warning, if there is one, once the block has ended."""
-    found: dict[str, Any] = {}
+    found: dict[str, object] = {}
     notes: list[str] = []
     token = _found.set(found)
     try:

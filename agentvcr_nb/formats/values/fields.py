@@ -2,7 +2,6 @@
 
 import math
 from functools import lru_cache
-from typing import Any
 
 from ..files.documents import embedded
 
@@ -16,12 +15,12 @@ def fold(key: str) -> str:
 
 
 class Fields:
-    """Each method takes several names, and uses the first that has a value."""
+    """A JSON object. Each method takes several names, and uses the first that has a value."""
 
     __slots__ = ("_folded", "raw")
 
-    def __init__(self, value: Any) -> None:
-        self.raw: dict[str, Any] = value if isinstance(value, dict) else {}
+    def __init__(self, value: object) -> None:
+        self.raw: dict[str, object] = value if isinstance(value, dict) else {}
         self._folded = {fold(key): held for key, held in self.raw.items() if held is not None}
 
     def __bool__(self) -> bool:
@@ -30,15 +29,16 @@ class Fields:
     def has(self, *names: str) -> bool:
         return any(fold(name) in self._folded for name in names)
 
-    def get(self, *names: str) -> Any:
+    def get(self, *names: str) -> object:
         for name in names:
-            if (value := self.raw.get(name)) is not None or (
-                value := self._folded.get(fold(name))
-            ) is not None:
+            value = self.raw.get(name)
+            if value is None:
+                value = self._folded.get(fold(name))
+            if value is not None:
                 return value
         return None
 
-    def json(self, *names: str) -> Any:
+    def json(self, *names: str) -> object:
         """The value, parsed if it is an object or array inside a string."""
         return embedded(self.get(*names))
 
@@ -65,25 +65,27 @@ class Fields:
                 return found
         return Fields(None)
 
-    def items(self, *names: str) -> list[Any]:
+    def items(self, *names: str) -> list[object]:
         return next((found for name in names if isinstance(found := self.json(name), list) and found), [])
 
     def each(self, *names: str) -> list["Fields"]:
         return [Fields(item) for item in self.items(*names) if isinstance(item, dict)]
 
-    def without(self, *names: str) -> dict[str, Any]:
+    def without(self, *names: str) -> dict[str, object]:
         used = set(map(fold, names))
         return {key: held for key, held in self.raw.items() if held is not None and fold(key) not in used}
 
 
-def label(value: Any) -> str:
+def label(value: object) -> str:
     """A name or an id as text."""
-    return value if isinstance(value, str) else str(value) if type(value) is int else ""
+    if isinstance(value, str):
+        return value
+    return str(value) if type(value) is int else ""
 
 
-def number(value: Any) -> float | None:
+def number(value: object) -> float | None:
     """A count, cost or duration, also if it was saved as text. None if it cannot be one."""
-    if type(value) not in (int, float, str):
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
         return None
     try:
         found = float(value)
@@ -92,10 +94,12 @@ def number(value: Any) -> float | None:
     return found if math.isfinite(found) and 0 <= found < 1e14 else None
 
 
-def error_text(value: Any) -> str | None:
+def error_text(value: object) -> str | None:
     """`Type: message` from the ways in which an error is logged."""
     if isinstance(value, dict) and value:
         error = Fields(value)
         parts = error.text("type", "name", "code"), error.text("message", "msg", "detail")
         return ": ".join(filter(None, parts)) or "Error"
-    return (value if isinstance(value, str) else "Error") if value else None
+    if not value:
+        return None
+    return value if isinstance(value, str) else "Error"

@@ -1,13 +1,11 @@
 """Lists that a convention spreads over numbered attributes, such as `llm.input_messages.0.message.role`."""
 
-from typing import Any
-
 from .fields import Fields
 
 _DEEPEST = 12
 
 
-def gathered(attributes: Fields, prefix: str) -> list[Any]:
+def gathered(attributes: Fields, prefix: str) -> list[object]:
     """The list under `prefix`, whether it is spread out or given whole."""
     pairs = [
         (key.lower()[len(prefix) + 1 :], value)
@@ -18,12 +16,12 @@ def gathered(attributes: Fields, prefix: str) -> list[Any]:
     return found if isinstance(found, list) else []
 
 
-def _nested(value: Any, depth: int) -> Any:
+def _nested(value: object, depth: int) -> object:
     if isinstance(value, list):
         return [_nested(item, depth + 1) for item in value]
     if not isinstance(value, dict) or depth > _DEEPEST:
         return value
-    groups: dict[str, dict[str, Any]] = {}
+    groups: dict[str, dict[str, object]] = {}
     for key, held in value.items():
         head, _, rest = key.partition(".")
         groups.setdefault(head, {})[rest] = held

@@ -1,7 +1,6 @@
 """The input of a LangChain tool, which its callbacks give as the `repr` of a dict."""
 
 import ast
-from typing import Any
 
 from ..files.documents import embedded
 from .plain import plain
@@ -9,7 +8,7 @@ from .plain import plain
 _LONGEST = 100_000
 
 
-def arguments_of(given: Any) -> Any:
+def arguments_of(given: object) -> object:
     given = embedded(given)
     if isinstance(given, str) and given.startswith("{") and len(given) <= _LONGEST:
         try:

@@ -1,4 +1,4 @@
-"""Any recorded value as JSON data, running none of its code."""
+"""A recorded value as JSON data, running none of its code."""
 
 import math
 from collections import deque
@@ -17,18 +17,18 @@ _DEEPEST = limits.DEPTH - 8
 """Leaves room for what an export wraps around a value, so that the file can be read again."""
 
 
-def plain(value: Any, _inside: tuple[int, ...] = ()) -> Any:
+def plain(value: object, _inside: tuple[int, ...] = ()) -> Any:
     """An object becomes a dict of its attributes, and what has no parts becomes text."""
     cls = type(value)
-    if cls is str or cls is bool or value is None or (cls is int and value.bit_length() < 10_000):
+    if cls is str or cls is bool or value is None or (type(value) is int and value.bit_length() < 10_000):
         return value
-    if cls is float:
+    if type(value) is float:
         return value if math.isfinite(value) else str(value)
     if id(value) in _inside or len(_inside) >= _DEEPEST:
         return "..."
     inside = (*_inside, id(value))
     if isinstance(value, Mapping):
-        found: dict[str, Any] = {}
+        found: dict[str, object] = {}
         for key, held in value.items():
             name = key if type(key) is str else brief(key)
             while type(key) is not str and (name in found or name in value):

@@ -61,7 +61,11 @@ def words(kind: str) -> tuple[str, ...]:
 def phase_of(kind: str | None) -> int:
     """START for `tool_start` and `llm.request`, END for `toolResult`, else 0."""
     last = words(kind or "")[-1:]
-    return 0 if not last else START if last[0] in _STARTS else END if last[0] in _ENDS else 0
+    if last and last[0] in _STARTS:
+        return START
+    if last and last[0] in _ENDS:
+        return END
+    return 0
 
 
 def family_of(kind: str) -> str:
@@ -72,8 +76,9 @@ def family_of(kind: str) -> str:
 def stem_of(kind: str) -> str:
     """The kind of the step that this event starts: `tool` for `tool_start`; `tool_call` stays."""
     last = words(kind)[-1] if words(kind) else ""
-    cut = last in _BARE_STARTS and kind.lower().endswith(last)
-    return (kind[: -len(last)].rstrip("_.-:/ ") or kind) if cut else kind
+    if last in _BARE_STARTS and kind.lower().endswith(last):
+        return kind[: -len(last)].rstrip("_.-:/ ") or kind
+    return kind
 
 
 def is_failure(kind: str) -> bool:

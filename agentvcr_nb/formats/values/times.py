@@ -2,7 +2,6 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from .doubts import doubt
 
@@ -17,7 +16,7 @@ UNITS = ((1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (float("inf"), 1e-3))
 _YEAR_FIRST = re.compile(r"^(\d{4})[/.](\d\d)[/.](\d\d)")
 
 
-def moment(value: Any) -> int | None:
+def moment(value: object) -> int | None:
     """From an ISO date, or an epoch number whose size tells its unit. A date with no zone is in UTC."""
     found = _moment(value)
     if found is None and value not in (None, ""):
@@ -25,12 +24,12 @@ def moment(value: Any) -> int | None:
     return found
 
 
-def _moment(value: Any) -> int | None:
+def _moment(value: object) -> int | None:
     if isinstance(value, str):
         value = _from_text(value.strip())
     if isinstance(value, datetime):
         found = microseconds(value)
-    elif type(value) in (int, float) and 0 <= value < 1e19:
+    elif (type(value) is int or type(value) is float) and 0 <= value < 1e19:
         scale = next(scale for below, scale in UNITS if value < below)
         found = int(value) // 1000 if scale < 1 else round(value * scale)
     else:

@@ -27,6 +27,7 @@ def usage_of(counts: Fields, *, includes_cache: bool = False) -> Usage:
     whole = counts.count("total_tokens", "total_token_count")
     cache, both = total(cached, written) or 0, total(inputs, outputs) or 0
     by_name = whole is None and not includes_cache and counts.has(*_ANTHROPIC)
+    # Our input includes the cache, and our output the reasoning. Names or sums show who counts them apart.
     if inputs is not None and (by_name or cache > inputs or whole == both + cache):
         inputs += cache
     elif reasoning and (whole == both + reasoning or counts.has("thoughts_token_count")):

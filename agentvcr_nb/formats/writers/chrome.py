@@ -42,7 +42,7 @@ def write(run: ReadableRun) -> Iterator[str]:
 
 
 class _Tracks:
-    """Slices on one track must nest, so calls that overlap get tracks of their own."""
+    """The rows of the chart. Slices on one must nest, so calls that overlap get tracks of their own."""
 
     def __init__(self) -> None:
         self.open: list[list[tuple[int, int]]] = []
@@ -50,8 +50,11 @@ class _Tracks:
         self._homes: dict[int | None, int] = {}
 
     def place(self, step: Step, start: int, end: int) -> int:
-        home = self._homes.get(step.parent)
-        for track in [*([] if home is None else [home]), *range(len(self.open) + 1)]:
+        """A step's track: its parent's if it fits, else the first that is free, else a new one."""
+        candidates = list(range(len(self.open) + 1))
+        if step.parent in self._homes:
+            candidates.insert(0, self._homes[step.parent])
+        for track in candidates:
             if track == len(self.open):
                 self.open.append([])
             stack = self.open[track]

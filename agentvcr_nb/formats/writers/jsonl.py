@@ -1,36 +1,36 @@
 """Writes our own JSONL: one step a line. The first line also describes the run."""
 
 import json
+import math
 from collections.abc import Iterator
-from typing import Any
 
 from ...analysis.columns import TOKENS, columns
 from ...data.step import Step
 from ...traces.base import ReadableRun
-from ..readers.jsonl import _FORMAT
+from ..readers.jsonl import FORMAT
 
 
 def write(run: ReadableRun) -> Iterator[str]:
-    head: dict[str, Any] = {"run": run_record(run)}
+    head: dict[str, object] = {"run": run_record(run)}
     for step, cost in with_costs(run):
-        record = {"format": _FORMAT, "run_id": run.id, **step_record(step, cost), **head}
+        record = {"format": FORMAT, "run_id": run.id, **step_record(step, cost), **head}
         yield json.dumps(record, ensure_ascii=False) + "\n"
         head = {}
     if head:
-        yield json.dumps({"format": _FORMAT, **head}, ensure_ascii=False) + "\n"
+        yield json.dumps({"format": FORMAT, **head}, ensure_ascii=False) + "\n"
 
 
 def with_costs(run: ReadableRun) -> Iterator[tuple[Step, float | None]]:
     costs = columns(run)["cost_usd"].tolist()
-    return ((run[index], cost if cost == cost else None) for index, cost in enumerate(costs))
+    return ((run[index], None if math.isnan(cost) else cost) for index, cost in enumerate(costs))
 
 
-def run_record(run: ReadableRun) -> dict[str, Any]:
+def run_record(run: ReadableRun) -> dict[str, object]:
     names = ("id", "name", "status", "result", "error", "parent", "forked_at")
     return {name: getattr(run, name) for name in names}
 
 
-def step_record(step: Step, cost: float | None) -> dict[str, Any]:
+def step_record(step: Step, cost: float | None) -> dict[str, object]:
     names = ("duration_s", "parent", "agent", "turn", "lane", "origin", "effect", "error", "model")
     record = {"index": step.index, "kind": step.kind, "name": step.name}
     record |= {"timestamp": step.timestamp and step.timestamp.isoformat(timespec="microseconds")}

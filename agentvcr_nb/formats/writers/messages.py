@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 from ...data.chat import Message
 from ...errors import VCRError
@@ -13,7 +12,7 @@ from ..values.fields import Fields
 
 def write(run: ReadableRun) -> Iterator[str]:
     """OpenAI's fine-tuning format: a line for each conversation, as long as it got."""
-    talks: list[tuple[list[Message], Any]] = []
+    talks: list[tuple[list[Message], list[dict[str, object]]]] = []
     for step in run:
         if step.error or not (step.text or step.tool_calls) or not (seen := step.messages):
             continue
@@ -29,19 +28,21 @@ def write(run: ReadableRun) -> Iterator[str]:
             "This run has no model call with its messages and a reply. Export it as .jsonl instead."
         )
     for talk, tools in talks:
-        line = {"messages": [as_openai(message) for message in talk], **({"tools": tools} if tools else {})}
+        line = {"messages": [as_openai(message) for message in talk]}
+        if tools:
+            line["tools"] = tools
         yield json.dumps(line, ensure_ascii=False) + "\n"
 
 
-def _gist(talk: list[Message]) -> list[Any]:
+def _gist(talk: list[Message]) -> list[object]:
     return [
         (m["role"], m["content"], [(c["name"], c["arguments"]) for c in m.get("tool_calls", ())])
         for m in talk
     ]
 
 
-def offered_tools(request: Fields) -> list[dict[str, Any]]:
-    found = []
+def offered_tools(request: Fields) -> list[dict[str, object]]:
+    found: list[dict[str, object]] = []
     for tool in request.each("tools"):
         tool = tool.sub("function") or tool
         if (schema := tool.get("parameters", "input_schema")) is not None:
@@ -54,8 +55,8 @@ def offered_tools(request: Fields) -> list[dict[str, Any]]:
     return found
 
 
-def as_openai(message: Message) -> dict[str, Any]:
-    written: dict[str, Any] = {"role": message["role"], "content": message["content"]}
+def as_openai(message: Message) -> dict[str, object]:
+    written: dict[str, object] = {"role": message["role"], "content": message["content"]}
     if images := message.get("images"):
         pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
         written["content"] = [{"type": "text", "text": message["content"]}, *pictures]

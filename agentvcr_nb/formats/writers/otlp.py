@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 from ...data.chat import Message
 from ...data.step import Step
@@ -22,19 +21,21 @@ def write(run: ReadableRun) -> Iterator[str]:
     yield '{"resourceSpans": [{"resource": ' + _json({"attributes": _attributes(about)})
     yield ', "scopeSpans": [{"scope": {"name": "agentvcr_nb"}, "spans": ['
     for step, cost in jsonl.with_costs(run):
-        yield ", " * (step.index > 0) + _json(_span(run.id, step, cost))
+        if step.index > 0:
+            yield ", "
+        yield _json(_span(run.id, step, cost))
     yield "]}]}]}\n"
 
 
-def _span(run: str, step: Step, cost: float | None) -> dict[str, Any]:
+def _span(run: str, step: Step, cost: float | None) -> dict[str, object]:
     operation = _OPERATIONS.get(step.kind)
     subject = step.model if step.kind == "llm_call" else step.name
     own = jsonl.step_record(step, cost)
-    found: dict[str, Any] = {"gen_ai.operation.name": operation, "gen_ai.agent.name": step.agent}
+    found: dict[str, object] = {"gen_ai.operation.name": operation, "gen_ai.agent.name": step.agent}
     if step.kind == "llm_call":
         found |= _model_call(step)
     elif step.kind == "tool_call":
-        found |= {"gen_ai.tool.name": step.name, "gen_ai.tool.call.id": own["data"].get("tool_call_id")}
+        found |= {"gen_ai.tool.name": step.name, "gen_ai.tool.call.id": step.data.get("tool_call_id")}
         for name, value in (("arguments", step.input), ("result", step.output)):
             found[f"gen_ai.tool.call.{name}"] = None if value is None else as_text(value)
     if step.error:
@@ -54,9 +55,13 @@ def _span(run: str, step: Step, cost: float | None) -> dict[str, Any]:
     }
 
 
-def _model_call(step: Step) -> dict[str, Any]:
+def _model_call(step: Step) -> dict[str, object]:
     reply: Message = {"role": "assistant", "content": step.text or "", "tool_calls": step.tool_calls}
-    finish = "error" if step.error else "tool_call" if step.tool_calls else "stop"
+    finish = "stop"
+    if step.error:
+        finish = "error"
+    elif step.tool_calls:
+        finish = "tool_call"
     said = None if step.text is None else _json([{**_message(reply), "finish_reason": finish}])
     return {
         "gen_ai.provider.name": _PROVIDERS.get(step.name.partition(".")[0]),
@@ -73,8 +78,8 @@ def _model_call(step: Step) -> dict[str, Any]:
     }
 
 
-def _message(message: Message) -> dict[str, Any]:
-    parts: list[dict[str, Any]] = []
+def _message(message: Message) -> dict[str, object]:
+    parts: list[dict[str, object]] = []
     if message["role"] == "tool":
         answer = {"id": message.get("tool_call_id"), "response": message["content"]}
         parts.append({"type": "tool_call_response", **answer})
@@ -85,11 +90,11 @@ def _message(message: Message) -> dict[str, Any]:
     return {"role": message["role"], "parts": parts}
 
 
-def _attributes(values: dict[str, Any]) -> list[dict[str, Any]]:
+def _attributes(values: Mapping[str, object]) -> list[dict[str, object]]:
     return [{"key": key, "value": _value(value)} for key, value in values.items() if value is not None]
 
 
-def _value(value: Any) -> dict[str, Any]:
+def _value(value: object) -> dict[str, object]:
     if isinstance(value, float):
         return {"doubleValue": value}
     return {"intValue" if type(value) is int else "stringValue": str(value)}
@@ -99,5 +104,5 @@ def _id(name: str, size: int) -> str:
     return hashlib.sha256(name.encode()).digest()[:size].hex()
 
 
-def _json(value: Any) -> str:
+def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)

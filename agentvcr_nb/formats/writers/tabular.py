@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 from ...analysis.tables import table
 from ...errors import VCRError
@@ -42,6 +42,8 @@ def _frame(run: ReadableRun) -> pd.DataFrame:
     return frame
 
 
-def _as_text(cell: Any) -> Any:
-    risky = isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA) or cell.startswith(("\t", "\r")))
-    return "'" + cell if risky else cell
+def _as_text(cell: object) -> object:
+    """A leading quote keeps a spreadsheet from running a text as a formula."""
+    if isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA) or cell.startswith(("\t", "\r"))):
+        return "'" + cell
+    return cell
