@@ -1,33 +1,36 @@
 """A run as it may leave the machine: JSON data only, with every secret masked."""
 
-import json
+import copy
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from ..analysis.columns import DTYPES, columns
 from ..data.chat import Message, ToolCall
 from ..data.json_values import map_text
 from ..data.run import Divergence, Edit, Held
-from ..data.state import Change, State
+from ..data.state import Change, Frame, State
 from ..data.step import Part, Payloads, Step
 from ..errors import VCRError
 from ..secrets.vault import vault
 from ..state.paths import last_word
 from ..traces.base import At, DerivedRun, ReadableRun
-from .files.documents import embedded
 from .steps.contents import preview_of
 from .steps.draft import Draft
-from .values.fields import Fields
 from .values.plain import plain
+from .values.secret_names import masked_by_name, masked_text
+from .values.typed import TypedCopy
+
+Record = TypeVar("Record", Edit, Held, Divergence, Frame)
+Changed = TypeVar("Changed", Edit, Change)
 
 _KINDS = ("llm_call", "tool_call", "memory_call", "http_call", "agent", "message")
 
 
 class MaskedRun(DerivedRun, Payloads):
-    """The steps that `run` has now, masked. Its tree of forks is itself alone."""
+    """A masked view of the steps that a run has now. It leads to no other run of its tree."""
 
     def __init__(self, run: ReadableRun, mask: Callable[[str], str] | None, *, previews: bool) -> None:
         """Without `previews`, the table of steps has none: each would cost its whole payload."""
@@ -36,20 +39,27 @@ class MaskedRun(DerivedRun, Payloads):
         self._steps = list(run)
         # A secret that a later step names must be masked in the earlier ones too.
         vault.learn_environment(os.environ)
-        learn = lru_cache(4096)(_learn_text)
+        learn = lru_cache(4096)(masked_text)
         for step in self._steps:
-            map_text(_named(plain([step.input, step.output, step.data, step.error])), learn)
+            map_text(masked_by_name(plain([step.input, step.output, step.data, step.error])), learn)
+        map_text(masked_by_name(plain(run.result)), learn)
         for _, change in run.all_changes():
-            map_text(_named(plain({last_word(change.path): change.after})), learn)
+            map_text(masked_by_name(plain({last_word(change.path): change.after})), learn)
         self._text = lru_cache(4096)(self._mask_text)
         self._payloads = lru_cache(4)(self._step_payloads)
+
+    def with_previews(self) -> "MaskedRun":
+        """The same run, with previews in its table of steps."""
+        twin = copy.copy(self)
+        twin._previews = True
+        return twin
 
     @property
     def name(self) -> str | None:
         return self.value(self._source.name)
 
     @property
-    def result(self) -> Any:
+    def result(self) -> object:
         return self.value(self._source.result)
 
     @property
@@ -74,24 +84,38 @@ class MaskedRun(DerivedRun, Payloads):
         found = self._source.divergence
         return found and self._with(found, "path", "recorded", "got", "hint")
 
-    def value(self, value: Any) -> Any:
+    def value(self, value: object) -> Any:
+        """A value as masked JSON data. A text stays a text, and a list a list."""
         if type(value) is str:
             return self._text(value)
-        return map_text(_named(plain(value)), self._text)
+        return map_text(masked_by_name(plain(value)), self._text)
+
+    def typed_result(self) -> object:
+        """The result, masked but with its types."""
+        return TypedCopy(self._text).of(self._source.result)
+
+    def typed_payloads(self, index: int) -> dict[str, object]:
+        """A step's input and output, masked but with their types."""
+        step = self._steps[index]
+        return {part: TypedCopy(self._text).of(getattr(step, part)) for part in ("input", "output")}
 
     def __len__(self) -> int:
         return len(self._steps)
 
     def _step(self, index: int) -> Step:
         step = self._steps[index]
-        names = ("name", "agent", "lane", "error", "model", *("kind",) * (step.kind not in _KINDS))
+        names = ["name", "agent", "lane", "error", "model"]
+        if step.kind not in _KINDS:  # The kind of an event is the log's own text.
+            names.append("kind")
         texts: dict[str, Any] = {name: (text := getattr(step, name)) and self._text(text) for name in names}
         return replace(step, _payloads=self, **texts)
 
-    def payload(self, index: int, part: Part) -> Any:
+    def payload(self, index: int, part: Part) -> object:
         parts = self._payloads(index)
-        # Cut after masking: no pattern knows half a secret.
-        return preview_of(Draft("", "", **parts)) if part == "preview" else map_text(parts[part], str)
+        if part == "preview":
+            # It is cut from the masked payloads, since no pattern would find half a secret.
+            return preview_of(Draft("", "", **parts))
+        return map_text(parts[part], str)  # a fresh copy
 
     def _state(self, index: int) -> State:
         state = self._source.state_at(index)
@@ -104,11 +128,11 @@ class MaskedRun(DerivedRun, Payloads):
     def all_changes(self) -> Iterator[tuple[int, Change]]:
         return ((at, self._change(change)) for at, change in self._source.all_changes())
 
-    def history(self, path: str) -> list[tuple[int, Any]]:
+    def history(self, path: str) -> list[tuple[int, object]]:
         return [(at, self._at_path(path, value)) for at, value in self._source.history(path)]
 
     def columns(self) -> dict[str, object]:
-        """The run's own, since a mask on a model's name must not change its price."""
+        """The numbers come from the unmasked run, since masking a model's name must not change its price."""
         frame = columns(self._source).iloc[: len(self)]
         found: dict[str, object] = {name: frame[name] for name in DTYPES}
         steps = list(self)
@@ -124,27 +148,27 @@ class MaskedRun(DerivedRun, Payloads):
         messages, calls = map(self._message, step.messages), map(self._call, step.tool_calls)
         return found | {"messages": list(messages), "tool_calls": list(calls)}
 
-    def _message(self, message: Message) -> dict[str, Any]:
+    def _message(self, message: Message) -> dict[str, object]:
         found = {key: held if key == "role" else self.value(held) for key, held in message.items()}
         if "tool_calls" in message:
             found["tool_calls"] = [self._call(call) for call in message["tool_calls"]]
         return found
 
-    def _call(self, call: ToolCall) -> dict[str, Any]:
+    def _call(self, call: ToolCall) -> dict[str, object]:
         return {key: self.value(held) for key, held in call.items()}
 
-    def _with(self, record: Any, *names: str) -> Any:
+    def _with(self, record: Record, *names: str) -> Record:
         return replace(record, **{name: self.value(getattr(record, name)) for name in names})
 
-    def _change(self, change: Any) -> Any:
+    def _change(self, change: Changed) -> Changed:
         before, after = (self._at_path(change.path, held) for held in (change.before, change.after))
         return replace(change, path=self._text(change.path), before=before, after=after)
 
-    def _at_path(self, path: str, value: Any) -> Any:
+    def _at_path(self, path: str, value: object) -> object:
         return self.value(vault.named(last_word(path), value) if isinstance(value, str) else value)
 
     def _mask_text(self, text: str) -> str:
-        text = _learn_text(text).encode(errors="replace").decode()
+        text = masked_text(text).encode(errors="replace").decode()
         if self._mask is None:
             return text
         if not isinstance(masked := self._mask(text), str):
@@ -152,36 +176,6 @@ class MaskedRun(DerivedRun, Payloads):
         return masked
 
 
-def masked_value(value: Any) -> Any:
+def masked_value(value: object) -> Any:
     """One value as JSON data, with the secrets masked that are known by now or that it names."""
-    return map_text(_named(plain(value)), _learn_text)
-
-
-def _learn_text(text: str) -> str:
-    """Masks a string, also by the names of any JSON that it holds, as a tool call's arguments do."""
-    if (held := embedded(text)) is not text and (named := _named(held)) != held:
-        text = json.dumps(named, ensure_ascii=False)
-    return vault.mask(text)
-
-
-def _named(value: Any) -> Any:
-    return _pairs(vault.learn_json(value))
-
-
-def _pairs(value: Any) -> Any:
-    """Logs also name a secret beside its value: `{"key": "password", "value": ...}`."""
-    if type(value) is list:
-        return [item if type(item) is str else _pairs(item) for item in value]
-    if type(value) is not dict:
-        return value
-    paired = not _VALUES.isdisjoint(map(str.lower, value))
-    name = last_word(Fields(value).text("key", "path", "name")) if paired else ""
-    return {
-        key: vault.named(name, held)
-        if name and type(held) is str and key.lower() in _VALUES
-        else _pairs(held)
-        for key, held in value.items()
-    }
-
-
-_VALUES = frozenset({"value", "new_value", "old_value", "new", "old", "before", "after"})
+    return map_text(masked_by_name(plain(value)), masked_text)

@@ -6,11 +6,11 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from ...errors import StoreError
 from ..files import documents, source
-from ..files.documents import NotJson, Skipped
+from ..files.documents import Flaws, NotJson
 from ..files.naming import as_path, id_of, name_of
 from ..files.source import FileText
 from ..imported import ImportedRun
@@ -27,7 +27,7 @@ NAME = "event log"
 
 
 class EventLog(ImportedRun):
-    """Answers a query from the log's text, without making a `Step` of each event."""
+    """A run from an event log. It answers a query from the text, without making a `Step` of each event."""
 
     searches_itself = True
 
@@ -49,7 +49,7 @@ def from_jsonl(path: str | os.PathLike[str]) -> ImportedRun:
     return from_sources([source.load(as_path(path))])
 
 
-def from_list(events: Iterable[Mapping[str, Any]]) -> ImportedRun:
+def from_list(events: Iterable[Mapping[str, object]]) -> ImportedRun:
     """Events that are in memory. Their values are copied, as JSON would hold them."""
     if isinstance(events, str | bytes | Mapping) or not isinstance(events, Iterable):
         raise StoreError(f"Expected a list of events, each a dict, not a {type(events).__name__}.")
@@ -79,9 +79,9 @@ def _file(text: FileText, *, strict: bool) -> EventFile:
         return EventFile(text)
     if documents.one_a_line(text) and not documents.is_one_line(text):
         return EventFile(text)
-    skipped = Skipped(text.name)
+    flaws = Flaws(text.name)
     try:
-        found = documents.in_a_row(text, skipped)
+        found = documents.in_a_row(text, flaws)
     except (NotJson, StoreError) as error:
         # A log's first line may still be being written, and a directory may hold anything.
         if strict and isinstance(error, StoreError) and b"\n" in text.data.strip():
@@ -89,11 +89,11 @@ def _file(text: FileText, *, strict: bool) -> EventFile:
         return EventFile(text)
     if len(found) == 1 and matches(Fields(found[0])) and documents.is_one_line(text):
         return EventFile(text)
-    notes = text.notes + documents.encoding_notes(text) + skipped.notes()
+    notes = text.notes + flaws.notes()
     return EventFile(FileText(text.name, _as_lines(_items(found)), notes), "item")
 
 
-def _items(found: list[Any]) -> Iterable[Any]:
+def _items(found: list[object]) -> Iterable[object]:
     for value in found:
         held = Fields(value)
         lists = (item for item in held.raw.values() if isinstance(item, list) and not matches(held))
@@ -101,7 +101,7 @@ def _items(found: list[Any]) -> Iterable[Any]:
         yield from events if isinstance(events, list) else [events]
 
 
-def _as_lines(events: Iterable[Any]) -> bytes:
+def _as_lines(events: Iterable[object]) -> bytes:
     return "".join(json.dumps(event, ensure_ascii=False) + "\n" for event in events).encode(errors="replace")
 
 
@@ -123,7 +123,8 @@ def _log(files: list[EventFile], facts: Facts, directory: Path | None) -> Import
         return table() if any(changed) else None
 
     first = table()
-    problems = [found for file in files if set((found := file.skipped()).lines) - {documents.CUT_OFF}]
+    # A log whose only line is cut off may still be being written.
+    problems = [flaws for file in files if set((flaws := file.flaws()).skipped) - {documents.CUT_OFF}]
     if not len(first) and problems:
         raise StoreError(
             f"{problems[0].name} has no event that can be read: {problems[0].reasons()}. Each must be a JSON "
