@@ -45,28 +45,16 @@ def header(view: RunView) -> RunHeader:
 
 
 def _shown_hold(held: Held, last_step: int) -> ShownHold:
-    why, ways = _parts_of_message(held)
+    first_line, _, ways = held.message.partition("\n")
+    why = held.why or first_line  # an earlier release stored the reason only as a part of that line
     return ShownHold(
         step=min(held.step, last_step),
         kind=held.kind,
         call=clip(held.name) if held.kind == "llm_call" else call_line(held.name, held.input),
         reason=held.reason,
-        why=cut(why, 1000).strip(),
+        why=cut(why, 1000),
         ways=cut(ways, 2000),
     )
-
-
-def _parts_of_message(held: Held) -> tuple[str, str]:
-    """The sentence that follows the call in the message, and the lines below it.
-
-    The tape stores the two only as parts of this message.
-    """
-    line, _, ways = held.message.partition("\n")
-    arguments = brief_arguments(held.input) if type(held.input) is dict else ""
-    end_of_call = f"{held.name}({arguments})."
-    if end_of_call not in line:
-        end_of_call = ")."
-    return line.partition(end_of_call)[2], ways
 
 
 def call_line(name: str, arguments: object) -> str:

@@ -34,6 +34,8 @@ class Held:
     reason: str
     message: str = field(repr=False)
     """The call, the reason, and the ways to go on."""
+    why: str = field(default="", repr=False)
+    """The reason alone, as a sentence. It is empty for a run that an earlier release recorded."""
 
     def __str__(self) -> str:
         return self.message

@@ -241,7 +241,7 @@ class Recorder:
         if asked and asked.key != keyed.key:
             head.asked = asked.key
         body = self._body(keyed)
-        body.message = explain(latch, head.index)
+        body.message, body.why = explain(latch, head.index), latch.why
         self.write(head, body, state=True)
 
     def watch(self, entry: Entry, call: Call) -> None:

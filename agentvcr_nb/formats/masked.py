@@ -77,7 +77,7 @@ class MaskedRun(DerivedRun, Payloads):
     @property
     def blocked(self) -> Held | None:
         held = self._source.blocked
-        return held and self._with(held, "name", "input", "reason", "message")
+        return held and self._with(held, "name", "input", "reason", "message", "why")
 
     @property
     def divergence(self) -> Divergence | None:

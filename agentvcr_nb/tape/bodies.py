@@ -178,6 +178,8 @@ class CallBody(Record, kw_only=True):
     """A hash of each helper that its function can reach, and of each environment variable, as `$NAME`."""
     message: Shortened = ""
     """For a held call: why, and the ways to go on."""
+    why: Shortened = ""
+    """For a held call: the reason alone, as a sentence. Format 1 has it only inside `message`."""
 
 
 class Touch(msgspec.Struct, array_like=True):

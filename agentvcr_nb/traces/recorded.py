@@ -81,9 +81,9 @@ class RecordedRun(ReadableRun):
         held = self.log.held
         if held is None or self.status not in ("blocked", "paused"):
             return None
-        message = self.log.call_body(held).message
+        body, asked = self.log.call_body(held), self.log.input(held)
         assert isinstance(held.head, HeldEvent)
-        return Held(held.index, held.kind, held.name, self.log.input(held), held.head.reason, message)
+        return Held(held.index, held.kind, held.name, asked, held.head.reason, body.message, body.why)
 
     @property
     @reports_damage

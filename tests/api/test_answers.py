@@ -4,6 +4,7 @@ import math
 import pytest
 
 import agentvcr_nb as vcr
+from agentvcr_nb.data.run import Held
 from agentvcr_nb.errors import StepError
 from agentvcr_nb.views.timeline import Timeline
 from tests.analysis.scripted import Run, refund
@@ -164,3 +165,9 @@ def test_a_comparison_starts_at_the_first_difference_with_its_words():
     assert (compared["left"], compared["first"], compared["saved"]["tokens"]) == (parent.id, 2, 110)
     words = [piece for change in compared["pairs"][0]["changes"] for piece in change["words"] or ()]
     assert ["removed", "500"] in words and ["added", "50"] in words
+
+
+def test_a_hold_with_no_stored_reason_shows_the_first_line_of_its_message():
+    held = Held(0, "tool_call", "pay", {}, "unsafe", "Blocked at step 0: pay(). It is new.\n  resume()")
+    shown = View(Timeline(Run(status="blocked", blocked=held))).head["held"]
+    assert (shown["why"], shown["ways"]) == ("Blocked at step 0: pay(). It is new.", "  resume()")
