@@ -68,7 +68,7 @@ class Twins:
         return [(log, entry) for log, entry in twins if not self._ledger.is_spent(log.identity(entry))]
 
     def equal(self, keyed: KeyedCall, lane: str) -> list[Twin]:
-        """The unused calls with its very key. Its own lane's come first, then those after the same effects."""
+        """The unused calls with its very key. First come its lane's, then those after the same effects."""
         self._new_entries(self._own)
         so_far = self._effects[self._own.id][-1]
 

@@ -264,6 +264,9 @@ class Restorer(Reviver):
         items, attrs = contents.read(live, kind) if readable else ([], [])
         by_name = dict(pairs(attrs))
         by_key = {k: v for k, v in pairs(items) if _plain(k)} if kind == DICT else dict(enumerate(items))
+        if kind in (kinds.SET, kinds.FROZENSET):
+            # Writing another member's fields into one that is hashed by them would spoil the set.
+            by_key = {at: member for at, member in by_key.items() if not _is_hashed_by_fields(member)}
 
         def inside(how: str, key: object) -> tuple[Any, str]:
             if how == ".":
@@ -290,6 +293,10 @@ class Restorer(Reviver):
 
 def _plain(key: object) -> bool:
     return kinds.kind_of(type(key)) in (kinds.ATOM, kinds.SCALAR, kinds.ENUM)
+
+
+def _is_hashed_by_fields(value: object) -> bool:
+    return kinds.kind_of(type(value)) != HANDLE and type(value).__hash__ is not object.__hash__
 
 
 def _is_edited_in(live: object, node: HandleNode, memory: LiveObjects) -> bool:
