@@ -20,6 +20,8 @@ if _typing.TYPE_CHECKING:
     from .analysis.query import Query
     from .analysis.summary import Summary
     from .configuration import configure
+    from .data.check import Check, Problem
+    from .data.footprint import Footprint
     from .data.run import Divergence, Edit, Held
     from .data.state import State
     from .data.step import Retry, Step
@@ -43,6 +45,8 @@ _HOMES = {
     "analysis.query": ("Query",),
     "analysis.summary": ("Summary",),
     "configuration": ("configure",),
+    "data.check": ("Check", "Problem"),
+    "data.footprint": ("Footprint",),
     "data.run": ("Divergence", "Edit", "Held"),
     "data.step": ("Retry", "Step"),
     "data.state": ("State",),
@@ -57,13 +61,16 @@ _HOMES = {
 }
 
 __all__ = [
+    "Check",
     "Debugger",
     "Diff",
     "Divergence",
     "Edit",
     "EditError",
     "Finding",
+    "Footprint",
     "Held",
+    "Problem",
     "Provenance",
     "Pruned",
     "Query",

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Never, overload
 
+from .data.check import Check
 from .data.run import Divergence, Edit, Held, Status
 from .data.state import State
 from .data.step import Retry, Step
@@ -137,6 +138,14 @@ class Trace(RunHolder):
     def warnings(self) -> list[str]:
         """What the run warned of."""
         return self._run.warnings
+
+    def check(self) -> Check:
+        """What was found while recording that could make a replay wrong, or stop it. It runs nothing.
+
+        >>> for problem in trace.check().problems:
+        ...     print(problem.kind, problem.steps, problem.message, problem.fix)
+        """
+        return self._recording().check()
 
     @property
     def started(self) -> datetime | None:

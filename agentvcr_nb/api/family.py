@@ -9,7 +9,7 @@ from .answers import Effects, Relative, RunComparison, Savings, ShownEffect, Ste
 from .header import call_line, shown_edits
 from .inspector import shown_change
 from .run_view import RunView
-from .search import row
+from .search import is_a_side_effect, row
 
 PAGE = 20
 _MOST_RUNS = 200
@@ -36,7 +36,7 @@ def relatives(view: RunView) -> list[Relative]:
 
 
 def effects(view: RunView) -> Effects:
-    ran = [(run.id, step) for run in view.run.tree() for step in run if step.effect][::-1]
+    ran = [(run.id, step) for run in view.run.tree() for step in run if is_a_side_effect(step)][::-1]
     held = view.held
     if held:
         ran.sort(key=lambda found: found[1].name != held.name)

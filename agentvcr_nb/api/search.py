@@ -39,9 +39,14 @@ def row(view: RunView, index: int) -> StepRow:
         duration=step.duration_s,
         depth=depth,
         agent=step.agent,
-        effect=step.effect,
+        effect=is_a_side_effect(step),
         tag=view.tags.get(index),
     )
+
+
+def is_a_side_effect(step: Step) -> bool:
+    """A call that was only seen to read is none. The boundary is stricter: a footprint may lack something."""
+    return step.effect and not step._only_read
 
 
 def rows(view: RunView, filter: Filter | None, page: int) -> StepPage:
@@ -72,7 +77,7 @@ def _passes(step: Step, only: str) -> bool:
     if only == "errors":
         return step.error is not None
     if only == "effects":
-        return step.effect
+        return is_a_side_effect(step)
     field, _, wanted = only.partition(":")
     return getattr(step, field) == wanted
 

@@ -143,6 +143,8 @@ def finish(run: Run, program: Program, result: object, error: BaseException | No
         recorder.write(StateEvent(), state=True)
     for path in sorted(recorder.variables.snapshots.too_large):
         recorder.note(f"{path} is {TOO_LARGE}. vcr.configure sets the limit.")
+        fix = "Raise the limit, with vcr.configure(max_value_bytes=...) or max_items=."
+        recorder.problem("too large", f"{path} is {TOO_LARGE}.", fix)
     reached = len(run.log.entries)
     if control.latch and control.latch.status != "blocked":
         reached -= 1  # the next call never came

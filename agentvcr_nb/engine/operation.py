@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..errors import StoreError, VCRError
@@ -19,11 +19,14 @@ from .concurrency.pauses import Pause
 from .context import within
 from .guard import open_files
 from .hooks.patches import Patches
+from .interrupts import uninterrupted
 from .live_objects import unstored
 from .modes import Mode
 from .plan import Plan
 from .program import Program
+from .rewind.caches import Caches
 from .rewind.environment import Environment
+from .rewind.folder import WorkingFolder
 from .rewind.resource import Rewindable
 from .rewind.variables import Variables
 from .run import Run
@@ -59,7 +62,7 @@ def resources(variables: Variables) -> list[Rewindable]:
 
     The environment can undo masks, so it is first.
     """
-    return [Environment(), variables]
+    return [Environment(), WorkingFolder(), variables, Caches(variables)]
 
 
 class Operation:
@@ -78,6 +81,7 @@ class Operation:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._task: asyncio.Task[None] | None = None
         self._paused = threading.Event()
+        self._is_closed = False
         self._enlist()
         try:
             with within(None):
@@ -289,6 +293,23 @@ class Operation:
         return any(each.id == id(self.error) and entries[each.step].head.source for each in failures)
 
     def close(self, result: object, error: BaseException | None) -> None:
+        """Ends the run. Only the first call counts."""
+        with uninterrupted():
+            if not self._is_closed:
+                self._is_closed = True
+                self._close(result, error)
+
+    @contextlib.contextmanager
+    def closed_on_interrupt(self) -> Iterator[None]:
+        """For an interrupt that comes just before the program has started, or just after it has ended."""
+        try:
+            yield
+        except KeyboardInterrupt as interrupt:
+            if not self.is_paused and not (self._task and not self._task.done()):
+                self.close(None, interrupt)
+            raise
+
+    def _close(self, result: object, error: BaseException | None) -> None:
         run = self.run
         self.result = result
         self.error = None if run.control.latch or isinstance(error, Stop) else error

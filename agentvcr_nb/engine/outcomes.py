@@ -1,20 +1,32 @@
 """Stores how a call came out, and makes it come out so again."""
 
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Container
 
 from ..data.json_values import map_text
-from ..state.codec.decode import Builder, Reviver, Unavailable
-from ..state.codec.encode import Encoder, handle_type
+from ..state.codec.decode import Builder, Reviver, Unavailable, viewed
+from ..state.codec.encode import Encoder, Shadow, handle_type
 from ..state.codec.fingerprint import fingerprint, of_document
 from ..state.codec.nodes import Document, HandleNode, Node
 from ..state.tracking import mutations
 from ..state.tracking.mutations import Anchors, Mutation
-from ..state.values import kinds
+from ..state.values import contents, data_handles, kinds
 from ..state.values.contents import MISSING
 from ..tape.bodies import OutcomeBody
 from ..tape.log import Entry, Log
 from . import exceptions
 from .call import Call, Outcome
+
+_MEMORY_FILES = {kinds.type_name(cls): cls for cls in data_handles.MEMORY_FILES}
+"""These are made anew, with the content that they had."""
+_REMADE = (*kinds.CODE, *kinds.CALLABLE_BUILTINS, *data_handles.MEMORY_FILES)
+
+
+def is_used_up_by_reading(handle: object) -> bool:
+    """The object that the recording got would give nothing a second time."""
+    if isinstance(handle, io.IOBase) and not handle.closed and not handle.readable():
+        return False
+    return hasattr(type(handle), "__next__") or hasattr(type(handle), "__anext__")
 
 
 def anchors_of(call: Call) -> Anchors:
@@ -39,6 +51,23 @@ class OutcomeDraft:
         """Adds the nodes of all that has been encoded so far."""
         self.body.out.nodes += [node for _, node in self.encoder.drain()]
 
+    def new_handles(self) -> list[object]:
+        """The live objects in the call's value that the agent did not have before, and that have no name."""
+        aliases = viewed(self.body.aliases, lambda: False) if self.body.aliases else {}
+        found = []
+        for shadow in self.encoder.shadows.values():
+            is_live = shadow.kind == kinds.HANDLE and not isinstance(shadow.value, _REMADE)
+            if is_live and shadow.path[0] == "value" and not self._is_under(shadow, aliases):
+                found.append(shadow.value)
+        return found
+
+    def _is_under(self, shadow: Shadow, aliases: Container[int]) -> bool:
+        own = {id(each.via) for each in self.encoder.shadows.values() if each.nid in aliases}
+        via = shadow.via
+        while via and id(via) not in own:
+            via = via[0]
+        return bool(via)
+
     def handles(self) -> dict[int, object]:
         """The live values in it, by their node's number."""
         shadows = self.encoder.shadows.values()
@@ -53,6 +82,7 @@ class _ResultReviver(Reviver):
     ) -> None:
         super().__init__(stored, str, log.trusted, reveal)
         self._kept, self._plain_class = kept, log.plain_class
+        self._memory_files: list[object] = []
         self.lenient = False
         """Whether a handle that cannot be found becomes a stand-in."""
 
@@ -63,11 +93,21 @@ class _ResultReviver(Reviver):
         try:
             return super().handle(nid, node, live, path)
         except Unavailable:
-            if (kept := self._kept(nid)) is not MISSING:
+            if node.type_name in _MEMORY_FILES and node.attrs:
+                self._memory_files.append(_MEMORY_FILES[node.type_name]())
+                return self._memory_files[-1]
+            kept = self._kept(nid)
+            if kept is not MISSING and not is_used_up_by_reading(kept):
                 return kept
             if self.lenient:
                 return Builder.handle(self, nid, node, live, path)
             raise
+
+    def write(self, value: object, kind: str, items: list[object], attrs: list[object]) -> None:
+        if any(value is made for made in self._memory_files):
+            contents.write(value, kind, items, attrs)
+        else:
+            super().write(value, kind, items, attrs)
 
 
 class RecordedOutcome:

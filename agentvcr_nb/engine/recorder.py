@@ -41,7 +41,7 @@ from .call import Call, KeyedCall, Outcome
 from .context import Context
 from .footprints.recording import Footprints, extent_of
 from .keys import keyed_call
-from .outcomes import OutcomeDraft
+from .outcomes import OutcomeDraft, is_used_up_by_reading
 from .rewind.resource import Rewindable
 from .rewind.variables import Variables
 from .stop import Latch, explain
@@ -274,7 +274,20 @@ class Recorder:
             head.cut = head.cancelled or isinstance(error, KeyboardInterrupt)
             body.data["traceback"] = exceptions.formatted(error)
         self.write(head, body)
-        return draft.handles()
+        handles = draft.handles()
+        if handles and call.function and not (call.safe or call.entered or entry.head.given):
+            self._report_handles(entry, draft.new_handles())
+        return handles
+
+    def _report_handles(self, entry: Entry, handles: list[object]) -> None:
+        for handle in handles[:1]:
+            told = f"{entry.name} returned a live {type(handle).__name__}, which cannot be served"
+            if is_used_up_by_reading(handle):
+                fix = f"Have {entry.name} return a list, or yield the items itself."
+                self.problem("handle", f"{told}. A replay stops there.", fix, entry.index)
+            else:
+                fix = f"Have {entry.name} return plain data. If it may run again, give it safe=True."
+                self.problem("handle", f"{told} after a restart.", fix, entry.index)
 
     def close(self, entry: Entry, draft: OutcomeDraft | None = None) -> None:
         """The step is no longer open, whether or not its end is written."""

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import importlib
+import sys
 from typing import Any
 
 from IPython.display import display
@@ -58,3 +59,6 @@ class Output:
             display(self.trace)
         elif told := self.trace.blocked or self.trace.divergence:
             warn(str(told))
+        if problems := self.trace.check().problems:
+            more = f" ({len(problems) - 1} more)" if len(problems) > 1 else ""
+            print(f"{self._name}.check(): {problems[0].message}{more}", file=sys.stderr)

@@ -6,10 +6,12 @@ of tracebacks. So the magic's line is rewritten, and the run starts and ends in 
 
 import argparse
 import re
+import traceback
 from typing import Any
 
 from ..engine.context import within
 from ..engine.frames import bottom
+from ..engine.interrupts import uninterrupted
 from ..engine.operation import Operation
 from ..errors import VCRError, warn
 from ..runner import programs
@@ -31,6 +33,14 @@ def _plain(cell: str) -> tuple[argparse.Namespace, str, str] | None:
     if given.replay is not None or given.breaks:
         return None
     return given, found[1].strip(), cell[found.end() :]
+
+
+def _is_inside_another_magic() -> bool:
+    """A magic such as `%%time` runs its body without IPython's events, so `%%record` must run it itself."""
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_code.co_name in ("run_cell", "run_cell_magic"):
+            return frame.f_code.co_name == "run_cell_magic"
+    return False
 
 
 class PlainCells:
@@ -55,7 +65,7 @@ class PlainCells:
 
     def _rewrite(self, lines: list[str]) -> list[str]:
         found = _plain("".join(lines)) if lines and lines[0].startswith("%%record") else None
-        if found is None:
+        if found is None or _is_inside_another_magic():
             return lines
         _, line, body = found
         return [f"%record {line}\n", *programs.as_python(body).splitlines(keepends=True)]
@@ -88,7 +98,8 @@ class PlainCells:
         except Exception as error:
             self._refusal = error
             return
-        self._running = (started, Output(self._shell, started, given), self._hook(started))
+        with started.closed_on_interrupt():
+            self._running = (started, Output(self._shell, started, given), self._hook(started))
 
     def _hook(self, started: Operation) -> object:
         shell, own = self._shell, vars(self._shell).get("run_code")
@@ -115,8 +126,9 @@ class PlainCells:
         # An interrupt of an awaiting cell leaves no result.
         error = KeyboardInterrupt() if result is None else result.error_before_exec or result.error_in_exec
         try:
-            started.close(result and result.result, error)
-            output.finish()
+            with uninterrupted():
+                started.close(result and result.result, error)
+                output.finish()
         except Exception as fault:
             self._shell.user_ns[output.trace.name] = output.trace
             warn(f"The recorder failed at the end of the cell: {fault!r}")

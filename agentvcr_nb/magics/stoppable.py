@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import stored_runs
-from ..engine import exceptions
+from ..engine import current, exceptions
 from ..engine.plan import Plan
 from ..engine.program import Program
 from ..runner import breakpoints, planning, programs
@@ -22,9 +22,11 @@ from .output import Output, begin, end_paused_run, plan_for
 
 def _run(shell: object, program: Program, plan: Plan, given: argparse.Namespace) -> object:
     started = begin(shell, program, plan, given)
-    output = Output(shell, started, given)
+    with started.closed_on_interrupt():
+        output = Output(shell, started, given)
     try:
-        started.start()
+        with started.closed_on_interrupt():
+            started.start()
     finally:
         output.finish()
     if started.error and (plan.mode.keeps_state or isinstance(started.error, KeyboardInterrupt)):
@@ -43,6 +45,8 @@ def _tape(given: argparse.Namespace) -> Log | Trace | None:
 
 
 def record(shell: object, given: argparse.Namespace, line: str, cell: str) -> Any:
+    if current():
+        raise FlagError("%%record must be the first line of a cell, and cannot be inside another recording.")
     end_paused_run()
     plan = plan_for(given)
     tape = None if given.replay is None else _tape(given)

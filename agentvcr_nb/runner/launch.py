@@ -4,6 +4,7 @@ import contextlib
 
 from ..capture import install
 from ..engine import current
+from ..engine.interrupts import uninterrupted
 from ..engine.live_objects import unstored
 from ..engine.operation import Operation
 from ..engine.plan import Plan
@@ -17,7 +18,16 @@ def begin(program: Program, plan: Plan) -> Operation:
     if plan.tape and current():
         raise VCRError("A replay or a fork cannot start inside a run. Put it in a cell of its own.")
     install.prepare()
-    started = Operation(program, plan, install.attach)
+    with contextlib.ExitStack() as stack:
+        with uninterrupted():
+            started = Operation(program, plan, install.attach)
+            stack.enter_context(started.closed_on_interrupt())
+            _announce(started)
+        return started
+
+
+def _announce(started: Operation) -> None:
+    plan = started.plan
     log = started.run.log
     log.trust = plan.is_foreign
     log.home = plan.store or (plan.tape.home if plan.tape else None)
@@ -25,7 +35,6 @@ def begin(program: Program, plan: Plan) -> Operation:
     if plan.store:
         catalog.of_this_process.newest = log
     started.on_close.append(lambda: _ended(started))
-    return started
 
 
 def _ended(ended: Operation) -> None:
@@ -54,11 +63,13 @@ def _done(ran: Operation) -> Log:
 
 def run(program: Program, plan: Plan) -> Log:
     started = begin(program, plan)
-    started.start()
+    with started.closed_on_interrupt():
+        started.start()
     return _done(started)
 
 
 async def arun(program: Program, plan: Plan) -> Log:
     started = begin(program, plan)
-    await started.astart()
+    with started.closed_on_interrupt():
+        await started.astart()
     return _done(started)

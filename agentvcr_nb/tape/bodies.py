@@ -206,6 +206,8 @@ class OutcomeBody(Record, kw_only=True):
     """Its root is the call's value."""
     aliases: Document | None = None
     """For each node of `out` that was one of the agent's own objects, the route to it."""
+    folder: str = ""
+    """The way to the working directory that the call has moved to."""
     touched: list[Touch] = field(default_factory=list)
     """Its footprint, with that of the calls inside it."""
     preview: Shortened = ""

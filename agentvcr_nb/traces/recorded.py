@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Any
 
+from ..data.check import Check, Problem, ProblemKind
 from ..data.run import Divergence, Edit, Held, Status
 from ..data.state import Change, State
 from ..data.step import Step
@@ -93,6 +94,17 @@ class RecordedRun(ReadableRun):
     @property
     def warnings(self) -> list[str]:
         return [*self.log.notes, *self.log.unsaved_note]
+
+    @reports_damage
+    def check(self) -> Check:
+        steps: dict[tuple[ProblemKind, str, str], list[int]] = {}
+        for found in self.log.problems:
+            known = steps.setdefault((found.kind, found.message, found.fix), [])
+            if found.step is not None:
+                known.append(found.step)
+        problems = [Problem(kind, tuple(at), message, fix) for (kind, message, fix), at in steps.items()]
+        fix = "Record it again, or resume() it."
+        return Check(problems + [Problem("incomplete", (), note, fix) for note in self.log.unsaved_note])
 
     @property
     def started(self) -> datetime:

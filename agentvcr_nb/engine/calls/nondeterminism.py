@@ -3,14 +3,17 @@
 Libraries draw a different number of ids and times on each run, so theirs are left alone.
 """
 
+import asyncio
 import random
 import sys
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from types import FrameType
 from typing import TypeVar, cast
 
 from ...data.run import Divergence
 from ...secrets.vault import vault
+from ...settings import settings
 from ...state.codec.encode import document
 from ...state.values.contents import MISSING
 from ...state.values.usercode import PACKAGE, is_hook, is_user_frame
@@ -136,12 +139,28 @@ def sleep(seconds: float, real: Callable[[float], None]) -> None:
         run.order.woke(context)
 
 
+class _Sleeps(Counter[tuple[int | None, str]]):
+    """How many async sleeps each lane has begun, in each step."""
+
+
 async def asleep(seconds: float, real: Callable[[float], Awaitable[T]]) -> T:
+    """A sleep that a timeout cut short is taped. Before the fork point it waits to be cut short again."""
     if (context := _sleeper(seconds)) is None:
         return await real(seconds)
     run = run_of(context)
-    if run.player is not None and await run.monitor.adrive(run.order.sleep(context)):
-        return await real(0)
-    result = await real(seconds)
+    begun = run.local(_Sleeps)
+    begun[context.recorded, context.lane] += 1
+    key = f"{context.lane} cut sleep {begun[context.recorded, context.lane]}"
+    try:
+        if run.player and not run.player.reached and _from_tape(context, key) is not MISSING:
+            run.player.prefix.arrived(context.lane)
+            await real(settings.patience_s + (run.player.prefix.log.row.duration_s or 0))
+        if run.player is not None and await run.monitor.adrive(run.order.sleep(context)):
+            return await real(0)
+        result = await real(seconds)
+    except asyncio.CancelledError:
+        if not run.control.latch and not run.recorder.ended:
+            _keep(context, key, True)
+        raise
     run.order.woke(context)
     return result

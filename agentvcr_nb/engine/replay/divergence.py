@@ -1,6 +1,5 @@
 """Rule 4: says where a replay left its recording, and what the likely cause is."""
 
-import functools
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -18,7 +17,6 @@ from ..recorder import now
 from ..stop import NO_CAUSE
 
 WAY_ON = "To go on from here with what is different, fork at this step."
-_CACHED = type(functools.cache(len))
 
 
 Root = Mapping[str, Any]
@@ -73,10 +71,6 @@ def _causes(log: Log, root: Root, change: Change | None) -> Iterator[str]:
     ]
     if changed:
         yield f"The code of {', '.join(changed[:5])} has changed since the recording."
-    for space in root["spaces"].values():
-        for name in space.names:
-            if type(cached := space.values.get(name)) is _CACHED and cached.cache_info().currsize:
-                yield f"{name} caches its results, and a cache is not rewound: try {name}.cache_clear()."
     if change is None:
         return
     before, after = str(change.before), str(change.after)

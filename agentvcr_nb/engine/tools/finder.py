@@ -98,6 +98,12 @@ class ToolFinder:
                 f"The model called the tool {name}, and no function of that name was found, "
                 "so the call is no step. Name the function with --tools, or mark it with @vcr.tool."
             )
+            self._run.recorder.problem(
+                "tool",
+                f"The model called the tool {name}, which made no step. A replay runs its code again.",
+                f'Mark the function behind it with @vcr.tool(name="{name}").',
+                len(self._run.log.entries),
+            )
         self._found |= missing
 
     def _report(self) -> None:

@@ -4,8 +4,10 @@ import __future__
 
 import ast
 import inspect
+import io
 import linecache
 import sys
+import tokenize
 import warnings
 from collections.abc import Callable
 from types import CodeType
@@ -39,6 +41,13 @@ def as_python(source: str) -> str:
     return "\n" * blank + python.lstrip("\n")
 
 
+def _is_silenced(python: str) -> bool:
+    """IPython shows no result if the last token is a semicolon, also where a comment follows it."""
+    tokens = tokenize.generate_tokens(io.StringIO(python).readline)
+    texts = [token.string for token in tokens if token.type != tokenize.COMMENT and token.string.strip()]
+    return texts[-1:] == [";"]
+
+
 def _compile(python: str, raw: str) -> tuple[list[CodeType], bool]:
     """One code for each statement, as IPython runs a cell. Also whether the last one is an assignment."""
     ip = shell()
@@ -53,7 +62,7 @@ def _compile(python: str, raw: str) -> tuple[list[CodeType], bool]:
     last = tree.body[-1] if tree.body else None
     codes = []
     for statement in tree.body:
-        if statement is last and isinstance(statement, ast.Expr) and not python.rstrip().endswith(";"):
+        if statement is last and isinstance(statement, ast.Expr) and not _is_silenced(python):
             codes.append(compile(ast.Expression(statement.value), file, "eval", flags, dont_inherit=True))
         else:
             codes.append(compile(ast.Module([statement], []), file, "exec", flags, dont_inherit=True))

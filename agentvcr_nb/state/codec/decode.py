@@ -95,6 +95,10 @@ class Builder:
         """The object to fill in place of a new one."""
         return MISSING
 
+    def in_place(self, nid: int, copy: Any, live: object) -> object:
+        """The object to use for a value that was unpickled."""
+        return copy
+
     def handle(self, nid: int, node: HandleNode, live: object, path: str) -> Any:
         name = node.link.name or ""
         if name in _FACTORIES:
@@ -158,7 +162,7 @@ class Builder:
         if type(node) is BytesNode:
             return self._scalar(node.scalar, path, nid)
         if type(node) is PickleNode:
-            return self._unpickled(node, path)
+            return self.in_place(nid, self._unpickled(node, path), live)
         if type(node) is HandleNode:
             value = live = self.handle(nid, node, live, path)
         else:

@@ -72,4 +72,4 @@ def entries(nodes: Nodes, reference: Value) -> dict[str, Value]:
 
 def section(nodes: Nodes, name: str) -> dict[str, Value]:
     """The entries of one part of the state's root, such as `spaces` or `env`."""
-    return entries(nodes, entries(nodes, ROOT)[name])
+    return entries(nodes, entries(nodes, ROOT).get(name))

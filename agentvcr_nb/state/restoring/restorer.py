@@ -220,6 +220,23 @@ class Restorer(Reviver):
         self._taken.add(id(found))
         return found
 
+    def in_place(self, nid: int, copy: Any, live: object) -> object:
+        """An array is written into, since it may be a view of another, or have views."""
+        if kinds.type_name(type(copy)) != "numpy:ndarray":
+            return copy
+
+        def fits(array: Any) -> bool:
+            is_alike = type(array) is type(copy) and (array.shape, array.dtype) == (copy.shape, copy.dtype)
+            return is_alike and array.flags.writeable and id(array) not in self._taken
+
+        found: Any = self._choose(nid, live, fits)
+        if found is MISSING:
+            return copy
+        self._taken.add(id(found))
+        self._undo.note_array(found)
+        found[...] = copy
+        return found
+
     def handle(self, nid: int, node: HandleNode, live: object, path: str) -> Any:
         def fits(value: object) -> bool:
             # The user may have put a stand-in of another type in the place of a client.

@@ -1,6 +1,7 @@
 """Puts the notebook's variables back as they were before a fork."""
 
 import pickle
+from typing import Any
 
 from ...data.undo_stack import UndoStack
 from ..codec.encode import Shadow
@@ -23,6 +24,11 @@ class Undo(UndoStack):
         elif self._first(value) and kind not in (kinds.OPAQUE, kinds.SCALAR):
             items, attrs = contents.read(value, kind)
             self.later(lambda: contents.write(value, kind, items, attrs))
+
+    def note_array(self, array: Any) -> None:
+        if self._first(array):
+            before = array.copy()
+            self.later(lambda: opaque.overwrite(array, before))
 
     def note_shadow(self, shadow: Shadow) -> None:
         value, frozen = shadow.value, shadow.frozen

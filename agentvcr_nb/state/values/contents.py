@@ -14,7 +14,7 @@ from itertools import chain
 from typing import Any
 
 from ...data.state import Handle
-from . import kinds
+from . import data_handles, kinds
 from .addresses import identical as identical
 from .kinds import DEQUE, DICT, ERROR, FROZENSET, HANDLE, LIST, SET, TUPLE
 from .usercode import code_of, is_user_class, is_user_function
@@ -148,6 +148,8 @@ def parts(value: Any) -> dict[str, Any]:
         return {} if kinds.kind_of(type(value.__self__)) == kinds.OPAQUE else {"__self__": value.__self__}
     if cls is types.BuiltinMethodType:
         return {"__self__": value.__self__} if type(value.__self__) in kinds.CONTAINERS else {}
+    if cls in data_handles.TYPES:
+        return data_handles.parts(value)
     if cls is functools.partial:
         return {"func": value.func, "args": value.args, "keywords": value.keywords}
     if names := kinds.parts_of(cls):
@@ -178,7 +180,10 @@ def read(value: Any, kind: str) -> Contents:
 
 def set_attr(value: object, name: str, new: object) -> None:
     """Sets an attribute or a part. `MISSING` deletes it."""
-    if new is MISSING:
+    if type(value) in data_handles.TYPES:
+        if new is not MISSING:
+            data_handles.set_part(value, name, new)
+    elif new is MISSING:
         _delete_attr(value, name)
     elif type(value) is types.FunctionType and name in (cells := _cells(value)):
         cells[name].cell_contents = new

@@ -1,7 +1,9 @@
 """Values that cannot be walked, such as arrays and tables. They are copied whole, by pickle."""
 
+import ast
 import contextlib
 import io
+import itertools
 import pickle
 import warnings
 from typing import Any
@@ -22,6 +24,17 @@ class _Capped(io.BytesIO):
         return super().write(data)
 
 
+class _Counter:
+    """Pickles an `itertools.count`, which Python itself does only up to 3.13."""
+
+    def __init__(self, counter: "itertools.count[Any]") -> None:
+        self._counter = counter
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        start, step = _count_of(self._counter)
+        return itertools.count, (start,) if type(step) is int and step == 1 else (start, step)
+
+
 def _size(value: Any) -> int:
     """The bytes in an array or a table. Pickling to find out would copy one that is not contiguous."""
     if type(value).__module__.partition(".")[0] not in ("numpy", "pandas"):
@@ -36,6 +49,8 @@ def freeze(value: object) -> bytes:
     try:
         if _size(value) > settings.max_value_bytes:
             raise Uncopyable(TOO_LARGE)
+        if type(value) is itertools.count:
+            return pickle.dumps(_Counter(value), 5)
         if type(value).__module__ == "itertools":
             with warnings.catch_warnings(action="ignore"):
                 return pickle.dumps(value, 5)
@@ -53,11 +68,25 @@ def shown(value: object) -> str:
     return f"shape={shape}" if isinstance(shape, tuple) else ""
 
 
+def _count_of(counter: "itertools.count[Any]") -> tuple[Any, ...]:
+    """Its next number and its step. Only its repr tells them."""
+    return (*ast.literal_eval(f"{repr(counter).removeprefix('count')[:-1]},)"), 1)[:2]
+
+
+def _advance(live: "itertools.count[Any]", copy: "itertools.count[Any]") -> None:
+    """A counter can only go forward."""
+    (start, step), (stop, _) = _count_of(live), _count_of(copy)
+    count = round((stop - start) / step)
+    next(itertools.islice(live, count, count), None)
+
+
 def overwrite(live: Any, copy: Any) -> bool:
     """Makes `live` equal `copy` in place, where its type has a way to."""
     with contextlib.suppress(Exception):
         if isinstance(live, bytearray):
             live[:] = copy
+        elif type(live) is itertools.count:
+            _advance(live, copy)
         elif type(live).__name__ == "ndarray" and live.shape == copy.shape:
             live[...] = copy
         else:

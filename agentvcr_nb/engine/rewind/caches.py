@@ -1,0 +1,124 @@
+"""The user's `functools.lru_cache` and `cache` functions as a rewindable resource.
+
+A cache that the recording filled would keep a replay from making its calls, and one that a fork filled would
+keep a made-up result for good. Such a cache can only be emptied, and not be written to. So it is filled by
+calling it, while the function inside is swapped for one that gives the wanted result.
+"""
+
+import functools
+import gc
+from collections.abc import Iterator
+from types import FrameType, FunctionType
+from typing import Any, NamedTuple
+
+from ...data.undo_stack import UndoStack
+from ...state.codec.content_keys import of_data
+from ...state.codec.encode import find_named
+from ...state.values import kinds
+from ...tape.log import Log
+from ..hooks.patches import Patches
+from ..hooks.swap import style_of, swap
+from .resource import Rewindable
+from .variables import Variables
+
+_CACHE: Any = type(functools.cache(len))
+_MOST_KEYS = 1000
+"""A cache that starts with more is rolled back after a fork, but is not rewound before one."""
+
+
+class _Arguments(NamedTuple):
+    """The call that an entry of a cache answers."""
+
+    args: tuple[object, ...]
+    kwargs: dict[str, object]
+
+
+def _calls_in(cache: Any) -> list[_Arguments]:
+    """The collector shows the cache's table, and the mark that stands before the keywords in a key."""
+    inside = gc.get_referents(cache)
+    table = next(each for each in reversed(inside) if type(each) is dict and each is not vars(cache))
+    mark = next(each for each in reversed(inside) if type(each) is object)
+    typed = cache.cache_parameters()["typed"]
+    calls = []
+    for key in list(table):
+        parts = key if type(key) is tuple else (key,)
+        at = next((at for at, part in enumerate(parts) if part is mark), None)
+        if at is None:
+            calls.append(_Arguments(parts[: len(parts) // 2] if typed else parts, {}))
+            continue
+        # A typed key ends with the type of each argument.
+        keywords = (len(parts) - 2 * at - 1) // 3 if typed else (len(parts) - at - 1) // 2
+        named = parts[at + 1 : at + 1 + 2 * keywords]
+        calls.append(_Arguments(parts[:at], dict(zip(named[::2], named[1::2], strict=True))))
+    return calls
+
+
+def _call(cache: Any, calls: list[_Arguments], results: list[object]) -> list[object]:
+    """Makes the calls. One that the cache has no entry for gives its place in `results`, and runs nothing."""
+    patches, found = Patches(), list[object]()
+    swap(cache.__wrapped__, lambda real, args, kwargs: results[len(found)], patches)
+    try:
+        for call in calls:
+            found.append(cache(*call.args, **call.kwargs))
+    finally:
+        patches.roll_back()
+    return found
+
+
+def _fill(cache: Any, calls: list[_Arguments], results: list[object]) -> None:
+    cache.cache_clear()
+    _call(cache, calls, results)
+
+
+class Caches(Rewindable):
+    """Keeps the section `caches` of the state: for each cache, hashes of the calls that it started with."""
+
+    def __init__(self, variables: Variables) -> None:
+        self._variables = variables
+        self._recorded: dict[str, str] | None = None
+        self._keys: dict[str, str] = {}
+        self._seen: set[int] = set()
+        self._searched = 0
+        self._undo = UndoStack()
+
+    def restore(self, tape: Log) -> list[str]:
+        """The caches are found by way of the variables, so each is rewound in the snapshot that meets it."""
+        with tape.lock:
+            self._recorded = tape.texts(tape.last_nodes(), "caches")
+        return []
+
+    def snapshot(self, root: dict[str, object], frames: list[FrameType] | None) -> None:
+        functions = self._variables.snapshots.tracker.roots.functions
+        if len(functions) == self._searched:
+            return
+        new, self._searched = list(functions)[self._searched :], len(functions)
+        for cache in self._around(new):
+            if id(cache) not in self._seen:
+                self._seen.add(id(cache))
+                self._take(cache)
+                root["caches"] = self._keys
+
+    def _around(self, functions: list[FunctionType]) -> Iterator[Any]:
+        named = [find_named(kinds.type_name(function)) for function in functions]
+        for value in [*named, *(shadow.value for shadow in self._variables.snapshots.handles)]:
+            while type(value) in (_CACHE, FunctionType, staticmethod, classmethod, property):
+                inner = value.fget if type(value) is property else getattr(value, "__wrapped__", None)
+                if type(value) is _CACHE and type(inner) is FunctionType and style_of(inner) == "plain":
+                    yield value
+                value = inner
+
+    def _take(self, cache: Any) -> None:
+        name, calls = kinds.type_name(cache), _calls_in(cache)
+        if self._recorded is not None:
+            results = _call(cache, calls, [None] * len(calls))
+            self._undo.later(functools.partial(_fill, cache, calls, results))
+            if name in self._recorded:
+                wanted = set(self._recorded[name].split())
+                kept = [at for at, call in enumerate(calls) if wanted and of_data(call) in wanted]
+                calls = [calls[at] for at in kept]
+                _fill(cache, calls, [results[at] for at in kept])
+        if len(calls) <= _MOST_KEYS:
+            self._keys[name] = " ".join(map(of_data, calls))
+
+    def roll_back(self) -> None:
+        self._undo.roll_back()

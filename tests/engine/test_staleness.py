@@ -1,0 +1,245 @@
+"""The two questions of rule 5: has this effect happened, and is the recorded result still right?"""
+
+import os
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+PAY = "@vcr.tool\ndef pay(amount{more}):\n    log(amount){body}"
+
+
+def held_as_stale(branch, cause):
+    assert (branch.status, branch.blocked.reason) == ("blocked", "stale"), branch
+    assert cause in branch.blocked.message
+    return branch
+
+
+@pytest.mark.parametrize(
+    ("more", "body", "cause"),
+    [
+        (", currency='EUR'", "; print('paying')", "its code has changed"),
+        (", currency='USD'", "", "other defaults"),
+        (", currency='EUR', note=None", "", "other defaults"),
+        ("", "", "other defaults"),
+    ],
+)
+def test_allow_never_repeats_a_payment_whose_tool_has_changed(bank, ledger, more, body, cause):
+    bank.run(PAY.format(more=", currency='EUR'", body=""))
+    trace = bank.record("ask('go')\npay(120)")
+    bank.run(PAY.format(more=more, body=body))
+    held = held_as_stale(trace.fork(0, allow=["pay"]), cause)
+    assert held.resume(reuse=["pay"]).status == "ok" and ledger.lines == ["120"]
+    assert [held.resume(approve=True).status for _ in range(2)] == ["ok", "ok"]
+    assert ledger.lines == ["120", "120"]
+
+
+def test_a_passed_argument_is_part_of_the_effect_even_where_it_has_a_default(bank, ledger):
+    bank.run(PAY.format(more=", currency='EUR'", body=""))
+    trace = bank.record("pay(120, 'USD')")
+    assert trace.fork(0, input={"currency": "GBP"}, allow=["pay"]).status == "ok"
+    assert ledger.lines == ["120", "120"]
+
+
+def test_another_self_is_stale_and_the_call_on_the_first_is_still_served(bank, ledger):
+    bank.run("""
+        class Account:
+            def __init__(self, owner): self.owner = owner
+            @vcr.tool
+            def pay(self, amount): log(f"{self.owner} {amount}")
+        owners = ["ann"]
+    """)
+    trace = bank.record("for owner in owners: Account(owner).pay(5)")
+    held = held_as_stale(trace.fork(0, state={"owners": ["bo", "ann"]}, allow=["pay"]), "another `self`")
+    assert held.resume(approve=True, allow=["pay"]).status == "ok"
+    assert ledger.lines == ["ann 5", "bo 5"]
+
+
+def test_a_secret_argument_does_not_make_an_effect_look_new(bank, ledger):
+    import agentvcr_nb as vcr
+    from agentvcr_nb.traces import catalog
+
+    tool = "@vcr.tool\ndef pay(password, currency={!r}):\n    log(currency)"
+    bank.run(tool.format("EUR"))
+    bank.record("pay('a-long-password-1')")
+    catalog.of_this_process.made.clear()
+    bank.run(tool.format("USD"))
+    held_as_stale(vcr.load("trace").fork(0, allow=["pay"]), "other defaults")
+    assert ledger.lines == ["EUR"]
+
+
+HELPERS = {
+    "a function": ("def tax(net): return net * {}", "tax(net)"),
+    "two calls down": ("def rate(): return {}\ndef tax(net): return net * rate()", "tax(net)"),
+    "a lambda": ("tax = lambda net: net * {}", "tax(net)"),
+    "a default": ("def tax(net, rate={}): return net * rate", "tax(net)"),
+    "a method": ("class Tax:\n    def of(self, net): return net * {}", "Tax().of(net)"),
+    "a property": ("class Tax:\n    rate = property(lambda self: {})", "net * Tax().rate"),
+    "a table": ("def de(net): return net * {}\nRATES = dict(de=de)", "RATES['de'](net)"),
+    "a cache": ("import functools\n@functools.cache\ndef tax(net): return net * {}", "tax(net)"),
+    "the environment": ("import os\nos.environ['RATE'] = '{}'", "net * int(os.environ['RATE'])"),
+}
+
+
+@pytest.mark.parametrize("helper", HELPERS)
+def test_a_fixed_helper_makes_a_result_stale(bank, ledger, monkeypatch, helper):
+    monkeypatch.setenv("RATE", "")
+    define, use = HELPERS[helper]
+    bank.run(define.format(2))
+    bank.run(f"@vcr.tool(safe=True)\ndef total(net): return {use}\n@vcr.tool\ndef bill(net): log({use})")
+    trace = bank.record("owed = total(10)\nbill(10)\nowed")
+    assert [step.origin for step in trace.fork(0)] == ["reused", "reused"]
+    bank.run(define.format(3))
+    held = held_as_stale(trace.fork(0, allow=["bill"]), "changed")
+    assert held[0].output == 30 and ledger.lines == ["20"]
+    # A branch that was served the old result does not make it look fresh.
+    late = trace.fork(2)
+    assert "total was served from the recording, but" in late.warnings[0]
+    assert late.fork(0)[0].output == 30
+
+
+def test_a_change_to_code_that_a_tool_does_not_reach_leaves_it_served(bank):
+    agent = """
+        class Agent:
+            def __init__(self): self.tone = {0!r}
+            @vcr.tool
+            def pay(self, amount): self.book(amount)
+            def book(self, amount): log(amount)
+            def run(self): ask({0!r}); self.pay(5)
+    """
+    bank.run(agent.format("kind"))
+    bank.run("agent = Agent()")
+    trace = bank.record("agent.run()")
+    bank.run(agent.format("curt"))
+    assert trace.fork(0)[1].origin == trace.fork(0, state={"agent.tone": "curt"})[1].origin == "reused"
+
+
+@pytest.mark.parametrize(
+    ("setup", "path"),
+    [
+        ("rates = {'vat': 2}\n@vcr.tool\ndef bill(): log(rates['vat'])", "rates['vat']"),
+        ("class B:\n    vat = 2\n    @vcr.tool\n    def bill(self): log(self.vat)\nb = B(); b.vat = 2\nbill = b.bill", "b.vat"),
+        ("rates = {'vat': 2}\nconfig = {'tax': rates}\n@vcr.tool\ndef bill(): log(rates['vat'])", "config['tax']['vat']"),
+    ],
+)
+def test_an_edit_of_what_a_tool_reads_makes_it_stale_in_both_directions(bank, ledger, setup, path):
+    bank.run(setup)
+    trace = bank.record(f"{path.partition('.')[0].partition('[')[0]}\nbill()")
+    held = held_as_stale(trace.fork(0, state={path: 3}, allow=["bill"]), f"it reads {path}")
+    assert [held.resume(approve=True)[0].origin for _ in range(2)] == ["live", "reused"]
+    assert trace.fork(0)[0].origin == "reused" and ledger.lines == ["2", "3"]
+
+
+def test_a_variable_that_differs_without_an_edit_of_it_is_a_warning_that_names_it(bank):
+    bank.run("cart = []\n@vcr.tool\ndef checkout(): log(cart)")
+    branch = bank.record("cart.append(ask('milk'))\ncheckout()").fork(0, output="EGGS")
+    assert branch.warnings == ["checkout was served, but it reads cart[0], which differs from when it ran."]
+
+
+BALANCE = {
+    "file": """
+        open("balance", "w").write("100")
+        def read(): return int(open("balance").read())
+        def write(left):
+            with open("balance", "w") as file: file.write(str(left))
+    """,
+    "table": """
+        import sqlite3
+        db = sqlite3.connect("bank.db", isolation_level=None)
+        db.executescript("create table account(left); insert into account values (100)")
+        def read(): return db.execute("select left from account").fetchone()[0]
+        def write(left): db.execute("update account set left = ?", [left])
+    """,
+    "command": """
+        import subprocess
+        open("balance", "w").write("100")
+        def read(): return int(subprocess.check_output(["cat", "balance"]))
+        def write(left): subprocess.run(f"echo {left} > balance", shell=True)
+    """,
+}
+TELLER = """
+    steps = ["look", "pay", "look"]
+    @vcr.tool(safe=True)
+    def look(): return read()
+    @vcr.tool
+    def pay(): log(30); write(read() - 30)
+"""
+
+
+@pytest.fixture(params=BALANCE)
+def teller(bank, request):
+    bank.run(BALANCE[request.param])
+    bank.run(TELLER)
+    return bank.record("[look() if step == 'look' else pay() for step in steps]")
+
+
+def test_a_read_is_served_from_after_the_same_writes(teller, ledger):
+    assert teller.fork(0).result == [100, None, 70]
+    assert teller.fork(0, state={"steps": ["pay", "look"]}).result == [None, 70]
+    assert ledger.lines == ["30"]
+
+
+def test_a_fork_does_not_read_what_a_write_that_it_lacks_has_left(teller):
+    held = teller.fork(0, state={"steps": ["look", "look"]})
+    assert (held.status, held.blocked.reason) == ("blocked", "overwritten")
+    assert "pay (step 1" in held.blocked.message
+    assert held.resume(approve=True).result == [100, 70]
+
+
+def test_the_users_own_change_to_what_a_tool_read_is_seen(teller, bank, ledger):
+    bank.run("write(500)")
+    held = held_as_stale(teller.fork(0, allow=["pay"]), "has other content now")
+    assert held[0].output == 500 and ledger.lines == ["30"]
+    bank.run("write(100)")  # as the set-up cell does after a restart
+    assert teller.fork(0).result == [100, None, 70]
+
+
+def test_a_command_is_stale_after_another_command_than_it_followed(bank):
+    bank.run("import subprocess\n@vcr.tool\ndef bash(line): return subprocess.getoutput(line)")
+    trace = bank.record("bash('mkdir -p a/b')\nbash('find . -name b')")
+    held_as_stale(trace.fork(0, input={"line": "true"}, allow=["bash"]), "other commands")
+
+
+def test_an_unedited_fork_says_that_its_first_call_differs(bank):
+    Path("notes").write_text("draft")
+    trace = bank.record("ask(open('notes').read())")
+    assert trace.fork(0).warnings == []
+    Path("notes").write_text("final")
+    assert "prompt was 'draft', and is now 'final'" in trace.fork(0).warnings[0]
+
+
+def test_a_replay_names_the_step_that_overwrote_what_the_agent_reads(bank):
+    Path("notes").write_text("draft")
+    bank.run("@vcr.tool\ndef save(text): open('notes', 'w').write(text)")
+    trace = bank.record("ask(open('notes').read())\nsave('final')")
+    assert f"reads {os.path.abspath('notes')}, but save (step 1" in trace.replay().divergence.hint
+    assert trace.fork(1).blocked.reason == "overwritten"
+
+
+def test_a_reply_is_not_served_to_another_user(bank, server):
+    bank.run(f"""
+        import requests
+        who = "ann"
+        def me(): return requests.get({server.url!r}, headers={{"Authorization": "Bearer login-of-" + who}})
+    """)
+    trace = bank.record("me().status_code")
+    assert trace.fork(0)[0].origin == "reused"
+    held_as_stale(trace.fork(0, state={"who": "bo"}, allow=["*"]), "other credentials (authorization)")
+
+
+def test_the_call_whose_error_ended_the_run_is_tried_once_more_and_a_caught_one_is_not(bank, ledger):
+    bank.run(PAY.format(more="", body="; 1 / 0"))
+    bank.run("%%record failed --quiet\npay(1)", fails=True)
+    caught = bank.record("try: pay(2)\nexcept ZeroDivisionError: pass")
+    bank.run(PAY.format(more="", body=""))
+    assert [bank["failed"].fork(0, allow=["pay"]).status for _ in range(2)] == ["ok", "ok"]
+    held_as_stale(caught.fork(0, allow=["pay"]), "its code has changed")
+    assert ledger.lines == ["1", "2", "1"]
+
+
+def test_stamping_a_table_leaves_the_users_transaction_and_its_lock_alone(bank):
+    bank.run(BALANCE["table"])
+    bank.run("@vcr.tool\ndef start(): db.execute('begin immediate'); write(1); return read()")
+    assert bank.record("start()").result == 1 and bank["db"].in_transaction
+    with pytest.raises(sqlite3.OperationalError, match="locked"):
+        sqlite3.connect("bank.db", timeout=0).execute("begin immediate")
