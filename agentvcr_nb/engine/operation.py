@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from ..errors import StoreError, VCRError
@@ -17,7 +17,7 @@ from . import ending, stored_plan
 from .concurrency import event_loop
 from .concurrency.pauses import Pause
 from .context import within
-from .guard import open_files
+from .guard import databases, open_files
 from .hooks.patches import Patches
 from .interrupts import uninterrupted
 from .live_objects import unstored
@@ -143,7 +143,10 @@ class Operation:
         ToolFinder(run, self._patches)
         if plan.imported:
             plan.imported.begin(run.log, run.ledger, run.reveal, run.recorder.note)
-        open_files.watch(self._variables.snapshots.handles, self._patches, everywhere=plan.tape is not None)
+        handles = self._variables.snapshots.handles
+        open_files.watch(handles, self._patches, everywhere=plan.tape is not None)
+        if plan.tape:
+            databases.guard_kept_methods(handles, self._patches)
 
     def _claim_the_pause(self) -> bool:
         """Going on from a pause lets every call run, so it happens once."""
@@ -299,15 +302,10 @@ class Operation:
                 self._is_closed = True
                 self._close(result, error)
 
-    @contextlib.contextmanager
-    def closed_on_interrupt(self) -> Iterator[None]:
-        """For an interrupt that comes just before the program has started, or just after it has ended."""
-        try:
-            yield
-        except KeyboardInterrupt as interrupt:
-            if not self.is_paused and not (self._task and not self._task.done()):
-                self.close(None, interrupt)
-            raise
+    def interrupted(self, interrupt: KeyboardInterrupt) -> None:
+        """Ends a run whose interrupt came just before its program started, or just after that ended."""
+        if not self.is_paused and not (self._task and not self._task.done()):
+            self.close(None, interrupt)
 
     def _close(self, result: object, error: BaseException | None) -> None:
         run = self.run

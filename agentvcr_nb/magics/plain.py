@@ -49,7 +49,7 @@ class PlainCells:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
         self._running: tuple[Operation, Output, object] | None = None
-        self._refusal: Exception | None = None
+        self._refusal: BaseException | None = None
         self._depth = 0
 
     def install(self) -> None:
@@ -73,6 +73,8 @@ class PlainCells:
     def confirm(self) -> None:
         """Runs as the rewritten first line, and stops the cell if its recording has not started."""
         refusal, self._refusal = self._refusal, None
+        if isinstance(refusal, KeyboardInterrupt):
+            raise refusal
         if refusal:
             raise flags.FlagError(f"%%record: {refusal} The cell has not run.")
         if self._running is None or self._depth:
@@ -94,12 +96,12 @@ class PlainCells:
             program = programs.uncompiled(body, f"%%record {line}")
         try:
             end_paused_run()
-            started = begin(self._shell, program, plan_for(given), given)
-        except Exception as error:
+            with uninterrupted():
+                started = begin(self._shell, program, plan_for(given), given)
+                self._running = (started, Output(self._shell, started, given), self._hook(started))
+        except (Exception, KeyboardInterrupt) as error:
+            # IPython would go on with the cell, whatever is raised here. Its first line raises it again.
             self._refusal = error
-            return
-        with started.closed_on_interrupt():
-            self._running = (started, Output(self._shell, started, given), self._hook(started))
 
     def _hook(self, started: Operation) -> object:
         shell, own = self._shell, vars(self._shell).get("run_code")

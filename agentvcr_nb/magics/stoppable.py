@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import stored_runs
 from ..engine import current, exceptions
+from ..engine.interrupts import uninterrupted
 from ..engine.plan import Plan
 from ..engine.program import Program
 from ..runner import breakpoints, planning, programs
@@ -21,14 +22,19 @@ from .output import Output, begin, end_paused_run, plan_for
 
 
 def _run(shell: object, program: Program, plan: Plan, given: argparse.Namespace) -> object:
-    started = begin(shell, program, plan, given)
-    with started.closed_on_interrupt():
-        output = Output(shell, started, given)
+    started = output = None
     try:
-        with started.closed_on_interrupt():
-            started.start()
+        with uninterrupted():
+            started = begin(shell, program, plan, given)
+            output = Output(shell, started, given)
+        started.start()
+    except KeyboardInterrupt as interrupt:
+        if started:
+            started.interrupted(interrupt)
+        raise
     finally:
-        output.finish()
+        if output:
+            output.finish()
     if started.error and (plan.mode.keeps_state or isinstance(started.error, KeyboardInterrupt)):
         exceptions.tidy(started.error)
         raise started.error

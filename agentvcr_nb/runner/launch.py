@@ -18,12 +18,16 @@ def begin(program: Program, plan: Plan) -> Operation:
     if plan.tape and current():
         raise VCRError("A replay or a fork cannot start inside a run. Put it in a cell of its own.")
     install.prepare()
-    with contextlib.ExitStack() as stack:
+    started = None
+    try:
         with uninterrupted():
             started = Operation(program, plan, install.attach)
-            stack.enter_context(started.closed_on_interrupt())
             _announce(started)
         return started
+    except KeyboardInterrupt as interrupt:
+        if started:
+            started.interrupted(interrupt)
+        raise
 
 
 def _announce(started: Operation) -> None:
@@ -62,14 +66,26 @@ def _done(ran: Operation) -> Log:
 
 
 def run(program: Program, plan: Plan) -> Log:
-    started = begin(program, plan)
-    with started.closed_on_interrupt():
+    started = None
+    try:
+        with uninterrupted():
+            started = begin(program, plan)
         started.start()
+    except KeyboardInterrupt as interrupt:
+        if started:
+            started.interrupted(interrupt)
+        raise
     return _done(started)
 
 
 async def arun(program: Program, plan: Plan) -> Log:
-    started = begin(program, plan)
-    with started.closed_on_interrupt():
+    started = None
+    try:
+        with uninterrupted():
+            started = begin(program, plan)
         await started.astart()
+    except KeyboardInterrupt as interrupt:
+        if started:
+            started.interrupted(interrupt)
+        raise
     return _done(started)

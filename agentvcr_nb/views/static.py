@@ -49,7 +49,9 @@ def _seconds(seconds: float | None) -> str:
 
 def _headline(run: ReadableRun) -> str:
     facts = [run.status, counted(len(run), "step"), _seconds(run.duration_s)]
-    if run.parent:
+    if run.parent and run.forked_at is None:
+        facts.append(f"a replay of {run.parent}")
+    elif run.parent:
         facts.append(f"forked from {run.parent} at step {run.forked_at}")
     title = f"{clip(run.name)} ({run.id})" if run.name else run.id
     return f"Trace {title}: {', '.join(filter(None, facts))}"

@@ -118,8 +118,15 @@ def test_a_change_to_code_that_a_tool_does_not_reach_leaves_it_served(bank):
     ("setup", "path"),
     [
         ("rates = {'vat': 2}\n@vcr.tool\ndef bill(): log(rates['vat'])", "rates['vat']"),
-        ("class B:\n    vat = 2\n    @vcr.tool\n    def bill(self): log(self.vat)\nb = B(); b.vat = 2\nbill = b.bill", "b.vat"),
-        ("rates = {'vat': 2}\nconfig = {'tax': rates}\n@vcr.tool\ndef bill(): log(rates['vat'])", "config['tax']['vat']"),
+        (
+            "class B:\n    vat = 2\n    @vcr.tool\n    def bill(self): log(self.vat)\n"
+            "b = B(); b.vat = 2\nbill = b.bill",
+            "b.vat",
+        ),
+        (
+            "rates = {'vat': 2}\nconfig = {'tax': rates}\n@vcr.tool\ndef bill(): log(rates['vat'])",
+            "config['tax']['vat']",
+        ),
     ],
 )
 def test_an_edit_of_what_a_tool_reads_makes_it_stale_in_both_directions(bank, ledger, setup, path):
@@ -154,7 +161,7 @@ BALANCE = {
         import subprocess
         open("balance", "w").write("100")
         def read(): return int(subprocess.check_output(["cat", "balance"]))
-        def write(left): subprocess.run(f"echo {left} > balance", shell=True)
+        def write(left): subprocess.run(f"printf {left} > balance", shell=True)
     """,
 }
 TELLER = """

@@ -121,3 +121,10 @@ def test_a_store_can_be_chosen_and_the_extension_reloaded(bank, folder):
         "vcr.load('job').id == vcr.load('elsewhere').id == job.fork(0).parent, len(vcr.runs())"
     ) == (True, 2)
     assert not (folder / ".agentvcr").exists()
+
+
+def test_it_records_under_another_magic_and_minds_a_semicolon_before_a_comment(bank):
+    for magic in ("%%time", "%%capture"):
+        bank.run(f"{magic}\n%%record under --quiet\nask('a')")
+        assert bank["under"].replay().result == "A"
+    assert bank.record("ask('a');  # no output").replay().status == "ok"

@@ -4,6 +4,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from ...data.step_kinds import HTTP
+from ...secrets.vault import vault
 from ...tape.bodies import Touch, TouchKind
 from ...tape.log import Entry, Log
 from ..call import Call
@@ -58,7 +59,8 @@ class Footprints:
         if how in WRITES:
             self.written.add(what)
         is_stamped = how in READS or how in WRITES
-        what = what if is_stamped or len(what) <= _LONGEST else what[:_LONGEST] + "…"
+        if not is_stamped and len(what) > _LONGEST:
+            what = vault.mask(what)[:_LONGEST] + "…"  # half a secret would not be recognised
         takers = [footprint for footprint in self._around(step) if footprint.takes(how, what)]
         if not takers:
             return

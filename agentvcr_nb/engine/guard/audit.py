@@ -6,13 +6,12 @@ An audit hook cannot be removed. It does nothing for code that has no context.
 import os
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from .. import context as contexts
-from . import effects, native, open_files
+from . import databases, effects, open_files
+from .entry_points import Arguments
 from .housekeeping import callers
 
-Arguments = tuple[Any, ...]
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
 _NOT_READING = os.O_WRONLY | os.O_TRUNC | getattr(os, "O_DIRECTORY", 0)
 _hooked = False
@@ -76,7 +75,7 @@ _HANDLERS: dict[str, Callable[[str, Arguments], None]] = {
         ("tempfile.mkstemp", "tempfile.mkdtemp"),
         lambda event, given: effects.made_temporary(os.fsdecode(given[0])),
     ),
-    "sqlite3.connect/handle": lambda event, given: native.connected_to_sqlite(given[0]),
+    "sqlite3.connect/handle": lambda event, given: databases.connected_to_sqlite(given[0]),
 }
 
 

@@ -12,6 +12,7 @@ import sysconfig
 from collections.abc import Sequence
 
 from ...errors import StoreError
+from ...secrets.vault import vault
 from ...tape.bodies import TouchKind
 from ...tape.events import HoldReason
 from .. import context as contexts
@@ -101,7 +102,7 @@ def _effect(name: str, target: str, aliases: Sequence[str], *touches: tuple[Touc
             _guard(context, Call("effect", name, {"target": target}), aliases, "effect", why)
         with run.recorder.shield("record a footprint"):
             if not context.in_call and not run.recorder.footprints.has_an_owner(context.parent):
-                message = f"No step owns {name}({target!r:.200}), so a replay stops there."
+                message = f"No step owns {name}({vault.mask(target)!r:.200}), so a replay stops there."
                 run.recorder.problem("effect", message, _make_it_a_tool(_doer()), len(run.log.entries))
             for how, what in touches:
                 run.recorder.footprints.add(context.parent, how, what)

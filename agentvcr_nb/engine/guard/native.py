@@ -5,8 +5,6 @@ Their classes are patched, so it does not matter how an object of theirs is held
 
 import contextlib
 import functools
-import os
-import sqlite3
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
@@ -16,88 +14,25 @@ from ...state.values.usercode import is_user_frame
 from .. import context as contexts
 from ..hooks.imports import when_imported
 from ..hooks.patches import Patches
-from ..run import run_of
-from . import effects, sql
-
-Arguments = tuple[Any, ...]
-Seen = Callable[[Arguments, dict[str, Any]], None]
-"""It is called with the arguments of an entry point, `self` included, before that runs."""
-
-
-def _argument(args: Arguments, kwargs: dict[str, Any], at: int, *names: str) -> Any:
-    if at < len(args):
-        return args[at]
-    return next((kwargs[name] for name in names if name in kwargs), None)
-
-
-# Databases.
-
-
-class _MadeByTheRun(set[int]):
-    """The ids of the SQLite connections that a run has opened. One in memory is no part of the world."""
-
-
-def connected_to_sqlite(connection: object) -> None:
-    if context := contexts.current():
-        run_of(context).local(_MadeByTheRun).add(id(connection))
-
-
-def _sqlite(args: Arguments, kwargs: dict[str, Any]) -> None:
-    connection, text = args[0], _argument(args, kwargs, 1)
-    context = contexts.current()
-    if context is None or not isinstance(text, str):
-        return
-    statement = sql.parse(text)
-    if not (statement.changes or statement.read):
-        return
-    try:
-        with contexts.within(None):
-            if isinstance(connection, sqlite3.Cursor):
-                connection = connection.connection
-            cursor = sqlite3.Cursor(connection)
-            file = os.fsdecode(cursor.execute("PRAGMA database_list").fetchall()[0][2])
-            temporary = {
-                os.fsdecode(name).lower() for (name,) in cursor.execute("SELECT name FROM temp.sqlite_master")
-            }
-    except (sqlite3.Error, TypeError):  # the statement itself will fail, and say why
-        return
-    is_its_own = not file and id(connection) in run_of(context).local(_MadeByTheRun)
-    if not is_its_own and not (statement.written and temporary.issuperset(statement.written)):
-        effects.runs_statement("sqlite", file or ":memory:", text)
-
-
-def _statement(driver: str) -> Seen:
-    def seen(args: Arguments, kwargs: dict[str, Any]) -> None:
-        query = _argument(args, kwargs, 1, "query", "operation", "statement", "sql")
-        if hasattr(query, "as_string"):  # psycopg's composed statements
-            with contextlib.suppress(Exception):
-                query = query.as_string(args[0])
-        text = query.decode(errors="replace") if isinstance(query, bytes) else query
-        effects.runs_statement("sql", driver, text if isinstance(text, str) else "call")
-
-    return seen
-
-
-def _change_in(driver: str) -> Seen:
-    return lambda args, kwargs: effects.runs_statement("sql", driver, "call")
-
+from . import databases, effects
+from .entry_points import Arguments, Seen, argument
 
 # Files.
 
 
 def _writes(at: int, *names: str) -> Seen:
-    return lambda args, kwargs: effects.writes_file(_argument(args, kwargs, at, *names))
+    return lambda args, kwargs: effects.writes_file(argument(args, kwargs, at, *names))
 
 
 def _reads(at: int, *names: str) -> Seen:
-    return lambda args, kwargs: effects.reads_file(_argument(args, kwargs, at, *names))
+    return lambda args, kwargs: effects.reads_file(argument(args, kwargs, at, *names))
 
 
 def _opens(at: int, mode_at: int, *names: str) -> Seen:
     def seen(args: Arguments, kwargs: dict[str, Any]) -> None:
-        mode = _argument(args, kwargs, mode_at, "mode", "flag") or "r"
+        mode = argument(args, kwargs, mode_at, "mode", "flag") or "r"
         touch = effects.reads_file if str(mode) in ("r", "rb") else effects.writes_file
-        touch(_argument(args, kwargs, at, *names))
+        touch(argument(args, kwargs, at, *names))
 
     return seen
 
@@ -113,7 +48,7 @@ def _writes_its(attribute: str) -> Seen:
 
 
 def _opens_a_member(args: Arguments, kwargs: dict[str, Any]) -> None:
-    if _argument(args, kwargs, 2, "mode") == "w":
+    if argument(args, kwargs, 2, "mode") == "w":
         _writes_its("filename")(args, kwargs)
 
 
@@ -154,27 +89,34 @@ _GRPC_AIO = "{UnaryUnary,UnaryStream,StreamUnary,StreamStream}MultiCallable"
 _POLARS = "write_parquet write_csv write_json write_ndjson write_ipc write_ipc_stream write_avro write_delta"
 
 _ENTRY_POINTS: dict[str, list[tuple[str, str, Seen]]] = {
-    "sqlite3": [("{Connection,Cursor}", f"{_EXECUTE} executescript", _sqlite)],
+    "sqlite3": [("{Connection,Cursor}", f"{_EXECUTE} executescript", databases.sqlite)],
     "psycopg": [
         (
             "{Cursor,AsyncCursor,ServerCursor,AsyncServerCursor}",
             f"{_EXECUTE} stream copy",
-            _statement("postgresql"),
+            databases.statement("postgresql"),
         )
     ],
     "psycopg2.extensions": [
-        ("cursor", f"{_EXECUTE} copy_expert", _statement("postgresql")),
-        ("cursor", "callproc copy_from", _change_in("postgresql")),
+        ("cursor", f"{_EXECUTE} copy_expert", databases.statement("postgresql")),
+        ("cursor", "callproc copy_from", databases.change_in("postgresql")),
     ],
     "asyncpg.connection": [
-        ("Connection", f"{_EXECUTE} fetch fetchrow fetchval fetchmany prepare", _statement("postgresql")),
-        ("Connection", "copy_to_table copy_records_to_table", _change_in("postgresql")),
+        (
+            "Connection",
+            f"{_EXECUTE} fetch fetchrow fetchval fetchmany prepare",
+            databases.statement("postgresql"),
+        ),
+        ("Connection", "copy_to_table copy_records_to_table", databases.change_in("postgresql")),
     ],
-    "MySQLdb.cursors": [("BaseCursor", _EXECUTE, _statement("mysql"))],
-    "mysql.connector.cursor_cext": [("CMySQLCursor", _EXECUTE, _statement("mysql"))],
-    "pyodbc": [("{Connection,Cursor}", _EXECUTE, _statement("odbc"))],
-    "oracledb": [("{Cursor,AsyncCursor}", _EXECUTE, _statement("oracle"))],
-    "duckdb": [("DuckDBPyConnection", f"{_EXECUTE} sql query", _statement("duckdb"))],
+    "MySQLdb.cursors": [("BaseCursor", _EXECUTE, databases.statement("mysql"))],
+    "mysql.connector.cursor_cext": [("CMySQLCursor", _EXECUTE, databases.statement("mysql"))],
+    "pyodbc": [("{Connection,Cursor}", _EXECUTE, databases.statement("odbc"))],
+    "oracledb": [("{Cursor,AsyncCursor}", _EXECUTE, databases.statement("oracle"))],
+    "duckdb": [
+        ("DuckDBPyConnection", f"{_EXECUTE} sql query", databases.duckdb),
+        ("", f"{_EXECUTE} sql query", databases.duckdb_default),
+    ],
     "dbm": [("", "open", _opens(0, 1, "file"))],
     "pyarrow.parquet.core": [
         ("ParquetWriter", "__init__", _writes(1, "where")),

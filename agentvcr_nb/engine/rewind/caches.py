@@ -32,6 +32,9 @@ class _Arguments(NamedTuple):
     args: tuple[object, ...]
     kwargs: dict[str, object]
 
+    def hashed(self) -> str:
+        return of_data((self.args, self.kwargs))
+
 
 def _calls_in(cache: Any) -> list[_Arguments]:
     """The collector shows the cache's table, and the mark that stands before the keywords in a key."""
@@ -114,11 +117,11 @@ class Caches(Rewindable):
             self._undo.later(functools.partial(_fill, cache, calls, results))
             if name in self._recorded:
                 wanted = set(self._recorded[name].split())
-                kept = [at for at, call in enumerate(calls) if wanted and of_data(call) in wanted]
+                kept = [at for at, call in enumerate(calls) if wanted and call.hashed() in wanted]
                 calls = [calls[at] for at in kept]
                 _fill(cache, calls, [results[at] for at in kept])
         if len(calls) <= _MOST_KEYS:
-            self._keys[name] = " ".join(map(of_data, calls))
+            self._keys[name] = " ".join(call.hashed() for call in calls)
 
     def roll_back(self) -> None:
         self._undo.roll_back()

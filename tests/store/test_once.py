@@ -6,7 +6,6 @@ import pytest
 
 import agentvcr_nb as vcr
 from tests.notebooks import BANK, Kernel
-from tests.store.conftest import *  # noqa: F403
 
 # Each kernel waits for the other just after it has asked the store what has happened. Without a claim, both
 # would then believe that they are the first.
@@ -29,7 +28,7 @@ Boundary.decide = decide_together
 
 @pytest.mark.parametrize("permission", ["allow=['pay']", "approve=True"])
 def test_two_kernels_that_resume_together_pay_once(store, folder, ledger, permission):
-    kernels = [Kernel(folder, AGENTVCR_STORE=store_address(store)) for _ in range(2)]
+    kernels = [Kernel(folder) for _ in range(2)]
     try:
         for kernel in kernels:
             kernel.run(BANK)

@@ -1,0 +1,106 @@
+"""Sees the statements that go to a database driver."""
+
+import contextlib
+import functools
+import os
+import re
+import sqlite3
+from types import BuiltinMethodType
+from typing import Any
+
+from ...state.codec.encode import Shadow
+from .. import context as contexts
+from ..hooks.patches import Patches
+from ..run import run_of
+from ..stop import Stop
+from . import effects, sql
+from .entry_points import Arguments, Seen, argument
+
+
+class _MadeByTheRun(set[int]):
+    """The ids of the SQLite connections that a run has opened. One in memory is no part of the world."""
+
+
+def connected_to_sqlite(connection: object) -> None:
+    if context := contexts.current():
+        run_of(context).local(_MadeByTheRun).add(id(connection))
+
+
+def sqlite(args: Arguments, kwargs: dict[str, Any]) -> None:
+    connection, text = args[0], argument(args, kwargs, 1)
+    context = contexts.current()
+    if context is None or not isinstance(text, str):
+        return
+    parsed = sql.parse(text)
+    if not (parsed.changes or parsed.read):
+        return
+    try:
+        with contexts.within(None):
+            if isinstance(connection, sqlite3.Cursor):
+                connection = connection.connection
+            cursor = sqlite3.Cursor(connection)
+            file = os.fsdecode(cursor.execute("PRAGMA database_list").fetchall()[0][2])
+            temporary = {
+                os.fsdecode(name).lower() for (name,) in cursor.execute("SELECT name FROM temp.sqlite_master")
+            }
+    except (sqlite3.Error, TypeError):  # the statement itself will fail, and say why
+        return
+    is_its_own = not file and id(connection) in run_of(context).local(_MadeByTheRun)
+    if not is_its_own and not (parsed.written and temporary.issuperset(parsed.written)):
+        effects.runs_statement("sqlite", file or ":memory:", text)
+
+
+def duckdb(args: Arguments, kwargs: dict[str, Any]) -> None:
+    """A database in memory is the run's own, unless the run started with it. `COPY` can write any file."""
+    connection, text = args[0], argument(args, kwargs, 1, "query")
+    context = contexts.current()
+    if context is None or not isinstance(text, str):
+        return
+    file = None
+    with contexts.within(None), contextlib.suppress(Exception), connection.cursor() as cursor:
+        (file,) = cursor.execute("SELECT max(path) FROM duckdb_databases()").fetchone()
+    was_there = run_of(context).recorder.variables.snapshots.path_at_start(connection) is not None
+    if file or was_there or re.search(r"(?i)\b(copy|export)\b", text):
+        effects.runs_statement("sql", f"duckdb:{file or 'memory'}", text)
+
+
+def duckdb_default(args: Arguments, kwargs: dict[str, Any]) -> None:
+    effects.runs_statement("sql", "duckdb:memory", str(argument(args, kwargs, 0, "query")))
+
+
+def statement(driver: str) -> Seen:
+    def seen(args: Arguments, kwargs: dict[str, Any]) -> None:
+        query = argument(args, kwargs, 1, "query", "operation", "statement", "sql")
+        if hasattr(query, "as_string"):  # psycopg's composed statements
+            with contextlib.suppress(Exception):
+                query = query.as_string(args[0])
+        text = query.decode(errors="replace") if isinstance(query, bytes) else query
+        effects.runs_statement("sql", driver, text if isinstance(text, str) else "call")
+
+    return seen
+
+
+def change_in(driver: str) -> Seen:
+    return lambda args, kwargs: effects.runs_statement("sql", driver, "call")
+
+
+def guard_kept_methods(handles: list[Shadow], patches: Patches) -> None:
+    """After `run = connection.execute` no patch of the class is reached, so SQLite itself is asked."""
+    for shadow in handles:
+        owner = shadow.value.__self__ if type(shadow.value) is BuiltinMethodType else None
+        connection = owner.connection if isinstance(owner, sqlite3.Cursor) else owner
+        if isinstance(connection, sqlite3.Connection):
+            with contextlib.suppress(sqlite3.Error):
+                file = connection.execute("PRAGMA database_list").fetchall()[0][2]
+                connection.set_authorizer(functools.partial(_authorize, file or ":memory:"))
+                patches.later(functools.partial(connection.set_authorizer, None))
+
+
+def _authorize(file: str, action: int, table: str | None, *details: str | None) -> int:
+    changes = action in (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE)
+    try:
+        if changes and table != "sqlite_master" and details[1] != "temp":
+            effects.check_effect("sqlite", file, os.path.basename(file))
+    except Stop:
+        return sqlite3.SQLITE_DENY
+    return sqlite3.SQLITE_OK

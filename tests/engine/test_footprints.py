@@ -1,0 +1,217 @@
+"""What steps touch, what `check()` says of a recording, and the guard however a handle is held."""
+
+import os
+import socketserver
+import threading
+from pathlib import Path
+
+import pytest
+
+import agentvcr_nb as vcr
+from agentvcr_nb.api.search import is_a_side_effect
+from agentvcr_nb.engine.guard import sql
+
+
+def test_a_step_shows_what_it_and_the_steps_inside_it_touched(bank, server):
+    Path("in.txt").write_text("x")
+    bank.run(f"""
+        import sqlite3, subprocess, tempfile, urllib.request
+        db = sqlite3.connect("shop.db", isolation_level=None)
+        db.execute("create table orders(n)")
+        @vcr.tool
+        def read():
+            import colorsys
+            with tempfile.NamedTemporaryFile("w") as scratch: open(scratch.name).close()
+            return open("in.txt").read(), db.execute("select * from orders").fetchall()
+        @vcr.tool
+        def act():
+            pay(1)
+            subprocess.run(["true", "now"])
+            db.execute("insert into orders values (?)", [7])
+            try: urllib.request.urlopen({server.url!r})
+            except OSError: pass
+    """)
+    trace = bank.record("read()\nact()")
+    host, whole = server.url.removeprefix("http://"), os.path.abspath
+    acted = vcr.Footprint(
+        (), (whole("ledger.txt"),), ("true now",), (host,), ("insert into orders values (?)",)
+    )
+    for run in (trace, trace.fork(0), vcr.load(trace.save("saved"))):
+        assert run[0].touched == vcr.Footprint((whole("in.txt"),), statements=("select * from orders",))
+        assert run[1].touched == acted and run[2].touched.written == acted.written
+    assert trace[0].effect and [is_a_side_effect(step) for step in trace[:2]] == [False, True]
+    assert trace.check().ok
+
+
+def test_a_secret_in_a_command_or_a_statement_stays_off_the_disk(bank, folder):
+    from tests.notebooks import KEY, stored_bytes
+
+    Path("key").write_text(KEY)
+    bank.run("import os\n@vcr.tool\ndef call(): os.system('true ' + 'x' * 480 + ' ' + open('key').read())")
+    trace = bank.record("call()\nos.system('true ' + 'x' * 180 + ' ' + open('key').read())")
+    assert trace[0].touched.commands and not trace.check().ok
+    assert KEY[:12].encode() not in stored_bytes(folder)
+
+
+def test_check_is_silent_on_a_clean_run_and_names_each_problem_with_its_fix(bank):
+    assert bank.run("%%record trace --quiet\nask('a'); pay(1)").stderr == ""
+    assert bank["trace"].check().ok
+    Path("notes").write_text("a")
+    bank.run("""
+        @vcr.tool
+        def rows(): return iter(lambda: None, None)
+        @vcr.tool
+        def save(): open("notes", "w").write("b")
+        def load(): return open("notes").read()
+    """)
+    told = bank.run("%%record trace --quiet\nload(); log('x'); rows(); log('y'); save()").stderr.splitlines()[
+        0
+    ]
+    assert told.startswith("trace.check(): No step owns") and told.endswith("(2 more)")
+    found = vcr.load(bank["trace"].save("saved")).check().problems
+    assert [(problem.kind, problem.steps) for problem in found] == [
+        ("effect", (0, 1)),
+        ("handle", (0,)),
+        ("overwritten", (0,)),
+    ]
+    assert [
+        "Mark log with" in found[0].fix,
+        "return a list" in found[1].fix,
+        "Mark load with" in found[2].fix,
+    ] == [True] * 3
+    bank.run("log, load = vcr.tool(log), vcr.tool(load)")
+    mended = bank.record("load(); log('x'); save()")
+    assert mended.check().ok and mended.replay().status == "ok"
+
+
+HOLDERS = {
+    "a csv writer": (
+        "import csv; out = open('out', 'w'); rows = csv.writer(out)",
+        "rows.writerow([1])",
+        "out.flush()",
+    ),
+    "a bound method": ("out = open('out', 'w'); say = out.write", "say('x')", "out.flush()"),
+    "a cache": (
+        "import functools\n@functools.cache\ndef out(): return open('out', 'wb', 0)\nout()",
+        "out().write(b'x')",
+        "",
+    ),
+    "a thread-local": (
+        "own = threading.local(); own.out = open('out', 'w')",
+        "print(1, file=own.out)",
+        "own.out.flush()",
+    ),
+    "a module": (
+        "import json; json.vcr_test = open('out', 'w')",
+        "json.vcr_test.write('x')",
+        "json.vcr_test.flush()",
+    ),
+    "a zip archive": (
+        "import zipfile; out = zipfile.ZipFile('out', 'w')",
+        "out.writestr(str(len(out.filelist)), 'x')",
+        "out.fp.flush()",
+    ),
+    "a gzip file": ("import gzip; out = gzip.open('out', 'wb')", "out.write(b'x')", "out.flush()"),
+    "a descriptor": ("import os; out = os.open('out', os.O_WRONLY | os.O_CREAT)", "os.write(out, b'x')", ""),
+    "a pipe": (
+        "import subprocess as s\nsh = s.Popen('sh', stdin=s.PIPE, stdout=s.PIPE, text=True)",
+        "sh.stdin.write('echo x >> out\\n')",
+        "print('echo', file=sh.stdin, flush=True); sh.stdout.readline()",
+    ),
+    "a pool of connections": (
+        "import queue, sqlite3; pool = queue.SimpleQueue()\n"
+        "pool.put(sqlite3.connect('out', isolation_level=None))\n"
+        "def run(text): db = pool.get(); pool.put(db); db.cursor().execute(text)\nrun('create table t(n)')",
+        "run('insert into t values (1)')",
+        "",
+    ),
+    "a connection's bound method": (
+        "import sqlite3; run = sqlite3.connect('out', isolation_level=None).execute\n"
+        "run('create table t(n)')",
+        "run('insert into t values (1)')",
+        "",
+    ),
+    "Parquet": ("import pandas as pd", "pd.DataFrame({'a': [time.monotonic()]}).to_parquet('out')", ""),
+    "Arrow": (
+        "import pyarrow as pa, pyarrow.parquet as pq",
+        "pq.write_table(pa.table({'a': [time.monotonic()]}), 'out')",
+        "",
+    ),
+    "a script magic": ("", "get_ipython().run_cell_magic('sh', '', 'echo x >> out')", ""),
+}
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_an_effect_is_stopped_however_its_handle_is_held(bank, holder):
+    setup, effect, flush = HOLDERS[holder]
+    bank.run(setup)
+    trace = bank.record(f"ask('a')\n{effect};")
+    bank.run(flush)
+    before = Path("out").read_bytes()
+    assert before and [trace.replay().status, trace.fork(0).status] == ["blocked"] * 2
+    bank.run(flush)
+    assert Path("out").read_bytes() == before
+    assert trace.fork(0, allow=["*"]).status == "ok"
+    bank.run(flush)
+    assert Path("out").read_bytes() != before
+    bank.run("vars(__import__('json')).pop('vcr_test', None)")
+
+
+def test_what_was_buffered_before_a_fork_is_not_lost_and_no_hook_stays(bank):
+    bank.run("out = open('out', 'w')")
+    trace = bank.record("out.write('a')")
+    bank.run("out.write('b')")
+    assert trace.replay().status == "blocked"
+    out = bank["out"]
+    assert (vars(out.buffer), out.write_through) == ({}, False)
+    out.close()
+    assert Path("out").read_text() == "ab"
+
+
+def test_a_shell_line_is_stopped_in_a_kernel(kernel, ledger):
+    kernel.run("%%record trace --quiet\n!echo sent >> ledger.txt")
+    assert kernel.value("trace.replay().status, trace.check().problems[0].kind") == ("blocked", "effect")
+    assert ledger.lines == ["sent"]
+
+
+def test_a_log_file_is_no_effect_and_a_handler_that_sends_is_one(bank):
+    got = []
+
+    class Collector(socketserver.StreamRequestHandler):
+        def handle(self):
+            got.append(self.rfile.read())
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Collector) as listening:
+        bank.run(f"""
+            import logging.handlers
+            to_file, to_socket = logging.Logger("file"), logging.Logger("socket")
+            to_file.addHandler(logging.FileHandler("app.log"))
+            to_socket.addHandler(logging.handlers.SocketHandler(*{listening.server_address!r}))
+        """)
+        assert bank.record("to_file.error('a')").replay().status == "ok"
+        serving = threading.Thread(target=listening.handle_request)
+        serving.start()
+        assert bank.record("to_socket.error('page the admin')").replay().status == "blocked"
+        bank.run("to_socket.handlers[0].close()")
+        serving.join()
+    assert got[0].count(b"page the admin") == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "changes", "read", "written"),
+    [
+        ('SELECT * FROM a JOIN main."b" ON x FOR UPDATE', False, ["a", "b"], []),
+        ("select 'insert into a' -- delete from b", False, [], []),
+        ("with gone as (delete from a returning *) select * from gone", True, ["gone"], ["a"]),
+        ("begin; INSERT OR REPLACE INTO [a] SELECT * FROM b; commit", True, ["b"], ["a"]),
+        ("insert into a values (1) on conflict do update set n = 2", True, [], ["a"]),
+        ("/* why */ UPDATE a SET n = 1", True, [], ["a"]),
+        ("select * into b from a", True, ["a"], ["b"]),
+        ("create table if not exists a(n)", False, [], []),
+        ("create table b as select * from a", True, ["a"], ["b"]),
+        ("drop table if exists a", True, [], ["a"]),
+        ("call pay(1)", True, [], []),
+    ],
+)
+def test_what_a_statement_does_is_read_from_its_words(text, changes, read, written):
+    assert sql.parse(text) == (changes, read, written)
