@@ -20,6 +20,8 @@ os.environ.update(
     LITELLM_LOCAL_AUTOROUTER_PRESETS="True",
     LITELLM_LOCAL_BLOG_POSTS="True",
     LITELLM_LOCAL_POLICY_TEMPLATES="True",
+    HAYSTACK_TELEMETRY_ENABLED="False",
+    AGNO_TELEMETRY="false",
     OTEL_SDK_DISABLED="true",
     NO_PROXY="127.0.0.1,localhost",
     no_proxy="127.0.0.1,localhost",
