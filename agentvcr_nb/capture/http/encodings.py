@@ -1,60 +1,83 @@
 """`Content-Encoding`. A body is stored unpacked, so that secrets are found in it, and packed to be served."""
 
-import contextlib
-import importlib
+import sys
 import zlib
 from collections.abc import Callable
-from typing import Any
+from types import ModuleType
+from typing import Protocol
 
-_FLUSH_BLOCK = 1
+Feed = Callable[[bytes], bytes]
+"""Takes the next chunk of a body, and gives as much of the result as there is so far."""
+
+# How zlib is told which header a stream has.
+_GZIP, _ZLIB, _NO_HEADER = 31, 15, -15
 
 
-def _deflate() -> Callable[[bytes], bytes]:
-    """Servers send `deflate` both with zlib's header and without."""
-    made: list[Any] = []
+class _Decompressor(Protocol):
+    """What the decompressors of zlib and zstd have in common."""
+
+    @property
+    def eof(self) -> bool: ...
+
+    @property
+    def unused_data(self) -> bytes: ...
+
+    def decompress(self, data: bytes, /) -> bytes: ...
+
+
+def _zstd() -> ModuleType:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd
+
+
+def _brotli() -> ModuleType:
+    import brotli
+
+    return brotli
+
+
+def _deflate() -> Feed:
+    """Servers send `deflate` both with zlib's header and without. The first byte tells which."""
+    decompressor: _Decompressor | None = None
 
     def feed(data: bytes) -> bytes:
-        if not made and data:
-            made.append(zlib.decompressobj(15 if data[0] & 15 == 8 else -15))
-        return made[0].decompress(data) if made else b""
+        nonlocal decompressor
+        if not data:
+            return b""
+        if decompressor is None:
+            has_header = data[0] & 0x0F == zlib.DEFLATED
+            decompressor = zlib.decompressobj(_ZLIB if has_header else _NO_HEADER)
+        return decompressor.decompress(data)
 
     return feed
 
 
-def _members(make: Callable[[], Any]) -> Callable[[bytes], bytes]:
-    """A body may be several compressed members in a row."""
-    current = [make()]
+def _members(make: Callable[[], _Decompressor]) -> Feed:
+    """A body may be several compressed members in a row, and each needs a new decompressor."""
+    decompressor = make()
 
     def feed(data: bytes) -> bytes:
+        nonlocal decompressor
         found = b""
         while data:
-            if current[0].eof:
-                current[0] = make()
-            found += current[0].decompress(data)
-            data = current[0].unused_data if current[0].eof else b""
+            if decompressor.eof:
+                decompressor = make()
+            found += decompressor.decompress(data)
+            data = decompressor.unused_data
         return found
 
     return feed
 
 
-def _first_of(*modules: str) -> Any:
-    for module in modules[:-1]:
-        with contextlib.suppress(ImportError):
-            return importlib.import_module(module)
-    return importlib.import_module(modules[-1])
-
-
-def _zstd() -> Any:
-    unpacker = _first_of("compression.zstd", "backports.zstd", "zstandard").ZstdDecompressor()
-    return unpacker.decompressobj() if hasattr(unpacker, "decompressobj") else unpacker
-
-
-_DECODERS: dict[str, Callable[[], Callable[[bytes], bytes]]] = {
-    "gzip": lambda: _members(lambda: zlib.decompressobj(31)),
-    "x-gzip": lambda: _members(lambda: zlib.decompressobj(31)),
+_DECODERS: dict[str, Callable[[], Feed]] = {
+    "gzip": lambda: _members(lambda: zlib.decompressobj(_GZIP)),
+    "x-gzip": lambda: _members(lambda: zlib.decompressobj(_GZIP)),
     "deflate": _deflate,
-    "br": lambda: _first_of("brotli", "brotlicffi").Decompressor().process,
-    "zstd": lambda: _members(_zstd),
+    "br": lambda: _brotli().Decompressor().process,
+    "zstd": lambda: _members(_zstd().ZstdDecompressor),
 }
 
 
@@ -62,8 +85,8 @@ def _names(encoding: str) -> list[str]:
     return [name for name in encoding.lower().replace(" ", "").split(",") if name not in ("", "identity")]
 
 
-def decoder(encoding: str) -> Callable[[bytes], bytes] | None:
-    """Undoes a `Content-Encoding`, chunk by chunk. None if that cannot be done here."""
+def decoder(encoding: str) -> Feed | None:
+    """Undoes a `Content-Encoding`, chunk by chunk. It gives None for an encoding that it cannot undo."""
     try:
         steps = [_DECODERS[name]() for name in reversed(_names(encoding))]
     except (KeyError, ImportError):
@@ -77,24 +100,25 @@ def decoder(encoding: str) -> Callable[[bytes], bytes] | None:
     return feed
 
 
-def _packer(name: str) -> tuple[Callable[[bytes], bytes], Callable[[], bytes]]:
-    """What packs one chunk so that it can be unpacked at once, and what ends the body."""
+def _packer(name: str) -> tuple[Feed, Callable[[], bytes]]:
+    """Gives a function that packs a chunk so that it can be unpacked at once, and one that ends the body."""
     if name == "br":
-        brotli = _first_of("brotli", "brotlicffi").Compressor(quality=1)
+        brotli = _brotli().Compressor(quality=1)
         return lambda data: brotli.process(data) + brotli.flush(), brotli.finish
     if name == "zstd":
-        zstd = _first_of("compression.zstd", "backports.zstd", "zstandard").ZstdCompressor()
-        if hasattr(zstd, "compressobj"):
-            zstd = zstd.compressobj()
-        return lambda data: zstd.compress(data) + zstd.flush(_FLUSH_BLOCK), zstd.flush
-    packer = zlib.compressobj(1, wbits=15 if name == "deflate" else 31)
+        zstd = _zstd().ZstdCompressor()
+        return lambda data: zstd.compress(data, zstd.FLUSH_BLOCK), zstd.flush
+    packer = zlib.compressobj(1, wbits=_ZLIB if name == "deflate" else _GZIP)
     return lambda data: packer.compress(data) + packer.flush(zlib.Z_SYNC_FLUSH), packer.flush
 
 
 def packed(encoding: str, chunks: list[bytes], *, whole: bool) -> list[bytes]:
-    """The same content in as many chunks, though not the bytes that the server sent."""
-    for name in _names(encoding) if chunks else ():
+    """Packs the same content into as many chunks. They are not the bytes that the server sent."""
+    if not chunks:
+        return chunks
+    for name in _names(encoding):
         pack, end = _packer(name)
         chunks = [pack(chunk) for chunk in chunks]
-        chunks[-1] += end() if whole else b""
+        if whole:
+            chunks[-1] += end()
     return chunks
