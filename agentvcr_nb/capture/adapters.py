@@ -19,7 +19,9 @@ class Adapter:
     install: Install | str
 
     def load(self) -> Install:
-        return pkgutil.resolve_name(self.install) if isinstance(self.install, str) else self.install
+        if isinstance(self.install, str):
+            return pkgutil.resolve_name(self.install)
+        return self.install
 
 
 _adapters: dict[str, dict[str, Adapter]] = {}
@@ -35,11 +37,10 @@ def register_adapter(library: str, install: Install | str) -> None:
     """
     if not isinstance(library, str) or not (callable(install) or isinstance(install, str)):
         raise VCRError('register_adapter takes the name of a module, and a function or "module:function".')
-    name = (
-        install
-        if isinstance(install, str)
-        else f"{install.__module__}:{getattr(install, '__qualname__', install)}"
-    )
+    if isinstance(install, str):
+        name = install
+    else:
+        name = f"{install.__module__}:{getattr(install, '__qualname__', install)}"
     _adapters.setdefault(library, {})[name] = Adapter(install)
 
 

@@ -31,7 +31,7 @@ def prepare() -> None:
     for library, registered in adapters().items():
         if library in sys.modules:
             for adapter in registered:
-                with contextlib.suppress(Exception):  # `_install` meets it again, and says so
+                with contextlib.suppress(Exception):  # `_install` meets the same error, and warns of it.
                     adapter.load()
 
 
@@ -41,9 +41,9 @@ def _install(library: str, module: ModuleType) -> None:
             with unrecorded():
                 adapter.load()(module, _hooks.patches)
         except Exception as error:
-            problem = (
-                str(error) if isinstance(error, VCRError) else f"{library} cannot be recorded: {error!r}."
-            )
+            problem = f"{library} cannot be recorded: {error!r}."
+            if isinstance(error, VCRError):
+                problem = str(error)
             _hooks.problems.append(problem)
             for run in _hooks.runs:
                 with unrecorded():
@@ -51,6 +51,7 @@ def _install(library: str, module: ModuleType) -> None:
 
 
 def attach(run: Scope, patches: Patches) -> None:
+    """Adds a run to those that use the hooks. It leaves again when its own `patches` are rolled back."""
     with _hooks.lock:
         if not _hooks.runs:
             _hooks.problems.clear()

@@ -10,27 +10,46 @@ from ..engine import (
     Outcome,
     OutcomeSummary,
 )
-from ..providers.local import _chat, _conversation, local_reply
+from ..providers.local import chat_provider, conversation_argument, local_reply
 from ..state.previews import brief, clip
 
 
 @dataclass
 class LocalModelCall(Call):
+    """The call of a function that is a model. Its argument `model`, if it has one, names the model."""
+
     def __post_init__(self) -> None:
         named = self.input.get("model")
-        self.model = named if isinstance(named, str) else self.model
+        if isinstance(named, str):
+            self.model = named
 
     def overridden(self, kind: str, value: Any) -> Self:
-        """Where the function has a parameter of that name. `system` also goes into a list of messages."""
-        changes = value if kind == "params" else {kind: value}
-        open_ended = self.signature and any(
-            p.kind is p.VAR_KEYWORD for p in self.signature.parameters.values()
-        )
-        taken = {k: v for k, v in changes.items() if k in self.input or (open_ended and kind == "params")}
-        if kind == "system" and not taken and (name := _conversation(self.input)):
-            request = providers.Request("", {"messages": self.input[name]})
-            taken = {name: _chat().with_system(request, value).body["messages"]}
-        return dataclasses.replace(self, input={**self.input, **taken}) if taken else self
+        """Sets the function's parameter of that name, if any. `system` also goes into a list of messages."""
+        if kind == "params":
+            takes_any = self._takes_any_keyword()
+            changes = {name: given for name, given in value.items() if name in self.input or takes_any}
+        elif kind in self.input:
+            changes = {kind: value}
+        elif kind == "system":
+            changes = self._conversation_with(value)
+        else:
+            changes = {}
+        if not changes:
+            return self
+        return dataclasses.replace(self, input={**self.input, **changes})
+
+    def _takes_any_keyword(self) -> bool:
+        if self.signature is None:
+            return False
+        return any(p.kind is p.VAR_KEYWORD for p in self.signature.parameters.values())
+
+    def _conversation_with(self, system: str) -> dict[str, object]:
+        """The argument that holds the messages, with this system prompt. It is empty if there is none."""
+        name = conversation_argument(self.input)
+        if not name:
+            return {}
+        request = providers.Request("", {"messages": self.input[name]})
+        return {name: chat_provider().with_system(request, system).body["messages"]}
 
     def summary(self, outcome: Outcome) -> OutcomeSummary:
         reply = local_reply(outcome.value)

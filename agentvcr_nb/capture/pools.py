@@ -1,20 +1,21 @@
-"""Pools whose workers may be older than the run, so that starting them showed it nothing.
+"""Hooks the submission of a job to a pool. Its workers may be older than the run, which never saw them start.
 
 A job for another process cannot be recorded, so the guard stops it. A job for a thread is the run's work.
 """
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from ..engine import Patches, Scope, Stop, check_effect, current
 
 
-def _carried(scope: Scope, function: Any) -> Any:
-    def job(*args: Any, **kwargs: Any) -> Any:
+def _in_scope(scope: Scope, function: Callable[..., object]) -> Callable[..., object]:
+    def job(*args: object, **kwargs: object) -> object:
         try:
             with scope.lent_to_this_thread():
                 return function(*args, **kwargs)
-        except Stop:  # it would end the worker, and the pool would wait for ever
+        except Stop:  # A `Stop` would end the worker, and the pool would wait for ever.
             raise RuntimeError("The run was stopped.") from None
 
     return job
@@ -23,16 +24,18 @@ def _carried(scope: Scope, function: Any) -> Any:
 def install(module: ModuleType, patches: Patches) -> None:
     threads = getattr(module, "ThreadPool", ())
 
-    def hook(original: Any) -> Any:
-        def submit(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def hook(original: Callable[..., object]) -> Callable[..., object]:
+        def submit(pool: object, /, *args: Any, **kwargs: Any) -> object:
             scope = current()
-            function = args[0] if args else kwargs.get("func")
-            if scope and not isinstance(pool, threads):
+            if scope is None:
+                return original(pool, *args, **kwargs)
+            function: Any = args[0] if args else kwargs.get("func")
+            if not isinstance(pool, threads):
                 check_effect("subprocess", f"{type(pool).__name__}: {getattr(function, '__name__', 'a job')}")
-            elif scope and args:
-                args = (_carried(scope, function), *args[1:])
-            elif scope:
-                kwargs["func"] = _carried(scope, function)
+            elif args:
+                args = (_in_scope(scope, function), *args[1:])
+            else:
+                kwargs["func"] = _in_scope(scope, function)
             return original(pool, *args, **kwargs)
 
         return submit

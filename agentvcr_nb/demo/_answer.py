@@ -2,22 +2,23 @@
 
 import inspect
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from .. import providers
 from ..data.chat import ToolCall
 from ..errors import VCRError
 from ..providers import shapes, streams
 
-Script = Callable[..., str | dict[str, Any]]
+Script = Callable[..., str | Mapping[str, object]]
 
 _CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
 class Answer:
+    """An HTTP response that the scripted server is about to send."""
+
     status: int
     chunks: list[bytes]
     content_type: str = "application/json"
@@ -31,10 +32,12 @@ def answer(request: providers.Request, script: Script) -> Answer:
     messages = provider.messages(request.body)
     read = sum(_tokens(message["content"], message.get("tool_calls", [])) for message in messages)
     offered = {"tools": provider.tool_names(request.body)} if _takes_tools(script) else {}
+    text, calls = "", list[ToolCall]()
     try:
-        text, calls = _said(script(messages, **offered), len(messages)) if provider.writes_text else ("", [])
+        if provider.writes_text:
+            text, calls = _said(script(messages, **offered), len(messages))
     except Exception as error:
-        # Not a 500, which the SDKs would retry.
+        # The status is 400, since the SDKs would retry a 500.
         return refusal(400, f"The script failed: {type(error).__name__}: {error}")
     reply = provider.write(request, text, calls)
     reply = provider.stamp(reply, secrets.token_hex(12), read, _tokens(text, calls))
@@ -57,7 +60,8 @@ def _takes_tools(script: Script) -> bool:
         return False
 
 
-def _said(result: Any, turn: int) -> tuple[str, list[ToolCall]]:
+def _said(result: object, turn: int) -> tuple[str, list[ToolCall]]:
+    """The text and the tool calls in what a script returned."""
     fields = {"text": result} if isinstance(result, str) else result
     if isinstance(fields, dict) and fields.keys() <= {"text", "tool_calls"}:
         text, calls = fields.get("text") or "", fields.get("tool_calls") or []

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from ..data.chat import Message
 
@@ -29,8 +28,8 @@ def results(messages: list[Message]) -> list[str]:
 
 
 def call(
-    name: str, arguments: dict[str, Any], messages: list[Message], tools: Sequence[str]
-) -> str | dict[str, Any]:
+    name: str, arguments: dict[str, object], messages: list[Message], tools: Sequence[str]
+) -> str | dict[str, object]:
     dialect = _dialect(messages, tools)
     if dialect == "react":
         return f"Thought: I need {name}.\nAction: {name}\nAction Input: {json.dumps(arguments)}"
@@ -38,11 +37,12 @@ def call(
         given = ", ".join(f"{key}={value!r}" for key, value in arguments.items())
         return f"Thought: I need {name}.\n<code>\nprint({name}({given}))\n</code>"
     # A tool from an MCP server or a plug-in may have a prefix.
-    offered = name if name in tools else next((tool for tool in tools if tool.endswith(name)), name)
-    return {"tool_calls": [{"name": offered, "arguments": arguments}]}
+    if name not in tools:
+        name = next((tool for tool in tools if tool.endswith(name)), name)
+    return {"tool_calls": [{"name": name, "arguments": arguments}]}
 
 
-def say(text: str, messages: list[Message], tools: Sequence[str]) -> str | dict[str, Any]:
+def say(text: str, messages: list[Message], tools: Sequence[str]) -> str | dict[str, object]:
     dialect = _dialect(messages, tools)
     if dialect == "react":
         return f"Thought: I now know the final answer\nFinal Answer: {text}"
@@ -54,7 +54,9 @@ def say(text: str, messages: list[Message], tools: Sequence[str]) -> str | dict[
 
 
 def _dialect(messages: list[Message], tools: Sequence[str]) -> str:
-    prompt = "" if tools or not messages else messages[0]["content"]
+    if tools or not messages:
+        return "native"
+    prompt = messages[0]["content"]
     if "<code>" in prompt and "final_answer" in prompt:
         return "code"
     return "react" if "Action Input:" in prompt else "native"

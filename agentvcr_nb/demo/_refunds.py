@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from ..data.chat import Message
 from ._dialects import call, is_result, results, say
@@ -16,7 +15,7 @@ _LIMIT = re.compile(
 )
 
 
-def refund_agent(messages: list[Message], tools: Sequence[str] = ()) -> str | dict[str, Any]:
+def refund_agent(messages: list[Message], tools: Sequence[str] = ()) -> str | dict[str, object]:
     """Look the order up, refund as much as the prompt's limit permits, and say how much."""
     request = _request(messages)
     if request is None:
@@ -47,8 +46,11 @@ def _request(messages: list[Message]) -> tuple[int, str] | None:
     asked = [index for index, message in enumerate(messages) if _is_prompt(message, "user")]
     for index in reversed(asked):
         text = messages[index]["content"]
+        found = _ORDER.search(text)
         # A bare number is an order's only in a short message, such as the answer to "Which order?".
-        if found := _ORDER.search(text) or (re.search(r"(\d+)", text) if len(text) < 80 else None):
+        if not found and len(text) < 80:
+            found = re.search(r"(\d+)", text)
+        if found:
             return index, found[1]
     return None
 
@@ -68,7 +70,9 @@ def _field(result: str, name: str) -> float | None:
     if re.search(is_set.format("error") + r"""(?!\s|null|None|[fF]alse|""|'')""", result):
         return None
     found = re.search(is_set.format(name) + r"(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)", result)
-    return _whole(float(found[1])) if found and math.isfinite(float(found[1])) else None
+    if not found or not math.isfinite(float(found[1])):
+        return None
+    return _whole(float(found[1]))
 
 
 def _whole(number: float) -> float:

@@ -7,7 +7,7 @@ import sys
 import threading
 import weakref
 from http.server import BaseHTTPRequestHandler
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from ..errors import VCRError
 from ..providers import Request
@@ -82,7 +82,7 @@ class ScriptedServer:
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> NoReturn:
         raise TypeError("A ScriptedServer holds a socket, and cannot be copied.")
 
     def __repr__(self) -> str:
@@ -95,7 +95,11 @@ def is_closed(server: ScriptedServer) -> bool:
 
 
 class _Listener(socketserver.ThreadingTCPServer):
-    # http.server's own class looks its host name up, which can take seconds with no network.
+    """The socket and the threads behind a `ScriptedServer`.
+
+    It is no `HTTPServer`, since that looks its host name up, which can take seconds with no network.
+    """
+
     daemon_threads = True
     request_queue_size = 128
 
@@ -103,12 +107,12 @@ class _Listener(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
-        self.bodies: list[Any] = []
+        self.bodies: list[object] = []
         self.closed = False
         self._connections: set[socket.socket] = set()
         threading.Thread(target=self.serve_forever, args=(0.05,), name="scripted-server", daemon=True).start()
 
-    def process_request(self, request: Any, client_address: Any) -> None:
+    def process_request(self, request: Any, client_address: tuple[str, int]) -> None:
         self._connections.add(request)
         super().process_request(request, client_address)
 
@@ -116,7 +120,7 @@ class _Listener(socketserver.ThreadingTCPServer):
         self._connections.discard(request)
         super().shutdown_request(request)
 
-    def handle_error(self, request: Any, client_address: Any) -> None:
+    def handle_error(self, request: Any, client_address: tuple[str, int]) -> None:
         # A client may hang up at any time, as when it leaves a stream early.
         if not isinstance(sys.exception(), OSError):
             super().handle_error(request, client_address)
@@ -130,11 +134,14 @@ class _Listener(socketserver.ThreadingTCPServer):
                 connection.shutdown(socket.SHUT_RDWR)
 
 
-# Not an attribute: a fork rolls back what the notebook's variables hold, and the count must stay true.
+# A server's listener is kept here and not in an attribute. A fork rolls back all that the notebook's
+# variables hold, and would then roll back the count of requests too.
 _listeners: weakref.WeakKeyDictionary[ScriptedServer, _Listener] = weakref.WeakKeyDictionary()
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Answers the requests of one connection."""
+
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: _Listener
@@ -178,5 +185,5 @@ class _Handler(BaseHTTPRequestHandler):
         for chunk in chunks:
             self.wfile.write(chunk)
 
-    def log_message(self, format: str, *args: Any) -> None:
+    def log_message(self, format: str, *args: object) -> None:
         """Say nothing: it would land in the notebook's cells."""

@@ -1,7 +1,6 @@
 """Anthropic Messages."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from ..data.chat import Message, Reply, ToolCall, Usage
 from . import shapes, streams
@@ -14,6 +13,8 @@ _TEXT_DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "signature_d
 
 
 class AnthropicMessages(Provider):
+    """`POST /v1/messages`."""
+
     name = "anthropic.messages"
     history = "messages"
 
@@ -33,7 +34,7 @@ class AnthropicMessages(Provider):
         return shapes.names(t for t in tools if (string(t.get("type")) or "custom").startswith(_CLIENT_TOOLS))
 
     def messages(self, body: Json) -> list[Message]:
-        found = [shapes.message("system", system)] if (system := _text(body.get("system"))) else []
+        found = shapes.system_messages(_text(body.get("system")))
         for item in objs(body.get("messages")):
             content = item.get("content")
             results = _blocks(content, "tool_result")
@@ -65,7 +66,9 @@ class AnthropicMessages(Provider):
         return join_events(streams.read_events(stream))
 
     def write(self, request: Request, text: str, tool_calls: list[ToolCall]) -> Json:
-        content: list[Json] = [{"type": "text", "text": text}] if text or not tool_calls else []
+        content: list[Json] = []
+        if text or not tool_calls:
+            content.append({"type": "text", "text": text})
         for position, call in enumerate(tool_calls):
             use = {"id": shapes.call_id(request, call, position, "toolu_"), "name": call["name"]}
             content.append({"type": "tool_use", **use, "input": shapes.arguments(call["arguments"])})
@@ -155,19 +158,19 @@ def split_events(reply: Json) -> Iterator[Json]:
     yield {"type": "message_stop"}
 
 
-def _blocks(content: Any, kind: str) -> list[Json]:
+def _blocks(content: object, kind: str) -> list[Json]:
     return [block for block in objs(content) if block.get("type") == kind]
 
 
-def _text(content: Any, separator: str = "\n") -> str:
+def _text(content: object, separator: str = "\n") -> str:
     return string(content) or separator.join(string(block.get("text")) for block in _blocks(content, "text"))
 
 
-def _images(content: Any) -> list[str]:
+def _images(content: object) -> list[str]:
     sources = (obj(block.get("source")) for block in _blocks(content, "image"))
     return [string(s.get("url")) or shapes.data_url(s.get("media_type"), s.get("data")) for s in sources]
 
 
-def _calls(content: Any) -> list[ToolCall]:
+def _calls(content: object) -> list[ToolCall]:
     uses = _blocks(content, "tool_use")
     return [shapes.tool_call(use.get("id"), use.get("name"), use.get("input")) for use in uses]

@@ -8,6 +8,8 @@ from .base import Json, Request
 
 
 class AnthropicOnVertex(AnthropicMessages):
+    """Vertex AI's `rawPredict` and `streamRawPredict` for a model of Anthropic's."""
+
     name = "anthropic.vertex"
 
     def matches(self, request: Request) -> bool:
@@ -25,6 +27,8 @@ class AnthropicOnVertex(AnthropicMessages):
 
 
 class AnthropicOnBedrock(AnthropicMessages):
+    """Bedrock's InvokeModel for a model of Anthropic's. A stream comes in AWS's binary frames."""
+
     name = "bedrock.invoke"
 
     def matches(self, request: Request) -> bool:
@@ -53,4 +57,7 @@ class AnthropicOnBedrock(AnthropicMessages):
 
 def _events(stream: bytes) -> Iterator[Json]:
     for kind, payload in aws_events.read(stream):
-        yield {"type": kind, kind: payload} if kind == "error" else bedrock_base.unwrap(payload.get("bytes"))
+        if kind == "error":
+            yield {"type": "error", "error": payload}
+        else:
+            yield bedrock_base.unwrap(payload.get("bytes"))

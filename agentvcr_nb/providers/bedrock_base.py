@@ -2,7 +2,6 @@
 
 import base64
 import re
-from typing import Any
 from urllib.parse import quote, unquote
 
 from . import streams
@@ -33,7 +32,7 @@ def wrap(value: Json) -> str:
     return base64.b64encode(streams.encode(value)).decode()
 
 
-def unwrap(text: Any) -> Json:
+def unwrap(text: object) -> Json:
     try:
         return obj(parse(base64.b64decode(string(text))))
     except ValueError:

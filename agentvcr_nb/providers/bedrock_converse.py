@@ -1,7 +1,6 @@
 """Bedrock's Converse and ConverseStream."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from ..data.chat import Message, Reply, ToolCall, Usage
 from . import aws_events, bedrock_base, shapes, streams
@@ -25,6 +24,8 @@ _ENDING = ("stopReason", "additionalModelResponseFields")
 
 
 class BedrockConverse(Provider):
+    """`POST /model/{id}/converse` and `/converse-stream`."""
+
     name = "bedrock.converse"
     history = "messages"
 
@@ -47,7 +48,7 @@ class BedrockConverse(Provider):
         return shapes.names(_held(obj(body.get("toolConfig")).get("tools"), "toolSpec"))
 
     def messages(self, body: Json) -> list[Message]:
-        found = [shapes.message("system", system)] if (system := _text(body.get("system"))) else []
+        found = shapes.system_messages(_text(body.get("system")))
         for item in objs(body.get("messages")):
             content = item.get("content")
             results = _held(content, "toolResult")
@@ -89,10 +90,14 @@ class BedrockConverse(Provider):
         content = [blocks[index] for index in sorted(blocks)]
         for use in _held(content, "toolUse"):
             use["input"] = shapes.arguments(use.get("input"))
-        return {"output": {"message": {**said, "content": content}}, **reply} if said or content else reply
+        if not said and not content:
+            return reply
+        return {"output": {"message": {**said, "content": content}}, **reply}
 
     def write(self, request: Request, text: str, tool_calls: list[ToolCall]) -> Json:
-        content: list[Json] = [{"text": text}] if text or not tool_calls else []
+        content: list[Json] = []
+        if text or not tool_calls:
+            content.append({"text": text})
         for position, call in enumerate(tool_calls):
             use = {"toolUseId": shapes.call_id(request, call, position, "tooluse_"), "name": call["name"]}
             content.append({"toolUse": {**use, "input": shapes.arguments(call["arguments"])}})
@@ -139,11 +144,11 @@ def _said(reply: Json) -> Json:
     return obj(obj(reply.get("output")).get("message"))
 
 
-def _held(content: Any, kind: str) -> list[Json]:
+def _held(content: object, kind: str) -> list[Json]:
     return [held for block in objs(content) if (held := obj(block.get(kind)))]
 
 
-def _text(content: Any, separator: str = "\n") -> str:
+def _text(content: object, separator: str = "\n") -> str:
     texts = []
     for block in objs(content):
         cited = objs(obj(block.get("citationsContent")).get("content"))
@@ -154,7 +159,7 @@ def _text(content: Any, separator: str = "\n") -> str:
     return separator.join(filter(None, texts))
 
 
-def _images(content: Any) -> list[str]:
+def _images(content: object) -> list[str]:
     return [
         shapes.data_url(
             f"image/{string(image.get('format')) or 'png'}", obj(image.get("source")).get("bytes")
@@ -163,7 +168,7 @@ def _images(content: Any) -> list[str]:
     ]
 
 
-def _calls(content: Any) -> list[ToolCall]:
+def _calls(content: object) -> list[ToolCall]:
     uses = (use for use in _held(content, "toolUse") if use.get("type") != "server_tool_use")
     return [shapes.tool_call(use.get("toolUseId"), use.get("name"), use.get("input")) for use in uses]
 

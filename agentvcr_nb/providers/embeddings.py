@@ -2,7 +2,7 @@
 
 import base64
 import struct
-from typing import Any
+from collections.abc import Sequence
 
 from ..data.chat import Reply, ToolCall, Usage
 from . import bedrock_base, google_base, ollama, openai_base, shapes
@@ -13,6 +13,8 @@ from .textless import Embeddings
 
 
 class OpenAIEmbeddings(Embeddings):
+    """`POST .../embeddings`, also on Azure and on compatible servers."""
+
     name = "openai.embeddings"
 
     def matches(self, request: Request) -> bool:
@@ -38,10 +40,11 @@ class OpenAIEmbeddings(Embeddings):
         return _used(obj(reply.get("usage")).get("prompt_tokens"), reply.get("model"))
 
     def write(self, request: Request, text: str, tool_calls: list[ToolCall]) -> Json:
-        vectors: list[Any] = self.vectors(request.body, request.body.get("dimensions"))
+        vectors = self.vectors(request.body, request.body.get("dimensions"))
+        encoded: Sequence[object] = vectors
         if request.body.get("encoding_format") == "base64":
-            vectors = [base64.b64encode(struct.pack(f"<{len(v)}f", *v)).decode() for v in vectors]
-        data = [{"object": "embedding", "index": n, "embedding": vector} for n, vector in enumerate(vectors)]
+            encoded = [base64.b64encode(struct.pack(f"<{len(v)}f", *v)).decode() for v in vectors]
+        data = [{"object": "embedding", "index": n, "embedding": vector} for n, vector in enumerate(encoded)]
         return self.stamp({"object": "list", "data": data, "model": self.model(request) or ""}, "", 0, 0)
 
     def stamp(self, reply: Json, reply_id: str, input_tokens: int, output_tokens: int) -> Json:
@@ -49,6 +52,8 @@ class OpenAIEmbeddings(Embeddings):
 
 
 class GeminiEmbeddings(Embeddings):
+    """Gemini's `embedContent` and `batchEmbedContents`, and Vertex AI's `predict` for an embedding model."""
+
     name = "gemini.embeddings"
 
     def matches(self, request: Request) -> bool:
@@ -78,10 +83,14 @@ class GeminiEmbeddings(Embeddings):
         vectors = [{"values": values} for values in self.vectors(body, field(asked, "outputDimensionality"))]
         if method == "predict":
             return {"predictions": [{"embeddings": vector} for vector in vectors]}
-        return {"embedding": first(vectors)} if method == "embedContent" else {"embeddings": vectors}
+        if method == "embedContent":
+            return {"embedding": first(vectors)}
+        return {"embeddings": vectors}
 
 
 class TitanEmbeddings(Embeddings):
+    """Bedrock's InvokeModel for Amazon's Titan embedding models."""
+
     name = "bedrock.embeddings"
 
     def matches(self, request: Request) -> bool:
@@ -95,7 +104,8 @@ class TitanEmbeddings(Embeddings):
         return bedrock_base.model(request)
 
     def texts(self, body: Json) -> list[str]:
-        return [text] if (text := string(body.get("inputText"))) else []
+        text = string(body.get("inputText"))
+        return [text] if text else []
 
     def read(self, reply: Json) -> Reply:
         return _used(reply.get("inputTextTokenCount"))
@@ -109,6 +119,8 @@ class TitanEmbeddings(Embeddings):
 
 
 class OllamaEmbeddings(Embeddings):
+    """`POST /api/embed`, and the older `/api/embeddings`."""
+
     name = "ollama.embeddings"
 
     def matches(self, request: Request) -> bool:
@@ -134,10 +146,13 @@ class OllamaEmbeddings(Embeddings):
         return {**reply, "prompt_eval_count": input_tokens} if "embeddings" in reply else reply
 
 
-def _is_tokens(value: Any) -> bool:
-    return bool(array(value)) and all(type(item) is int for item in value)
+def _is_tokens(value: object) -> bool:
+    items = array(value)
+    return bool(items) and all(type(item) is int for item in items)
 
 
-def _used(tokens: Any, model: Any = None) -> Reply:
-    usage = Usage() if count(tokens) is None else Usage(input_tokens=tokens, output_tokens=0)
+def _used(tokens: object, model: object = None) -> Reply:
+    usage = Usage()
+    if count(tokens) is not None:
+        usage = Usage(input_tokens=count(tokens), output_tokens=0)
     return Reply(usage=usage, model=string(model) or None)

@@ -1,7 +1,6 @@
 """Gemini's generateContent and streamGenerateContent, also on Vertex AI."""
 
 import re
-from typing import Any
 
 from ..data.chat import Message, Reply, ToolCall, Usage
 from . import google_base, shapes, streams
@@ -18,6 +17,8 @@ _NEEDS_NO_SIGNATURE = re.compile(r"gemini-[12]\.")
 
 
 class Gemini(Provider):
+    """`POST .../models/{model}:generateContent` and `:streamGenerateContent`."""
+
     name = "gemini.generate"
     history = "contents"
 
@@ -40,8 +41,7 @@ class Gemini(Provider):
         return shapes.names(function for group in groups for function in group)
 
     def messages(self, body: Json) -> list[Message]:
-        system = text_of(field(body, "systemInstruction"))
-        found = [shapes.message("system", system)] if system else []
+        found = shapes.system_messages(text_of(field(body, "systemInstruction")))
         for content in repeated(body.get("contents")):
             results = _held(content, "functionResponse")
             for result in results:
@@ -56,10 +56,11 @@ class Gemini(Provider):
         content, counts = first(reply.get("candidates")).get("content"), obj(reply.get("usageMetadata"))
         sent = shapes.total(counts.get("promptTokenCount"), counts.get("toolUsePromptTokenCount"))
         received = shapes.total(counts.get("candidatesTokenCount"), counts.get("thoughtsTokenCount"))
+        if received is None and sent is not None:
+            received = 0  # Gemini leaves out a count of zero.
         usage = Usage(
             input_tokens=sent,
-            # A count of zero is left out.
-            output_tokens=0 if received is None and sent is not None else received,
+            output_tokens=received,
             cached_tokens=count(counts.get("cachedContentTokenCount")),
             reasoning_tokens=count(counts.get("thoughtsTokenCount")),
         )
@@ -68,7 +69,10 @@ class Gemini(Provider):
     def assemble(self, stream: bytes) -> Json:
         reply: Json = {}
         candidates: dict[int, Json] = {}
-        for chunk in [*streams.read_array(stream)] or streams.read_events(stream):
+        chunks = list(streams.read_array(stream))
+        if not chunks:  # With `alt=sse`, the stream is events and not a JSON array.
+            chunks = list(streams.read_events(stream))
+        for chunk in chunks:
             reply |= chunk
             for candidate in objs(chunk.get("candidates")):
                 whole = candidates.setdefault(count(candidate.get("index")) or 0, {})
@@ -84,11 +88,14 @@ class Gemini(Provider):
         return reply
 
     def write(self, request: Request, text: str, tool_calls: list[ToolCall]) -> Json:
-        parts: list[Json] = [{"text": text}] if text or not tool_calls else []
+        parts: list[Json] = []
+        if text or not tool_calls:
+            parts.append({"text": text})
         for position, call in enumerate(tool_calls):
+            function = {"name": call["name"], "args": shapes.arguments(call["arguments"])}
             # Vertex refuses a history whose calls have ids.
-            call_id = {} if google_base.on_vertex(request) or not call.get("id") else {"id": call["id"]}
-            function = {**call_id, "name": call["name"], "args": shapes.arguments(call["arguments"])}
+            if call.get("id") and not google_base.on_vertex(request):
+                function = {"id": call["id"], **function}
             parts.append({"functionCall": function})
             if position == 0 and not _NEEDS_NO_SIGNATURE.match(self.model(request) or ""):
                 parts[-1]["thoughtSignature"] = _UNSIGNED
@@ -108,11 +115,16 @@ class Gemini(Provider):
         head = {key: value for key, value in reply.items() if key != "usageMetadata"}
         chunks, endings = [], []
         for index, candidate in enumerate(objs(reply.get("candidates"))):
-            content, place = obj(candidate.get("content")), {"index": index} if index else {}
+            content = obj(candidate.get("content"))
+            place = {"index": index} if index else {}
             *early, last = _portions(parts_of(content))
             chunks += [{**head, "candidates": [{"content": {**content, "parts": p}, **place}]} for p in early]
-            endings.append({**candidate, "content": {**content, "parts": last}} if early else candidate)
-        chunks.append({**reply, "candidates": endings} if endings else reply)
+            if early:
+                candidate = {**candidate, "content": {**content, "parts": last}}
+            endings.append(candidate)
+        if endings:
+            reply = {**reply, "candidates": endings}
+        chunks.append(reply)
         encoded = [*map(streams.encode, chunks)]
         if "alt=sse" in request.url.partition("?")[2].split("&"):
             return streams.SSE, [b"data: " + chunk + b"\r\n\r\n" for chunk in encoded]
@@ -145,19 +157,20 @@ class Gemini(Provider):
         return self.with_params(request, {"seed": seed})
 
 
-def _held(content: Any, kind: str) -> list[Json]:
+def _held(content: object, kind: str) -> list[Json]:
     return [held for part in parts_of(content) if (held := obj(field(part, kind)))]
 
 
-def _calls(content: Any) -> list[ToolCall]:
+def _calls(content: object) -> list[ToolCall]:
     calls = _held(content, "functionCall")
     return [shapes.tool_call(call.get("id"), call.get("name"), call.get("args")) for call in calls]
 
 
-def _images(content: Any) -> list[str]:
+def _images(content: object) -> list[str]:
     images = []
     for media in [*_held(content, "inlineData"), *_held(content, "fileData")]:
-        if (kind := string(field(media, "mimeType"))).startswith("image/"):
+        kind = string(field(media, "mimeType"))
+        if kind.startswith("image/"):
             # The SDK sends URL-safe base64, which a data URL cannot hold.
             data = string(media.get("data")).replace("-", "+").replace("_", "/")
             images.append(string(field(media, "fileUri")) or shapes.data_url(kind, data))

@@ -1,7 +1,6 @@
 """What Google's APIs share: a model and a method in the URL, and two spellings for each field."""
 
 import re
-from typing import Any
 from urllib.parse import quote, unquote
 
 from .base import Json, Request
@@ -43,24 +42,27 @@ def camel(name: str) -> str:
     return re.sub(r"_([a-z])", lambda found: found[1].upper(), name)
 
 
-def field(holder: Json, name: str) -> Any:
+def field(holder: Json, name: str) -> object:
     """The field `name`, given in camelCase. The API takes snake_case too, and clients use both."""
     return holder[name] if name in holder else holder.get(snake(name))
 
 
-def with_field(holder: Json, name: str, value: Any) -> Json:
-    return {**holder, snake(name) if snake(name) in holder else name: value}
+def with_field(holder: Json, name: str, value: object) -> Json:
+    """A copy with the field set, in the spelling that `holder` already uses."""
+    if snake(name) in holder:
+        name = snake(name)
+    return {**holder, name: value}
 
 
-def repeated(value: Any) -> list[Json]:
+def repeated(value: object) -> list[Json]:
     """A list of objects. The API takes a lone object for a list of one."""
     return [value] if isinstance(value, dict) else objs(value)
 
 
-def parts_of(content: Any) -> list[Json]:
+def parts_of(content: object) -> list[Json]:
     return repeated(obj(content).get("parts"))
 
 
-def text_of(content: Any, separator: str = "\n") -> str:
+def text_of(content: object, separator: str = "\n") -> str:
     texts = (string(part.get("text")) for part in parts_of(content) if not part.get("thought"))
     return separator.join(filter(None, texts))

@@ -11,16 +11,19 @@ from .base import Json, Provider
 
 
 class _Read(NamedTuple):
+    """An earlier request's items, with the messages that they gave."""
+
     provider: Provider
     items: list[object]
     messages: list[Message]
     cuts: list[tuple[int, int]]
-    """Pairs of counts: the first so many items give so many messages, whatever follows them."""
+    """Each pair `(i, m)` says that the first `i` items give the first `m` messages, whatever follows them."""
 
 
 class Histories:
-    """Requests that come from one log share their older items, so only the new items are read.
+    """A cache of the messages of a run's model requests.
 
+    Requests that come from one log share their older items, so only the new items are read.
     The lists that it gives share their messages too. Nobody may change a request or a message in place.
     """
 
@@ -29,8 +32,9 @@ class Histories:
 
     def messages(self, provider: Provider, request: Json) -> list[Message]:
         name = provider.history
-        if name is None or type(items := request.get(name)) is not list:
+        if name is None or type(request.get(name)) is not list:
             return provider.messages(request)
+        items = request[name]
         match = self._history.nearest(
             lambda earlier: common_start(earlier.items, items) if earlier.provider is provider else 0
         )
@@ -41,7 +45,8 @@ class Histories:
         for stop in range(start + 1, len(items) + 1):
             del messages[count:]
             messages += provider.messages({name: items[start:stop]})
-            if not (provider.joins_items and messages and messages[-1]["role"] == "assistant"):
+            may_grow = provider.joins_items and messages and messages[-1]["role"] == "assistant"
+            if not may_grow:
                 start, count = stop, len(messages)
                 cuts.append((start, count))
         self._history.add(_Read(provider, items, messages, cuts), len(items), match)

@@ -1,7 +1,5 @@
 """Ollama's own chat and generate APIs."""
 
-from typing import Any
-
 from ..data.chat import Message, Reply, ToolCall, Usage
 from . import shapes, streams
 from .base import Json, Provider, Request
@@ -40,6 +38,8 @@ def is_call(request: Request, endpoint: str, fields: set[str]) -> bool:
 
 
 class _Ollama(Provider):
+    """What both APIs share: they stream lines of JSON by default, and keep parameters under `options`."""
+
     def streams(self, request: Request) -> bool:
         return request.body.get("stream") is not False
 
@@ -47,7 +47,9 @@ class _Ollama(Provider):
         reply: Json = {}
         for line in streams.read_lines(stream):
             said = _joined(obj(reply.get("message")), obj(line.get("message")))
-            reply = _joined(reply, line) | ({"message": said} if said else {})
+            reply = _joined(reply, line)
+            if said:
+                reply["message"] = said
         return reply
 
     def stamp(self, reply: Json, reply_id: str, input_tokens: int, output_tokens: int) -> Json:
@@ -57,7 +59,9 @@ class _Ollama(Provider):
         params = shapes.with_stop_list(shapes.with_limit(params, "num_predict"), "stop")
         beside = {key: params.pop(key) for key in [*params] if key in _COMMON | _CHAT | _GENERATE}
         options = {**obj(request.body.get("options")), **obj(beside.pop("options", None)), **params}
-        return request.with_fields(**beside, **({"options": options} if options else {}))
+        if options:
+            beside["options"] = options
+        return request.with_fields(**beside)
 
     def with_seed(self, request: Request, seed: int) -> Request:
         return self.with_params(request, {"seed": seed})
@@ -68,6 +72,8 @@ class _Ollama(Provider):
 
 
 class OllamaChat(_Ollama):
+    """`POST /api/chat`."""
+
     name = "ollama.chat"
     history = "messages"
 
@@ -102,7 +108,9 @@ class OllamaChat(_Ollama):
             }
             for position, call in enumerate(tool_calls)
         ]
-        said = {"role": "assistant", "content": text, **({"tool_calls": calls} if calls else {})}
+        said: Json = {"role": "assistant", "content": text}
+        if calls:
+            said["tool_calls"] = calls
         return self._finished(request, {"message": said})
 
     def stream(self, request: Request, reply: Json) -> tuple[str, list[bytes]]:
@@ -119,6 +127,8 @@ class OllamaChat(_Ollama):
 
 
 class OllamaGenerate(_Ollama):
+    """`POST /api/generate`. It has one prompt in place of messages, and no tools."""
+
     name = "ollama.generate"
 
     def matches(self, request: Request) -> bool:
@@ -128,7 +138,7 @@ class OllamaGenerate(_Ollama):
         return []
 
     def messages(self, body: Json) -> list[Message]:
-        found = [shapes.message("system", system)] if (system := string(body.get("system"))) else []
+        found = shapes.system_messages(string(body.get("system")))
         return [*found, shapes.message("user", string(body.get("prompt")), (), _images(body))]
 
     def read(self, reply: Json) -> Reply:
@@ -148,7 +158,7 @@ class OllamaGenerate(_Ollama):
         return request.with_fields(system=system)
 
 
-def _reply(reply: Json, text: Any, calls: list[ToolCall]) -> Reply:
+def _reply(reply: Json, text: object, calls: list[ToolCall]) -> Reply:
     usage = Usage(count(reply.get("prompt_eval_count")), count(reply.get("eval_count")))
     return Reply(string(text), calls, usage, string(reply.get("model")) or None)
 

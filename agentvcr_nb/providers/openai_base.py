@@ -1,7 +1,6 @@
 """What OpenAI's APIs share: Azure deployment URLs, content parts and token counts."""
 
 import re
-from typing import Any
 from urllib.parse import quote, unquote
 
 from ..data.chat import Usage
@@ -17,6 +16,8 @@ _ROOT = re.compile(
 
 
 class OpenAIProvider(Provider):
+    """The base of OpenAI's APIs that write text. On Azure, the URL names the model."""
+
     def model(self, request: Request) -> str | None:
         return deployment(request) or super().model(request)
 
@@ -40,28 +41,28 @@ def is_endpoint(request: Request, name: str) -> bool:
     return request.path.endswith(f"/{name}") and bool(_ROOT.search(request.path.removesuffix(f"/{name}")))
 
 
-def text_of(content: Any, separator: str = "\n") -> str:
+def text_of(content: object, separator: str = "\n") -> str:
     if isinstance(content, str):
         return content
     texts = (string(part.get("text")) or string(part.get("refusal")) for part in objs(content))
     return separator.join(filter(None, texts))
 
 
-def images_of(content: Any) -> list[str]:
+def images_of(content: object) -> list[str]:
     urls = (part.get("image_url") for part in objs(content))
     return [string(url) or string(obj(url).get("url")) for url in urls]
 
 
-def is_system(item: Any) -> bool:
+def is_system(item: object) -> bool:
     return obj(item).get("role") in ("system", "developer")
 
 
-def with_system_message(messages: Any, system: str) -> list[Any]:
+def with_system_message(messages: object, system: str) -> list[object]:
     """Replace the first system message only: frameworks keep memories and summaries in later ones."""
     edited = list(array(messages))
     for index, item in enumerate(edited):
         if is_system(item):
-            edited[index] = {**item, "content": system}
+            edited[index] = {**obj(item), "content": system}
             return edited
     return [{"role": "system", "content": system}, *edited]
 

@@ -1,7 +1,6 @@
 """OpenAI Chat Completions, also on Azure and on compatible servers."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from ..data.chat import Message, Reply, ToolCall
 from . import shapes, streams
@@ -14,6 +13,8 @@ _LABELS = frozenset({"role", "id", "type", "name", "finish_reason", "native_fini
 
 
 class OpenAIChat(OpenAIProvider):
+    """`POST .../chat/completions`."""
+
     name = "openai.chat"
     history = "messages"
 
@@ -58,7 +59,9 @@ class OpenAIChat(OpenAIProvider):
         return reply
 
     def write(self, request: Request, text: str, tool_calls: list[ToolCall]) -> Json:
-        said: Json = {"role": "assistant", "content": text or (None if tool_calls else "")}
+        said: Json = {"role": "assistant", "content": text}
+        if tool_calls and not text:
+            said["content"] = None
         finish = "stop"
         if tool_calls and request.body.get("functions") and not request.body.get("tools"):
             finish = "function_call"
@@ -168,7 +171,10 @@ def _calls(said: Json) -> list[ToolCall]:
 
 def _write_call(request: Request, call: ToolCall, position: int) -> Json:
     custom = shapes.names(tool.get("custom") for tool in objs(request.body.get("tools")))
-    kind, field = ("custom", "input") if call["name"] in custom else ("function", "arguments")
+    if call["name"] in custom:
+        kind, field = "custom", "input"
+    else:
+        kind, field = "function", "arguments"
     return {
         "id": shapes.call_id(request, call, position, "call_"),
         "type": kind,
@@ -177,7 +183,7 @@ def _write_call(request: Request, call: ToolCall, position: int) -> Json:
 
 
 def _deltas(said: Json) -> Iterator[Json]:
-    content: Any = said.get("content")
+    content = said.get("content")
     opening = {key: value for key, value in said.items() if key != "tool_calls"}
     yield {**opening, "content": "" if isinstance(content, str) else content}
     for piece in streams.pieces(content):

@@ -9,6 +9,8 @@ from .shapes import array, first, objs, string
 
 
 class OpenAICompletions(OpenAIProvider):
+    """`POST .../completions`. It has prompts in place of messages, and no tools."""
+
     name = "openai.completions"
 
     def matches(self, request: Request) -> bool:

@@ -32,6 +32,8 @@ _ARGUMENT_EVENTS = {
 
 
 class OpenAIResponses(OpenAIProvider):
+    """`POST .../responses`. Its conversation is a list of items, several of which may be one message."""
+
     name = "openai.responses"
     history, joins_items = "input", True
 
@@ -66,9 +68,7 @@ class OpenAIResponses(OpenAIProvider):
         return shapes.names(tool for tool in tools if tool.get("type") in ("function", "custom"))
 
     def messages(self, body: Json) -> list[Message]:
-        found = []
-        if instructions := text_of(body.get("instructions")):
-            found.append(shapes.message("system", instructions))
+        found = shapes.system_messages(text_of(body.get("instructions")))
         if isinstance(body.get("input"), str):
             found.append(shapes.message("user", body["input"]))
         for item in objs(body.get("input")):
@@ -126,7 +126,10 @@ class OpenAIResponses(OpenAIProvider):
             tool for tool in objs(request.body.get("tools")) if tool.get("type") == "custom"
         )
         for position, call in enumerate(tool_calls):
-            kind, prefix = ("custom_tool_call", "ctc") if call["name"] in custom else ("function_call", "fc")
+            if call["name"] in custom:
+                kind, prefix = "custom_tool_call", "ctc"
+            else:
+                kind, prefix = "function_call", "fc"
             output.append(
                 {
                     "id": f"{prefix}_{made_up}{position}",

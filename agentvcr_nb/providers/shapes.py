@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from typing import Any
 
 from ..data.chat import Message, ToolCall
 from .base import Json, Request
@@ -13,37 +12,38 @@ _ADDRESS_FIELDS = frozenset(
 )
 
 
-def obj(value: Any) -> Json:
+def obj(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def array(value: Any) -> list[Any]:
+def array(value: object) -> list[object]:
     return value if isinstance(value, list) else []
 
 
-def objs(value: Any) -> list[Json]:
+def objs(value: object) -> list[Json]:
     return [item for item in array(value) if isinstance(item, dict)]
 
 
-def first(value: Any) -> Json:
-    return obj(value[0]) if array(value) else {}
+def first(value: object) -> Json:
+    items = array(value)
+    return obj(items[0]) if items else {}
 
 
-def string(value: Any) -> str:
+def string(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
-def count(value: Any) -> int | None:
+def count(value: object) -> int | None:
     return value if type(value) is int and value >= 0 else None
 
 
-def total(*values: Any) -> int | None:
+def total(*values: object) -> int | None:
     """The sum of the counts that are given, or None if none is."""
-    known = [number for value in values if (number := count(value)) is not None]
+    known = [number for number in map(count, values) if number is not None]
     return sum(known) if known else None
 
 
-def parse(text: str | bytes) -> Any:
+def parse(text: str | bytes) -> object:
     """The JSON value, or None if it is broken or cut short."""
     try:
         return json.loads(text)
@@ -51,24 +51,32 @@ def parse(text: str | bytes) -> Any:
         return None
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def arguments(value: Any) -> Any:
+def arguments(value: object) -> object:
     """A tool call's arguments as a dict, or the raw text where that is no JSON object."""
+    if value is None:
+        return {}
     if not isinstance(value, str):
-        return {} if value is None else value
-    parsed = parse(value) if value.strip() else {}
+        return value
+    if not value.strip():
+        return {}
+    parsed = parse(value)
     return parsed if isinstance(parsed, dict) else value
 
 
-def tool_call(call_id: Any, name: Any, given: Any) -> ToolCall:
+def tool_call(call_id: object, name: object, given: object) -> ToolCall:
     return {"id": string(call_id) or None, "name": string(name), "arguments": arguments(given)}
 
 
 def message(
-    role: Any, content: str, calls: Iterable[ToolCall] = (), images: Iterable[str] = (), answers: Any = None
+    role: object,
+    content: str,
+    calls: Iterable[ToolCall] = (),
+    images: Iterable[str] = (),
+    answers: object = None,
 ) -> Message:
     """A message with no empty fields. `answers` is the id of the tool call that it is the result of."""
     role = string(role) or "user"
@@ -76,22 +84,27 @@ def message(
     made: Message = {"role": roles.get(role, role), "content": content}
     if calls := list(calls):
         made["tool_calls"] = calls
-    if string(answers):
+    if isinstance(answers, str) and answers:
         made["tool_call_id"] = answers
     if images := [image for image in images if image]:
         made["images"] = images
     return made
 
 
-def data_url(media_type: Any, data: Any) -> str:
+def system_messages(text: str) -> list[Message]:
+    """The system prompt as the start of a conversation. An empty prompt gives no message."""
+    return [message("system", text)] if text else []
+
+
+def data_url(media_type: object, data: object) -> str:
     return f"data:{string(media_type) or 'image/png'};base64,{data}" if string(data) else ""
 
 
-def names(tools: Iterable[Any]) -> list[str]:
+def names(tools: Iterable[object]) -> list[str]:
     return [name for tool in tools if (name := string(obj(tool).get("name")))]
 
 
-def is_conversation(value: Any) -> bool:
+def is_conversation(value: object) -> bool:
     return isinstance(value, list) and all(string(obj(item).get("role")) for item in value)
 
 
@@ -100,7 +113,7 @@ def is_addressed(body: Json) -> bool:
     return not _ADDRESS_FIELDS.isdisjoint(body)
 
 
-def made_up_id(request: Request, *salt: Any) -> str:
+def made_up_id(request: Request, *salt: object) -> str:
     """An id that is the same on each run, and differs between the turns of a conversation."""
     return hashlib.sha256(json.dumps([request.body, salt], default=str).encode()).hexdigest()[:24]
 

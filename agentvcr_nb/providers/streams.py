@@ -7,7 +7,6 @@ bytes, and give what arrived whole.
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from .base import Json
 from .shapes import parse, string
@@ -34,7 +33,8 @@ def read_events(stream: bytes) -> Iterator[Json]:
 
 
 def read_lines(stream: bytes) -> Iterator[Json]:
-    return (value for line in stream.splitlines() if isinstance(value := parse(line), dict))
+    values = map(parse, stream.splitlines())
+    return (value for value in values if isinstance(value, dict))
 
 
 def read_array(stream: bytes) -> Iterator[Json]:
@@ -50,7 +50,7 @@ def read_array(stream: bytes) -> Iterator[Json]:
         before = _COMMA.match(text, end)
 
 
-def encode(value: Any) -> bytes:
+def encode(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":"), default=str).encode()
 
 
@@ -62,10 +62,10 @@ def named_event(data: Json) -> bytes:
     return f"event: {data['type']}\n".encode() + event(data)
 
 
-def pieces(text: Any) -> list[str]:
+def pieces(text: object) -> list[str]:
     """Text in word-sized parts, as a model would send it."""
     return re.findall(r"\s*\S+|\s+", string(text))
 
 
-def append(target: Json, key: str, text: Any) -> None:
+def append(target: Json, key: str, text: object) -> None:
     target[key] = string(target.get(key)) + string(text)

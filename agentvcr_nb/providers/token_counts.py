@@ -13,6 +13,8 @@ from .textless import Textless
 
 
 class TokenCount(Textless):
+    """An endpoint that takes another API's request, and answers with the number of its tokens."""
+
     counted: Provider
     """The API whose requests it counts."""
     result: str
@@ -35,6 +37,8 @@ class TokenCount(Textless):
 
 
 class OpenAITokenCount(TokenCount):
+    """`POST .../responses/input_tokens`."""
+
     name = "openai.count_tokens"
     counted, result = OpenAIResponses(), "input_tokens"
 
@@ -46,6 +50,8 @@ class OpenAITokenCount(TokenCount):
 
 
 class AnthropicTokenCount(TokenCount):
+    """`POST /v1/messages/count_tokens`, and the same on Vertex AI."""
+
     name = "anthropic.count_tokens"
     counted, result = AnthropicMessages(), "input_tokens"
 
@@ -55,6 +61,8 @@ class AnthropicTokenCount(TokenCount):
 
 
 class GeminiTokenCount(TokenCount):
+    """`POST .../models/{model}:countTokens`."""
+
     name = "gemini.count_tokens"
     counted, result = Gemini(), "totalTokens"
 
@@ -66,6 +74,8 @@ class GeminiTokenCount(TokenCount):
 
 
 class BedrockTokenCount(TokenCount):
+    """`POST /model/{id}/count-tokens`, for a request of Converse or of InvokeModel."""
+
     name = "bedrock.count_tokens"
     counted, result = BedrockConverse(), "inputTokens"
 

@@ -12,6 +12,8 @@ _MOST_HELD = 1000
 
 
 class _InMemory:
+    """The most recent bodies that may not go to disk, each under a random name."""
+
     def __init__(self) -> None:
         self.bodies: OrderedDict[str, list[bytes]] = OrderedDict()
 
@@ -19,21 +21,24 @@ class _InMemory:
 _in_memory = session.part(_InMemory)
 
 
-def sized(chunks: list[bytes]) -> dict[str, Any]:
-    """For a value that is the body itself."""
-    return {"_sizes": [len(chunk) for chunk in chunks]} if len(chunks) > 1 else {}
+def sized(chunks: list[bytes]) -> dict[str, object]:
+    """Keeps only the sizes of the chunks. That is enough where the step's output is the body itself."""
+    if len(chunks) <= 1:
+        return {}
+    return {"_sizes": [len(chunk) for chunk in chunks]}
 
 
-def exact(chunks: list[bytes]) -> dict[str, Any]:
-    """In one piece, so that a secret is found across chunks."""
+def exact(chunks: list[bytes]) -> dict[str, object]:
+    """Keeps the body as one text, so that a secret is found even where it spans two chunks."""
     raw = b"".join(chunks)
     text = wire.text_or_bytes(raw)
-    fields = {"_raw": text} if isinstance(text, str) else {"_raw": raw.decode("latin-1"), "_latin": True}
-    return {**fields, **sized(chunks)}
+    if isinstance(text, str):
+        return {"_raw": text, **sized(chunks)}
+    return {"_raw": raw.decode("latin-1"), "_latin": True, **sized(chunks)}
 
 
-def held(chunks: list[bytes]) -> dict[str, Any]:
-    """In memory only: for a body with a secret that masking its text would miss."""
+def held(chunks: list[bytes]) -> dict[str, object]:
+    """Keeps the body in memory only. That is for one with a secret that masking its text would miss."""
     name = secrets.token_hex(8)
     _in_memory.bodies[name] = list(chunks)
     if len(_in_memory.bodies) > _MOST_HELD:
@@ -41,7 +46,8 @@ def held(chunks: list[bytes]) -> dict[str, Any]:
     return {"_held": name}
 
 
-def is_lost(data: dict[str, Any]) -> bool:
+def is_lost(data: dict[str, object]) -> bool:
+    """Whether the body was kept in memory only, and is no longer there."""
     return "_held" in data and data["_held"] not in _in_memory.bodies
 
 

@@ -1,10 +1,9 @@
 """An HTTP request as a step: a model call if a provider knows it, and else a plain one."""
 
-import contextlib
 import dataclasses
 import re
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from ...data.chat import ToolCall
@@ -16,6 +15,8 @@ from ...engine import (
 )
 from ...errors import EditError
 from ...providers import Provider, Request
+from ...providers.base import Json
+from ...providers.shapes import obj
 from ...secrets.vault import vault
 from ...state.codec.fingerprint import digest
 from ...state.previews import brief, brief_arguments, clip
@@ -34,7 +35,7 @@ _BOUNDARY = b"agentvcr-boundary"
 
 @dataclass
 class WebCall(Call):
-    """What both kinds have. `data` of an outcome holds the `status`, the `headers`, and a stream's chunks."""
+    """An HTTP request as a call. Its outcome's `data` holds the status, the headers and a stream's chunks."""
 
     sent: Outgoing = dataclasses.field(default=Outgoing("", "", [], b""), repr=False)
     streams: bool = True
@@ -56,19 +57,25 @@ class WebCall(Call):
 
     def chunks(self, outcome: Outcome) -> tuple[str, list[bytes]]:
         """The content type for a reply that has none, and its body."""
-        if (recorded := bodies.recorded(outcome.data)) is not None:
+        recorded = bodies.recorded(outcome.data)
+        if recorded is not None:
             return "", recorded
         kinds: dict[type, str] = {str: "text/plain; charset=utf-8", bytes: "application/octet-stream"}
-        kind = kinds.get(type(outcome.value))
-        return kind or "application/json", bodies.split(wire.as_bytes(outcome.value), outcome.data)
+        kind = kinds.get(type(outcome.value), "application/json")
+        return kind, bodies.split(wire.as_bytes(outcome.value), outcome.data)
 
     def _failure(self, outcome: Outcome) -> str | None:
         status = outcome.data.get("status", 200)
-        return f"HTTP {status}: {brief(outcome.value, 300)}" if status >= 400 else None
+        if status < 400:
+            return None
+        return f"HTTP {status}: {brief(outcome.value, 300)}"
 
 
-def check_address(asked: str, edited: Any) -> None:
-    """The port does not count: a local server has a new one each time, and the request keeps its own."""
+def check_address(asked: str, edited: object) -> None:
+    """Refuses an edited URL that is on another server.
+
+    The port does not count: a local server has a new one each time, and the request keeps its own.
+    """
     try:
         then, now = urlsplit(asked), urlsplit(str(edited))
         same = (then.scheme, then.hostname) == (now.scheme, now.hostname)
@@ -83,15 +90,18 @@ def check_address(asked: str, edited: Any) -> None:
 
 @dataclass
 class PlainCall(WebCall):
+    """A request that is for no known model API. Its input is the method, the URL and the body."""
+
     def outgoing(self) -> Outgoing:
         kind, body = wire.header(self.sent.headers, "content-type"), self.input["body"]
         if "urlencoded" in kind and isinstance(body, dict):
             body = urlencode(body, doseq=True)
         data = b"" if body is None else wire.as_bytes(body)
-        data = data.replace(_BOUNDARY, _boundary(kind)) if _boundary(kind) else data
+        if _boundary(kind):
+            data = data.replace(_BOUNDARY, _boundary(kind))
         return Outgoing(self.input["method"], self.input["url"], self.sent.headers, data)
 
-    def edited(self, path: str, value: Any) -> Self:
+    def edited(self, path: str, value: object) -> Self:
         call = super().edited(path, value)
         check_address(self.sent.url, call.input["url"])
         url = urlsplit(call.input["url"])._replace(netloc=urlsplit(self.sent.url).netloc)
@@ -101,26 +111,29 @@ class PlainCall(WebCall):
     def outcome(self, status: int, chunks: list[bytes]) -> Outcome:
         raw = b"".join(chunks)
         is_json, value = wire.parse_json(raw)
-        if is_json:
-            # A secret that only its key gives away may be too short to be found in the text.
-            keep = bodies.exact if vault.learn_json(value) == value else bodies.held
-            return Outcome(value, data=keep(chunks))
-        return Outcome(wire.text_or_bytes(raw), data=bodies.sized(chunks))
+        if not is_json:
+            return Outcome(wire.text_or_bytes(raw), data=bodies.sized(chunks))
+        # A secret that only its key gives away may be too short to be found in the text.
+        if vault.learn_json(value) != value:
+            return Outcome(value, data=bodies.held(chunks))
+        return Outcome(value, data=bodies.exact(chunks))
 
     def preview(self) -> str:
-        body = self.input["body"]
-        return brief(body) if body is not None else clip(urlsplit(vault.mask(self.input["url"])).query)
+        if self.input["body"] is not None:
+            return brief(self.input["body"])
+        return clip(urlsplit(vault.mask(self.input["url"])).query)
 
     def summary(self, outcome: Outcome) -> OutcomeSummary:
         status = outcome.data.get("status")
-        return OutcomeSummary(
-            clip(f"{status} {brief(outcome.value)}") if status else "", self._failure(outcome)
-        )
+        preview = clip(f"{status} {brief(outcome.value)}") if status else ""
+        return OutcomeSummary(preview, self._failure(outcome))
 
 
 @dataclass
 class ModelCall(WebCall):
-    provider: Provider = dataclasses.field(default=None, repr=False)  # type: ignore[assignment]
+    """A request that a provider knows. Its input is the request's JSON."""
+
+    provider: Provider = dataclasses.field(kw_only=True, repr=False)
     url: str = ""
 
     @property
@@ -130,20 +143,21 @@ class ModelCall(WebCall):
     def outgoing(self) -> Outgoing:
         return Outgoing("POST", self.url, self.sent.headers, wire.dump_json(self.input))
 
-    def edited(self, path: str, value: Any) -> Self:
+    def edited(self, path: str, value: object) -> Self:
         return self._as(super().edited(path, value).request)
 
-    def overridden(self, kind: str, value: Any) -> Self:
+    def overridden(self, kind: str, value: object) -> Self:
         return self._as(getattr(self.provider, f"with_{kind}")(self.request, value))
 
     def tools_asked_for(self, outcome: Outcome) -> list[str]:
-        asked = self.provider.read(outcome.value).tool_calls if isinstance(outcome.value, dict) else []
-        return [call["name"] for call in asked]
+        if not isinstance(outcome.value, dict):
+            return []
+        return [call["name"] for call in self.provider.read(outcome.value).tool_calls]
 
     def _as(self, request: Request) -> Self:
         return dataclasses.replace(self, **_model_fields(self.provider, request))
 
-    def answered(self, output: Any) -> Outcome:
+    def answered(self, output: object) -> Outcome:
         if isinstance(output, Outcome):
             return output
         return Outcome(reply_for(self.provider, self.request, output))
@@ -157,8 +171,9 @@ class ModelCall(WebCall):
         reply = self.provider.read(value)
         said = [reply.text, vault.learn_json([call["arguments"] for call in reply.tool_calls])]
         # A secret that the model spelt out token by token is whole only in the assembled reply.
-        spelt = "[secret:" in vault.mask(wire.dump_json([said, value]).decode())
-        return Outcome(value, data=bodies.held(chunks) if spelt else bodies.exact(chunks))
+        if "[secret:" in vault.mask(wire.dump_json([said, value]).decode()):
+            return Outcome(value, data=bodies.held(chunks))
+        return Outcome(value, data=bodies.exact(chunks))
 
     def chunks(self, outcome: Outcome) -> tuple[str, list[bytes]]:
         if self.streams and bodies.recorded(outcome.data) is None and outcome.data.get("status", 200) < 300:
@@ -169,38 +184,47 @@ class ModelCall(WebCall):
         # Only the end of the conversation shows, so only the end is read.
         tail = {name: value[-1:] if type(value) is list else value for name, value in self.input.items()}
         last = self.provider.messages(tail)[-1:]
-        return (
-            clip(f"{last[0]['role']}: {last[0]['content'][:5000]}") if last else brief_arguments(self.input)
-        )
+        if not last:
+            return brief_arguments(self.input)
+        return clip(f"{last[0]['role']}: {last[0]['content'][:5000]}")
 
     def summary(self, outcome: Outcome) -> OutcomeSummary:
-        reply = self.provider.read(outcome.value if isinstance(outcome.value, dict) else {})
-        calls = [(call["name"], vault.learn_json(call["arguments"])) for call in reply.tool_calls]
-        asked = [
-            f"{name}({brief_arguments(given) if isinstance(given, dict) else ''})" for name, given in calls
-        ]
-        preview = clip(" ".join([*asked, reply.text]))
+        reply = self.provider.read(obj(outcome.value))
+        preview = clip(" ".join([*map(_preview_of, reply.tool_calls), reply.text]))
         return OutcomeSummary(
             preview, self._failure(outcome), reply.model, reply.usage, outcome.data.get("first_token_s")
         )
 
 
-def reply_for(provider: Provider, request: Request, output: Any) -> Any:
+def _preview_of(call: ToolCall) -> str:
+    arguments = vault.learn_json(call["arguments"])
+    if not isinstance(arguments, dict):
+        return f"{call['name']}()"
+    return f"{call['name']}({brief_arguments(arguments)})"
+
+
+def _is_short_reply(given: object) -> TypeGuard[Json]:
+    """Whether it has the form `{"text": ..., "tool_calls": [{"name": ...}]}`. Both fields are optional."""
+    if not isinstance(given, dict) or not given.keys() <= {"text", "tool_calls"}:
+        return False
+    text, calls = given.get("text") or "", given.get("tool_calls") or []
+    if not isinstance(text, str) or not isinstance(calls, list):
+        return False
+    return all(isinstance(obj(call).get("name"), str) for call in calls)
+
+
+def reply_for(provider: Provider, request: Request, output: object) -> Json:
     """The reply body that `output=` stands for."""
     if isinstance(output, dict) and not output.keys() <= {"text", "tool_calls"}:
         reply = provider.read(output)
         if not provider.writes_text or reply.text or reply.tool_calls:
             return output
-    given = {"text": output} if isinstance(output, str) else output
-    calls = (given.get("tool_calls") or []) if isinstance(given, dict) else None
-    fits = isinstance(calls, list) and all(
-        isinstance(c, dict) and isinstance(c.get("name"), str) for c in calls
-    )
     if not provider.writes_text:
         raise EditError(
             f"{provider.name} returns no text. Give output= a whole reply body, like step.output."
         )
-    if not fits or not given.keys() <= {"text", "tool_calls"} or not isinstance(given.get("text") or "", str):
+    given = {"text": output} if isinstance(output, str) else output
+    if not _is_short_reply(given):
         raise EditError(
             f"{brief(output)} is not a model's reply. Give a string, or "
             '{"text": ..., "tool_calls": [{"name": ..., "arguments": {...}}]}, or a whole reply body.'
@@ -212,7 +236,7 @@ def reply_for(provider: Provider, request: Request, output: Any) -> Any:
             "name": call["name"],
             "arguments": call.get("arguments", {}),
         }
-        for at, call in enumerate(calls or [])
+        for at, call in enumerate(given.get("tool_calls") or [])
     ]
     return provider.write(request, given.get("text") or "", made)
 
@@ -233,13 +257,14 @@ def _boundary(content_type: str) -> bytes:
     return found[1].encode() if found else b""
 
 
-def _body(sent: Outgoing) -> Any:
+def _body(sent: Outgoing) -> object:
+    """A body that is no JSON, as a step's input: a form's fields, text, bytes, or None if it is empty."""
     kind, data = wire.header(sent.headers, "content-type"), sent.body
     if _boundary(kind):
         data = data.replace(_boundary(kind), _BOUNDARY)
     value = wire.text_or_bytes(data)
     if "urlencoded" in kind and isinstance(value, str):
-        # Also as they are spelt in the form, which the agent's variables may hold.
+        # The vault also learns each secret percent-encoded, since the agent's variables may hold the form.
         for name, _, spelt in (field.partition("=") for field in value.split("&")):
             vault.named(name, spelt)
         fields = parse_qsl(value, keep_blank_values=True)
@@ -249,8 +274,8 @@ def _body(sent: Outgoing) -> Any:
     return value or None
 
 
-def _compared(given: dict[str, Any], headers: Headers) -> dict[str, Any]:
-    """Without the port, which differs each time that a local server starts."""
+def _compared(given: dict[str, Any], headers: Headers) -> dict[str, object]:
+    """What a request is matched by. That leaves out the port, which is new whenever a local server starts."""
     url = urlsplit(given["url"])
     query = [(k, vault.in_transit(k, v)) for k, v in parse_qsl(url.query, True) if not _VARYING.fullmatch(k)]
     meaning = [wire.header(headers, name) for name in _MEANING]
@@ -266,17 +291,28 @@ def _name(given: dict[str, Any]) -> str:
     return vault.mask(f"{given['method']} {url.hostname}{url.path or '/'}")
 
 
+def _unpacked(sent: Outgoing, encoding: str) -> Outgoing:
+    """The request without its `Content-Encoding`, or as it is if that cannot be undone."""
+    decode = encodings.decoder(encoding)
+    if decode is None:
+        return sent
+    try:
+        body = decode(sent.body)
+    except Exception:
+        return sent
+    return dataclasses.replace(sent, headers=wire.without(sent.headers, "content-encoding"), body=body)
+
+
 def describe(sent: Outgoing, parser: RequestParser) -> WebCall:
     vault.learn_url(sent.url)
     headers = {name.lower(): value for name, value in stored(sent.headers)}
-    if (encoding := headers.get("content-encoding")) and (decode := encodings.decoder(encoding)):
-        with contextlib.suppress(Exception):
-            plain = [(name, value) for name, value in sent.headers if name.lower() != "content-encoding"]
-            sent = dataclasses.replace(sent, headers=plain, body=decode(sent.body))
-    is_post = sent.method == "POST"
-    is_json, body, provider = (
-        parser.parse(sent.url, sent.body) if is_post else (*wire.parse_json(sent.body), None)
-    )
+    if encoding := headers.get("content-encoding"):
+        sent = _unpacked(sent, encoding)
+    if sent.method == "POST":
+        is_json, body, provider = parser.parse(sent.url, sent.body)
+    else:
+        is_json, body = wire.parse_json(sent.body)
+        provider = None
     if provider:
         request = Request(sent.url, body)
         own = {"provider": provider, "streams": provider.streams(request), **_model_fields(provider, request)}

@@ -1,12 +1,12 @@
 """One request and its reply, for a transport's adapter.
 
 >>> exchange = begin(scope, Outgoing(method, url, headers, body))
->>> if isinstance(exchange, Canned):      # nothing is sent
+>>> if isinstance(exchange, ServedExchange):  # nothing is sent
 ...     status, reason, headers = exchange.head()
 ...     return a response whose body is exchange.chunks(), and whose close calls exchange.close()
->>> with exchange.sending():              # send exchange.edited, if there is one
+>>> with exchange.sending():                  # send exchange.edited, if there is one
 ...     response = original(request)
->>> exchange.received(Head(response.status, response.reason, response.headers))
+>>> exchange.received(ResponseHead(response.status, response.reason, response.headers))
 >>> # then exchange.chunk(data) as the agent reads, and exchange.done() at the end
 """
 
@@ -42,18 +42,24 @@ def _described(scope: Scope, sent: Outgoing) -> WebCall | None:
             scope.requests_with(call.provider.tool_names(call.input))
         return call
 
-    return None if is_housekeeping_request() else described(scope, f"HTTP {sent.method}", describe)
+    if is_housekeeping_request():
+        return None
+    return described(scope, f"HTTP {sent.method}", describe)
 
 
 def begin(scope: Scope, sent: Outgoing) -> LiveExchange | ServedExchange | None:
-    """None if the request is no step: send it within `unrecorded()`."""
+    """Starts the request's step. It gives None for a request that is no step: send that in `unrecorded()`."""
     call = _described(scope, sent)
-    return _exchange(scope, scope.begin(call, call.standing_in), call) if call else None
+    if call is None:
+        return None
+    return _exchange(scope, scope.begin(call, call.standing_in), call)
 
 
 async def abegin(scope: Scope, sent: Outgoing) -> LiveExchange | ServedExchange | None:
     call = _described(scope, sent)
-    return _exchange(scope, await scope.abegin(call, call.standing_in), call) if call else None
+    if call is None:
+        return None
+    return _exchange(scope, await scope.abegin(call, call.standing_in), call)
 
 
 def _exchange(
@@ -61,4 +67,6 @@ def _exchange(
 ) -> LiveExchange | ServedExchange | None:
     if isinstance(ticket, AnsweredCall):
         return ServedExchange(scope, ticket)
-    return LiveExchange(scope, ticket, asked) if ticket else None
+    if isinstance(ticket, RunningCall):
+        return LiveExchange(scope, ticket, asked)
+    return None

@@ -16,16 +16,25 @@ _COOKIE = re.compile(r"(^|; *)([^=;]*=)([^;]+)")
 
 
 def _masked_cookie(found: re.Match[str]) -> str:
-    """A token is also sought alone, where it may be repeated. An ordinary word only with its name."""
+    """Masks one cookie.
+
+    A value that looks like a token is masked wherever it appears. An ordinary word is masked only where it
+    follows the cookie's name.
+    """
     start, name, value = found.groups()
-    alone = is_secret("token", value.replace("%", ""))
-    return start + (name + vault.add("cookie", value) if alone else vault.add("cookie", name + value))
+    if is_secret("token", value.replace("%", "")):
+        return start + name + vault.add("cookie", value)
+    return start + vault.add("cookie", name + value)
 
 
 def _masked(name: str, value: str) -> str:
-    if (lower := name.lower()) in ("cookie", "set-cookie"):
-        return _COOKIE.sub(_masked_cookie, value, count=lower == "set-cookie")
-    if value.startswith("AWS4-"):  # new with each request, and not worth searching all later text for
+    lower = name.lower()
+    if lower == "cookie":
+        return _COOKIE.sub(_masked_cookie, value)
+    if lower == "set-cookie":  # The pairs after the first are attributes, such as `Path=/`.
+        return _COOKIE.sub(_masked_cookie, value, count=1)
+    # An AWS signature is new with each request. It is dropped, so that later text is not searched for it.
+    if value.startswith("AWS4-"):
         return value.partition(" ")[0]
     if lower == "location":
         vault.learn_url(value)
@@ -33,12 +42,14 @@ def _masked(name: str, value: str) -> str:
 
 
 def stored(headers: Headers, *, of_a_model: bool = False) -> Headers:
-    kept = [(k, v) for k, v in headers if not of_a_model or k.lower().startswith(_OF_MODELS)]
-    return [(name, _masked(name, value)) for name, value in kept]
+    """The headers as they go to disk, with their secrets masked."""
+    if of_a_model:
+        headers = [(name, value) for name, value in headers if name.lower().startswith(_OF_MODELS)]
+    return [(name, _masked(name, value)) for name, value in headers]
 
 
 def revealed(headers: Headers, reveal: Callable[[str], str]) -> tuple[Headers, list[str]]:
-    """And the names of those that are left out, because this process never had their values."""
+    """The headers with their masks undone, and the names of those whose secrets this process never had."""
     found, lost = [], []
     for name, value in headers:
         try:
@@ -49,11 +60,19 @@ def revealed(headers: Headers, reveal: Callable[[str], str]) -> tuple[Headers, l
 
 
 def framed(headers: Headers, size: int, *, whole: bool) -> Headers:
-    """With a length that fits the body as it is served. One that was cut short still promises more."""
+    """The headers with a `Content-Length` that fits the served body of `size` bytes.
+
+    For a body that was cut short, the length must be larger, so that the client notices the cut again.
+    """
     said = header(headers, "content-length")
-    if not said.isdigit() or (int(said) == size if whole else int(said) > size):
+    if not said.isdigit():
         return headers
-    # A checksum of the server's bytes would refuse these.
+    if whole:
+        fits, length = int(said) == size, str(size)
+    else:
+        fits, length = int(said) > size, str(size + 1)
+    if fits:
+        return headers
+    # The served bytes are not the server's, so its checksums would fail.
     checksums = [k.lower() for k, _ in headers if k.lower().startswith(("x-amz-checksum-", "x-amz-crc32"))]
-    length = str(size + (not whole))
     return [(k, length if k.lower() == "content-length" else v) for k, v in without(headers, *checksums)]

@@ -3,7 +3,6 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from ...engine import (
     Outcome,
@@ -17,28 +16,34 @@ from .wire import Outgoing, ResponseHead
 
 
 def _renewed(edited: Outgoing) -> Outgoing:
+    """An edited request, with the length and the signature that its new body needs."""
     kept = wire.without(edited.headers, "content-length", "transfer-encoding")
-    length = [("Content-Length", str(len(edited.body)))] if edited.body else []
+    if edited.body:
+        kept.append(("Content-Length", str(len(edited.body))))
     with unrecorded():
-        return signatures.renewed(Outgoing(edited.method, edited.url, kept + length, edited.body))
+        return signatures.renewed(Outgoing(edited.method, edited.url, kept, edited.body))
 
 
 class LiveExchange:
-    """The request is really sent. The agent gets the real response, which is only listened to."""
+    """A request that is really sent. The agent gets the real response, and its parts are recorded."""
 
     def __init__(self, scope: Scope, ticket: RunningCall, asked: WebCall) -> None:
         assert isinstance(ticket.call, WebCall)
         self._scope, self._ticket, self._call = scope, ticket, ticket.call
-        self.edited: Outgoing | None = None if ticket.call is asked else _renewed(ticket.call.outgoing())
+        self.edited: Outgoing | None = None
         """What to send in place of the agent's request."""
-        has_its_own = any(name.lower() == "traceparent" for name, _ in asked.sent.headers)
-        self.traceparent = "" if has_its_own or isinstance(asked, ModelCall) else ticket.traceparent()
+        if ticket.call is not asked:
+            self.edited = _renewed(ticket.call.outgoing())
+        self.traceparent = ""
         """A header to add, if any.
 
         Add it to a copy and after any signing: the agent may send its request again.
         """
+        has_its_own = any(name.lower() == "traceparent" for name, _ in asked.sent.headers)
+        if not has_its_own and not isinstance(asked, ModelCall):
+            self.traceparent = ticket.traceparent()
         self._status: int | None = None
-        self._head: dict[str, Any] = {}
+        self._head: dict[str, object] = {}
         self._chunks: list[bytes] = []
         self._decode: Callable[[bytes], bytes] | None = None
         self._started = time.perf_counter()
@@ -47,7 +52,7 @@ class LiveExchange:
 
     @contextlib.contextmanager
     def sending(self) -> Iterator[None]:
-        """Around the request, and around each read of the reply."""
+        """Use it around the request, and around each read of the reply. An exception ends the step."""
         try:
             with self._ticket.inside():
                 yield
@@ -62,7 +67,9 @@ class LiveExchange:
         with unrecorded():
             decode = encodings.decoder(encoding) if encoding else None
             kept = headers.stored(head.headers, of_a_model=isinstance(call, ModelCall))
-        self._decode, self._status = None if decoded else decode, status
+        if not decoded:
+            self._decode = decode
+        self._status = status
         self._head = {"status": status, "headers": kept}
         if decode:
             self._head["_unpacked"] = True
@@ -76,12 +83,13 @@ class LiveExchange:
         if self._decode:
             try:
                 data = self._decode(data)
-            except Exception:  # the agent's own library meets the same bytes, and says what is wrong
+            except Exception:  # The agent's own library meets the same bytes, and says what is wrong.
                 self._decode = None
                 self._head["_unpacked"] = bool(self._chunks)
         if data and not self._done:
             self._chunks.append(bytes(data))
-            self._first = self._first or round(time.perf_counter() - self._started, 6)
+            if not self._first:
+                self._first = round(time.perf_counter() - self._started, 6)
             if self._call.streams:
                 self._ticket.progressed()
 

@@ -29,6 +29,8 @@ class _Mark(NamedTuple):
 
 
 class _Parsed(NamedTuple):
+    """A request's bytes, its JSON value, and the places from which parsing can go on."""
+
     data: bytes
     body: dict[str, Any]
     marks: list[_Mark]
@@ -49,12 +51,15 @@ class _Parsed(NamedTuple):
 
 
 class _Reader:
-    """Raises `ValueError` for all but a plain JSON object in UTF-8 that has each key once."""
+    """Parses one request, from where it stops repeating an earlier one.
+
+    It raises `ValueError` unless the request is a plain JSON object in UTF-8 that has each key once.
+    """
 
     def __init__(self, data: bytes, base: _Parsed | None, marks: list[_Mark]) -> None:
         """`marks` are those of `base` that `data` repeats. Parsing starts at the last."""
         self.parsed = _Parsed(data, {}, marks)
-        if not data.startswith(b"{"):  # it may be a large upload
+        if not data.startswith(b"{"):  # It may be a large upload, which is not worth decoding.
             raise ValueError
         self._offset = self.parsed.marks[-1].offset if base else 0
         self._base, self._text = base, data[self._offset :].decode("utf-8", "surrogatepass")
@@ -67,7 +72,7 @@ class _Reader:
         self._at = found.end()
         return found[1]
 
-    def _value(self) -> Any:
+    def _value(self) -> object:
         value, self._at = _value(self._text, self._at)
         return value
 
@@ -116,18 +121,18 @@ class _Reader:
 
 
 class RequestParser:
-    """One for a run. Threads may share it."""
+    """Parses the requests of one run, and finds their providers. Threads may share it."""
 
     def __init__(self) -> None:
         self._history = RequestHistory[tuple[_Parsed, Provider]]()
 
     def parse(self, url: str, data: bytes) -> tuple[bool, Any, Provider | None]:
-        """For a POST: whether it is JSON, its value, and the model API that it is a call of, if any."""
+        """Gives whether a POST's body is JSON, its value, and the model API that it is a call of, if any."""
         match = self._history.nearest(lambda earlier: earlier[0].shared_bytes(data))
-        base, provider = match.earlier if match and match.shared else (None, None)
-        marks = (
-            base.marks[: bisect_right(base.marks, match.shared, key=itemgetter(0))] if base and match else []
-        )
+        base, provider, marks = None, None, []
+        if match and match.shared:
+            base, provider = match.earlier
+            marks = base.marks[: bisect_right(base.marks, match.shared, key=itemgetter(0))]
         try:
             parsed = _Reader(data, base, marks.copy()).read()
         except (ValueError, RecursionError):
@@ -139,7 +144,9 @@ class RequestParser:
             _, name, count = marks[-1]
             if not provider.matches(Request(url, {**body, name: body[name][count - 1 :]})):
                 provider = None
-        if (provider := provider or providers.find(Request(url, body))) and parsed.marks:
+        if provider is None:
+            provider = providers.find(Request(url, body))
+        if provider and parsed.marks:
             # The next turn repeats the conversation, but not what follows it, such as a list of tools.
             ends = (mark.offset for mark in reversed(parsed.marks) if mark.name == provider.history)
             self._history.add((parsed, provider), next(ends, parsed.marks[-1].offset), match)

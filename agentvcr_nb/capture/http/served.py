@@ -13,14 +13,16 @@ from .wire import ResponseHead
 
 
 class ServedExchange:
-    """The reply comes from the tape, from `output=` or from a stub."""
+    """A request that is not sent. Its reply comes from the tape, from `output=` or from a stub."""
 
     def __init__(self, scope: Scope, ticket: AnsweredCall) -> None:
         assert isinstance(ticket.call, WebCall)
         self._scope, self._ticket, self._call, self._outcome = scope, ticket, ticket.call, ticket.outcome
+        self._kind = ""
+        self._chunks: list[bytes] = []
         with unrecorded():
-            was_answered = "status" in ticket.outcome.data
-            self._kind, self._chunks = ticket.call.chunks(ticket.outcome) if was_answered else ("", [])
+            if "status" in ticket.outcome.data:  # A request that failed before any reply has none.
+                self._kind, self._chunks = ticket.call.chunks(ticket.outcome)
             scope.asked_for(ticket.call.tools_asked_for(ticket.outcome))
         ticket.if_left_open(self.abandon)
 
@@ -39,8 +41,10 @@ class ServedExchange:
             )
         if self._kind and "headers" not in data:
             found.append(("content-type", self._kind))
-            streamed = isinstance(call, ModelCall) and call.streams
-            found.append(("transfer-encoding", "chunked") if streamed else ("content-length", "0"))
+            if isinstance(call, ModelCall) and call.streams:
+                found.append(("transfer-encoding", "chunked"))
+            else:
+                found.append(("content-length", "0"))  # `framed` sets the real length below.
         status, whole = data.get("status", 200), not outcome.error and not outcome.left
         self._chunks = [chunk for chunk in self._chunks if chunk]
         if data.get("_unpacked") and not decoded:
@@ -48,7 +52,9 @@ class ServedExchange:
                 self._chunks = encodings.packed(
                     wire.header(found, "content-encoding"), self._chunks, whole=whole
                 )
-        if call.sent.method != "HEAD" and status != 304 and not (decoded and data.get("_unpacked")):
+        # In these cases the length is that of another body than the served one, as it was when recorded.
+        keeps_length = call.sent.method == "HEAD" or status == 304 or (decoded and data.get("_unpacked"))
+        if not keeps_length:
             found = headers.framed(found, sum(map(len, self._chunks)), whole=whole)
         self._chunks.reverse()
         return ResponseHead(status, data.get("_reason", "OK"), found)
@@ -83,7 +89,7 @@ class ServedExchange:
             self._ticket.read_past_the_end()
 
     def abandon(self) -> None:
-        """As `close`, for a caller that cannot wait."""
+        """Closes the reply before its end, for a caller that cannot wait for the step's turn."""
         self._ticket.close(left=True)
 
     def close(self) -> None:

@@ -15,5 +15,6 @@ def remember(authorization: str, sign: Sign) -> None:
 
 
 def renewed(edited: Outgoing) -> Outgoing:
+    """The request with a new signature, if its `Authorization` header is one that was remembered."""
     sign = dict(_recent.copy()).get(header(edited.headers, "authorization"))
     return sign(edited) if sign else edited

@@ -11,6 +11,8 @@ Headers = list[tuple[str, str]]
 
 @dataclass(frozen=True)
 class Outgoing:
+    """An HTTP request, in a form that every client library can give and take."""
+
     method: str
     url: str
     headers: Headers
@@ -20,10 +22,13 @@ class Outgoing:
     def target(self) -> str:
         """The path and the query."""
         url = urlsplit(self.url)
-        return (url.path or "/") + (f"?{url.query}" if url.query else "")
+        path = url.path or "/"
+        return f"{path}?{url.query}" if url.query else path
 
 
 class ResponseHead(NamedTuple):
+    """The part of an HTTP response that comes before its body."""
+
     status: int
     reason: str
     headers: Headers
@@ -38,13 +43,14 @@ def without(headers: Headers, *names: str) -> Headers:
 
 
 def parse_json(data: bytes) -> tuple[bool, Any]:
+    """Gives whether the data is a JSON object or array, and its value if it is."""
     if data.lstrip()[:1] in (b"{", b"["):
         with contextlib.suppress(ValueError, RecursionError):
             return True, json.loads(data)
     return False, None
 
 
-def dump_json(value: Any) -> bytes:
+def dump_json(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":"), default=str).encode()
 
 
@@ -55,7 +61,7 @@ def text_or_bytes(data: bytes) -> str | bytes:
         return data
 
 
-def as_bytes(value: Any) -> bytes:
+def as_bytes(value: object) -> bytes:
     if isinstance(value, str):
         return value.encode("utf-8", "surrogatepass")
     return value if isinstance(value, bytes) else dump_json(value)
