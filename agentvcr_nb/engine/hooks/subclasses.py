@@ -1,15 +1,13 @@
 """Patches a method wherever a subclass defines it, since an override need not call its base."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from types import FunctionType
 from typing import Any
 
-from .patches import Patches
+from .patches import Hook, Patches
 
 
-def wrap_everywhere(
-    base: type, names: Iterable[str], make: Callable[[object], Any], patches: Patches
-) -> None:
+def wrap_everywhere(base: type, names: Iterable[str], make: Hook, patches: Patches) -> None:
     """Also in the subclasses that are defined while the patches are in."""
     names, seen, ended = list(names), set[tuple[type, str]](), list[bool]()
 
