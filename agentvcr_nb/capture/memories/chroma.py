@@ -1,8 +1,8 @@
 """Chroma. It writes from native code, which the guard cannot see, so each way to write is a step."""
 
 import sys
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any
 
 from ...engine import (
     Patches,
@@ -14,12 +14,14 @@ _READS = ("count", "get", "peek", "query", "search")
 _WRITES = ("add", "update", "upsert", "delete", "modify")
 
 
-def _create(original: Any) -> Any:
-    """The recording made the collection already. To open it, or to make it empty, loses nothing."""
+def _create(original: Callable[..., object]) -> Callable[..., object]:
+    """In a replay or a fork, `create_collection` opens the collection that the recording has made."""
 
-    def create_collection(*args: Any, **kwargs: Any) -> Any:
+    def create_collection(*args: object, **kwargs: object) -> object:
         scope = current()
-        return original(*args, **({**kwargs, "get_or_create": True} if scope and scope.guarded else kwargs))
+        if scope and scope.guarded:
+            kwargs["get_or_create"] = True
+        return original(*args, **kwargs)
 
     return create_collection
 

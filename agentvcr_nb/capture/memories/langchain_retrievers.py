@@ -1,6 +1,8 @@
 """LangChain's retrievers. A vector store's own retriever is no step: the search that it makes is."""
 
+import functools
 import inspect
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -8,7 +10,6 @@ from ...data.step_kinds import MEMORY
 from ...engine import (
     Call,
     Patches,
-    Scope,
     current,
     innermost,
     wrap_everywhere,
@@ -18,7 +19,7 @@ from ...state.values import kinds
 from ...state.values.usercode import is_user_function
 
 
-def _described(scope: Scope, original: Any, retriever: Any, query: str, options: dict[str, Any]) -> Call:
+def _described(original: object, retriever: object, query: str, options: dict[str, object]) -> Call:
     name = type(retriever).__name__
     arguments = {"query": query, **{key: value for key, value in options.items() if key != "run_manager"}}
     settings = {
@@ -29,33 +30,33 @@ def _described(scope: Scope, original: Any, retriever: Any, query: str, options:
     call = Call(
         MEMORY, f"{name}.invoke", arguments, safe=True, target=fingerprint(settings), data={"store": name}
     )
-    if is_user_function(function := innermost(original)):
+    function = innermost(original)
+    if is_user_function(function):
         call.function, call.receiver = function, retriever
     return call
 
 
-def _retrieve(original: Any) -> Any:
+def _retrieve(original: Callable[..., Any]) -> Callable[..., object]:
     if original.__qualname__.startswith("VectorStoreRetriever."):
         return lambda *args, **kwargs: original(*args, **kwargs)
 
-    def prepared(scope: Scope, retriever: Any, query: str, options: dict[str, Any]) -> Any:
-        call = _described(scope, original, retriever, query, options)
+    def make(retriever: object, options: dict[str, object], arguments: dict[str, object]) -> Any:
+        edited = {**options, **arguments}
+        return original(retriever, edited.pop("query"), **edited)
 
-        def make(arguments: dict[str, Any]) -> Any:
-            edited = {**options, **arguments}
-            return original(retriever, edited.pop("query"), **edited)
+    def retrieve(retriever: object, /, query: str, **options: object) -> object:
+        scope = current()
+        if scope is None:
+            return original(retriever, query, **options)
+        call = _described(original, retriever, query, options)
+        return scope.call(call, functools.partial(make, retriever, options))
 
-        return scope, call, make
-
-    def retrieve(retriever: Any, /, query: str, **options: Any) -> Any:
-        if scope := current():
-            return Scope.call(*prepared(scope, retriever, query, options))
-        return original(retriever, query, **options)
-
-    async def aretrieve(retriever: Any, /, query: str, **options: Any) -> Any:
-        if scope := current():
-            return await Scope.acall(*prepared(scope, retriever, query, options))
-        return await original(retriever, query, **options)
+    async def aretrieve(retriever: object, /, query: str, **options: object) -> object:
+        scope = current()
+        if scope is None:
+            return await original(retriever, query, **options)
+        call = _described(original, retriever, query, options)
+        return await scope.acall(call, functools.partial(make, retriever, options))
 
     return aretrieve if inspect.iscoroutinefunction(original) else retrieve
 

@@ -1,7 +1,6 @@
 """LangChain's vector stores. Each subclass has its own methods, so each is patched."""
 
 from types import ModuleType
-from typing import Any
 
 from ...engine import (
     Patches,
@@ -27,8 +26,12 @@ _WRITES = (
 _NAMES = ("_collection_name", "collection_name", "index_name")
 
 
-def _label(store: Any) -> str | None:
-    return next((name for key in _NAMES if isinstance(name := vars(store).get(key), str)), None)
+def _label(store: object) -> str | None:
+    for attribute in _NAMES:
+        name = vars(store).get(attribute)
+        if isinstance(name, str):
+            return name
+    return None
 
 
 def install(module: ModuleType, patches: Patches) -> None:

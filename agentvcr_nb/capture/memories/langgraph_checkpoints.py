@@ -5,11 +5,14 @@ ids, so no write would ever match the recording. Its reads are steps, and a repl
 scratch copy of the threads that it has read.
 """
 
+from __future__ import annotations
+
 import inspect
 import re
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...data.step_kinds import MEMORY
 from ...engine import (
@@ -22,7 +25,13 @@ from ...engine import (
 )
 from ...errors import VCRError
 from ...state.values import kinds
+from ...state.values.contents import MISSING
 from .stores import Methods
+
+if TYPE_CHECKING:
+    from langchain_core.runnables import RunnableConfig
+    from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint, CheckpointMetadata, CheckpointTuple
+    from langgraph.checkpoint.memory import InMemorySaver
 
 kinds.register_state(
     "langgraph.checkpoint.memory:InMemorySaver",
@@ -33,20 +42,23 @@ _TASK_ID = re.compile(r":[0-9a-f-]{36}")
 _REMOVALS = ("delete_thread", "delete_for_runs", "copy_thread", "prune")
 
 
-def _scope(saver: Any) -> Scope | None:
-    return None if kinds.parts_of(type(saver)) else current()
+def _scope(saver: object) -> Scope | None:
+    """The current scope, or None for a checkpointer that is rewound as state and so needs no steps."""
+    if kinds.parts_of(type(saver)):
+        return None
+    return current()
 
 
-def _identity(saver: Any) -> int:
-    """A graph may use a shallow copy of its checkpointer, with another serializer."""
+def _identity(saver: object) -> int:
+    """A checkpointer is known by its connection, since a graph may use a shallow copy of the object."""
     return id(getattr(saver, "conn", saver))
 
 
 class _Checkpoints:
-    """What one run keeps, each by the identity of a checkpointer."""
+    """One run's notes on its checkpointers. The dicts are keyed by `_identity`."""
 
     def __init__(self) -> None:
-        self.scratch: dict[int, Any] = {}
+        self.scratch: dict[int, InMemorySaver] = {}
         self.threads_read: dict[int, set[tuple[object, str]]] = defaultdict(set)
         self.unsaved: set[str] = set()
         """The ids of the checkpoints that went only to a scratch copy."""
@@ -55,7 +67,7 @@ class _Checkpoints:
 class _Scratch:
     """The copy in memory that a replay or a fork writes to in the place of the database."""
 
-    def __init__(self, scope: Scope, saver: Any) -> None:
+    def __init__(self, scope: Scope, saver: BaseCheckpointSaver) -> None:
         from langgraph.checkpoint.memory import InMemorySaver
 
         self._scope, self._name = scope, f"{type(saver).__name__}.put"
@@ -63,7 +75,13 @@ class _Scratch:
             _identity(saver), InMemorySaver(serde=saver.serde)
         )
 
-    def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any = None) -> Any:
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: object = None,
+    ) -> RunnableConfig:
         return self._saver.put(config, checkpoint, metadata, checkpoint["channel_versions"])
 
     def put_writes(self, *args: Any, **kwargs: Any) -> None:
@@ -72,16 +90,14 @@ class _Scratch:
     def delete_thread(self, thread_id: str) -> None:
         self._saver.delete_thread(thread_id)
 
-    def get(self, config: Any) -> Any:
-        return self._saver.get_tuple(config)
-
-    def latest(self, config: Any, read: Any) -> Any:
-        """What this run has written, or else what was read, which the run's writes then add to."""
-        if (own := self.get(config)) or read is None:
+    def latest(self, config: RunnableConfig, read: CheckpointTuple | None) -> CheckpointTuple | None:
+        """The checkpoint that this run has written. If there is none, `read` is copied here and given."""
+        own = self._saver.get_tuple(config)
+        if own or read is None:
             return own
-        parent = read.parent_config or {
-            "configurable": {**read.config["configurable"], "checkpoint_id": None}
-        }
+        parent = read.parent_config
+        if not parent:
+            parent = {"configurable": {**read.config["configurable"], "checkpoint_id": None}}
         self.put(parent, read.checkpoint, read.metadata)
         writes = defaultdict(list)
         for task, channel, value in read.pending_writes or ():
@@ -99,7 +115,7 @@ class _Scratch:
         return allowed
 
 
-def _reading(saver: Any, config: Any) -> Call:
+def _reading(saver: object, config: RunnableConfig) -> Call:
     given, name = config["configurable"], type(saver).__name__
     place = {
         "thread_id": given.get("thread_id"),
@@ -108,7 +124,7 @@ def _reading(saver: Any, config: Any) -> Call:
     return Call(MEMORY, f"{name}.get_tuple", place, safe=True, opaque=True, data={"store": name})
 
 
-def _is_new(scope: Scope, saver: Any, config: Any) -> bool:
+def _is_new(scope: Scope, saver: object, config: RunnableConfig) -> bool:
     """Only a thread's first read is a step. Later ones give what the run itself has written."""
     given = config["configurable"]
     if scope.in_call or given.get("checkpoint_id"):
@@ -120,108 +136,124 @@ def _is_new(scope: Scope, saver: Any, config: Any) -> bool:
     return new
 
 
-def _newest(scope: Scope, saver: Any, config: Any, read: Any) -> Any:
+def _newest(
+    scope: Scope, saver: BaseCheckpointSaver, config: RunnableConfig, read: CheckpointTuple | None
+) -> CheckpointTuple | None:
+    if not scope.has_tape:
+        return read
     with unrecorded():
-        return _Scratch(scope, saver).latest(config, read) if scope.has_tape else read
+        return _Scratch(scope, saver).latest(config, read)
 
 
-def _read(original: Any) -> Any:
-    def place(config: Any, asked: dict[str, Any]) -> Any:
-        return {**config, "configurable": {**config["configurable"], "thread_id": asked["thread_id"]}}
+def _edited(config: RunnableConfig, asked: dict[str, object]) -> RunnableConfig:
+    return {**config, "configurable": {**config["configurable"], "thread_id": asked["thread_id"]}}
 
-    def get_tuple(saver: Any, config: Any) -> Any:
-        if (scope := _scope(saver)) is None:
+
+def _read(original: Callable[..., Any]) -> Callable[..., object]:
+    def get_tuple(saver: BaseCheckpointSaver, config: RunnableConfig) -> CheckpointTuple | None:
+        scope = _scope(saver)
+        if scope is None:
             return original(saver, config)
+        read = None
         if _is_new(scope, saver, config):
             call = _reading(saver, config)
-            read = scope.call(call, lambda asked: original(saver, place(config, asked)))
-        else:
+            read = scope.call(call, lambda asked: original(saver, _edited(config, asked)))
+        elif not scope.has_tape:
             with unrecorded():
-                read = None if scope.has_tape else original(saver, config)
+                read = original(saver, config)
         return _newest(scope, saver, config, read)
 
-    async def aget_tuple(saver: Any, config: Any) -> Any:
-        if (scope := _scope(saver)) is None:
+    async def aget_tuple(saver: BaseCheckpointSaver, config: RunnableConfig) -> CheckpointTuple | None:
+        scope = _scope(saver)
+        if scope is None:
             return await original(saver, config)
+        read = None
         if _is_new(scope, saver, config):
             call = _reading(saver, config)
-            read = await scope.acall(call, lambda asked: original(saver, place(config, asked)))
-        else:
+            read = await scope.acall(call, lambda asked: original(saver, _edited(config, asked)))
+        elif not scope.has_tape:
             with unrecorded():
-                read = None if scope.has_tape else await original(saver, config)
+                read = await original(saver, config)
         return _newest(scope, saver, config, read)
 
     return aget_tuple if inspect.iscoroutinefunction(original) else get_tuple
 
 
-def _write(original: Any) -> Any:
-    def diverted(saver: Any, args: Any, kwargs: Any) -> list[Any]:
-        """The result, if the real checkpointer is to be left alone."""
+def _write(original: Callable[..., Any]) -> Callable[..., object]:
+    def write_to_scratch(
+        saver: BaseCheckpointSaver, args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> object:
+        """Gives the write's result, or `MISSING` if the real checkpointer is to be written to."""
         scope = _scope(saver)
         if scope is None or not scope.has_tape:
-            return []
+            return MISSING
         with unrecorded():
             scratch = _Scratch(scope, saver)
             result = getattr(scratch, original.__name__.removeprefix("a"))(*args, **kwargs)
             if scratch.may_write():
-                return []
+                return MISSING
             if result:
                 scope.local(_Checkpoints).unsaved.add(result["configurable"]["checkpoint_id"])
-            return [result]
+            return result
 
-    def write(saver: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if results := diverted(saver, args, kwargs):
-            return results[0]
+    def write(saver: BaseCheckpointSaver, /, *args: object, **kwargs: object) -> object:
+        result = write_to_scratch(saver, args, kwargs)
+        if result is not MISSING:
+            return result
         with unrecorded():
             return original(saver, *args, **kwargs)
 
-    async def awrite(saver: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if results := diverted(saver, args, kwargs):
-            return results[0]
+    async def awrite(saver: BaseCheckpointSaver, /, *args: object, **kwargs: object) -> object:
+        result = write_to_scratch(saver, args, kwargs)
+        if result is not MISSING:
+            return result
         with unrecorded():
             return await original(saver, *args, **kwargs)
 
     return awrite if inspect.iscoroutinefunction(original) else write
 
 
-def _remove(original: Any) -> Any:
+def _remove(original: Callable[..., object]) -> Callable[..., object]:
+    """A removal is an unsafe step. A deleted thread also leaves the scratch copy."""
     step = Methods(lambda name, _: False).wrap(original)
 
-    def chosen(saver: Any, args: Any, kwargs: Any) -> Any:
+    def chosen(
+        saver: BaseCheckpointSaver, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Callable[..., Any]:
         scope = _scope(saver)
-        if scope and scope.has_tape and original.__name__.endswith("delete_thread"):
+        if scope is None:
+            return original
+        if scope.has_tape and original.__name__.endswith("delete_thread"):
             with unrecorded():
                 _Scratch(scope, saver).delete_thread(*args, **kwargs)
-        return step if scope else original
+        return step
 
-    def remove(saver: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def remove(saver: BaseCheckpointSaver, /, *args: object, **kwargs: object) -> object:
         return chosen(saver, args, kwargs)(saver, *args, **kwargs)
 
-    async def aremove(saver: Any, /, *args: Any, **kwargs: Any) -> Any:
+    async def aremove(saver: BaseCheckpointSaver, /, *args: object, **kwargs: object) -> object:
         return await chosen(saver, args, kwargs)(saver, *args, **kwargs)
 
     return aremove if inspect.iscoroutinefunction(original) else remove
 
 
-def _history(original: Any) -> Any:
+def _history(original: Callable[..., Any]) -> Callable[..., object]:
     """A `DeltaChannel` is rebuilt from a checkpoint's ancestors. The database lacks those of a fork."""
 
-    def check(saver: Any, config: Any, channels: Any) -> None:
+    def check(saver: object, config: RunnableConfig, channels: Sequence[str]) -> None:
         scope = _scope(saver)
-        if (
-            scope
-            and channels
-            and config["configurable"].get("checkpoint_id") in scope.local(_Checkpoints).unsaved
-        ):
+        if scope is None or not channels:
+            return
+        if config["configurable"].get("checkpoint_id") in scope.local(_Checkpoints).unsaved:
             error = "A DeltaChannel cannot be read back from checkpoints that were not saved. "
             scope.fail(VCRError(f"{error}Pass allow=['{type(saver).__name__}.put']."))
 
-    def history(saver: Any, *, config: Any, channels: Any) -> Any:
+    def history(saver: object, *, config: RunnableConfig, channels: Sequence[str]) -> object:
         check(saver, config, channels)
         with unrecorded():
             return original(saver, config=config, channels=channels)
 
-    async def ahistory(saver: Any, *, config: Any, channels: Any) -> Any:
+    async def ahistory(saver: object, *, config: RunnableConfig, channels: Sequence[str]) -> object:
         check(saver, config, channels)
         with unrecorded():
             return await original(saver, config=config, channels=channels)

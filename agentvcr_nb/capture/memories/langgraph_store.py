@@ -1,7 +1,6 @@
 """LangGraph's long-term store."""
 
 from types import ModuleType
-from typing import Any
 
 from ...engine import (
     Patches,
@@ -15,7 +14,7 @@ kinds.register_state("langgraph.store.memory:InMemoryStore", "_data", "_vectors"
 _METHODS = ("get", "search", "list_namespaces", "put", "delete", "batch")
 
 
-def _reads(name: str, arguments: dict[str, Any]) -> bool:
+def _reads(name: str, arguments: dict[str, object]) -> bool:
     if name.endswith("batch"):
         ops = arguments["ops"]
         return isinstance(ops, list | tuple) and all(type(op).__name__ != "PutOp" for op in ops)

@@ -18,8 +18,8 @@ from ...engine import (
 )
 
 
-def _of_a_pool(original: Any) -> Any:
-    def finished(found: list[Any], *args: Any, **kwargs: Any) -> Any:
+def _of_a_pool(original: Callable[..., object]) -> Callable[..., object]:
+    def finished(found: list[futures.Future[object]], *args: object, **kwargs: object) -> object:
         if current():
             found.sort(key=finished_at, reverse=True)
         return original(found, *args, **kwargs)
@@ -37,14 +37,18 @@ class _FinishedFirst:
         return self
 
     def __next__(self) -> Awaitable[object]:
-        return _result(self._done.pop(0)) if self._done else next(self._others)
+        if self._done:
+            return _result(self._done.pop(0))
+        return next(self._others)
 
     def __aiter__(self) -> Self:
-        aiter(self._others)  # before Python 3.13 this raises, as it does without a run
+        aiter(self._others)  # Before Python 3.13 this raises, as it does without a run.
         return self
 
     async def __anext__(self) -> asyncio.Future[object]:
-        return self._done.pop(0) if self._done else await anext(self._others)
+        if self._done:
+            return self._done.pop(0)
+        return await anext(self._others)
 
 
 async def _result(task: asyncio.Future[object]) -> object:
@@ -54,7 +58,7 @@ async def _result(task: asyncio.Future[object]) -> object:
 def _of_a_loop(real: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, object]) -> object:
     if not current() or asyncio._get_running_loop() is None or inspect.isawaitable(args[0]):
         return real(*args, **kwargs)
-    # In the order given, so that each coroutine gets the same lane in every run.
+    # The tasks start in the order given, so that each coroutine gets the same lane in every run.
     tasks = [asyncio.ensure_future(awaitable) for awaitable in dict.fromkeys(args[0])]
     done = sorted((task for task in tasks if task.done()), key=finished_at)
     others = real([task for task in tasks if not task.done()], *args[1:], **kwargs)

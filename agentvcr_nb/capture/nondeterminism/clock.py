@@ -4,9 +4,10 @@ import ctypes
 import datetime as dt
 import gc
 import time
-from typing import Any
+from collections.abc import Callable
 
 from ...engine import (
+    Hook,
     Patches,
     draw,
 )
@@ -15,34 +16,44 @@ from . import rebinding
 _now = time.time
 
 
-def _reading(name: str) -> Any:
-    return lambda original: lambda: draw(name, original)
+def _reading(name: str) -> Hook:
+    def hook(original: Callable[[], float]) -> Callable[[], float]:
+        return lambda: draw(name, original)
+
+    return hook
 
 
-def _formatted(given: int, convert: Any) -> Any:
-    """For functions that read the clock when they get no time after their `given` other arguments."""
+def _formatted(leading: int, convert: Callable[[float], object]) -> Hook:
+    """Hooks a function that reads the clock when it is given no time, such as `time.strftime`.
 
-    def make(original: Any) -> Any:
-        def function(*args: Any) -> Any:
-            if len(args) == given or (len(args) == 1 and not given and args[0] is None):
-                return original(*args[:given], convert(draw("time", _now)))
+    `leading` is the number of its arguments before the time. `convert` makes that time from seconds.
+    """
+
+    def hook(original: Callable[..., object]) -> Callable[..., object]:
+        def function(*args: object) -> object:
+            time_is_none = leading == 0 and len(args) == 1 and args[0] is None
+            if len(args) == leading or time_is_none:
+                return original(*args[:leading], convert(draw("time", _now)))
             return original(*args)
 
         return function
 
-    return make
+    return hook
 
 
 def _class_method(patches: Patches, cls: type, name: str) -> None:
-    """A built-in class refuses assignment, and rebinding the name `datetime` would break `isinstance`."""
+    """Tapes a class method of a built-in class, by writing into the dict behind the class.
+
+    Such a class refuses assignment, and rebinding the name `datetime` would break `isinstance`.
+    """
     table = gc.get_referents(vars(cls))[0]
     original = table[name]
 
-    def method(owner: Any, *args: Any, **kwargs: Any) -> Any:
+    def method(owner: type, /, *args: object, **kwargs: object) -> object:
         real = original.__get__(None, owner)
         return draw(f"{name} {args or kwargs or ''}", lambda: real(*args, **kwargs))
 
-    def put(value: Any) -> None:
+    def put(value: object) -> None:
         table[name] = value
         ctypes.pythonapi.PyType_Modified(ctypes.py_object(cls))
 

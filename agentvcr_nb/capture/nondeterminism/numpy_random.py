@@ -1,9 +1,12 @@
-"""`numpy.random`: its functions by value, and generators by the seed that they are made with."""
+"""`numpy.random`. What its functions give is taped. Of a new generator, only the seed is."""
 
+import random
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from ...engine import (
+    Hook,
     Patches,
     draw,
     is_taped,
@@ -12,34 +15,46 @@ from ...state.previews import brief
 from . import rebinding
 from .randomness import fresh_seed
 
+T = TypeVar("T")
 _NOT_DRAWS = {"seed", "get_state", "set_state", "shuffle"}
 
 
 def install(module: ModuleType, patches: Patches) -> None:
     state, permutation = module.RandomState, module.permutation
 
-    def taped(name: str, real: Any, *args: Any, **kwargs: Any) -> Any:
-        def seeded(generator: Any) -> Any:
+    def taped(name: str, real: Callable[..., T], *args: object, **kwargs: object) -> T:
+        def seeded(generator: random.Random) -> T:
             return getattr(state(generator.getrandbits(32)), name)(*args, **kwargs)
 
         if not is_taped():
             return real(*args, **kwargs)
         return draw(f"{name}{brief((args, kwargs), 200)}", lambda: real(*args, **kwargs), seeded)
 
-    def by_value(name: str) -> Any:
-        return lambda original: lambda *args, **kwargs: taped(name, original, *args, **kwargs)
+    def by_value(name: str) -> Hook:
+        def hook(original: Callable[..., object]) -> Callable[..., object]:
+            return lambda *args, **kwargs: taped(name, original, *args, **kwargs)
 
-    def shuffle(original: Any) -> Any:
+        return hook
+
+    def shuffle(original: Callable[[object], None]) -> Callable[[object], None]:
         def shuffled(x: Any) -> None:
             if not is_taped():
                 return original(x)
             order = taped("permutation", permutation, len(x))
-            x[:] = x[order] if hasattr(x, "shape") else [x[at] for at in order]
+            if hasattr(x, "shape"):
+                x[:] = x[order]
+            else:
+                x[:] = [x[at] for at in order]
 
         return shuffled
 
-    def default_rng(original: Any) -> Any:
-        return lambda seed=None: original(fresh_seed() if seed is None and is_taped() else seed)
+    def default_rng(original: Callable[[object], object]) -> Callable[[object], object]:
+        def make_generator(seed: object = None) -> object:
+            if seed is None and is_taped():
+                seed = fresh_seed()
+            return original(seed)
+
+        return make_generator
 
     for name, function in list(vars(module).items()):
         if getattr(function, "__self__", None) is module.mtrand._rand and name not in _NOT_DRAWS:

@@ -3,9 +3,12 @@
 import os
 import random
 import uuid
+from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from ...engine import (
+    Hook,
     Patches,
     draw,
     is_taped,
@@ -18,21 +21,26 @@ def fresh_seed() -> int:
     return draw("seed", lambda: int.from_bytes(os.urandom(16)), lambda seeded: seeded.getrandbits(128))
 
 
-def _primitive(name: str) -> Any:
-    def make(original: Any) -> Any:
-        return lambda *a: draw(f"{name}{a}", lambda: original(*a), lambda seeded: getattr(seeded, name)(*a))
+def _primitive(name: str) -> Hook:
+    def hook(original: Callable[..., float]) -> Callable[..., float]:
+        def drawn(*args: object) -> float:
+            return draw(f"{name}{args}", lambda: original(*args), lambda seeded: getattr(seeded, name)(*args))
 
-    return make
+        return drawn
+
+    return hook
 
 
-def _seed(original: Any) -> Any:
-    def seed(self: Any, a: Any = None, version: int = 2) -> None:
-        original(self, fresh_seed() if a is None and is_taped() else a, version)
+def _seed(original: Callable[..., None]) -> Callable[..., None]:
+    def seed(self: random.Random, a: object = None, version: int = 2) -> None:
+        if a is None and is_taped():
+            a = fresh_seed()
+        original(self, a, version)
 
     return seed
 
 
-def _uuid(real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> uuid.UUID:
+def _uuid(real: FunctionType, args: tuple[object, ...], kwargs: dict[str, object]) -> uuid.UUID:
     def seeded(generator: random.Random) -> uuid.UUID:
         return uuid.UUID(int=generator.getrandbits(128), version=4)
 

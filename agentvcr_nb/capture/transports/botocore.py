@@ -3,10 +3,13 @@
 Anthropic's and OpenAI's clients for Bedrock sign with botocore too, so this serves them as well.
 """
 
+from __future__ import annotations
+
 import functools
 import importlib
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ...engine import (
     Patches,
@@ -15,10 +18,15 @@ from ...engine import (
 from ..http import signatures
 from ..http.wire import Outgoing
 
+if TYPE_CHECKING:
+    from botocore.awsrequest import AWSRequest
+
 _OF_THE_BODY = ("x-amz-checksum-", "x-amz-sdk-checksum-", "content-md5")
 
 
-def _sign(add_auth: Any, signer: Any, context: dict[str, Any], edited: Outgoing) -> Outgoing:
+def _sign(
+    add_auth: Callable[..., object], signer: object, context: dict[str, object], edited: Outgoing
+) -> Outgoing:
     headers = {k: v for k, v in edited.headers if not k.lower().startswith(_OF_THE_BODY)}
     request = importlib.import_module("botocore.awsrequest").AWSRequest(
         edited.method, edited.url, headers, edited.body
@@ -29,10 +37,11 @@ def _sign(add_auth: Any, signer: Any, context: dict[str, Any], edited: Outgoing)
 
 
 def install(module: ModuleType, patches: Patches) -> None:
-    def remembering(original: Any) -> Any:
-        def add_auth(signer: Any, request: Any) -> Any:
+    def remembering(original: Callable[..., object]) -> Callable[..., object]:
+        def add_auth(signer: object, request: AWSRequest) -> object:
             result = original(signer, request)
-            if current() and (signature := request.headers.get("Authorization")):
+            signature = request.headers.get("Authorization")
+            if signature and current():
                 signatures.remember(signature, functools.partial(_sign, original, signer, request.context))
             return result
 

@@ -1,7 +1,7 @@
 """Responses of `http.client`, on which urllib3 and `urllib.request` are built.
 
-urllib3 reads chunks straight from the socket's file, past the response's own methods. So that file is what
-is listened to, and what is stood in for. The library then parses, buffers and fails as it always does.
+urllib3 reads chunks straight from the socket's file, past the response's own methods. So a recording wraps
+that file, and a replay replaces it. The library then parses, buffers and fails as it always does.
 """
 
 import http.client
@@ -14,21 +14,28 @@ from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, untraced
 from ..http.wire import Headers, header
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
 
 
-def pairs(headers: Mapping[Any, Any]) -> Headers:
+def pairs(headers: Mapping[str, object]) -> Headers:
     return [(_text(name), _text(value)) for name, value in headers.items()]
 
 
-def read_body(body: Any) -> tuple[bytes, Any]:
+def read_body(body: Any) -> tuple[bytes, object]:
     """A request's body, and what to send for it now that a file or a generator has been used up."""
-    if body is None or isinstance(body, str):
-        return (body or "").encode("utf-8", "surrogatepass"), body
+    if body is None:
+        return b"", body
+    if isinstance(body, str):
+        return body.encode("utf-8", "surrogatepass"), body
     if isinstance(body, bytes | bytearray | memoryview):
         return bytes(body), body
-    pieces = iter(lambda: body.read(1 << 16) or None, None) if hasattr(body, "read") else body
+    if hasattr(body, "read"):
+        pieces = []
+        while piece := body.read(1 << 16):
+            pieces.append(piece)
+    else:
+        pieces = body
     parts = [piece.encode() if isinstance(piece, str) else bytes(piece) for piece in pieces]
     return b"".join(parts), parts
 
@@ -57,14 +64,14 @@ class _Chunked:
 
 
 class _Tap:
-    """In place of the socket's file. It passes on what the library reads, and never reads ahead."""
+    """Wraps the socket's file. It records what the library reads, and never reads ahead."""
 
-    def __init__(self, response: Any, exchange: LiveExchange) -> None:
+    def __init__(self, response: http.client.HTTPResponse, exchange: LiveExchange) -> None:
         self._file, self._exchange = response.fp, exchange
         self._chunked = _Chunked() if response.chunked else None
         self._missing: int | None = response.length
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._file, name)
 
     def _saw(self, data: bytes, *, at_end: bool) -> None:
@@ -73,15 +80,20 @@ class _Tap:
             try:
                 for piece in self._chunked.feed(data):
                     exchange.chunk(piece)
-            except ValueError:  # not a chunk's size
+            except ValueError:  # The line was no chunk's size, so the body is broken.
                 at_end = True
             whole = self._chunked.ended
+        elif self._missing is None:  # With no length given, the body ends with the connection.
+            exchange.chunk(data)
+            whole = at_end
         else:
             exchange.chunk(data)
-            self._missing = None if self._missing is None else self._missing - len(data)
-            whole = at_end if self._missing is None else self._missing <= 0
-        if whole or at_end:
-            exchange.done(None if whole else http.client.IncompleteRead(b"", self._missing))
+            self._missing -= len(data)
+            whole = self._missing <= 0
+        if whole:
+            exchange.done()
+        elif at_end:
+            exchange.done(http.client.IncompleteRead(b"", self._missing))
 
     def read(self, size: int | None = -1) -> bytes:
         with untraced, self._exchange.sending():
@@ -105,7 +117,7 @@ class _Tap:
         with untraced, self._exchange.sending():
             return self._file.peek(size)
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: bytearray | memoryview) -> int:
         data = self.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
@@ -116,6 +128,7 @@ class _Tap:
 
 
 def listen(response: Any, exchange: LiveExchange) -> None:
+    """Has a real response recorded as the library reads it."""
     exchange.received(ResponseHead(response.status, response.reason, list(response.headers.items())))
     if response.fp is None:
         exchange.done()
@@ -124,19 +137,22 @@ def listen(response: Any, exchange: LiveExchange) -> None:
 
 
 def _wire(exchange: ServedExchange, head: ResponseHead) -> Iterator[bytes]:
+    """The bytes that a server would send for a served reply."""
     lines = [f"HTTP/1.1 {head.status} {head.reason}", *(f"{k}: {v}" for k, v in head.headers), "", ""]
     yield "\r\n".join(lines).encode("latin-1", "replace")
     chunked = header(head.headers, "transfer-encoding").lower() == "chunked"
     try:
         for chunk in filter(None, exchange.chunks()):
             yield b"%x\r\n%b\r\n" % (len(chunk), chunk) if chunked else chunk
-    except http.client.IncompleteRead:  # the connection ends here, and the library says so in its own words
+    except http.client.IncompleteRead:  # The connection ends here, and the library says so in its own words.
         return
     if chunked:
         yield b"0\r\n\r\n"
 
 
 class _Socket(io.RawIOBase):
+    """Stands in for the socket's file, and holds a served reply."""
+
     def __init__(self, exchange: ServedExchange, head: ResponseHead) -> None:
         self._exchange, self._pieces, self._rest = exchange, _wire(exchange, head), memoryview(b"")
 
@@ -155,7 +171,7 @@ class _Socket(io.RawIOBase):
         self._exchange.close()
 
 
-def played(exchange: ServedExchange, method: str) -> http.client.HTTPResponse:
+def served(exchange: ServedExchange, method: str) -> http.client.HTTPResponse:
     file = io.BufferedReader(_Socket(exchange, exchange.head()))
     socket: Any = SimpleNamespace(makefile=lambda mode: file)
     response = http.client.HTTPResponse(socket, method=method)

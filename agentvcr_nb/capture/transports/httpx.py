@@ -1,12 +1,14 @@
 """httpx and httpx2. `_send_single_request` is private, but it is the one place that sees every transport."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from datetime import timedelta
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...engine import (
     Patches,
@@ -17,12 +19,15 @@ from ...engine import (
 from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, abegin, begin, untraced
 from ..http.wire import Outgoing
 
+if TYPE_CHECKING:
+    from httpx import AsyncClient, Client, Request, Response
 
-def _outgoing(request: Any, body: bytes) -> Outgoing:
+
+def _outgoing(request: Request, body: bytes) -> Outgoing:
     return Outgoing(request.method, str(request.url), request.headers.multi_items(), body)
 
 
-def _to_send(httpx: Any, request: Any, edited: Outgoing | None) -> Any:
+def _to_send(httpx: ModuleType, request: Request, edited: Outgoing | None) -> Request:
     if edited is None:
         return request
     return httpx.Request(
@@ -30,7 +35,7 @@ def _to_send(httpx: Any, request: Any, edited: Outgoing | None) -> Any:
     )
 
 
-def _with_traceparent(request: Any, traceparent: str) -> Any:
+def _with_traceparent(request: Request, traceparent: str) -> Request:
     if not traceparent or "traceparent" in request.headers:
         return request
     # `copy.copy` would drop the stream.
@@ -41,7 +46,8 @@ def _with_traceparent(request: Any, traceparent: str) -> Any:
 
 
 @contextlib.contextmanager
-def _raising_for(httpx: Any, request: Any) -> Iterator[None]:
+def _raising_for(httpx: ModuleType, request: Request) -> Iterator[None]:
+    """Gives a served error its `request`, as httpx does for a real one."""
     try:
         yield
     except httpx.RequestError as error:
@@ -50,12 +56,14 @@ def _raising_for(httpx: Any, request: Any) -> Iterator[None]:
 
 
 @functools.cache
-def _streams(httpx: Any) -> tuple[type, type]:
-    class Heard(httpx.SyncByteStream, httpx.AsyncByteStream):
+def _recorded_stream(httpx: Any) -> type:
+    class RecordedStream(httpx.SyncByteStream, httpx.AsyncByteStream):
+        """Wraps the body of a real response, and records each chunk as the agent reads it."""
+
         def __init__(self, stream: Any, exchange: LiveExchange) -> None:
             self._stream, self._exchange = stream, exchange
 
-        def __getattr__(self, name: str) -> Any:
+        def __getattr__(self, name: str) -> object:
             return getattr(self._stream, name)
 
         def __iter__(self) -> Iterator[bytes]:
@@ -89,7 +97,14 @@ def _streams(httpx: Any) -> tuple[type, type]:
                 await self._stream.aclose()
             self._exchange.done(left=True)
 
-    class Played(httpx.SyncByteStream, httpx.AsyncByteStream):
+    return RecordedStream
+
+
+@functools.cache
+def _served_stream(httpx: Any) -> type:
+    class ServedStream(httpx.SyncByteStream, httpx.AsyncByteStream):
+        """The body of a response that has no connection behind it."""
+
         def __init__(self, exchange: ServedExchange) -> None:
             self._exchange = exchange
 
@@ -105,16 +120,21 @@ def _streams(httpx: Any) -> tuple[type, type]:
         async def aclose(self) -> None:
             await self._exchange.aclose()
 
-    return Heard, Played
+    return ServedStream
 
 
-def _played(
-    httpx: Any, client: Any, request: Any, exchange: ServedExchange, head: ResponseHead, started: float
-) -> Any:
+def _served(
+    httpx: ModuleType,
+    client: Client | AsyncClient,
+    request: Request,
+    exchange: ServedExchange,
+    head: ResponseHead,
+    started: float,
+) -> Response:
     response = httpx.Response(
         head.status,
         headers=[(name.encode(), value.encode("utf-8", "surrogateescape")) for name, value in head.headers],
-        stream=_streams(httpx)[1](exchange),
+        stream=_served_stream(httpx)(exchange),
         request=request,
         extensions={"reason_phrase": head.reason.encode(), "http_version": b"HTTP/1.1"},
     )
@@ -124,7 +144,7 @@ def _played(
     return response
 
 
-def _heard(httpx: Any, response: Any, exchange: LiveExchange) -> Any:
+def _recorded(httpx: ModuleType, response: Response, exchange: LiveExchange) -> Response:
     # A mock or a cache hands over a response that has been read already.
     read = hasattr(response, "_content")
     headers = response.headers.multi_items()
@@ -133,13 +153,13 @@ def _heard(httpx: Any, response: Any, exchange: LiveExchange) -> Any:
         exchange.chunk(response.content)
         exchange.done()
     else:
-        response.stream = _streams(httpx)[0](response.stream, exchange)
+        response.stream = _recorded_stream(httpx)(response.stream, exchange)
     return response
 
 
 def install(httpx: ModuleType, patches: Patches) -> None:
-    def sync(original: Any) -> Any:
-        def send(client: Any, request: Any) -> Any:
+    def sync(original: Callable[..., Response]) -> Callable[..., Response]:
+        def send(client: Client, request: Request) -> Response:
             scope, started = current(), time.perf_counter()
             with untraced:
                 if scope is None or not isinstance(request.stream, httpx.SyncByteStream):
@@ -150,17 +170,17 @@ def install(httpx: ModuleType, patches: Patches) -> None:
                         return original(client, request)
                 if isinstance(exchange, ServedExchange):
                     with _raising_for(httpx, request):
-                        return _played(httpx, client, request, exchange, exchange.head(), started)
+                        return _served(httpx, client, request, exchange, exchange.head(), started)
                 request = _to_send(httpx, request, exchange.edited)
                 with exchange.sending():
                     response = original(client, _with_traceparent(request, exchange.traceparent))
                 response.request = request
-                return _heard(httpx, response, exchange)
+                return _recorded(httpx, response, exchange)
 
         return send
 
-    def asynchronous(original: Any) -> Any:
-        async def send(client: Any, request: Any) -> Any:
+    def asynchronous(original: Callable[..., Awaitable[Response]]) -> Callable[..., Awaitable[Response]]:
+        async def send(client: AsyncClient, request: Request) -> Response:
             scope, started = current(), time.perf_counter()
             with untraced:
                 if scope is None or not isinstance(request.stream, httpx.AsyncByteStream):
@@ -171,12 +191,12 @@ def install(httpx: ModuleType, patches: Patches) -> None:
                         return await original(client, request)
                 if isinstance(exchange, ServedExchange):
                     with _raising_for(httpx, request):
-                        return _played(httpx, client, request, exchange, await exchange.ahead(), started)
+                        return _served(httpx, client, request, exchange, await exchange.ahead(), started)
                 request = _to_send(httpx, request, exchange.edited)
                 with exchange.sending():
                     response = await original(client, _with_traceparent(request, exchange.traceparent))
                 response.request = request
-                return _heard(httpx, response, exchange)
+                return _recorded(httpx, response, exchange)
 
         return send
 

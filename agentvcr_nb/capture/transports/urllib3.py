@@ -1,10 +1,13 @@
 """urllib3, and with it requests and boto3. `_make_request` is one hop: a redirect or a retry is another."""
 
+from __future__ import annotations
+
 import functools
 import inspect
 import sys
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...engine import (
     Patches,
@@ -15,20 +18,27 @@ from ..http.exchange import LiveExchange, ServedExchange, begin, untraced
 from ..http.wire import Outgoing
 from . import http_client
 
+if TYPE_CHECKING:
+    from urllib3 import HTTPConnectionPool, HTTPResponse
+
 _TUNNEL = "_agentvcr_tunnel"
+_DEFAULT_PORTS: dict[str | None, int] = {"http": 80, "https": 443}
 
 
-def _url(pool: Any, target: str) -> str:
-    if not target.startswith("/"):
+def _url(pool: HTTPConnectionPool, target: str) -> str:
+    if not target.startswith("/"):  # A request to a proxy has the whole URL.
         return target
     host = f"[{pool.host}]" if ":" in pool.host else pool.host
-    port = "" if pool.port in (None, {"http": 80, "https": 443}.get(pool.scheme)) else f":{pool.port}"
-    return f"{pool.scheme}://{host}{port}{target}"
+    if pool.port not in (None, _DEFAULT_PORTS.get(pool.scheme)):
+        host += f":{pool.port}"
+    return f"{pool.scheme}://{host}{target}"
 
 
-def _played(pool: Any, method: str, target: str, options: dict[str, Any], exchange: ServedExchange) -> Any:
-    raw = http_client.played(exchange, method)
-    if "preload_content" not in options:  # urllib3 1 makes its own response afterwards
+def _served(
+    pool: HTTPConnectionPool, method: str, target: str, options: dict[str, object], exchange: ServedExchange
+) -> object:
+    raw = http_client.served(exchange, method)
+    if "preload_content" not in options:  # urllib3 1 makes its own response afterwards.
         return raw
     urllib3 = sys.modules["urllib3"]
     response = urllib3.HTTPResponse(
@@ -50,10 +60,14 @@ def _played(pool: Any, method: str, target: str, options: dict[str, Any], exchan
     return response
 
 
-def _heard(send: Any, options: dict[str, Any], exchange: LiveExchange) -> Any:
+def _recorded(
+    send: Callable[..., HTTPResponse], options: dict[str, Any], exchange: LiveExchange
+) -> HTTPResponse:
     preload = options.get("preload_content")
+    if preload:  # The body may be read only once the response is listened to.
+        options = {**options, "preload_content": False}
     with exchange.sending():
-        response = send(**({**options, "preload_content": False} if preload else options))
+        response = send(**options)
     http_client.listen(getattr(response, "_original_response", response), exchange)
     if preload:
         # As in urllib3, a body that is read at once does not give the connection back.
@@ -64,10 +78,10 @@ def _heard(send: Any, options: dict[str, Any], exchange: LiveExchange) -> Any:
 
 
 def install(module: ModuleType, patches: Patches) -> None:
-    def tunnel(original: Any) -> Any:
+    def tunnel(original: Callable[..., None]) -> Callable[..., None]:
         """The way through a proxy is opened only once it is known that the request will be sent."""
 
-        def later(pool: Any, conn: Any) -> None:
+        def later(pool: HTTPConnectionPool, conn: object) -> None:
             if current() is None:
                 original(pool, conn)
             else:
@@ -75,15 +89,19 @@ def install(module: ModuleType, patches: Patches) -> None:
 
         return later
 
-    def hop(original: Any) -> Any:
-        def request(pool: Any, conn: Any, method: str, url: str, *args: Any, **options: Any) -> Any:
+    def hop(original: Callable[..., HTTPResponse]) -> Callable[..., object]:
+        def request(
+            pool: HTTPConnectionPool, conn: object, method: str, url: str, *args: object, **options: Any
+        ) -> object:
             scope = current()
             if scope is None:
                 return original(pool, conn, method, url, *args, **options)
-            options.update(zip(list(inspect.signature(original).parameters)[4:] if args else (), args))  # noqa: B905
+            if args:
+                names = list(inspect.signature(original).parameters)[4:]
+                options.update(zip(names, args, strict=False))
             connect = vars(conn).pop(_TUNNEL, lambda conn: None)
 
-            def send(**options: Any) -> Any:
+            def send(**options: object) -> HTTPResponse:
                 connect(conn)
                 return original(pool, conn, method, url, **options)
 
@@ -95,15 +113,16 @@ def install(module: ModuleType, patches: Patches) -> None:
                     with unrecorded():
                         return send(**options)
                 if isinstance(exchange, ServedExchange):
-                    return _played(pool, method, url, options, exchange)
+                    return _served(pool, method, url, options, exchange)
                 if edited := exchange.edited:
-                    method, url = edited.method, edited.target if url.startswith("/") else edited.url
+                    method = edited.method
+                    url = edited.target if url.startswith("/") else edited.url
                     options.update(body=edited.body or None, headers=dict(edited.headers), chunked=False)
                 if exchange.traceparent:
                     given = options.get("headers") or {}
                     options["headers"] = given.copy() if hasattr(given, "copy") else dict(given)
                     options["headers"]["traceparent"] = exchange.traceparent
-                return _heard(send, options, exchange)
+                return _recorded(send, options, exchange)
 
         return request
 
