@@ -1,11 +1,13 @@
 """A2A clients: each message to another agent, with the events that answer it, and calls about tasks."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import uuid
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
@@ -21,6 +23,10 @@ from ...engine import (
 from ...errors import EditError, VCRError
 from ...state.values.kinds import register_state
 
+if TYPE_CHECKING:
+    from a2a.client.base_client import BaseClient
+    from google.protobuf.message import Message
+
 register_state("a2a.client.client:ClientConfig", "streaming", "polling")
 tape_also("a2a.helpers.proto_helpers")
 _ANSWERS = {
@@ -32,6 +38,7 @@ _ANSWERS = {
     "list_task_push_notification_configs": "ListTaskPushNotificationConfigsResponse",
     "delete_task_push_notification_config": "",
 }
+"""The client's methods that give one answer, each with the name of that answer's class."""
 
 
 def install(module: ModuleType, patches: Patches) -> None:
@@ -45,7 +52,7 @@ def install(module: ModuleType, patches: Patches) -> None:
         patches.wrap(module.BaseClient, method, functools.partial(_answered, getattr(types, answer, None)))
 
 
-def _describe(client: Any, method: str, request: Any) -> Call:
+def _describe(client: BaseClient, method: str, request: Message) -> Call:
     fields, card = MessageToDict(request), client._card
     fields.get("message", {}).pop("messageId", None)
     return Call(
@@ -58,14 +65,14 @@ def _describe(client: Any, method: str, request: Any) -> Call:
     )
 
 
-def _parsed(fields: Any, cls: Any) -> Any:
+def _parsed(fields: object, cls: type[Message]) -> Message:
     try:
         return ParseDict(fields, cls())
     except ParseError as error:
         raise EditError(f"The edited value is no A2A {cls.__name__}: {error}") from None
 
 
-def _edited(request: Any, asked: Call | None, given: dict[str, Any]) -> Any:
+def _edited(request: Message, asked: Call | None, given: dict[str, object]) -> Message:
     if asked is None or given is asked.input:
         return request
     edited = _parsed(given, type(request))
@@ -76,28 +83,33 @@ def _edited(request: Any, asked: Call | None, given: dict[str, Any]) -> Any:
     return edited
 
 
-def _event(item: Any, cls: Any) -> Any:
-    """What is no event stands for a reply with that text, or with that data."""
+def _is_event(item: object, cls: type[Message]) -> bool:
+    """Whether it is an event as JSON: an object under the name of one kind of event."""
+    if not isinstance(item, dict) or len(item) != 1:
+        return False
+    [(kind, fields)] = item.items()
+    return isinstance(fields, dict) and any(field.json_name == kind for field in cls.DESCRIPTOR.fields)
+
+
+def _event(item: object, cls: type[Message]) -> Message:
+    """Makes an event of a step's output. Other values from `output=` become a reply's text or data."""
     if isinstance(item, cls):
         return item
-    events = {field.json_name for field in cls.DESCRIPTOR.fields}
-    if not (
-        isinstance(item, dict)
-        and len(item) == 1
-        and item.keys() <= events
-        and isinstance(next(iter(item.values())), dict)
-    ):
-        part = {"text": item} if isinstance(item, str) else {"data": item}
-        item = {"message": {"messageId": "edited", "role": "ROLE_AGENT", "parts": [part]}}
-    return _parsed(item, cls)
+    if _is_event(item, cls):
+        return _parsed(item, cls)
+    part = {"text": item} if isinstance(item, str) else {"data": item}
+    return _parsed({"message": {"messageId": "edited", "role": "ROLE_AGENT", "parts": [part]}}, cls)
 
 
-def _streamed(event: Any, original: Any) -> Any:
-    async def stream(client: Any, request: Any, **options: Any) -> AsyncGenerator[Any, None]:
-        async def make(given: dict[str, Any]) -> AsyncGenerator[Any, None]:
-            async with contextlib.aclosing(
-                original(client, _edited(request, asked, given), **options)
-            ) as events:
+def _streamed(
+    event: type[Message], original: Callable[..., AsyncGenerator[Message, None]]
+) -> Callable[..., object]:
+    async def stream(
+        client: BaseClient, request: Message, **options: object
+    ) -> AsyncGenerator[Message, None]:
+        async def make(given: dict[str, object]) -> AsyncGenerator[object, None]:
+            sent = _edited(request, asked, given)
+            async with contextlib.aclosing(original(client, sent, **options)) as events:
                 async for received in events:
                     yield MessageToDict(received)
 
@@ -111,17 +123,25 @@ def _streamed(event: Any, original: Any) -> Any:
     return stream
 
 
-def _answered(answer: Any, original: Any) -> Any:
-    async def call(client: Any, request: Any, **options: Any) -> Any:
-        async def make(given: dict[str, Any]) -> Any:
+def _answered(
+    answer: type[Message] | None, original: Callable[..., Awaitable[Message]]
+) -> Callable[..., object]:
+    """`answer` is the class of the method's result, or None if it has no result."""
+
+    async def call(client: BaseClient, request: Message, **options: object) -> Message | None:
+        async def make(given: dict[str, object]) -> object:
             received = await original(client, _edited(request, asked, given), **options)
-            return answer and MessageToDict(received)
+            if answer is None:
+                return None
+            return MessageToDict(received)
 
         scope = current()
         asked = described(scope, "an A2A request", lambda _: _describe(client, original.__name__, request))
         if scope is None or asked is None:
             return await original(client, request, **options)
         fields = await scope.acall(asked, make)
-        return answer and _parsed(fields, answer)
+        if answer is None:
+            return None
+        return _parsed(fields, answer)
 
     return call

@@ -1,9 +1,12 @@
 """AutoGen's core: tools, and the messages that a runtime delivers to the user's own agents."""
 
+from __future__ import annotations
+
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable, Mapping
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ...data.step_kinds import AGENT, MESSAGE
 from ...engine import (
@@ -17,6 +20,11 @@ from ...engine import (
 )
 from ...state.values.kinds import register_state, type_name
 from ...state.values.usercode import is_user_class
+
+if TYPE_CHECKING:
+    from autogen_core import BaseAgent, MessageContext, SingleThreadedAgentRuntime
+    from autogen_core._single_threaded_agent_runtime import PublishMessageEnvelope, SendMessageEnvelope
+    from autogen_core.tools import BaseTool
 
 register_state(
     "autogen_core._single_threaded_agent_runtime:SingleThreadedAgentRuntime",
@@ -47,8 +55,10 @@ def install(module: ModuleType, patches: Patches) -> None:
     patches.later(lambda: logger.removeFilter(_is_news))
 
 
-def _prompt(original: Any) -> Any:
-    async def get_messages(*args: Any, **kwargs: Any) -> Any:
+def _prompt(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    """State edits land before the model's prompt is built from the state."""
+
+    async def get_messages(*args: object, **kwargs: object) -> object:
         land_edits()
         return await original(*args, **kwargs)
 
@@ -56,13 +66,15 @@ def _prompt(original: Any) -> Any:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """The runtime logs a traceback for each handler that a stop unwinds."""
+    """Keeps the runtime from logging a traceback for each handler that a stop unwinds."""
     scope = current()
     return not (scope and scope.stopped)
 
 
-def _tool(original: Any, drive: Any) -> Any:
-    def run(tool: Any, args: Any, *more: Any, **options: Any) -> Any:
+def _tool(original: Callable[..., object], drive: Callable[..., object]) -> Callable[..., object]:
+    """`drive` is the method of `Scope` that fits what `original` returns."""
+
+    def run(tool: BaseTool, args: Mapping[str, object], *more: object, **options: object) -> object:
         scope = current()
         call = described(scope, "an AutoGen tool", lambda scope: _describe(scope, tool, dict(args)))
         if call is None:
@@ -72,19 +84,21 @@ def _tool(original: Any, drive: Any) -> Any:
     return run
 
 
-def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call:
+def _describe(scope: Scope, tool: BaseTool, arguments: dict[str, object]) -> Call:
     code = getattr(tool, "_func", None) or getattr(tool, "run_stream", tool.run)
-    # A hand-off, or an agent or a team as a tool.
     origin = type_name(code if hasattr(code, "__qualname__") else type(code))
+    # A hand-off, and an agent or a team that is used as a tool, only pass the work on.
     if origin.startswith(("autogen_agentchat.base._handoff:", "autogen_agentchat.tools.")):
         scope.covers(tool.name)
         return Call(MESSAGE, tool.name, arguments, entered=True)
     return scope.tool_call(tool.name, arguments, code)
 
 
-def _on_message(original: Any) -> Any:
-    async def on_message(agent: Any, message: Any, ctx: Any) -> Any:
-        scope = current() if is_user_class(type(agent)) else None
+def _on_message(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    async def on_message(agent: BaseAgent, message: object, ctx: MessageContext) -> object:
+        if not is_user_class(type(agent)):
+            return await original(agent, message, ctx)
+        scope = current()
         call = described(
             scope, "an AutoGen agent", lambda _: Call(AGENT, agent.id.type, {"message": message})
         )
@@ -99,16 +113,18 @@ def _carry_over(runtime: type, patches: Patches) -> None:
     """A runtime that was started before the run works for it while it delivers one of the run's messages."""
     senders: dict[int, Scope] = {}
 
-    def send(original: Any) -> Any:
-        async def sent(self: Any, message: Any, *args: Any, **kwargs: Any) -> Any:
+    def send(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+        async def sent(self: object, message: object, *args: object, **kwargs: object) -> object:
             if scope := current():
                 senders[id(message)] = scope
             return await original(self, message, *args, **kwargs)
 
         return sent
 
-    def deliver(original: Any) -> Any:
-        async def delivered(self: Any, envelope: Any) -> None:
+    def deliver(original: Callable[..., Awaitable[None]]) -> Callable[..., object]:
+        async def delivered(
+            self: SingleThreadedAgentRuntime, envelope: SendMessageEnvelope | PublishMessageEnvelope
+        ) -> None:
             sender = senders.get(id(envelope.message))
             work = original(self, envelope)
             if sender and not current():
@@ -118,7 +134,7 @@ def _carry_over(runtime: type, patches: Patches) -> None:
                 await work
             finally:
                 if sender and sender.stopped:
-                    self._background_exception = None  # else its next run ends with our stop
+                    self._background_exception = None  # Its next run would raise our stop again.
 
         return delivered
 

@@ -2,9 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from types import ModuleType
-from typing import Any
 
 from autogen_agentchat.agents import BaseChatAgent, CodeExecutorAgent, UserProxyAgent
 from autogen_agentchat.base import Response, TaskResult
@@ -54,19 +53,22 @@ def install(module: ModuleType, patches: Patches) -> None:
     patches.wrap(CodeExecutorAgent, "execute_code_block", _execute)
 
 
-def _plain(messages: Any) -> list[dict[str, str]]:
-    """Without the id and the time, which no two runs share."""
+def _plain(messages: Sequence[BaseChatMessage]) -> list[dict[str, str]]:
+    """The messages as a step's input. It leaves out their ids and times, which no two runs share."""
     return [{"source": message.source, "content": message.to_model_text()} for message in messages]
 
 
-def _edited(messages: Any, given: list[dict[str, str]]) -> Any:
+def _edited(messages: Sequence[BaseChatMessage], given: list[dict[str, str]]) -> Sequence[BaseChatMessage]:
+    """Turns an edited input back into messages. Those that the edit left alone stay the same objects."""
     plain = _plain(messages)
     if given == plain:
         return messages
     made = []
     for at, fields in enumerate(given):
-        if fields in plain:
-            made.append(messages[at if plain[at : at + 1] == [fields] else plain.index(fields)])
+        if at < len(plain) and plain[at] == fields:
+            made.append(messages[at])
+        elif fields in plain:
+            made.append(messages[plain.index(fields)])
         elif len(given) == len(plain) and isinstance(getattr(messages[at], "content", None), str):
             made.append(messages[at].model_copy(update=fields))
         else:
@@ -74,13 +76,19 @@ def _edited(messages: Any, given: list[dict[str, str]]) -> Any:
     return made
 
 
-def _said(name: str, output: Any) -> Any:
-    return output if isinstance(output, BaseChatMessage) else TextMessage(source=name, content=str(output))
+def _said(name: str, output: object) -> BaseChatMessage:
+    if isinstance(output, BaseChatMessage):
+        return output
+    return TextMessage(source=name, content=str(output))
 
 
-def _streamed(original: Any) -> Any:
-    def stream(agent: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
-        scope, person = current(), isinstance(agent, UserProxyAgent)
+def _streamed(
+    original: Callable[..., AsyncGenerator[object, None]],
+) -> Callable[..., AsyncGenerator[object, None]]:
+    def stream(
+        agent: BaseChatAgent, messages: Sequence[BaseChatMessage], *args: object, **kwargs: object
+    ) -> AsyncGenerator[object, None]:
+        person = isinstance(agent, UserProxyAgent)
 
         def describe(scope: Scope) -> Call | None:
             kind = MESSAGE if person else AGENT
@@ -89,7 +97,9 @@ def _streamed(original: Any) -> Any:
             # A person's answer is served like a tool's, and asked for again where the question is new.
             return Call(kind, agent.name, {"messages": _plain(messages)}, safe=person, opaque=person)
 
-        if scope is None or (call := described(scope, "an AutoGen agent", describe)) is None:
+        scope = current()
+        call = described(scope, "an AutoGen agent", describe)
+        if scope is None or call is None:
             return original(agent, messages, *args, **kwargs)
         return scope.aturn(
             call,
@@ -102,34 +112,47 @@ def _streamed(original: Any) -> Any:
     return stream
 
 
-def _answered(original: Any) -> Any:
+def _answered(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    """Treats `on_messages` as a stream of one event, so that both ways to run an agent give the same step."""
+
     @_streamed
-    async def stream(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, None]:
+    async def stream(*args: object, **kwargs: object) -> AsyncGenerator[object, None]:
         yield await original(*args, **kwargs)
 
-    async def on_messages(*args: Any, **kwargs: Any) -> Any:
+    async def on_messages(*args: object, **kwargs: object) -> object:
         async with contextlib.aclosing(stream(*args, **kwargs)) as responses:
             return await anext(responses)
 
     return on_messages
 
 
-def _team(original: Any) -> Any:
-    def run_stream(team: Any, *, task: Any = None, **options: Any) -> Any:
-        scope = current()
-        listed = task if isinstance(task, list) else [] if task is None else [task]
+def _listed(task: object) -> list[BaseChatMessage]:
+    """A team's task as a list. A task is None, a text, a message or a list of messages."""
+    if isinstance(task, list):
+        return task
+    return [] if task is None else [task]
+
+
+def _team(original: Callable[..., AsyncGenerator[object, None]]) -> Callable[..., object]:
+    def run_stream(team: BaseGroupChat, *, task: object = None, **options: object) -> object:
+        listed = _listed(task)
 
         def describe(scope: Scope) -> Call | None:
             if isinstance(task, str) or task is None:
                 return Call(AGENT, team.name, {"task": task})
-            fits = all(isinstance(message, BaseChatMessage) for message in listed)
-            return Call(AGENT, team.name, {"task": _plain(listed)}) if fits else None
+            if all(isinstance(message, BaseChatMessage) for message in listed):
+                return Call(AGENT, team.name, {"task": _plain(listed)})
+            return None  # AutoGen refuses such a task itself.
 
-        if scope is None or (call := described(scope, "an AutoGen team", describe)) is None:
+        scope = current()
+        call = described(scope, "an AutoGen team", describe)
+        if scope is None or call is None:
             return original(team, task=task, **options)
 
-        async def make(given: dict[str, Any]) -> AsyncGenerator[Any, None]:
-            new = _edited(listed, given["task"]) if isinstance(given["task"], list) else given["task"]
+        async def make(given: dict[str, object]) -> AsyncGenerator[object, None]:
+            new = given["task"]
+            if isinstance(new, list):
+                new = _edited(listed, new)
             busy = team._is_running
             try:
                 async with contextlib.aclosing(original(team, task=new, **options)) as events:
@@ -139,18 +162,18 @@ def _team(original: Any) -> Any:
                 if scope.stopped and not busy:
                     await _release(team)
 
-        def result(output: Any) -> Any:
-            return (
-                output if isinstance(output, TaskResult) else TaskResult(messages=[_said(team.name, output)])
-            )
+        def result(output: object) -> TaskResult:
+            if isinstance(output, TaskResult):
+                return output
+            return TaskResult(messages=[_said(team.name, output)])
 
         return scope.aturn(call, make, LastEvent(TaskResult, lambda r: r, result))
 
     return run_stream
 
 
-async def _release(team: Any) -> None:
-    """A stop cancels a team's tasks wherever they are, and its next run would wait for what they hold."""
+async def _release(team: BaseGroupChat) -> None:
+    """Makes a team usable after a stop, which cancels its tasks while they may hold its locks."""
     team._is_running, runtime = False, team._runtime
     if not team._embedded_runtime:
         return
@@ -163,14 +186,15 @@ async def _release(team: Any) -> None:
             agent._fifo_lock = type(agent._fifo_lock)()
 
 
-def _execute(original: Any) -> Any:
-    async def execute(agent: Any, code_blocks: Any, *args: Any, **kwargs: Any) -> Any:
+def _execute(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    async def execute(agent: object, code_blocks: list[CodeBlock], *args: object, **kwargs: object) -> object:
         def describe(scope: Scope) -> Call:
             blocks = [{"code": block.code, "language": block.language} for block in code_blocks]
             return Call(TOOL, "execute_code", {"blocks": blocks}, opaque=True)
 
         scope = current()
-        if scope is None or (call := described(scope, "execute_code", describe)) is None:
+        call = described(scope, "execute_code", describe)
+        if scope is None or call is None:
             return await original(agent, code_blocks, *args, **kwargs)
         return await scope.acall(
             call,

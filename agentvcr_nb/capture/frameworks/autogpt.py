@@ -1,9 +1,12 @@
 """AutoGPT's Forge, the package `autogpt-forge`: steps, actions, the task database and the workspace."""
 
+from __future__ import annotations
+
 import functools
 import inspect
+from collections.abc import Awaitable, Callable
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...data.step_kinds import AGENT, MEMORY
 from ...engine import (
@@ -16,6 +19,10 @@ from ...engine import (
     wrap_everywhere,
 )
 from ...state.values.kinds import register_state
+
+if TYPE_CHECKING:
+    from forge.actions import Action
+    from forge.sdk import StepRequestBody
 
 register_state("forge.actions.registry:ActionRegister", "abilities")
 _READS = ("get_", "list", "read", "exists")
@@ -32,32 +39,37 @@ def install(module: ModuleType, patches: Patches) -> None:
         wrap_everywhere(base, public, functools.partial(_stored, store), patches)
 
 
-def _action(original: Any) -> Any:
-    def run(action: Any, /, *args: Any, **kwargs: Any) -> Any:
-        supplied: dict[str, Any] = {}
+def _action(original: Callable[..., object]) -> Callable[..., object]:
+    def run(action: Action, /, *args: object, **kwargs: object) -> object:
+        supplied: dict[str, object] = {}  # These arguments come from Forge, and not from the model.
 
         def describe(scope: Scope) -> Call | None:
             try:
                 given = dict(inspect.signature(action.method).bind(*args, **kwargs).arguments)
-            except TypeError:  # the action says so itself
+            except TypeError:  # The arguments don't fit, and the action will say so itself.
                 return None
             supplied.update({name: given.pop(name) for name in ("agent", "task_id")})
             call = scope.tool_call(action.name, given, action.method, supplied["agent"])
             call.target = str(supplied["task_id"])
             return call
 
-        call = described(scope := current(), "a Forge action", describe)
+        scope = current()
+        call = described(scope, "a Forge action", describe)
         if scope is None or call is None:
             return original(action, *args, **kwargs)
-        drive = Scope.acall if inspect.iscoroutinefunction(action.method) else Scope.call
+        drive: Callable[..., object] = Scope.call
+        if inspect.iscoroutinefunction(action.method):
+            drive = Scope.acall
         return drive(scope, call, lambda edited: original(action, **supplied, **edited))
 
     return run
 
 
-def _step(original: Any) -> Any:
-    async def execute_step(agent: Any, task_id: str, step_request: Any, *args: Any, **kwargs: Any) -> Any:
-        def make(given: dict[str, Any]) -> Any:
+def _step(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    async def execute_step(
+        agent: object, task_id: str, step_request: StepRequestBody, *args: object, **kwargs: object
+    ) -> object:
+        def make(given: dict[str, object]) -> Awaitable[object]:
             request = step_request if given is asked else step_request.model_copy(update=given)
             return original(agent, task_id, request, *args, **kwargs)
 
@@ -71,14 +83,14 @@ def _step(original: Any) -> Any:
     return execute_step
 
 
-def _stored(store: str, original: Any) -> Any:
-    def describe(*, function: Any, receiver: Any, **fields: Any) -> Call:
+def _stored(store: str, original: Callable[..., object]) -> Callable[..., object]:
+    def describe(*, function: object, receiver: object, **fields: Any) -> Call:
         return Call(**fields, opaque=True, data={"store": store})
 
     name = original.__name__
     callee = Callee(original, describe, kind=MEMORY, name=f"{store}.{name}", safe=name.startswith(_READS))
 
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def call(*args: object, **kwargs: object) -> object:
         scope = current()
         # What an action stores is part of the action.
         if scope is None or scope.in_call:

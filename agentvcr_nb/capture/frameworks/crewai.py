@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
+from crewai import Agent, Task
 from crewai.llms.base_llm import BaseLLM
 from crewai.memory.unified_memory import Memory
 from crewai.tools.agent_tools.base_agent_tools import BaseAgentTool
@@ -62,7 +64,7 @@ def install(module: ModuleType, patches: Patches) -> None:
 
 
 @contextlib.contextmanager
-def _showing(messages: Any) -> Iterator[Any]:
+def _showing(messages: object) -> Iterator[object]:
     """An agent's conversation is in no variable of the user's. It shows as `messages` at each model call."""
     scope = current()
     if scope is None:
@@ -74,100 +76,139 @@ def _showing(messages: Any) -> Iterator[Any]:
         yield shown["messages"]
 
 
-def _ask(original: Any) -> Any:
-    def call(llm: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
+def _ask(original: Callable[..., object]) -> Callable[..., object]:
+    def call(llm: BaseLLM, messages: object, *args: object, **kwargs: object) -> object:
         with _showing(messages) as edited:
             return original(llm, edited, *args, **kwargs)
 
     return call
 
 
-def _async_ask(original: Any) -> Any:
-    async def acall(llm: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
+def _async_ask(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    async def acall(llm: BaseLLM, messages: object, *args: object, **kwargs: object) -> object:
         with _showing(messages) as edited:
             return await original(llm, edited, *args, **kwargs)
 
     return acall
 
 
-def _by_keyword(tool: Any, original: Any, /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
-    """The arguments by name, and how to make the call with them or with edited ones."""
+class _Bound(NamedTuple):
+    """A tool with its arguments."""
+
+    arguments: dict[str, object]
+    make: Callable[[dict[str, object]], Any]
+    """Calls the tool with these arguments, or with edited ones."""
+
+
+class _ToolStep(NamedTuple):
+    """A call of a tool that is about to become a step."""
+
+    scope: Scope
+    call: Call
+    bound: _Bound
+    uses_before: int
+
+
+def _by_keyword(
+    tool: BaseTool, original: Callable[..., object], /, *args: object, **kwargs: object
+) -> _Bound:
+    """Binds the arguments of `run`, which takes them as a function does."""
     names = list(tool.args_schema.model_fields)[: len(args)]
     names += [f"argument_{at}" for at in range(len(names), len(args))]
 
-    def make(given: dict[str, Any]) -> Any:
+    def make(given: dict[str, object]) -> object:
         named = {name: value for name, value in given.items() if name not in names}
         return original(tool, *(given[name] for name in names), **named)
 
-    return {**dict(zip(names, args, strict=True)), **kwargs}, make
+    return _Bound({**dict(zip(names, args, strict=True)), **kwargs}, make)
 
 
-def _by_input(tool: Any, original: Any, /, input: Any, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+def _by_input(
+    tool: CrewStructuredTool,
+    original: Callable[..., object],
+    /,
+    input: object,
+    *args: object,
+    **kwargs: object,
+) -> _Bound:
+    """Binds the arguments of `invoke`, which takes them as one dict or one text."""
     if not isinstance(input, dict):
-        return {"input": input}, lambda given: original(tool, given["input"], *args, **kwargs)
-    return dict(input), lambda given: original(tool, given, *args, **kwargs)
+        return _Bound({"input": input}, lambda given: original(tool, given["input"], *args, **kwargs))
+    return _Bound(dict(input), lambda given: original(tool, given, *args, **kwargs))
 
 
-def _describe(scope: Scope, tool: Any, arguments: dict[str, Any]) -> Call:
-    name, own = sanitize_tool_name(tool.name), getattr(tool, "_original_tool", None) or tool
+def _describe(scope: Scope, tool: BaseTool | CrewStructuredTool, arguments: dict[str, object]) -> Call:
+    name = sanitize_tool_name(tool.name)
+    own = getattr(tool, "_original_tool", None) or tool
     if isinstance(own, BaseAgentTool):
         scope.covers(name)
         return Call(MESSAGE, name, arguments, entered=True)
     call = scope.tool_call(name, arguments, getattr(own, "func", None) or own._run)
-    # The session that such a tool opens is its plumbing, and the server knows the tool by another name.
+    # An MCP tool opens a session and calls the server's tool under another name. That is all one step.
     call.opaque = type(own).__module__.startswith("crewai.tools.mcp")
     return call
 
 
 @contextlib.contextmanager
-def _counted(tool: Any, before: int) -> Iterator[None]:
+def _counted(tool: BaseTool | CrewStructuredTool, before: int) -> Iterator[None]:
     """A call that is served counts towards `max_usage_count` too."""
     yield
-    if tool.current_usage_count == before and before != tool.max_usage_count:
-        tool._claim_usage() if isinstance(tool, BaseTool) else tool._increment_usage_count()
+    if tool.current_usage_count != before or before == tool.max_usage_count:
+        return
+    if isinstance(tool, BaseTool):
+        tool._claim_usage()
+    else:
+        tool._increment_usage_count()
 
 
-def _step(tool: Any, bind: Callable[[], tuple[Any, Any]]) -> tuple[int, tuple[Scope, Call, Any]] | None:
-    """How often the tool has been used, and what the seam takes."""
-
-    def describe(scope: Scope) -> tuple[int, tuple[Scope, Call, Any]]:
-        given, make = bind()
-        return tool.current_usage_count, (scope, _describe(scope, tool, given), make)
+def _step(tool: BaseTool | CrewStructuredTool, bind: Callable[[], _Bound]) -> _ToolStep | None:
+    def describe(scope: Scope) -> _ToolStep:
+        bound, uses = bind(), tool.current_usage_count
+        return _ToolStep(scope, _describe(scope, tool, bound.arguments), bound, uses)
 
     return described(current(), "a CrewAI tool", describe)
 
 
-def _tool(bind: Any, original: Any) -> Any:
-    def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if step := _step(tool, lambda: bind(tool, original, *args, **kwargs)):
-            with _counted(tool, step[0]):
-                return Scope.call(*step[1])
-        return original(tool, *args, **kwargs)
+def _tool(bind: Callable[..., _Bound], original: Callable[..., object]) -> Callable[..., object]:
+    def run(tool: BaseTool | CrewStructuredTool, /, *args: object, **kwargs: object) -> object:
+        step = _step(tool, lambda: bind(tool, original, *args, **kwargs))
+        if step is None:
+            return original(tool, *args, **kwargs)
+        with _counted(tool, step.uses_before):
+            return step.scope.call(step.call, step.bound.make)
 
     return run
 
 
-def _async_tool(bind: Any, original: Any) -> Any:
-    async def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if step := _step(tool, lambda: bind(tool, original, *args, **kwargs)):
-            with _counted(tool, step[0]):
-                return await Scope.acall(*step[1])
-        return await original(tool, *args, **kwargs)
+def _async_tool(
+    bind: Callable[..., _Bound], original: Callable[..., Awaitable[object]]
+) -> Callable[..., object]:
+    async def run(tool: BaseTool | CrewStructuredTool, /, *args: object, **kwargs: object) -> object:
+        step = _step(tool, lambda: bind(tool, original, *args, **kwargs))
+        if step is None:
+            return await original(tool, *args, **kwargs)
+        with _counted(tool, step.uses_before):
+            return await step.scope.acall(step.call, step.bound.make)
 
     return run
 
 
-def _task(drive: Any, original: Any) -> Any:
-    def execute(agent: Any, task: Any, context: str | None = None, *args: Any, **kwargs: Any) -> Any:
-        def make(given: dict[str, Any]) -> Any:
+def _task(drive: Callable[..., object], original: Callable[..., object]) -> Callable[..., object]:
+    """`drive` is the method of `Scope` that fits what `original` returns."""
+
+    def execute(
+        agent: Agent, task: Task, context: str | None = None, *args: object, **kwargs: object
+    ) -> object:
+        def make(given: dict[str, str]) -> object:
             task.description = given["task"]
             return original(agent, task, given["context"], *args, **kwargs)
 
         def describe(scope: Scope) -> Call:
             return Call(AGENT, agent.role.strip(), {"task": task.description, "context": context})
 
-        call = described(scope := current(), "a CrewAI agent", describe)
-        # After an error it calls itself to try again.
+        scope = current()
+        call = described(scope, "a CrewAI agent", describe)
+        # After an error the method calls itself to try again, which is still the same step.
         if scope is None or call is None or scope.is_inside(AGENT, call.name):
             return original(agent, task, context, *args, **kwargs)
         return drive(scope, call, make)
@@ -175,23 +216,24 @@ def _task(drive: Any, original: Any) -> Any:
     return execute
 
 
-def _in_background(original: Any) -> Any:
-    def execute(task: Any, agent: Any, context: Any, tools: Any, future: Any) -> None:
+def _in_background(original: Callable[..., None]) -> Callable[..., None]:
+    def execute(task: Task, agent: Agent, context: object, tools: object, future: Future[object]) -> None:
         try:
             original(task, agent, context, tools, future)
-        except (Stop, asyncio.CancelledError):  # else the crew waits for this task for ever
+        except (Stop, asyncio.CancelledError):  # CrewAI lets these by, and would wait for the task for ever.
             future.set_exception(Stop())
 
     return execute
 
 
-def _save_file(original: Any) -> Any:
-    def save(task: Any, result: Any) -> Any:
+def _save_file(original: Callable[..., object]) -> Callable[..., object]:
+    def save(task: Task, result: object) -> object:
         def describe(scope: Scope) -> Call:
             path = str(task.output_file)
             return Call(TOOL, "output_file", {"content": result}, target=path, data={"path": path})
 
-        call = described(scope := current(), "output_file", describe)
+        scope = current()
+        call = described(scope, "output_file", describe)
         if scope is None or call is None:
             return original(task, result)
         return scope.call(call, lambda given: original(task, given["content"]))
@@ -199,8 +241,8 @@ def _save_file(original: Any) -> Any:
     return save
 
 
-def _kickoff(drive: Any, original: Any) -> Any:
-    def kickoff(agent: Any, messages: Any, *args: Any, **kwargs: Any) -> Any:
+def _kickoff(drive: Callable[..., object], original: Callable[..., object]) -> Callable[..., object]:
+    def kickoff(agent: Agent, messages: object, *args: object, **kwargs: object) -> object:
         scope = current()
         call = described(
             scope, "a CrewAI agent", lambda _: Call(AGENT, agent.role.strip(), {"messages": messages})
@@ -213,11 +255,11 @@ def _kickoff(drive: Any, original: Any) -> Any:
     return kickoff
 
 
-def _memory(original: Any) -> Any:
+def _memory(original: Callable[..., object]) -> Callable[..., object]:
     name, reads = f"Memory.{original.__name__}", original.__name__ == "recall"
     callee = Callee(original, _memory_call, kind=MEMORY, name=name, safe=reads, data={"store": "crewai"})
 
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def call(*args: object, **kwargs: object) -> object:
         scope = current()
         if scope is None or scope.in_call:
             return original(*args, **kwargs)
@@ -226,5 +268,5 @@ def _memory(original: Any) -> Any:
     return call
 
 
-def _memory_call(*, function: Any, receiver: Any, **fields: Any) -> Call:
+def _memory_call(*, function: object, receiver: Memory, **fields: Any) -> Call:
     return Call(**fields, target=receiver.root_scope or "", opaque=True)

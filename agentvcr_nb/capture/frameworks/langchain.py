@@ -1,9 +1,12 @@
 """LangChain: each tool's `_run` and `_arun`, which have the validated arguments and the plain result."""
 
+from __future__ import annotations
+
 import copy
 import inspect
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...engine import (
     Call,
@@ -18,6 +21,9 @@ from ...state.codec.fingerprint import fingerprint
 from ...state.values import kinds
 from ...state.values.usercode import code_of
 
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
 for _name in ("structured:StructuredTool", "simple:Tool"):
     kinds.register_state(f"langchain_core.tools.{_name}", "func", "coroutine")
 tape_also("langchain_core.utils.utils")
@@ -26,14 +32,16 @@ _HANDOFF = "__handoff_destination"
 """How langgraph-supervisor and langgraph-swarm mark a tool that only routes."""
 
 
-def _is_data(value: Any) -> bool:
-    if type(value) in (dict, list, tuple):
-        return all(map(_is_data, value.values() if type(value) is dict else value))
+def _is_data(value: object) -> bool:
+    if type(value) is dict:
+        return all(map(_is_data, value.values()))
+    if type(value) is list or type(value) is tuple:
+        return all(map(_is_data, value))
     return kinds.kind_of(type(value)) in (kinds.ATOM, kinds.SCALAR, kinds.ENUM)
 
 
 def _answers() -> str:
-    """What a tool's `interrupt()` is going to return. With another answer it is another call."""
+    """A hash of what a tool's `interrupt()` is going to return. With another answer it is another call."""
     from langchain_core.runnables import ensure_config
 
     pad = ensure_config().get("configurable", {}).get("__pregel_scratchpad")
@@ -41,37 +49,50 @@ def _answers() -> str:
 
 
 class _Invocation:
-    def __init__(self, original: Any, tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """One call of a tool. It tells the model's arguments from those that LangChain adds."""
+
+    def __init__(
+        self,
+        original: Callable[..., Any],
+        tool: BaseTool,
+        args: tuple[object, ...],
+        kwargs: dict[str, object],
+    ) -> None:
         from langchain_core.tools import base
 
         self._original, self._tool, self._args, self._kwargs = original, tool, args, kwargs
         self._ran = False
-        self._positional = dict(zip([*(tool.args if args else ()), "tool_input"], args, strict=False))
+        self._positional: dict[str, object] = {}
+        if args:
+            self._positional = dict(zip([*tool.args, "tool_input"], args, strict=False))
         plumbing = {"run_manager", "callbacks", base._get_runnable_config_param(original)}
         given = {name: value for name, value in kwargs.items() if name not in plumbing}
         asked = tool._filter_injected_args(given)
         injected = {name: value for name, value in given.items() if name not in asked}
         self._runtime = next((v for v in injected.values() if hasattr(v, "tool_call_id")), None)
         self._id = getattr(self._runtime, "tool_call_id", None)
-        for name, annotation in self._annotations().items() if injected else ():
-            if base._is_injected_arg_type(annotation, injected_type=base.InjectedToolCallId):
-                self._id = injected.pop(name, self._id)
+        if injected:
+            for name, annotation in self._annotations().items():
+                if base._is_injected_arg_type(annotation, injected_type=base.InjectedToolCallId):
+                    self._id = injected.pop(name, self._id)
         # An amount that comes from the graph's state decides the effect as much as one from the model.
         self._arguments = {**self._positional, **asked, **{k: v for k, v in injected.items() if _is_data(v)}}
 
-    def _annotations(self) -> dict[str, Any]:
+    def _annotations(self) -> dict[str, object]:
         from langchain_core.tools.base import get_all_basemodel_annotations
 
         schema = self._tool.args_schema
         declared = get_all_basemodel_annotations(schema) if isinstance(schema, type) else {}
         return {**getattr(self._body(), "__annotations__", {}), **declared}
 
-    def _body(self) -> Any:
-        tool, asynchronous = self._tool, inspect.iscoroutinefunction(self._original)
-        if not self._original.__module__.startswith("langchain_core."):
+    def _body(self) -> object:
+        """The function that does the tool's work."""
+        tool = self._tool
+        if not self._original.__module__.startswith("langchain_core."):  # It is a subclass's own method.
             return self._original.__get__(tool)
-        held = (asynchronous and getattr(tool, "coroutine", None)) or getattr(tool, "func", None)
-        return held or tool._run
+        if inspect.iscoroutinefunction(self._original) and getattr(tool, "coroutine", None):
+            return tool.coroutine
+        return getattr(tool, "func", None) or tool._run
 
     def described(self, scope: Scope) -> Call:
         context = getattr(self._runtime, "context", None)
@@ -81,7 +102,7 @@ class _Invocation:
             call.target += _answers()
         return call
 
-    def make(self, arguments: dict[str, Any]) -> Any:
+    def make(self, arguments: dict[str, object]) -> Any:
         self._ran = True
         if arguments is self._arguments:
             return self._original(self._tool, *self._args, **self._kwargs)
@@ -89,37 +110,42 @@ class _Invocation:
         args = (arguments[name] for name in self._positional)
         return self._original(self._tool, *args, **{**self._kwargs, **named})
 
-    def answering(self, result: Any) -> Any:
-        """A served message answers the recorded request, and a fork's request has another id."""
+    def answering(self, result: Any) -> object:
+        """Gives a served message the id of this call. It has the recorded call's, and a fork's differs."""
         if self._ran or self._id is None:
             return result
         if isinstance(result, list):
             return [self.answering(item) for item in result]
         update = getattr(result, "update", None)
-        if isinstance(update, dict) and isinstance(messages := update.get("messages"), list) and messages:
-            update["messages"] = [*messages[:-1], self.answering(messages[-1])]
+        if isinstance(update, dict) and isinstance(update.get("messages"), list) and update["messages"]:
+            *earlier, last = update["messages"]
+            update["messages"] = [*earlier, self.answering(last)]
         elif getattr(result, "tool_call_id", self._id) != self._id:
             result = copy.copy(result)
             result.tool_call_id = self._id
         return result
 
 
-def _run(original: Any) -> Any:
-    def prepared(tool: Any, args: Any, kwargs: Any) -> tuple[Scope, _Invocation, Call] | None:
+def _run(original: Callable[..., Any]) -> Callable[..., object]:
+    def prepared(
+        tool: BaseTool, args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> tuple[Scope, _Invocation, Call] | None:
         if scope := current():
             with describing(scope, tool.name):
                 invocation = _Invocation(original, tool, args, kwargs)
                 return scope, invocation, invocation.described(scope)
         return None
 
-    def run(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if not (found := prepared(tool, args, kwargs)):
+    def run(tool: BaseTool, /, *args: object, **kwargs: object) -> object:
+        found = prepared(tool, args, kwargs)
+        if found is None:
             return original(tool, *args, **kwargs)
         scope, invocation, call = found
         return invocation.answering(scope.call(call, invocation.make))
 
-    async def arun(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if not (found := prepared(tool, args, kwargs)):
+    async def arun(tool: BaseTool, /, *args: object, **kwargs: object) -> object:
+        found = prepared(tool, args, kwargs)
+        if found is None:
             return await original(tool, *args, **kwargs)
         scope, invocation, call = found
         return invocation.answering(await scope.acall(call, invocation.make))
@@ -127,10 +153,10 @@ def _run(original: Any) -> Any:
     return arun if inspect.iscoroutinefunction(original) else run
 
 
-def _parse(original: Any) -> Any:
+def _parse(original: Callable[..., object]) -> Callable[..., object]:
     """A call whose arguments don't validate never runs, so it is no step, and no tool is missing."""
 
-    def parse(tool: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def parse(tool: BaseTool, /, *args: object, **kwargs: object) -> object:
         if scope := current():
             scope.covers(tool.name)
         return original(tool, *args, **kwargs)

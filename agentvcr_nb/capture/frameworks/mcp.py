@@ -1,6 +1,7 @@
 """MCP clients, of the SDK's versions 1 and 2: tool calls, and a session's other requests."""
 
 import json
+from collections.abc import Awaitable, Callable
 from types import ModuleType
 from typing import Any
 
@@ -28,7 +29,9 @@ _READS = ("initialize", "ping", "/discover", "/list", "/read", "/get", "/complet
 
 
 class _ToolCall(Call):
-    def answered(self, output: Any) -> Outcome:
+    """The call of a server's tool. Its output is always a `CallToolResult`, whatever `output=` gives."""
+
+    def answered(self, output: object) -> Outcome:
         if isinstance(output, types.CallToolResult):
             return Outcome(output)
         text = output if isinstance(output, str) else json.dumps(output, default=str)
@@ -45,20 +48,21 @@ class _ToolCall(Call):
 
 
 class _Handshake:
-    """What a session was served, and so never said to its server. It is said before the first real request.
+    """The opening messages of a session that were served, so that its server has never had them.
 
-    It stands on the session as `send_request`, since the session may be used after the run.
+    They are sent before the first real request. The object is set as the session's own `send_request`,
+    and not patched in, since the session may still be used after the run.
     """
 
-    def __init__(self, session: Any) -> None:
+    def __init__(self, session: ClientSession) -> None:
         self._session, self._lock = session, anyio.Lock()
-        self.unsaid: list[Any] = []
+        self.unsent: list[Callable[[], Awaitable[object]]] = []
 
-    async def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    async def __call__(self, *args: object, **kwargs: object) -> object:
         if current() is None:
             async with self._lock:
-                while self.unsaid:
-                    await self.unsaid.pop(0)()
+                while self.unsent:
+                    await self.unsent.pop(0)()
                 vars(self._session).pop("send_request", None)
         return await type(self._session).send_request(self._session, *args, **kwargs)
 
@@ -85,8 +89,8 @@ def _server(scope: Scope, session: ClientSession) -> str:
     return "" if path is None else str(path)
 
 
-def _enter(original: Any) -> Any:
-    async def enter(session: Any) -> Any:
+def _enter(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    async def enter(session: ClientSession) -> object:
         if scope := current():
             scope.local(_Opened)[id(session)] = session, mcp_transports.newest.get()
         # Its tasks answer the server's own requests, which are part of the tool call that caused them.
@@ -96,9 +100,15 @@ def _enter(original: Any) -> Any:
     return enter
 
 
-def _call_tool(original: Any) -> Any:
-    async def call_tool(session: Any, name: str, arguments: Any = None, *args: Any, **kwargs: Any) -> Any:
-        async def make(given: Any) -> Any:
+def _call_tool(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    async def call_tool(
+        session: ClientSession,
+        name: str,
+        arguments: dict[str, object] | None = None,
+        *args: object,
+        **kwargs: object,
+    ) -> object:
+        async def make(given: dict[str, object] | None) -> object:
             with unrecorded():
                 return await original(session, name, given or arguments, *args, **kwargs)
 
@@ -110,12 +120,20 @@ def _call_tool(original: Any) -> Any:
         if scope is None:
             return await original(session, name, arguments, *args, **kwargs)
         call = described(scope, name, describe)
-        return await (scope.acall(call, make) if call else make(arguments))
+        if call is None:
+            return await make(arguments)
+        return await scope.acall(call, make)
 
     return call_tool
 
 
-async def _request(scope: Scope, session: Any, method: str, params: dict[str, Any], make: Any) -> Any:
+async def _request(
+    scope: Scope,
+    session: ClientSession,
+    method: str,
+    params: dict[str, object],
+    make: Callable[[dict[str, object]], Awaitable[object]],
+) -> object:
     def describe(scope: Scope) -> Call:
         target = _server(scope, session)
         return Call(MESSAGE, method, params, safe=method.endswith(_READS), target=target, opaque=True)
@@ -126,21 +144,26 @@ async def _request(scope: Scope, session: Any, method: str, params: dict[str, An
         return await make(params)
 
 
-def _asked(request: BaseModel) -> tuple[dict[str, Any], str, dict[str, Any]]:
+def _asked(request: BaseModel) -> tuple[dict[str, object], str, dict[str, object]]:
+    """The whole request as JSON, its method, and the parameters that are its step's input."""
     fields = request.model_dump(by_alias=True, mode="json", exclude_none=True)
     # The client's version and abilities, and what tracing adds, are not what the agent asked.
     params = {} if fields["method"] == "initialize" else fields.get("params", {})
     return fields, fields["method"], {name: value for name, value in params.items() if name != "_meta"}
 
 
-def _send_request(original: Any) -> Any:
-    async def send_request(session: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
-        scope, made = current(), False
-        if scope is None or (asked := described(scope, "an MCP request", lambda _: _asked(request))) is None:
+def _send_request(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    async def send_request(
+        session: ClientSession, request: BaseModel, *args: object, **kwargs: object
+    ) -> object:
+        scope = current()
+        asked = described(scope, "an MCP request", lambda _: _asked(request))
+        if scope is None or asked is None:
             return await original(session, request, *args, **kwargs)
         fields, method, params = asked
+        made = False
 
-        def make(given: dict[str, Any]) -> Any:
+        def make(given: dict[str, object]) -> Awaitable[object]:
             nonlocal made
             made = True
             sent = request if given == params else _with(request, fields, given)
@@ -149,21 +172,21 @@ def _send_request(original: Any) -> Any:
         result = await _request(scope, session, method, params, make)
         if method == "initialize" and not made:
             session.send_request = handshake = _Handshake(session)
-            handshake.unsaid.append(lambda: original(session, request, *args, **kwargs))
+            handshake.unsent.append(lambda: original(session, request, *args, **kwargs))
         return result
 
     return send_request
 
 
-def _with(request: BaseModel, fields: dict[str, Any], params: dict[str, Any]) -> BaseModel:
+def _with(request: BaseModel, fields: dict[str, Any], params: dict[str, object]) -> BaseModel:
     return type(request).model_validate({**fields, "params": {**fields.get("params", {}), **params}})
 
 
-def _send_notification(original: Any) -> Any:
-    async def send_notification(session: Any, *args: Any, **kwargs: Any) -> None:
+def _send_notification(original: Callable[..., Awaitable[None]]) -> Callable[..., object]:
+    async def send_notification(session: ClientSession, *args: object, **kwargs: object) -> None:
         handshake = vars(session).get("send_request")
         if isinstance(handshake, _Handshake) and current():
-            handshake.unsaid.append(lambda: original(session, *args, **kwargs))
+            handshake.unsent.append(lambda: original(session, *args, **kwargs))
         else:
             with unrecorded():
                 await original(session, *args, **kwargs)
@@ -171,8 +194,8 @@ def _send_notification(original: Any) -> Any:
     return send_notification
 
 
-def _send_discover(original: Any) -> Any:
-    async def send_discover(session: Any, version: str) -> Any:
+def _send_discover(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    async def send_discover(session: ClientSession, version: str) -> object:
         scope = current()
         if scope is None:
             return await original(session, version)

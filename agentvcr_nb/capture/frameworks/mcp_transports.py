@@ -6,10 +6,13 @@ There the server's process starts, or its address is dialled, only when a reques
 import contextlib
 import functools
 from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager
 from contextvars import ContextVar
+from types import TracebackType
 from typing import Any
 
 import anyio
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp import ClientSession
 from mcp.client import sse, stdio, streamable_http
 
@@ -31,41 +34,64 @@ def install(patches: Patches) -> None:
         getattr(streamable_http, "streamable_http_client", None)
         or vars(streamable_http)["streamablehttp_client"]
     )
-    # Swapped, since they are imported by name long before a run.
+    # Their code is swapped, since agents import them by name long before a run.
     for function, extra in ((stdio.stdio_client, ()), (sse.sse_client, ()), (http, more)):
         swap(function, functools.partial(_open, extra), patches)
 
 
-def _open(extra: tuple[Any, ...], real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _address(*args: object, **kwargs: object) -> str:
+    """The command or the URL of the server that a transport was opened with."""
+    server: Any = args[0] if args else kwargs.get("url", kwargs.get("server"))
+    if hasattr(server, "command"):
+        return " ".join([server.command, *server.args])
+    return str(server)
+
+
+def _open(
+    extra: tuple[Callable[[], None], ...],
+    real: Callable[..., AbstractAsyncContextManager[object]],
+    args: tuple[object, ...],
+    kwargs: dict[str, object],
+) -> AbstractAsyncContextManager[object]:
     scope, transport = current(), real(*args, **kwargs)
     if scope is None:
         return transport
-    server = args[0] if args else kwargs.get("url") or kwargs["server"]
-    address = " ".join([server.command, *server.args]) if hasattr(server, "command") else str(server)
-    return _Unseen(_on_demand(transport, extra) if scope.has_tape else transport, address)
+    address = _address(*args, **kwargs)
+    if scope.has_tape:
+        transport = _on_demand(transport, extra)
+    return _UnrecordedTransport(transport, address)
 
 
-class _Unseen:
-    def __init__(self, transport: Any, address: str) -> None:
+class _UnrecordedTransport:
+    """A transport whose opening, closing and background tasks are no part of the run."""
+
+    def __init__(self, transport: AbstractAsyncContextManager[object], address: str) -> None:
         self._transport, self._address = transport, address
 
-    async def __aenter__(self) -> Any:
+    async def __aenter__(self) -> object:
         newest.set(self._address)
         with unrecorded():
             return await self._transport.__aenter__()
 
-    async def __aexit__(self, *exception: Any) -> Any:
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> bool | None:
         with unrecorded():
-            return await self._transport.__aexit__(*exception)
+            return await self._transport.__aexit__(kind, error, traceback)
 
 
 @contextlib.asynccontextmanager
-async def _on_demand(transport: Any, extra: tuple[Callable[[], None], ...]) -> AsyncIterator[Any]:
-    to_session, read = anyio.create_memory_object_stream[Any]()
-    write, from_session = anyio.create_memory_object_stream[Any]()
+async def _on_demand(
+    transport: AbstractAsyncContextManager[Any], extra: tuple[Callable[[], None], ...]
+) -> AsyncIterator[object]:
+    """Gives the session two streams at once, and opens the real transport at the first message on them."""
+    to_session, read = anyio.create_memory_object_stream[object]()
+    write, from_session = anyio.create_memory_object_stream[object]()
     closed = anyio.Event()
 
-    async def pass_on(source: Any, sink: Any, *first: Any) -> None:
+    async def pass_on(
+        source: ObjectReceiveStream[object], sink: ObjectSendStream[object], *first: object
+    ) -> None:
         with contextlib.suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
             async with sink:
                 for message in first:

@@ -1,13 +1,16 @@
 """The OpenAI Agents SDK: an agent's turn is an `agent` step, with its tool calls and its hand-off in it."""
 
+from __future__ import annotations
+
 import copy
 import dataclasses
 import functools
 import inspect
 import json
 import sys
+from collections.abc import Awaitable, Callable
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ...data.step_kinds import AGENT, MESSAGE
 from ...engine import (
@@ -21,12 +24,18 @@ from ...engine import (
 )
 from ...state.values import kinds
 
+if TYPE_CHECKING:
+    from agents import Agent, FunctionTool
+    from agents.run_internal.run_steps import SingleStepResult, ToolRunHandoff
+    from agents.tool import _FailureHandlingFunctionToolInvoker, _FunctionToolInvocationResult
+    from agents.tool_context import ToolContext
+
 kinds.register_state("agents.agent:Agent", "instructions", "model_settings")
 kinds.register_state("agents.tool:FunctionTool", "description")
 kinds.register_state("agents.result:RunResultBase", "input", "final_output")
 
 
-def _arguments(text: str) -> dict[str, Any]:
+def _arguments(text: str) -> dict[str, object]:
     try:
         parsed = json.loads(text or "{}")
     except ValueError:
@@ -34,24 +43,40 @@ def _arguments(text: str) -> dict[str, Any]:
     return parsed if isinstance(parsed, dict) else {"arguments": text}
 
 
-def _described(scope: Scope, tool: Any, context: Any, text: str, body: Any) -> Call | None:
+def _takes_context(tool: FunctionTool, body: object) -> bool:
+    """Whether the function's first parameter is for the SDK's context, and so not for the model."""
+    if not callable(body):
+        return False
+    names = list(inspect.signature(body).parameters)
+    return bool(names) and names[0] not in tool.params_json_schema.get("properties", ())
+
+
+def _described(
+    scope: Scope, tool: FunctionTool, context: ToolContext, text: str, body: object
+) -> Call | None:
     with describing(scope, tool.name):
-        parameters = inspect.signature(body).parameters.values() if callable(body) else ()
-        first = next((p for p in parameters), None)
-        takes_context = first is not None and first.name not in tool.params_json_schema.get("properties", ())
-        call = scope.tool_call(tool.name, _arguments(text), body, context.context if takes_context else None)
+        handed = context.context if _takes_context(tool, body) else None
+        call = scope.tool_call(tool.name, _arguments(text), body, handed)
         call.entered = tool._is_agent_tool
         return call
     return None
 
 
-async def _as_step(tool: Any, invoke: Any, context: Any, text: str, body: Any) -> Any:
+async def _as_step(
+    tool: FunctionTool,
+    invoke: Callable[[ToolContext, str], Awaitable[object]],
+    context: ToolContext,
+    text: str,
+    body: object,
+) -> object:
     scope = current()
-    call = scope and _described(scope, tool, context, text, body)
-    if not (scope and call):
+    if scope is None:
+        return await invoke(context, text)
+    call = _described(scope, tool, context, text, body)
+    if call is None:
         return await invoke(context, text)
 
-    def make(arguments: dict[str, Any]) -> Any:
+    def make(arguments: dict[str, object]) -> Awaitable[object]:
         if arguments is call.input:
             return invoke(context, text)
         context._function_tool_arguments = None
@@ -60,10 +85,14 @@ async def _as_step(tool: Any, invoke: Any, context: Any, text: str, body: Any) -
     return await scope.acall(call, make)
 
 
-def _invoke_decorated(original: Any) -> Any:
-    """The step is inside the SDK's error handling, so that it has the exception and not the apology."""
+def _invoke_decorated(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    """Hooks a tool that `@function_tool` made.
 
-    async def invoke(invoker: Any, context: Any, text: str) -> Any:
+    The step is inside the SDK's error handling, so that it records the tool's exception, and not the text
+    that the SDK gives the model in its place.
+    """
+
+    async def invoke(invoker: _FailureHandlingFunctionToolInvoker, context: ToolContext, text: str) -> object:
         tool, real, body = invoker._function_tool, invoker._invoke_tool_impl, invoker._get_wrapped_callable()
         if tool is None or not current():
             return await original(invoker, context, text)
@@ -74,36 +103,40 @@ def _invoke_decorated(original: Any) -> Any:
     return invoke
 
 
-def _invoke_handmade(original: Any) -> Any:
-    """For `FunctionTool(on_invoke_tool=...)`."""
+def _invoke_handmade(
+    original: Callable[..., Awaitable[_FunctionToolInvocationResult]],
+) -> Callable[..., object]:
+    """Hooks a tool that was made by hand, as `FunctionTool(on_invoke_tool=...)`."""
 
-    async def invoke(*, function_tool: Any, context: Any, arguments: str) -> Any:
+    async def invoke(*, function_tool: FunctionTool, context: ToolContext, arguments: str) -> object:
         tools, body = sys.modules["agents.tool"], function_tool.on_invoke_tool
         if isinstance(body, tools._FailureHandlingFunctionToolInvoker) or not current():
             return await original(function_tool=function_tool, context=context, arguments=arguments)
         results = []
 
-        async def real(context: Any, text: str) -> Any:
+        async def real(context: ToolContext, text: str) -> object:
             results.append(await original(function_tool=function_tool, context=context, arguments=text))
             return results[0].output
 
         output = await _as_step(function_tool, real, context, arguments, body)
-        return results[0] if results else tools._FunctionToolInvocationResult(output)
+        if results:  # The tool really ran.
+            return results[0]
+        return tools._FunctionToolInvocationResult(output)
 
     return invoke
 
 
-def _turn(original: Any) -> Any:
+def _turn(original: Callable[..., Awaitable[SingleStepResult]]) -> Callable[..., object]:
     signature = inspect.signature(original)
 
-    async def turn(*args: Any, **kwargs: Any) -> Any:
-        if (scope := current()) is None:
+    async def turn(*args: object, **kwargs: object) -> SingleStepResult:
+        scope = current()
+        if scope is None:
             return await original(*args, **kwargs)
         given = signature.bind(*args, **kwargs).arguments
         agent, context = given["bindings"].public_agent, given["context_wrapper"].context
-        variables = ShownVariables(
-            "Agents SDK", "agent run", **({} if context is None else {"context": context})
-        )
+        shown = {} if context is None else {"context": context}
+        variables = ShownVariables("Agents SDK", "agent run", **shown)
         async with scope.showing(variables).entering(Call(AGENT, agent.name, {})) as step:
             result = await original(*args, **kwargs)
             step.output = getattr(result.next_step, "output", None)
@@ -112,9 +145,12 @@ def _turn(original: Any) -> Any:
     return turn
 
 
-def _hand_off(original: Any) -> Any:
-    async def hand_off(*, public_agent: Any, run_handoffs: list[Any], **kwargs: Any) -> Any:
-        if (scope := current()) is None:
+def _hand_off(original: Callable[..., Awaitable[SingleStepResult]]) -> Callable[..., object]:
+    async def hand_off(
+        *, public_agent: Agent, run_handoffs: list[ToolRunHandoff], **kwargs: object
+    ) -> SingleStepResult:
+        scope = current()
+        if scope is None:
             return await original(public_agent=public_agent, run_handoffs=run_handoffs, **kwargs)
         scope.covers(*(asked.handoff.tool_name for asked in run_handoffs))
         first, handoff = run_handoffs[0], run_handoffs[0].handoff
@@ -136,10 +172,10 @@ def _hand_off(original: Any) -> Any:
     return hand_off
 
 
-def _guarded(name: str, original: Any) -> Any:
-    """These tools are no steps, and may act through what is open already, such as a browser."""
+def _guarded(name: str, original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    """Tells the guard of a tool that is no step. It may act unseen, as through a browser that is open."""
 
-    async def execute(*args: Any, **kwargs: Any) -> Any:
+    async def execute(*args: object, **kwargs: object) -> object:
         check_effect(name, name)
         return await original(*args, **kwargs)
 
@@ -147,7 +183,7 @@ def _guarded(name: str, original: Any) -> Any:
 
 
 def install(module: ModuleType, patches: Patches) -> None:
-    if not hasattr(module, "AgentRunner"):  # the user's own package of that name
+    if not hasattr(module, "AgentRunner"):  # `agents` is a package of the user's own.
         return
     inner = "agents.run_internal"
     patches.wrap(

@@ -1,12 +1,15 @@
 """PydanticAI: an agent's run is an `agent` step, and its dependencies are the variable `deps`."""
 
+from __future__ import annotations
+
 import contextlib
 import inspect
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AbstractAsyncContextManager
 from contextvars import ContextVar
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ...data.step_kinds import AGENT
 from ...engine import (
@@ -22,6 +25,10 @@ from ...engine import (
 )
 from ...state.values import kinds
 
+if TYPE_CHECKING:
+    from pydantic_ai import Agent, AgentRun, RunContext
+    from pydantic_ai.toolsets.function import FunctionToolsetTool
+
 kinds.register_state("pydantic_ai.agent:Agent", "model_settings")
 kinds.register_state("pydantic_ai.result:StreamedRunResult", "_all_messages")
 kinds.register_state("pydantic_ai.run:AgentRun", "_result_override")
@@ -32,44 +39,59 @@ _variables: ContextVar[ShownVariables] = ContextVar("agentvcr_pydantic_ai")
 
 
 def _with_variables() -> Scope | None:
-    """For the tasks that make the calls. In the caller's task, a later step's edit would land at once."""
+    """The current scope, with `deps` shown as a variable.
+
+    Only the tasks that make the calls show it. If the caller's task did, the edit of a later step would
+    land at once.
+    """
     scope, variables = current(), _variables.get(None)
-    return scope.showing(variables) if scope and variables else scope
+    if scope and variables:
+        return scope.showing(variables)
+    return scope
 
 
-def _described(scope: Scope, name: str, arguments: dict[str, Any], context: Any, tool: Any) -> Call | None:
+def _described(
+    scope: Scope, name: str, arguments: dict[str, object], context: RunContext, tool: FunctionToolsetTool
+) -> Call | None:
     with describing(scope, name):
         schema = getattr(tool.call_func, "__self__", None)
-        body, deps = getattr(schema, "function", None), getattr(schema, "takes_ctx", False) and context.deps
-        return scope.tool_call(name, dict(arguments), body, None if deps is False else deps)
+        deps = None
+        # `deps=False` is matched as no dependencies are. That is part of the key of stored calls.
+        if getattr(schema, "takes_ctx", False) and context.deps is not False:
+            deps = context.deps
+        return scope.tool_call(name, dict(arguments), getattr(schema, "function", None), deps)
     return None
 
 
-def _call_tool(original: Any) -> Any:
-    async def call_tool(self: Any, name: str, tool_args: dict[str, Any], ctx: Any, tool: Any) -> Any:
+def _call_tool(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    async def call_tool(
+        self: object, name: str, tool_args: dict[str, object], ctx: RunContext, tool: FunctionToolsetTool
+    ) -> object:
         scope = _with_variables()
-        call = scope and _described(scope, name, tool_args, ctx, tool)
-        if not (scope and call):
+        if scope is None:
+            return await original(self, name, tool_args, ctx, tool)
+        call = _described(scope, name, tool_args, ctx, tool)
+        if call is None:
             return await original(self, name, tool_args, ctx, tool)
         return await scope.acall(call, lambda arguments: original(self, name, arguments, ctx, tool))
 
     return call_tool
 
 
-def _prepare_request(original: Any) -> Any:
-    async def prepare(*args: Any, **kwargs: Any) -> Any:
+def _prepare_request(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
+    async def prepare(*args: object, **kwargs: object) -> object:
         if scope := _with_variables():
-            scope.apply_to_this_task()  # for the rest of this task, which sends the request
+            scope.apply_to_this_task()  # This task goes on to send the request.
             land_edits()
         return await original(*args, **kwargs)
 
     return prepare
 
 
-def _output_tools(original: Any) -> Any:
+def _output_tools(original: Callable[..., Awaitable[Iterable[str]]]) -> Callable[..., object]:
     """A structured answer is asked for as a tool call, which calls nothing."""
 
-    async def get_tools(self: Any, ctx: Any) -> Any:
+    async def get_tools(self: object, ctx: RunContext) -> object:
         found = await original(self, ctx)
         if scope := current():
             scope.covers(*found)
@@ -78,14 +100,15 @@ def _output_tools(original: Any) -> Any:
     return get_tools
 
 
-def _iter(original: Any) -> Any:
+def _iter(original: Callable[..., AbstractAsyncContextManager[AgentRun]]) -> Callable[..., object]:
     # PydanticAI names an agent after the caller's variable, and skips the frames whose `self` is the agent.
     @contextlib.asynccontextmanager
-    async def iterate(self: Any, user_prompt: Any = None, **options: Any) -> AsyncIterator[Any]:
+    async def iterate(self: Agent, user_prompt: object = None, **options: object) -> AsyncIterator[AgentRun]:
         if options.get("infer_name", True) and self.name is None:
             self._infer_name_from_generator(inspect.currentframe())
         options["infer_name"] = False
-        if (scope := current()) is None:
+        scope = current()
+        if scope is None:
             async with original(self, user_prompt, **options) as run:
                 yield run
             return
@@ -100,9 +123,11 @@ def _iter(original: Any) -> Any:
                     async with original(self, step.input["user_prompt"], **options) as run:
                         yield run
             finally:
-                with contextlib.suppress(ValueError):  # closed by the collector, in another context
+                # The garbage collector may close this generator in another context, which refuses the token.
+                with contextlib.suppress(ValueError):
                     _variables.reset(token)
-            step.output = run.result and run.result.output
+            if run.result:
+                step.output = run.result.output
 
     return iterate
 

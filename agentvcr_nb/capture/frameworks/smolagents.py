@@ -1,10 +1,12 @@
 """smolagents: each run of an agent, managed ones too, and each call of a tool, also from a model's code."""
 
+from __future__ import annotations
+
 import contextlib
 import inspect
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...data.step_kinds import AGENT
 from ...engine import (
@@ -18,6 +20,9 @@ from ...engine import (
     tape_also,
 )
 from ...state.values.kinds import register_state
+
+if TYPE_CHECKING:
+    from smolagents import MultiStepAgent, Tool
 
 register_state(
     "smolagents.agents:MultiStepAgent",
@@ -35,33 +40,44 @@ tape_also("smolagents.local_python_executor")
 
 
 def install(module: ModuleType, patches: Patches) -> None:
-    def use(original: Any) -> Any:
-        def called(tool: Any, /, *args: Any, sanitize_inputs_outputs: bool = False, **kwargs: Any) -> Any:
-            def make(arguments: dict[str, Any]) -> Any:
-                listed, named = (args, kwargs) if call and arguments is call.input else ((), arguments)
-                return original(tool, *listed, **named, sanitize_inputs_outputs=sanitize_inputs_outputs)
+    def use(original: Callable[..., object]) -> Callable[..., object]:
+        def called(
+            tool: Tool, /, *args: object, sanitize_inputs_outputs: bool = False, **kwargs: object
+        ) -> object:
+            def make(arguments: dict[str, object]) -> object:
+                if call and arguments is call.input:
+                    return original(tool, *args, **kwargs, sanitize_inputs_outputs=sanitize_inputs_outputs)
+                return original(tool, **arguments, sanitize_inputs_outputs=sanitize_inputs_outputs)
 
             def describe(scope: Scope) -> Call | None:
-                given = None if type(tool) is module.FinalAnswerTool else _by_name(tool, args, kwargs)
-                return None if given is None else scope.tool_call(tool.name, given, tool.forward)
+                if type(tool) is module.FinalAnswerTool:
+                    return None
+                given = _by_name(tool, args, kwargs)
+                if given is None:
+                    return None
+                return scope.tool_call(tool.name, given, tool.forward)
 
-            call = described(scope := current(), "a smolagents tool", describe)
+            scope = current()
+            call = described(scope, "a smolagents tool", describe)
             if scope and call:
                 return scope.call(call, make)
             return original(tool, *args, sanitize_inputs_outputs=sanitize_inputs_outputs, **kwargs)
 
         return called
 
-    def run(original: Any) -> Any:
-        def ran(agent: Any, task: str, stream: bool = False, *args: Any, **kwargs: Any) -> Any:
-            def make(given: dict[str, Any]) -> Any:
+    def run(original: Callable[..., Any]) -> Callable[..., object]:
+        def ran(
+            agent: MultiStepAgent, task: str, stream: bool = False, *args: object, **kwargs: object
+        ) -> object:
+            def make(given: dict[str, object]) -> Any:
                 return original(agent, given["task"], stream, *args, **kwargs)
 
             def describe(scope: Scope) -> Call:
                 scope.covers("final_answer", *agent.tools, *agent.managed_agents)
                 return Call(AGENT, agent.name or type(agent).__name__, {"task": task})
 
-            call = described(scope := current(), "a smolagents agent", describe)
+            scope = current()
+            call = described(scope, "a smolagents agent", describe)
             if scope is None or call is None:
                 return make({"task": task})
             if not stream:
@@ -73,8 +89,10 @@ def install(module: ModuleType, patches: Patches) -> None:
 
         return ran
 
-    def prompt(original: Any) -> Any:
-        def written(*args: Any, **kwargs: Any) -> Any:
+    def prompt(original: Callable[..., object]) -> Callable[..., object]:
+        """State edits land before the model's prompt is built from the agent's memory."""
+
+        def written(*args: object, **kwargs: object) -> object:
             land_edits()
             return original(*args, **kwargs)
 
@@ -95,12 +113,16 @@ def _closable(events: Generator[object, None, None]) -> Generator[object, None, 
             events.close()
 
 
-def _by_name(tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | None:
-    """None where the arguments don't fit, so that the tool will refuse them."""
+def _by_name(tool: Tool, args: tuple[object, ...], kwargs: dict[str, object]) -> dict[str, object] | None:
+    """The arguments by name, or None if they don't fit. The tool will then refuse them itself."""
+    if not args:
+        return dict(kwargs)
     if len(args) == 1 and not kwargs and isinstance(args[0], dict) and args[0].keys() <= tool.inputs.keys():
         return dict(args[0])
     # `@tool` gives a plain function a signature with `self`.
-    declared = inspect.signature(tool.forward).parameters.values() if args else ()
+    declared = inspect.signature(tool.forward).parameters.values()
     names = [p.name for p in declared if p.name != "self" and p.kind is p.POSITIONAL_OR_KEYWORD]
     named = dict(zip(names or tool.inputs, args, strict=False))
-    return {**named, **kwargs} if len(named) == len(args) and named.keys().isdisjoint(kwargs) else None
+    if len(named) != len(args) or not named.keys().isdisjoint(kwargs):
+        return None
+    return {**named, **kwargs}

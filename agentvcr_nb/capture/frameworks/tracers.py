@@ -3,8 +3,8 @@
 Their threads start at the first span, and would send fresh ids as the run's steps, at times of their own.
 """
 
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any
 
 from ...engine import (
     Patches,
@@ -17,8 +17,8 @@ _ENTRANCES = {
 }
 
 
-def _unrecorded(original: Any) -> Any:
-    def export(*args: Any, **kwargs: Any) -> Any:
+def _unrecorded(original: Callable[..., object]) -> Callable[..., object]:
+    def export(*args: object, **kwargs: object) -> object:
         with unrecorded():
             return original(*args, **kwargs)
 
@@ -27,5 +27,7 @@ def _unrecorded(original: Any) -> Any:
 
 def install(module: ModuleType, patches: Patches) -> None:
     owner, names = _ENTRANCES[module.__name__]
-    for name in names if hasattr(module, owner) else ():
+    if not hasattr(module, owner):  # It is a module of the user's own with that name.
+        return
+    for name in names:
         patches.wrap(getattr(module, owner), name, _unrecorded)
