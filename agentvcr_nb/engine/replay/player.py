@@ -62,7 +62,7 @@ class Player:
         elif entry:
             yield from self.turn(entry.started, context, may_jump=expected in (entry, None))
             return entry
-        elif expected and not prefix.later(context, keyed.key):
+        elif expected and not prefix.later(context, call.kind, call.name, keyed.key):
             self.diverge(divergence.of_call(prefix.log, expected, call, self._root))
         yield from self.finish_prefix(call)
         if not self.forks:
@@ -161,7 +161,7 @@ class Player:
         """
         if not self.prefix.concurrent:
             return True
-        twins = self.prefix.later(context, keyed.key)
+        twins = self.prefix.later(context, keyed.call.kind, keyed.call.name, keyed.key)
         if (context.lane, context.recorded) == (target.lane, target.parent):
             return target in twins or not twins or context.lane == ""
         return target in twins and all(twin.lane != context.lane for twin in twins)

@@ -101,21 +101,24 @@ class Prefix:
             and not (twins and self.concurrent)
         ):
             entry = expected
-        elif entry is None and twins and not self._is_own_later(context, key):
+        elif entry is None and twins and not self._is_own_later(context, kind, name, key):
             entry = twins[0]
         if entry:
             self._by_key[entry.parent, entry.kind, entry.name, entry.asked].remove(entry)
             del self._by_lane[entry.parent, entry.lane][entry.index]
         return entry
 
-    def _is_own_later(self, context: Context, key: str) -> bool:
+    def _is_own_later(self, context: Context, kind: str, name: str, key: str) -> bool:
         """Whether this lane made such a call after the fork point, so that another lane's is not its own."""
-        return not self.expected(context) and any(e.lane == context.lane for e in self.later(context, key))
+        if self.expected(context):
+            return False
+        return any(twin.lane == context.lane for twin in self.later(context, kind, name, key))
 
-    def later(self, context: Context, key: str) -> list[Entry]:
-        """The recorded calls with this key from the fork point on."""
+    def later(self, context: Context, kind: str, name: str, key: str) -> list[Entry]:
+        """The recorded twins of a call from the fork point on."""
         rest = [*self.log.entries[self.at if self.at is not None else len(self.log.entries) :], self.log.held]
-        return [entry for entry in rest if entry and entry.asked == key and entry.parent == context.recorded]
+        wanted = (context.recorded, kind, name, key)
+        return [e for e in rest if e and (e.parent, e.kind, e.name, e.asked) == wanted]
 
     def expected(self, context: Context) -> Entry | None:
         """The next step that this lane made when recorded."""
