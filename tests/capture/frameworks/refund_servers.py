@@ -67,8 +67,9 @@ def a2a_app(url):
 
     class Payments(AgentExecutor):
         async def execute(self, context, event_queue):
-            verb, order_id, amount = context.get_user_input().split()
-            note("ledger.txt", f"{order_id} {amount}")
+            verb, *details = context.get_user_input().split()
+            amount = details[-1]
+            note("ledger.txt", " ".join(details))
             if verb == "Pay":
                 await event_queue.enqueue_event(new_text_message(f"Refunded {amount}"))
                 return

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.capture.frameworks.refund_servers import heard, serving
-from tests.capture.frameworks.works import outline, survives_a_fault
+from tests.capture.frameworks.works import examples, outline, result_of, survives_a_fault
 
 pytest.importorskip("a2a")
 
@@ -85,3 +85,14 @@ def test_a_fork_after_a_restart_sends_the_edited_message(kernel, ledger, start):
 def test_a_fault_in_the_adapter_is_only_a_warning(shell, ledger, monkeypatch, start):
     shell.run(start)
     survives_a_fault(shell, ledger, monkeypatch, "await ask(client, 'Pay 992 120')")
+
+
+def test_the_manuals_examples_do_what_they_say(shell, ledger, folder, start):
+    shell.run(start)
+    shell.record("[await ask(client, f'Pay {order} 120') for order in (1, 2, 3, 992)][-1]")
+    paid, before = ledger.lines, heard(folder)
+    answering, sending = examples("framework-notes.md", "A2A")
+    assert result_of(shell, answering).result == "The order was not found"
+    assert (heard(folder), ledger.lines) == (before, paid)
+    assert result_of(shell, sending).result == "Refunded 50"
+    assert ledger.lines == [*paid, "50"]

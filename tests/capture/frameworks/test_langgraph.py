@@ -1,7 +1,7 @@
 import pytest
 
 from agentvcr_nb.demo import ScriptedServer
-from tests.capture.frameworks.works import address, outline, tools, works
+from tests.capture.frameworks.works import address, examples, outline, result_of, tools, works
 from tests.notebooks import KEY, stored_bytes
 
 pytest.importorskip("langgraph")
@@ -72,6 +72,23 @@ def test_an_async_stream_with_a_checkpointer_works(kernel, server, ledger):
     set_up(kernel, server, "checkpointer=InMemorySaver()")
     cell = "''.join([m.content async for m, _ in graph.astream(ask(), THREAD, stream_mode='messages')])"
     works(kernel, server, ledger, cell, steps=STEPS)
+
+
+def test_a_fork_finds_its_nodes_when_the_library_starts_more_tasks_than_it_did(shell, server, ledger, folder):
+    """LangGraph's own tasks vary with timing, so a node may get the lane that another node had."""
+    set_up(shell, server, more="import asyncio, pathlib\nvcr.configure(patience_s=3)")
+    (folder / "tasks.txt").write_text("0")
+    trace = shell.record("""
+        for _ in range(int(pathlib.Path("tasks.txt").read_text())):
+            await asyncio.create_task(asyncio.sleep(0))
+        "".join([m.content async for m, _ in graph.astream(ask(), stream_mode="messages")])
+    """)
+    for more in range(1, 9):
+        (folder / "tasks.txt").write_text(str(more))
+        branch = trace.fork(7, output={"refunded": 7})
+        assert (branch.status, branch.divergence) == ("ok", None), more
+        assert branch.result.endswith("Refunded 7")
+    assert ledger.lines == ["992 120"]
 
 
 @pytest.mark.parametrize(
@@ -299,3 +316,17 @@ def test_a_breakpoint_holds_a_tool_inside_the_graph(kernel, server, ledger, cell
     kernel.run("done = trace.resume(input={'amount': 60})")
     assert kernel.value("done.status, done.result['messages'][-1].content") == ("ok", "Refunded 60")
     assert (kernel.value(SAVED), ledger.lines, server.calls) == (["Refunded 60"], ["992 60"], 3)
+
+
+def test_the_manuals_examples_do_what_they_say(shell, server, ledger):
+    set_up(shell, server)
+    shell.record("graph.invoke(ask())")
+    lines = examples("frameworks.md", "LangGraph and LangChain")
+    given, wrote, limited, emptied, replaced = (result_of(shell, line) for line in lines)
+    assert (given["limit"], [m.type for m in given["messages"]]) == (500, ["human", "ai", "tool"])
+    assert wrote["messages"][0].tool_calls[0]["args"] == {"order_id": "992", "amount": 120}
+    assert (limited.status, limited.blocked.input) == ("blocked", {"order_id": "992", "amount": 50})
+    assert limited.state_at(6)["state"]["limit"] == 50
+    assert said(emptied) == "Sorry, I could not complete the refund."
+    assert (said(replaced), len(replaced)) == ("No refund.", 5)
+    assert ledger.lines == ["992 120"]

@@ -1,7 +1,7 @@
 import pytest
 
 from agentvcr_nb.demo import ScriptedServer
-from tests.capture.frameworks.works import address, outline, tools, works
+from tests.capture.frameworks.works import address, examples, outline, result_of, tools, works
 
 pytest.importorskip("pydantic_ai")
 
@@ -112,4 +112,12 @@ def test_a_breakpoint_and_a_fork_after_a_restart(kernel, server, ledger):
     kernel.restart()
     set_up(kernel, server)
     assert kernel.value("vcr.load('trace').fork(4, output={'refunded': 7}).result") == "Refunded 7"
+    assert ledger.lines == ["992 120"]
+
+
+def test_the_manuals_example_does_what_it_says(shell, server, ledger):
+    set_up(shell, server)
+    shell.record(RUN)
+    [line] = examples("frameworks.md", "PydanticAI")
+    assert result_of(shell, line).blocked.input == {"order_id": "7"}
     assert ledger.lines == ["992 120"]

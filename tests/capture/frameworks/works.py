@@ -1,10 +1,13 @@
 """What "works" means for a framework, as one check of the refund agent on the scripted server."""
 
+import re
 import sys
+from pathlib import Path
 
 from agentvcr_nb.engine.call import Call
 from tests.notebooks import KEY
 
+DOCS = Path(__file__).parents[3] / "docs"
 TOOLS = '''
 {decorator}
 {prefix}def lookup_order(order_id: str) -> dict:
@@ -115,3 +118,16 @@ def survives_a_fault(shell, ledger, monkeypatch, cell):
     trace = shell.record(cell)
     assert (trace.status, ledger.lines) == ("ok", ["992 120"]) and "Refunded 120" in str(trace.result)
     assert "this trace is incomplete" in trace.warnings[0]
+
+
+def examples(page, heading):
+    """The lines of the Python examples under one heading of a page in docs/. Each line stands alone."""
+    text = (DOCS / page).read_text()
+    section = text.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return "".join(re.findall(r"```python\n(.*?)```", section, re.DOTALL)).splitlines()
+
+
+def result_of(shell, line):
+    """Runs one line of an example, and gives its value."""
+    shell.run(f"example = {line}")
+    return shell["example"]
