@@ -5,11 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from .. import providers
-from ..engine import (
-    Call,
-    Outcome,
-    OutcomeSummary,
-)
+from ..engine import Call, Outcome, OutcomeSummary
 from ..providers.local import chat_provider, conversation_argument, local_reply
 from ..state.previews import brief, clip
 

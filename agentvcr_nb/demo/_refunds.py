@@ -29,7 +29,9 @@ def refund_agent(messages: list[Message], tools: Sequence[str] = ()) -> str | di
     called = [made["name"] for message in turn for made in message.get("tool_calls", [])]
     if any(name.endswith(_REFUND) for name in called) or (not called and len(seen) > 1):
         refunded = _field(seen[-1], "refunded")
-        return say(_APOLOGY if refunded is None else f"Refunded {refunded}", messages, tools)
+        if refunded is None:
+            return say(_APOLOGY, messages, tools)
+        return say(f"Refunded {refunded}", messages, tools)
 
     amount = _field(seen[-1], "amount")
     if amount is None:

@@ -145,7 +145,8 @@ def _said(reply: Json) -> Json:
 
 
 def _held(content: object, kind: str) -> list[Json]:
-    return [held for block in objs(content) if (held := obj(block.get(kind)))]
+    """The objects that the content's blocks hold under the field `kind`."""
+    return [*filter(None, (obj(block.get(kind)) for block in objs(content)))]
 
 
 def _text(content: object, separator: str = "\n") -> str:

@@ -143,7 +143,9 @@ class OllamaEmbeddings(Embeddings):
         return {"model": self.model(request) or "", "embeddings": vectors, "prompt_eval_count": 0}
 
     def stamp(self, reply: Json, reply_id: str, input_tokens: int, output_tokens: int) -> Json:
-        return {**reply, "prompt_eval_count": input_tokens} if "embeddings" in reply else reply
+        if "embeddings" not in reply:  # The older endpoint counts no tokens.
+            return reply
+        return {**reply, "prompt_eval_count": input_tokens}
 
 
 def _is_tokens(value: object) -> bool:

@@ -132,7 +132,8 @@ class Gemini(Provider):
 
     def with_model(self, request: Request, model: str) -> Request:
         if "model" in request.body:
-            request = request.with_fields(model=model if "/" in model else f"models/{model}")
+            full_name = model if "/" in model else f"models/{model}"
+            request = request.with_fields(model=full_name)
         return google_base.with_model(request, model)
 
     def with_system(self, request: Request, system: str) -> Request:
@@ -158,7 +159,8 @@ class Gemini(Provider):
 
 
 def _held(content: object, kind: str) -> list[Json]:
-    return [held for part in parts_of(content) if (held := obj(field(part, kind)))]
+    """The objects that the content's parts hold under the field `kind`."""
+    return [*filter(None, (obj(field(part, kind)) for part in parts_of(content)))]
 
 
 def _calls(content: object) -> list[ToolCall]:

@@ -52,7 +52,9 @@ def parse(text: str | bytes) -> object:
 
 
 def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def arguments(value: object) -> object:
@@ -97,11 +99,14 @@ def system_messages(text: str) -> list[Message]:
 
 
 def data_url(media_type: object, data: object) -> str:
-    return f"data:{string(media_type) or 'image/png'};base64,{data}" if string(data) else ""
+    if not string(data):
+        return ""
+    return f"data:{string(media_type) or 'image/png'};base64,{data}"
 
 
 def names(tools: Iterable[object]) -> list[str]:
-    return [name for tool in tools if (name := string(obj(tool).get("name")))]
+    found = (string(obj(tool).get("name")) for tool in tools)
+    return [name for name in found if name]
 
 
 def is_conversation(value: object) -> bool:

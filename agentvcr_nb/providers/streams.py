@@ -27,7 +27,8 @@ def read_events(stream: bytes) -> Iterator[Json]:
         if line.startswith(b"data:"):
             data.append(line[5:])
         elif not line and data:
-            if isinstance(value := parse(b"\n".join(data)), dict):
+            value = parse(b"\n".join(data))
+            if isinstance(value, dict):
                 yield value
             data = []
 

@@ -12,14 +12,7 @@ from typing import TYPE_CHECKING
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
 from ...data.step_kinds import MESSAGE
-from ...engine import (
-    Call,
-    Patches,
-    current,
-    described,
-    tape_also,
-    unrecorded,
-)
+from ...engine import Call, Patches, current, described, tape_also, unrecorded
 from ...errors import EditError, VCRError
 from ...state.values.kinds import register_state
 
@@ -115,7 +108,11 @@ def _streamed(
 
         scope = current()
         asked = described(scope, "an A2A message", lambda _: _describe(client, original.__name__, request))
-        items = scope.aiterate(asked, make) if scope and asked else original(client, request, **options)
+        items: AsyncGenerator[object, None]
+        if scope is None or asked is None:
+            items = original(client, request, **options)  # The request is no step, so it goes out as it is.
+        else:
+            items = scope.aiterate(asked, make)
         async with contextlib.aclosing(items):
             async for item in items:
                 yield _event(item, event)

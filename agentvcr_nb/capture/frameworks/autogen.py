@@ -9,15 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ...data.step_kinds import AGENT, MESSAGE
-from ...engine import (
-    Call,
-    Patches,
-    Scope,
-    current,
-    described,
-    land_edits,
-    wrap_everywhere,
-)
+from ...engine import Call, Patches, Scope, current, described, land_edits, wrap_everywhere
 from ...state.values.kinds import register_state, type_name
 from ...state.values.usercode import is_user_class
 

@@ -12,15 +12,7 @@ from autogen_agentchat.teams._group_chat._base_group_chat import BaseGroupChat
 from autogen_core.code_executor import CodeBlock
 
 from ...data.step_kinds import AGENT, MESSAGE, TOOL
-from ...engine import (
-    Call,
-    LastEvent,
-    Patches,
-    Scope,
-    current,
-    described,
-    wrap_everywhere,
-)
+from ...engine import Call, LastEvent, Patches, Scope, current, described, wrap_everywhere
 from ...state.values.kinds import register_state
 
 _AGENTS, _TEAMS = "autogen_agentchat.agents.", "autogen_agentchat.teams._group_chat."

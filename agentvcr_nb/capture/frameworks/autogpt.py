@@ -9,15 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ...data.step_kinds import AGENT, MEMORY
-from ...engine import (
-    Call,
-    Callee,
-    Patches,
-    Scope,
-    current,
-    described,
-    wrap_everywhere,
-)
+from ...engine import Call, Callee, Patches, Scope, current, described, wrap_everywhere
 from ...state.values.kinds import register_state
 
 if TYPE_CHECKING:
@@ -70,7 +62,9 @@ def _step(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
         agent: object, task_id: str, step_request: StepRequestBody, *args: object, **kwargs: object
     ) -> object:
         def make(given: dict[str, object]) -> Awaitable[object]:
-            request = step_request if given is asked else step_request.model_copy(update=given)
+            request = step_request
+            if given is not asked:
+                request = step_request.model_copy(update=given)
             return original(agent, task_id, request, *args, **kwargs)
 
         scope, name = current(), type(agent).__name__

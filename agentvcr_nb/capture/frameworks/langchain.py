@@ -8,15 +8,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from ...engine import (
-    Call,
-    Patches,
-    Scope,
-    current,
-    describing,
-    tape_also,
-    wrap_everywhere,
-)
+from ...engine import Call, Patches, Scope, current, describing, tape_also, wrap_everywhere
 from ...state.codec.fingerprint import fingerprint
 from ...state.values import kinds
 from ...state.values.usercode import code_of

@@ -8,12 +8,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
-from ...engine import (
-    Hook,
-    Patches,
-    as_taped,
-    current,
-)
+from ...engine import Hook, Patches, as_taped, current
 
 if TYPE_CHECKING:
     from langchain.agents.structured_output import OutputToolBinding

@@ -8,16 +8,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ...data.step_kinds import AGENT
-from ...engine import (
-    Call,
-    Patches,
-    Scope,
-    ShownVariables,
-    current,
-    describing,
-    land_edits,
-    tape_also,
-)
+from ...engine import Call, Patches, Scope, ShownVariables, current, describing, land_edits, tape_also
 from ...state import paths
 from ...state.compare import same
 from ...state.values import kinds

@@ -10,16 +10,7 @@ from mcp import ClientSession, types
 from pydantic import BaseModel
 
 from ...data.step_kinds import MESSAGE, TOOL
-from ...engine import (
-    Call,
-    Outcome,
-    OutcomeSummary,
-    Patches,
-    Scope,
-    current,
-    described,
-    unrecorded,
-)
+from ...engine import Call, Outcome, OutcomeSummary, Patches, Scope, current, described, unrecorded
 from ...state.previews import brief
 from ...state.values.kinds import register_state
 from . import mcp_transports

@@ -16,12 +16,7 @@ from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp import ClientSession
 from mcp.client import sse, stdio, streamable_http
 
-from ...engine import (
-    Patches,
-    current,
-    swap,
-    unrecorded,
-)
+from ...engine import Patches, current, swap, unrecorded
 
 newest: ContextVar[str] = ContextVar("agentvcr_mcp_server", default="")
 """The address of the transport that this task opened last, which its next session is for."""

@@ -13,15 +13,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ...data.step_kinds import AGENT, MESSAGE
-from ...engine import (
-    Call,
-    Patches,
-    Scope,
-    ShownVariables,
-    check_effect,
-    current,
-    describing,
-)
+from ...engine import Call, Patches, Scope, ShownVariables, check_effect, current, describing
 from ...state.values import kinds
 
 if TYPE_CHECKING:

@@ -9,16 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ...data.step_kinds import AGENT
-from ...engine import (
-    Call,
-    LastEvent,
-    Patches,
-    Scope,
-    current,
-    described,
-    land_edits,
-    tape_also,
-)
+from ...engine import Call, LastEvent, Patches, Scope, current, described, land_edits, tape_also
 from ...state.values.kinds import register_state
 
 if TYPE_CHECKING:

@@ -6,10 +6,7 @@ Their threads start at the first span, and would send fresh ids as the run's ste
 from collections.abc import Callable
 from types import ModuleType
 
-from ...engine import (
-    Patches,
-    unrecorded,
-)
+from ...engine import Patches, unrecorded
 
 _ENTRANCES = {
     "agents.tracing.processors": ("BatchTraceProcessor", ("on_trace_start", "on_span_end", "force_flush")),

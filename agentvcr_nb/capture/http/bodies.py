@@ -53,7 +53,8 @@ def is_lost(data: dict[str, object]) -> bool:
 
 def recorded(data: dict[str, Any]) -> list[bytes] | None:
     if "_raw" in data:
-        return split(data["_raw"].encode("latin-1" if data.get("_latin") else "utf-8"), data)
+        encoding = "latin-1" if data.get("_latin") else "utf-8"
+        return split(data["_raw"].encode(encoding), data)
     return _in_memory.bodies.get(data.get("_held", ""))
 
 

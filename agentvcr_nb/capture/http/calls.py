@@ -8,11 +8,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from ...data.chat import ToolCall
 from ...data.step_kinds import HTTP, MODEL
-from ...engine import (
-    Call,
-    Outcome,
-    OutcomeSummary,
-)
+from ...engine import Call, Outcome, OutcomeSummary
 from ...errors import EditError
 from ...providers import Provider, Request
 from ...providers.base import Json
@@ -317,7 +313,9 @@ def describe(sent: Outgoing, parser: RequestParser) -> WebCall:
         request = Request(sent.url, body)
         own = {"provider": provider, "streams": provider.streams(request), **_model_fields(provider, request)}
         return ModelCall(MODEL, provider.name, json=True, opaque=True, sent=sent, **own)
-    given = {"method": sent.method, "url": sent.url, "body": body if is_json else _body(sent)}
+    if not is_json:
+        body = _body(sent)
+    given = {"method": sent.method, "url": sent.url, "body": body}
     compared = _compared(given, sent.headers)
     return PlainCall(
         HTTP,

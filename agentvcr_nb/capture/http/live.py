@@ -4,12 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator
 
-from ...engine import (
-    Outcome,
-    RunningCall,
-    Scope,
-    unrecorded,
-)
+from ...engine import Outcome, RunningCall, Scope, unrecorded
 from . import encodings, headers, signatures, wire
 from .calls import ModelCall, WebCall
 from .wire import Outgoing, ResponseHead

@@ -2,11 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterator
 
-from ...engine import (
-    AnsweredCall,
-    Scope,
-    unrecorded,
-)
+from ...engine import AnsweredCall, Scope, unrecorded
 from . import bodies, encodings, headers, wire
 from .calls import ModelCall, WebCall
 from .wire import ResponseHead

@@ -4,10 +4,7 @@ import sys
 from collections.abc import Callable
 from types import ModuleType
 
-from ...engine import (
-    Patches,
-    current,
-)
+from ...engine import Patches, current
 from .stores import Methods
 
 _READS = ("count", "get", "peek", "query", "search")

@@ -7,13 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from ...data.step_kinds import MEMORY
-from ...engine import (
-    Call,
-    Patches,
-    current,
-    innermost,
-    wrap_everywhere,
-)
+from ...engine import Call, Patches, current, innermost, wrap_everywhere
 from ...state.codec.fingerprint import fingerprint
 from ...state.values import kinds
 from ...state.values.usercode import is_user_function

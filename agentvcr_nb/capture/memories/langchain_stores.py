@@ -2,11 +2,7 @@
 
 from types import ModuleType
 
-from ...engine import (
-    Patches,
-    tape_also,
-    wrap_everywhere,
-)
+from ...engine import Patches, tape_also, wrap_everywhere
 from ...state.values import kinds
 from .stores import Methods
 

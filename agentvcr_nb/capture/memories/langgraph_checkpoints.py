@@ -15,14 +15,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ...data.step_kinds import MEMORY
-from ...engine import (
-    Call,
-    Patches,
-    Scope,
-    current,
-    unrecorded,
-    wrap_everywhere,
-)
+from ...engine import Call, Patches, Scope, current, unrecorded, wrap_everywhere
 from ...errors import VCRError
 from ...state.values import kinds
 from ...state.values.contents import MISSING

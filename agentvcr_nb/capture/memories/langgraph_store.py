@@ -2,10 +2,7 @@
 
 from types import ModuleType
 
-from ...engine import (
-    Patches,
-    wrap_everywhere,
-)
+from ...engine import Patches, wrap_everywhere
 from ...state.values import kinds
 from .stores import Methods
 

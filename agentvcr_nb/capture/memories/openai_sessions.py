@@ -10,14 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from ...data.step_kinds import MEMORY
-from ...engine import (
-    Call,
-    Patches,
-    Scope,
-    current,
-    unrecorded,
-    wrap_everywhere,
-)
+from ...engine import Call, Patches, Scope, current, unrecorded, wrap_everywhere
 from ...state.codec.fingerprint import fingerprint
 
 

@@ -8,14 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ...data.step_kinds import MEMORY
-from ...engine import (
-    Call,
-    Scope,
-    as_arguments,
-    by_name,
-    current,
-    describing,
-)
+from ...engine import Call, Scope, as_arguments, by_name, current, describing
 from ...state.values import kinds
 from ...state.values.usercode import is_user_class
 

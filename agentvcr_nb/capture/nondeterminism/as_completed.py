@@ -10,12 +10,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import _base as futures
 from typing import Any, Self
 
-from ...engine import (
-    Patches,
-    current,
-    finished_at,
-    swap,
-)
+from ...engine import Patches, current, finished_at, swap
 
 
 def _of_a_pool(original: Callable[..., object]) -> Callable[..., object]:

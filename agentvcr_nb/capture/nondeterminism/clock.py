@@ -6,11 +6,7 @@ import gc
 import time
 from collections.abc import Callable
 
-from ...engine import (
-    Hook,
-    Patches,
-    draw,
-)
+from ...engine import Hook, Patches, draw
 from . import rebinding
 
 _now = time.time

@@ -5,12 +5,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, TypeVar
 
-from ...engine import (
-    Hook,
-    Patches,
-    draw,
-    is_taped,
-)
+from ...engine import Hook, Patches, draw, is_taped
 from ...state.previews import brief
 from . import rebinding
 from .randomness import fresh_seed

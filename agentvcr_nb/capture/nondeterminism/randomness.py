@@ -7,13 +7,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from ...engine import (
-    Hook,
-    Patches,
-    draw,
-    is_taped,
-    swap,
-)
+from ...engine import Hook, Patches, draw, is_taped, swap
 from . import rebinding
 
 
@@ -44,7 +38,10 @@ def _uuid(real: FunctionType, args: tuple[object, ...], kwargs: dict[str, object
     def seeded(generator: random.Random) -> uuid.UUID:
         return uuid.UUID(int=generator.getrandbits(128), version=4)
 
-    return draw(real.__name__, lambda: real(*args, **kwargs), seeded if real.__name__ == "uuid4" else None)
+    if real.__name__ == "uuid4":
+        return draw("uuid4", lambda: real(*args, **kwargs), seeded)
+    # The other versions hold the time, so a seed cannot make them.
+    return draw(real.__name__, lambda: real(*args, **kwargs))
 
 
 def install(patches: Patches) -> None:

@@ -9,11 +9,7 @@ from collections.abc import Awaitable, Callable
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from ...engine import (
-    Patches,
-    current,
-    unrecorded,
-)
+from ...engine import Patches, current, unrecorded
 from ...errors import VCRError
 from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, abegin, untraced
 from ..http.wire import Outgoing

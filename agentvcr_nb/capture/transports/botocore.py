@@ -11,10 +11,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from ...engine import (
-    Patches,
-    current,
-)
+from ...engine import Patches, current
 from ..http import signatures
 from ..http.wire import Outgoing
 

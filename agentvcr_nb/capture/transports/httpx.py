@@ -10,12 +10,7 @@ from datetime import timedelta
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from ...engine import (
-    Patches,
-    current,
-    traceparent_of_a_message,
-    unrecorded,
-)
+from ...engine import Patches, current, traceparent_of_a_message, unrecorded
 from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, abegin, begin, untraced
 from ..http.wire import Outgoing
 

@@ -8,11 +8,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urldefrag
 
-from ...engine import (
-    Patches,
-    current,
-    unrecorded,
-)
+from ...engine import Patches, current, unrecorded
 from ..http.exchange import ServedExchange, begin, untraced
 from ..http.wire import Outgoing
 from . import http_client

@@ -9,11 +9,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from ...engine import (
-    Patches,
-    current,
-    unrecorded,
-)
+from ...engine import Patches, current, unrecorded
 from ..http.exchange import LiveExchange, ServedExchange, begin, untraced
 from ..http.wire import Outgoing
 from . import http_client
