@@ -7,7 +7,6 @@ from types import ModuleType
 
 from ..engine import Patches, Scope, carry_into_threads, unrecorded, when_imported
 from ..errors import VCRError
-from ..session import session
 from .adapters import adapters
 from .nondeterminism import as_completed, clock, randomness, rebinding, sleep, user_input
 
@@ -23,7 +22,9 @@ class _Hooks:
         """Why some adapters could not be installed. Each run warns of that."""
 
 
-_hooks = session.part(_Hooks)
+# This is no part of the `session`. A fork that has ended keeps the patches in while its tasks are still at
+# work. If a reset forgot them, the next run would put a second set on top, and record each step twice.
+_hooks = _Hooks()
 
 
 def prepare() -> None:
