@@ -142,6 +142,15 @@ def test_a_setting_that_the_user_has_changed_since_is_named(library, bank):
     assert bank["agent"].persona == "warm"
 
 
+def test_a_setting_inside_the_users_own_data_is_named_only_if_it_has_changed(library, bank):
+    bank.run("import shed\nteam = {'size': 1, 'clerks': [shed.Agent(ask)]}")
+    trace = bank.record("ask(team['clerks'][0].persona)")
+    assert trace.fork(0).warnings == []
+    bank.run("team['clerks'][0].persona = 'warm'")
+    with pytest.warns(vcr.VCRWarning, match=r"team\['clerks'\]\[0\].persona has changed since the recording"):
+        assert trace.fork(0).result == "TERSE"
+
+
 def test_memory_that_cannot_be_rewound_after_a_restart_is_named(library, kernel):
     setup = f"{BANK}\nimport shed\nagent = shed.Agent(ask, jobs=[])"
     kernel.run(f"{setup}\nagent.jobs.append(threading.Lock())")

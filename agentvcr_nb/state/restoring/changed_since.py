@@ -1,5 +1,6 @@
 """Finds the settings that the user has changed since a recording, and may expect to take effect in a fork."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 
 from ...data.state import Handle
@@ -24,12 +25,35 @@ def changed_since(
         if isinstance(value, Handle):
             yield from _of_a_library(name, value, last[name], now[name])
         elif same(value, last[name]):
-            changes = differences(value, as_recorded(now[name]), name)
-            known = (
-                c for c in changes if not isinstance(c.before, Handle) and not MASK.search(str(c.before))
-            )
-            if change := next(known, None):
-                yield change.path
+            yield from itertools.islice(_of_data(name, value, now[name]), 1)
+
+
+def _of_data(name: str, recorded: object, now: object) -> Iterator[str]:
+    copy = as_recorded(now)
+    if same(recorded, copy):
+        return
+    # The copy has no attributes of the libraries' objects in it, so those are compared with the live ones.
+    libraries = list(_library_objects(name, recorded, now))
+    apart = {id(handle) for _, handle, _ in libraries}
+    for change in differences(recorded, copy, name, into=lambda value: id(value) not in apart):
+        if not isinstance(change.before, Handle) and not MASK.search(str(change.before)):
+            yield change.path
+    for path, handle, live in libraries:
+        yield from _of_a_library(path, handle, handle, live)
+
+
+def _library_objects(name: str, recorded: object, now: object) -> Iterator[tuple[str, Handle, object]]:
+    """The path of each library's object inside a recorded value, its handle, and the live object there."""
+    todo, seen = [(name, recorded, now)], set()
+    while todo:
+        path, held, live = todo.pop()
+        if live is MISSING or id(held) in seen or kinds.kind_of(type(held)) == kinds.ATOM:
+            continue
+        seen.add(id(held))
+        if isinstance(held, Handle) and kinds.is_library_object(type(live)):
+            yield path, held, live
+        else:
+            todo += [(paths.join(path, k), child, paths.child(live, k)) for k, child in paths.children(held)]
 
 
 def _of_a_library(name: str, first: Handle, last: object, now: object) -> Iterator[str]:
