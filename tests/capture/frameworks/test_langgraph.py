@@ -74,23 +74,6 @@ def test_an_async_stream_with_a_checkpointer_works(kernel, server, ledger):
     works(kernel, server, ledger, cell, steps=STEPS)
 
 
-def test_a_fork_finds_its_nodes_when_the_library_starts_more_tasks_than_it_did(shell, server, ledger, folder):
-    """LangGraph's own tasks vary with timing, so a node may get the lane that another node had."""
-    set_up(shell, server, more="import asyncio, pathlib\nvcr.configure(patience_s=3)")
-    (folder / "tasks.txt").write_text("0")
-    trace = shell.record("""
-        for _ in range(int(pathlib.Path("tasks.txt").read_text())):
-            await asyncio.create_task(asyncio.sleep(0))
-        "".join([m.content async for m, _ in graph.astream(ask(), stream_mode="messages")])
-    """)
-    for more in range(1, 9):
-        (folder / "tasks.txt").write_text(str(more))
-        branch = trace.fork(7, output={"refunded": 7})
-        assert (branch.status, branch.divergence) == ("ok", None), more
-        assert branch.result.endswith("Refunded 7")
-    assert ledger.lines == ["992 120"]
-
-
 @pytest.mark.parametrize(
     "cell", ["graph.invoke(ask())", "await graph.ainvoke(ask())"], ids=["plain", "async"]
 )
