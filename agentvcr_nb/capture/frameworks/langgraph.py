@@ -8,7 +8,17 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ...data.step_kinds import AGENT
-from ...engine import Call, Patches, Scope, ShownVariables, current, describing, land_edits, tape_also
+from ...engine import (
+    Call,
+    Patches,
+    Scope,
+    ShownVariables,
+    current,
+    describing,
+    land_edits,
+    tape_also,
+    unrecorded,
+)
 from ...state import paths
 from ...state.compare import same
 from ...state.values import kinds
@@ -164,6 +174,28 @@ def _arun(original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
     return arun
 
 
+def _atick(original: Callable[..., object]) -> Callable[..., object]:
+    """Keeps the tasks that wait for a streamed graph's next chunk out of the run.
+
+    How many there are depends on timing. Lanes are numbered in the order in which they start, so in a replay
+    one run of a node could get the lane of a later run of it, and be taken for that one.
+    """
+
+    def atick(*args: object, **kwargs: object) -> object:
+        get_waiter = kwargs.get("get_waiter")
+        if not callable(get_waiter):
+            return original(*args, **kwargs)
+
+        def get_unrecorded_waiter() -> object:
+            with unrecorded():
+                return get_waiter()
+
+        return original(*args, **{**kwargs, "get_waiter": get_unrecorded_waiter})
+
+    return atick
+
+
 def install(module: ModuleType, patches: Patches) -> None:
     patches.wrap(module, "run_with_retry", _run)
     patches.wrap(module, "arun_with_retry", _arun)
+    patches.wrap(module.PregelRunner, "atick", _atick)

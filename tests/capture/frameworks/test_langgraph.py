@@ -74,6 +74,20 @@ def test_an_async_stream_with_a_checkpointer_works(kernel, server, ledger):
     works(kernel, server, ledger, cell, steps=STEPS)
 
 
+def test_each_node_of_a_long_async_stream_keeps_its_lane_in_a_replay(shell, server, ledger):
+    """With another lane, it could be taken for a later run of the same node."""
+    set_up(shell, server, "checkpointer=InMemorySaver()")
+    trace = shell.record("""
+        for order in range(4):
+            async for _ in graph.astream(ask(order), THREAD, stream_mode="messages"):
+                pass
+    """)
+    lanes = [step.lane for step in trace.where(kind="agent")]
+    for again in (trace.replay(), trace.replay()):
+        assert (again.status, [step.lane for step in again.where(kind="agent")]) == ("ok", lanes)
+    assert (len(lanes), len(ledger.lines)) == (20, 4)
+
+
 @pytest.mark.parametrize(
     "cell", ["graph.invoke(ask())", "await graph.ainvoke(ask())"], ids=["plain", "async"]
 )
