@@ -7,7 +7,6 @@ from types import ModuleType
 
 from ..engine import Patches, Scope, carry_into_threads, unrecorded, watch_effects, when_imported
 from ..errors import VCRError
-from ..session import session
 from .adapters import adapters
 from .nondeterminism import as_completed, clock, randomness, rebinding, sleep, user_input
 
@@ -23,7 +22,9 @@ class _Hooks:
         """Why some adapters could not be installed. Each run warns of that."""
 
 
-_hooks = session.part(_Hooks)
+# This is no part of the `session`. A fork that has ended keeps the patches in while its tasks are still at
+# work. If a reset forgot them, the next run would put a second set on top, and record each step twice.
+_hooks = _Hooks()
 
 
 def prepare() -> None:
@@ -31,7 +32,7 @@ def prepare() -> None:
     for library, registered in adapters().items():
         if library in sys.modules:
             for adapter in registered:
-                with contextlib.suppress(Exception):  # `_install` meets it again, and says so
+                with contextlib.suppress(Exception):  # `_install` meets the same error, and warns of it.
                     adapter.load()
 
 
@@ -41,9 +42,9 @@ def _install(library: str, module: ModuleType) -> None:
             with unrecorded():
                 adapter.load()(module, _hooks.patches)
         except Exception as error:
-            problem = (
-                str(error) if isinstance(error, VCRError) else f"{library} cannot be recorded: {error!r}."
-            )
+            problem = f"{library} cannot be recorded: {error!r}."
+            if isinstance(error, VCRError):
+                problem = str(error)
             _hooks.problems.append(problem)
             for run in _hooks.runs:
                 with unrecorded():
@@ -51,6 +52,7 @@ def _install(library: str, module: ModuleType) -> None:
 
 
 def attach(run: Scope, patches: Patches) -> None:
+    """Adds a run to those that use the hooks. It leaves again when its own `patches` are rolled back."""
     with _hooks.lock:
         if not _hooks.runs:
             _hooks.problems.clear()

@@ -1,7 +1,7 @@
 import pytest
 
 from agentvcr_nb.demo import ScriptedServer
-from tests.capture.frameworks.works import address, outline, tools, works
+from tests.capture.frameworks.works import address, examples, outline, result_of, tools, works
 from tests.notebooks import KEY, stored_bytes
 
 pytest.importorskip("langgraph")
@@ -72,6 +72,20 @@ def test_an_async_stream_with_a_checkpointer_works(kernel, server, ledger):
     set_up(kernel, server, "checkpointer=InMemorySaver()")
     cell = "''.join([m.content async for m, _ in graph.astream(ask(), THREAD, stream_mode='messages')])"
     works(kernel, server, ledger, cell, steps=STEPS)
+
+
+def test_each_node_of_a_long_async_stream_keeps_its_lane_in_a_replay(shell, server, ledger):
+    """With another lane, it could be taken for a later run of the same node."""
+    set_up(shell, server, "checkpointer=InMemorySaver()")
+    trace = shell.record("""
+        for order in range(4):
+            async for _ in graph.astream(ask(order), THREAD, stream_mode="messages"):
+                pass
+    """)
+    lanes = [step.lane for step in trace.where(kind="agent")]
+    for again in (trace.replay(), trace.replay()):
+        assert (again.status, [step.lane for step in again.where(kind="agent")]) == ("ok", lanes)
+    assert (len(lanes), len(ledger.lines)) == (20, 4)
 
 
 @pytest.mark.parametrize(
@@ -299,3 +313,17 @@ def test_a_breakpoint_holds_a_tool_inside_the_graph(kernel, server, ledger, cell
     kernel.run("done = trace.resume(input={'amount': 60})")
     assert kernel.value("done.status, done.result['messages'][-1].content") == ("ok", "Refunded 60")
     assert (kernel.value(SAVED), ledger.lines, server.calls) == (["Refunded 60"], ["992 60"], 3)
+
+
+def test_the_manuals_examples_do_what_they_say(shell, server, ledger):
+    set_up(shell, server)
+    shell.record("graph.invoke(ask())")
+    lines = examples("frameworks.md", "LangGraph and LangChain")
+    given, wrote, limited, emptied, replaced = (result_of(shell, line) for line in lines)
+    assert (given["limit"], [m.type for m in given["messages"]]) == (500, ["human", "ai", "tool"])
+    assert wrote["messages"][0].tool_calls[0]["args"] == {"order_id": "992", "amount": 120}
+    assert (limited.status, limited.blocked.input) == ("blocked", {"order_id": "992", "amount": 50})
+    assert limited.state_at(6)["state"]["limit"] == 50
+    assert said(emptied) == "Sorry, I could not complete the refund."
+    assert (said(replaced), len(replaced)) == ("No refund.", 5)
+    assert ledger.lines == ["992 120"]
