@@ -76,6 +76,7 @@ class Operation:
         self._task: asyncio.Task[None] | None = None
         self._paused = threading.Event()
         self._enlist()
+        vault.begin_run(self)
         try:
             with within(None):
                 self._open(attach)
@@ -83,6 +84,7 @@ class Operation:
             self._patches.roll_back()
             self._roll_back()
             _active.operations.remove(self)
+            vault.end_run(self)
             raise
 
     @property
@@ -309,6 +311,7 @@ class Operation:
             self._roll_back()
         run.recorder.release()
         _active.operations.remove(self)
+        vault.end_run(self)
         run.notify()
         for callback in self.on_close:
             with contextlib.suppress(Exception):

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from ..data.json_values import map_text
+from ..secrets.vault import vault
 from ..state.codec.decode import Builder, Reviver, Unavailable
-from ..state.codec.encode import Encoder, handle_type
-from ..state.codec.fingerprint import fingerprint, of_document
+from ..state.codec.encode import Encoder, document, handle_type
+from ..state.codec.fingerprint import of_document
 from ..state.codec.nodes import Document, HandleNode, Node
 from ..state.tracking import mutations
 from ..state.tracking.mutations import Anchors, Mutation
@@ -114,7 +115,12 @@ class RecordedOutcome:
 
         It then gets a copy.
         """
-        if self._aliased and fingerprint(self.outcome.value) != of_document(self.body.out):
+        if not self._aliased:
+            return
+        now, then = (
+            of_document(each, vault.unmask) for each in (document(self.outcome.value), self.body.out)
+        )
+        if now != then:
             self.outcome.value = self._copies.build(self.body.out.root, path="its result")
 
 

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from ..data.json_values import JsonObject, map_text
 from ..engine.call import Call, KeyedCall
 from ..state.codec.decode import viewed
-from ..state.codec.encode import document
+from ..state.codec.encode import keyed_document
 from ..state.codec.fingerprint import digest, of_document, of_json
 from ..state.codec.nodes import Document, Value
 from ..state.values import contents, kinds
@@ -84,7 +84,11 @@ class Matcher:
         call.safe = False
         if keyed.key not in self._keys:
             given = self._portable(keyed.stored if isinstance(keyed.stored, Document) else call.input)
-            if entry := self._take(call, given, to):
+            entry = self._take(call, given, to)
+            if entry is None and isinstance(keyed.stored, Document) and not keyed.stored.is_as_keyed:
+                # An earlier release recorded the arguments with the masks that a key has.
+                entry = self._take(call, self._portable(keyed_document(call.input)), to)
+            if entry:
                 keyed.key, call.name = entry.head.key, entry.name
             else:
                 self.unmatched.setdefault((call.kind, call.name), given)
@@ -124,7 +128,7 @@ class Matcher:
         who = []
         if call.function:
             who = [self._who(part, identity(part)) for part in (call.receiver, call.function)]
-        return of_document(document([call.target, beyond, who]), self._wording)
+        return of_document(keyed_document([call.target, beyond, who]), self._wording)
 
     def _who(self, value: object, identity: str) -> str:
         """A portable name for an object that is known by its fields, which may hold a key or a path."""
@@ -133,5 +137,5 @@ class Matcher:
         if id(value) not in self._fields:
             fields = contents.pairs(contents.read(value, kinds.kind_of(type(value)))[1])
             atoms = {k: v for k, v in fields if kinds.kind_of(type(v)) in (kinds.ATOM, kinds.SCALAR)}
-            self._fields[id(value)] = value, of_document(document(atoms), self._wording)
+            self._fields[id(value)] = value, of_document(keyed_document(atoms), self._wording)
         return self._fields[id(value)][1]

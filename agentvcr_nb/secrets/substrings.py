@@ -5,7 +5,9 @@ A service that sends a new cookie with each reply makes thousands of secrets in 
 
 from collections.abc import Iterable
 
-_FEW, _PIECE = 24, 8
+_FEW = 24
+_PIECES = (8, 4)
+"""A value is found by pieces of the first of these lengths that it has room for."""
 
 
 class SubstringIndex:
@@ -13,24 +15,27 @@ class SubstringIndex:
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._one_by_one: list[str] = []
-        self._by_piece: dict[str, list[str]] = {}
+        self._by_piece: dict[int, dict[str, list[str]]] = {}
         for value in values:
             self.add(value)
 
     def add(self, value: str) -> None:
-        if len(self._one_by_one) < _FEW or len(value) < 2 * _PIECE - 1:
+        size = next((size for size in _PIECES if len(value) >= 2 * size - 1), 0)
+        # Short pieces make each search slower, which pays only for many values.
+        few = _FEW if size == _PIECES[0] else 4 * _FEW
+        if len(self._one_by_one) < few or not size:
             self._one_by_one.append(value)
             return
+        if size not in self._by_piece:
+            self._by_piece = {**self._by_piece, size: {}}
         # Wherever it stands in a text, one of these starts at a multiple of the piece's length.
         # They are from its end, since tokens of one kind start alike.
-        for start in range(len(value) - 2 * _PIECE + 1, len(value) - _PIECE + 1):
-            self._by_piece.setdefault(value[start : start + _PIECE], []).append(value)
+        for start in range(len(value) - 2 * size + 1, len(value) - size + 1):
+            self._by_piece[size].setdefault(value[start : start + size], []).append(value)
 
     def find(self, text: str) -> list[str]:
         found = [value for value in self._one_by_one if value in text]
-        if index := self._by_piece:
-            pieces = {
-                piece for at in range(0, len(text), _PIECE) if (piece := text[at : at + _PIECE]) in index
-            }
+        for size, index in self._by_piece.items():
+            pieces = {piece for at in range(0, len(text), size) if (piece := text[at : at + size]) in index}
             found += {value for piece in pieces for value in index[piece] if value in text}
         return found

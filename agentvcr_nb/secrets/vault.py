@@ -7,18 +7,20 @@ meets the value again, in its environment, a variable or `secrets=`, can undo th
 import hmac
 import json
 import re
-from collections.abc import Mapping
-from functools import partial
+import threading
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Any
-from urllib.parse import parse_qsl, quote
+from urllib.parse import parse_qsl, quote, unquote
 
 from ..errors import VCRError
 from ..session import session
 from ..settings import settings
-from . import patterns
+from . import containers, key_rule, looks, names, patterns, text_forms, tokens
 from .key import user_key
-from .names import is_placeholder, is_secret, is_secret_in_transit
+from .names import Label, Rank
 from .substrings import SubstringIndex
+from .text_forms import UNIQUE, Finding
 
 MASK = re.compile(r"\[secret:[0-9a-f]{12}\]")
 _AROUND_MASKS = re.compile(f"({MASK.pattern})")
@@ -27,8 +29,9 @@ _PICKLE = re.compile(r"gAW[A-Za-z0-9+/]{16,}=*")
 _SHORTEST_SOUGHT = 8
 """A shorter secret is masked where it stands, but not sought in other text: it could be any word."""
 _MOST_CLEAN, _LONGEST_CLEAN = 256, 8192
-_UNIQUE = "\0"
-"""In a name, it stands for the start of the value's hash."""
+_IN_CODE = re.compile(r"""(?<![\w-])([\w-]++)["']?\]?\s*+(:\s*str\s*=|[:=,])\s*+["']([^"'\n]+)["']""")
+_ASSIGNED = re.compile(r"""[:=] ?\\?["']?(?=([^\s"'\\{}<>]{6,500}))""")
+_PART = re.compile(r"[^@&;,()\[\]]+")
 
 
 class MissingSecret(VCRError):
@@ -50,8 +53,15 @@ class Vault:
         self._masks: dict[str, str] = {}
         self._sought: set[str] = set()
         self.learned: list[str] = []
-        """The values that are sought in all text, in the order met."""
+        """The values that are sought in other text, in the order met."""
         self._index = SubstringIndex()
+        self._words: set[str] = set()
+        """The secrets that other text could have by chance. Only a run that meets one seeks it."""
+        self._words_of_runs: dict[object, set[str]] = {}
+        self._sought_words: frozenset[str] = frozenset()
+        self._in_environment: frozenset[str] = frozenset()
+        """The words among the secrets of the environment. Each is masked only where it is a whole text."""
+        self._lock = threading.RLock()
         self._clean: set[str] = set()
         """Recent texts with no secret in them. A step masks one text for its preview and for the store."""
         self.names: dict[str, str] = {}
@@ -65,38 +75,77 @@ class Vault:
         """`mask` leaves a shorter text as it is."""
         return 2 if settings.patterns else _SHORTEST_SOUGHT
 
+    def begin_run(self, run: object) -> None:
+        with self._lock:
+            self._words_of_runs[run] = set()
+
+    def end_run(self, run: object) -> None:
+        """The words that only this run has met are ordinary words again."""
+        with self._lock:
+            self._words_of_runs.pop(run, None)
+            self._sought_words = frozenset(chain.from_iterable(self._words_of_runs.values()))
+            if not self._words_of_runs:
+                self._in_environment = frozenset()
+
     def add(self, name: str, value: str) -> str:
-        """The value's mask. From now on the value is masked wherever it turns up."""
+        """The value's mask. From now on the value is masked wherever it turns up.
+
+        For an ordinary word, that holds only in the runs that are active now.
+        """
         if value in self._sought:
             return self._masks[value]
         mask = self._mask_of(name, value)
-        if mask != value and len(value) >= _SHORTEST_SOUGHT and not is_placeholder(value):
-            data = value.encode("utf-8", "surrogatepass")
-            # Also as it looks inside JSON, a repr, a URL, and bytes that are stored as Latin-1.
-            spellings = (
-                json.dumps(value)[1:-1],
-                repr(value)[1:-1],
-                quote(data, safe=""),
-                data.decode("latin-1"),
-            )
-            for spelling in dict.fromkeys((value, *spellings)):
-                if spelling not in self._sought:
-                    self._mask_of(name if spelling == value else f"{name} (escaped)", spelling)
-                    self._index.add(spelling)
-                    self._sought.add(spelling)
-                    self.learned.append(spelling)
-                    self._clean = set()
+        if mask == value or len(value) < _SHORTEST_SOUGHT or looks.is_placeholder(value):
+            return mask
+        if value in self._words or looks.is_word(value):
+            self._seek_word(value)
+            return mask
+        for spelling in _spellings(value):
+            if spelling not in self._sought:
+                self._mask_of(name if spelling == value else f"{name} (escaped)", spelling)
+                self._index.add(spelling)
+                self._sought.add(spelling)
+                self.learned.append(spelling)
+                self._clean = set()
         return mask
+
+    def _seek_word(self, word: str) -> None:
+        with self._lock:
+            self._words.add(word)
+            for words in self._words_of_runs.values():
+                words.add(word)
+            if self._words_of_runs and word not in self._sought_words:
+                self._sought_words |= {word}
+                self.learned.append(word)
+                self._clean = set()
+
+    def hide(self, name: str, value: str) -> str:
+        """The value's mask, which can be undone from now on. The value is not sought in other text."""
+        return self._mask_of(name, value)
+
+    def hide_all(self, text: str, named: Mapping[str, str]) -> str:
+        """The text with a mask for each of these values, however short. `named` has a name for each."""
+        present = sorted((value for value in named if value in text), key=len, reverse=True)
+        if not present:
+            return text
+        pattern = re.compile("|".join(map(re.escape, present)))
+        return pattern.sub(lambda match: self._mask_of(named[match[0]], match[0]), text)
+
+    def _remember(self, name: str, value: str) -> None:
+        """An earlier release took this value for a secret, so a stored run may have its mask."""
+        value = value[names.scheme_length(value) :]
+        if value not in self._masks:
+            for spelling in _spellings(value):
+                self._mask_of(name, spelling)
 
     def _mask_of(self, name: str, value: str) -> str:
         mask = self._masks.get(value)
         if mask is None:
             if MASK.search(value):
                 return value
-            digest = hmac.digest(user_key(), value.encode("utf-8", "surrogatepass"), "sha256")[:6].hex()
-            mask = f"[secret:{digest}]"
+            mask = _mask_for(value)
             # `secrets=` goes by name, so values that have none of their own must not share one.
-            self._values[mask], self.names[mask] = value, name.replace(_UNIQUE, f" {digest[:6]}")
+            self._values[mask], self.names[mask] = value, name.replace(UNIQUE, f" {mask[8:14]}")
             self._masks[value] = mask
         return mask
 
@@ -108,7 +157,34 @@ class Vault:
         """The value, or its mask if `name` says that it is a secret."""
         if settings.secret_paths and value and (name,) in settings.secret_paths:
             return self.add(name, value)
-        return self._credential(name, value) if is_secret(name, value) else value
+        label = names.label_of(name)
+        return self.labelled(label, value) if label else value
+
+    def labelled(self, label: Label, value: str) -> str:
+        """The value, or its mask if the names above it say that it is a secret."""
+        if not names.is_secret_at(label.rank, value):
+            if key_rule.masks(label.name, value):
+                self._remember(label.name, value)
+            return value
+        if not label.is_sought:
+            self.mask(value)  # A URL may have a password in it, which is sought.
+            return self.hide(label.name, value)
+        is_inherited = not label.is_own and label.rank < Rank.PASSWORD
+        if is_inherited and looks.is_ordinary(value):
+            self._words.add(value)
+        return self._credential(label.name, value)
+
+    def for_key(self, name: str, value: str, *, in_transit: bool = False) -> str:
+        """The value as a call's key has it."""
+        if not in_transit and settings.secret_paths and value and (name,) in settings.secret_paths:
+            return self.add(name, value)
+        rule = key_rule.masks_in_transit if in_transit else key_rule.masks
+        if not rule(name, value):
+            return value
+        scheme, _, rest = value.partition(" ")
+        if rest and scheme.lower() in ("bearer", "basic", "token"):
+            return f"{scheme} {self._mask_of(name, rest)}"
+        return self._mask_of(name, value)
 
     def at(self, via: tuple[Any, ...], value: str) -> str:
         """The value, or its mask if it lies under one of the user's paths. `via` is the encoder's."""
@@ -127,13 +203,15 @@ class Vault:
 
     def in_transit(self, name: str, value: str) -> str:
         """Like `named`, under the wider rule for a header, a URL parameter or an environment entry."""
-        return self._credential(name, value) if is_secret_in_transit(name, value) else value
+        if names.is_secret_in_transit(name, value):
+            return self._credential(name, value)
+        if key_rule.masks_in_transit(name, value):
+            self._remember(name, value)
+        return value
 
     def _credential(self, name: str, value: str) -> str:
-        scheme, _, rest = value.partition(" ")
-        if rest and scheme.lower() in ("bearer", "basic", "token"):
-            return f"{scheme} {self.add(name, rest)}"
-        return self.add(name, value)
+        start = names.scheme_length(value)
+        return value[:start] + self.add(name, value[start:])
 
     def learn_url(self, url: str) -> None:
         for name, value in parse_qsl(url.partition("#")[0].partition("?")[2]):
@@ -141,15 +219,41 @@ class Vault:
 
     def learn_source(self, source: str) -> None:
         """Finds literals such as `api_key="..."` in code."""
-        for name, between, value in patterns.IN_CODE.findall(source):
+        for name, between, value in _IN_CODE.findall(source):
             # After a comma it is a default, as in `getenv("API_KEY", "...")`, or the next word of a list.
             listed = between == "," and not any(map(str.isdigit, value))
             if len(value) >= _SHORTEST_SOUGHT and not listed and not re.search(r"[\s{]", value):
                 self.named(name, value)
+        self.mask(source)
 
     def learn_environment(self, environment: Mapping[str, str]) -> dict[str, str]:
-        named = {name: self.in_transit(name, value) for name, value in environment.items()}
+        named = {name: self._in_variable(name, value) for name, value in environment.items()}
         return {name: self.mask(value) for name, value in named.items()}
+
+    def _in_variable(self, name: str, value: str) -> str:
+        """Every run meets the environment, so a word in it must not be sought in their prose."""
+        if not (looks.is_word(value) and names.is_secret_in_transit(name, value)):
+            return self.in_transit(name, value)
+        with self._lock:
+            if self._words_of_runs and value not in self._in_environment and not looks.is_placeholder(value):
+                self._in_environment |= {value}
+                self._clean = set()
+        return self.hide(name, value)
+
+    def lacks(self, masks: Iterable[str]) -> set[str]:
+        """Those that cannot be undone."""
+        return {mask for mask in masks if mask not in self._values}
+
+    def recognise(self, text: str, wanted: Mapping[str, str]) -> None:
+        """Learns the text, or a value in it, if its mask is wanted. `wanted` has a name for each mask."""
+        self.mask(text)
+        assigned = _ASSIGNED.findall(text) if len(text) <= _LONGEST_CLEAN else []
+        parts = chain.from_iterable(map(_PART.findall, assigned))
+        for value in {text, text[names.scheme_length(text) :], *assigned, *parts}:
+            if (name := wanted.get(_mask_for(value))) is not None:
+                self._remember(name, value)
+                if looks.is_opaque(value):
+                    self.add(name, value)
 
     def mask(self, text: str) -> str:
         """The text with a mask for each known secret, and for all that has the look of one."""
@@ -158,10 +262,12 @@ class Vault:
         clean = self._clean
         if len(text) >= _SHORTEST_SOUGHT and (text not in clean or settings.secret_paths):
             known, given = len(self.learned), text
+            if text in self._in_environment:
+                return self._masks[text]
             if known:
                 text = self._mask_known(text)
-            if len(text) >= 16:
-                text = self._mask_shapes(text)
+            if found := _findings(text):
+                text = self._mask_findings(text, found)
                 # A secret that this text names may stand in it once more, without its name.
                 if len(self.learned) != known:
                     text = self._mask_known(text)
@@ -175,41 +281,38 @@ class Vault:
         return text
 
     def _mask_known(self, text: str) -> str:
-        if found := self._index.find(text):
+        found = self._index.find(text)
+        if self._sought_words:
+            found += [word for word in self._sought_words if word in text]
+        if found:
             for value in sorted(found, key=lambda value: (-len(value), value)):
                 text = text.replace(value, self._masks[value])
         return text
 
-    def _mask_shapes(self, text: str) -> str:
-        for gate, group in patterns.SHAPES:
-            if gate in text:
-                for hint, name, pattern in group:
-                    if hint in text:
-                        text = pattern.sub(partial(self._mask_match, name), text)
-        if "=" in text and "://" in text:
-            text = patterns.QUERY.sub(self._mask_parameter, text)
-        if "=" in text or ":" in text:
-            end = len(text)
-            for name, value, start in sorted(patterns.assignments(text), key=lambda found: -found[2]):
-                if start + len(value) <= end and not is_placeholder(value) and is_secret(name, value):
-                    text, end = text[:start] + self.add(name, value) + text[start + len(value) :], start
-        return text
-
-    def _mask_match(self, name: str, match: re.Match[str]) -> str:
-        start, end = (at - match.start() for at in match.span(1))
-        return match[0][:start] + self.add(name + _UNIQUE, match[1]) + match[0][end:]
-
-    def _mask_parameter(self, match: re.Match[str]) -> str:
-        name, value = match.groups()
-        strict = len(value) > 24 and is_secret_in_transit(name, value)
-        return match[0][: -len(value)] + (self.add(name, value) if strict else self.named(name, value))
+    def _mask_findings(self, text: str, found: list[Finding]) -> str:
+        """Of two that overlap, the first is masked, and of two that start together the longer."""
+        masks = [match.span() for match in MASK.finditer(text)] if "[secret:" in text else []
+        in_masks = {at for start, end in masks for at in range(start, end)}
+        pieces: list[str] = []
+        done = 0
+        for start, value, label in sorted(found, key=lambda each: (each.start, -len(each.value))):
+            end = start + len(value)
+            if "[secret:" in value or start in in_masks or end - 1 in in_masks:
+                continue
+            masked = self.labelled(label, value)
+            if masked != value and start >= done:
+                pieces += text[done:start], masked
+                done = end
+                if "%" in value and label.rank is Rank.PASSWORD:
+                    self.add(f"{label.name} (unescaped)", unquote(value))
+        return "".join([*pieces, text[done:]])
 
     def _mask_pattern(self, text: str, name: str, pattern: re.Pattern[str]) -> str:
         def masked(match: re.Match[str]) -> str:
             if not match[0] or (name == "card" and not patterns.is_card_number(match[0])):
                 return match[0]
             # Not sought: the pattern finds it again, and there may be thousands.
-            return self._mask_of(name + _UNIQUE, match[0])
+            return self._mask_of(name + UNIQUE, match[0])
 
         if name == "email" and "@" not in text:
             return text
@@ -230,6 +333,8 @@ class Vault:
             found = (given or {}).get(match[0], self._values.get(match[0]))
             if found is None:
                 raise MissingSecret(match[0])
+            if found in self._words:
+                self._seek_word(found)
             return found
 
         revealed = MASK.sub(value, text)
@@ -237,11 +342,68 @@ class Vault:
             raise MissingSecret(left[0])
         return revealed
 
-    def learn_json(self, value: object) -> Any:
-        """A copy of parsed JSON, with the values of secret-named keys masked."""
+    def unmask(self, text: str) -> str:
+        """The text with the masks undone that can be. It is for comparing, and never for the agent."""
+        if "[secret:" not in text:
+            return text
+        return MASK.sub(lambda match: self._values.get(match[0], match[0]), text)
+
+    def learn_json(self, value: object, label: Label | None = None, *, is_listed: bool = False) -> Any:
+        """A copy of parsed JSON, with all masked that lies under the name of a secret."""
         if type(value) is dict:
-            return {k: self.named(k, v) if type(v) is str else self.learn_json(v) for k, v in value.items()}
-        return [self.learn_json(item) for item in value] if type(value) is list else value
+            return self._in_table(value, label)
+        if type(value) is list:
+            own, label = containers.of_items(value, label, is_listed=is_listed), containers.inherited(label)
+            return [
+                self.learn_json(item, own.get(at, label), is_listed=True) for at, item in enumerate(value)
+            ]
+        if label and type(value) is str:
+            return self.labelled(label, value)
+        if label and type(value) is int and names.is_secret_number(label, value):
+            return self.hide(label.name, hex(value))
+        return value
+
+    def _in_table(self, table: dict[object, object], outer: Label | None) -> dict[object, object]:
+        masked = {}
+        has_context = outer is not None or not containers.VALUES.isdisjoint(table)
+        flat = list(chain.from_iterable(table.items())) if has_context else []
+        outer = containers.of_table(flat, outer)
+        for key, held in table.items():
+            if type(key) is str and not has_context:
+                label = names.label_of(key)
+            else:
+                label = containers.of_entry(key, flat, outer)
+                self.learn_key(key, outer)
+            if settings.secret_paths and type(key) is str and type(held) is str:
+                held = self.named(key, held)
+            masked[key] = held if label is None and type(held) is str else self.learn_json(held, label)
+        return masked
+
+    def learn_key(self, key: object, outer: Label | None) -> None:
+        """A table of secrets may have them as its keys, with whose they are as its values."""
+        if outer is None or outer.within < Rank.KEY or type(key) is not str:
+            return
+        if looks.is_opaque(key) and not (names.label_of(key) or looks.is_ordinary(key)):
+            self.add(outer.name + UNIQUE, key)
+
+
+def _mask_for(value: str) -> str:
+    digest = hmac.digest(user_key(), value.encode("utf-8", "surrogatepass"), "sha256")
+    return f"[secret:{digest[:6].hex()}]"
+
+
+def _spellings(value: str) -> list[str]:
+    """The value, and how it looks inside JSON, a repr, a URL, and bytes that are stored as Latin-1."""
+    data = value.encode("utf-8", "surrogatepass")
+    others = json.dumps(value)[1:-1], repr(value)[1:-1], quote(data, safe=""), data.decode("latin-1")
+    return list(dict.fromkeys((value, *others)))
+
+
+def _findings(text: str) -> list[Finding]:
+    found = text_forms.find(text)
+    if len(text) >= tokens.SHORTEST and (shaped := tokens.find(text)):
+        return [Finding(start, token, text_forms.TOKEN) for start, token in shaped] + found
+    return found
 
 
 vault = session.part(Vault)

@@ -8,6 +8,8 @@ from typing import Any
 
 from ..data.state import Handle, Inert
 from ..errors import EditError
+from ..secrets import containers
+from ..secrets.names import Label
 from .values import contents, kinds
 from .values.contents import MISSING, pairs
 
@@ -76,6 +78,20 @@ def join(path: str, key: Key) -> str:
 def last_word(text: str) -> str:
     """The name or key that a path ends with, such as `password` in `db['password']`."""
     return text.rstrip("'\"]").replace("'", ".").replace('"', ".").rpartition(".")[2]
+
+
+def label_at(path: Path) -> Label | None:
+    """What the names along a path say about secrets."""
+    label = None
+    for key in path:
+        name = key.name if isinstance(key, Attr) else key.key
+        if type(name) is not int:
+            label = containers.of_entry(name, (), label)
+        elif label and label.is_login and name == 1:
+            label = containers.password_of(label)
+        else:
+            label = containers.inherited(label)
+    return label
 
 
 def children(value: Any) -> list[tuple[Key, Any]]:

@@ -2,13 +2,28 @@
 
 import functools
 import reprlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 from ..data.state import Handle, Inert
+from ..secrets import containers
+from ..secrets.names import Label, Rank
 from ..secrets.vault import vault
 from .paths import children, join
 from .values import kinds
 from .values.contents import MISSING
+from .values.scalars import encode_secret
+
+_DEPTH = 3
+
+
+@dataclass
+class _Closed:
+    """A container or an object under the name of a secret. Only its type is shown."""
+
+    value: object
 
 
 class _Brief(reprlib.Repr):
@@ -17,12 +32,27 @@ class _Brief(reprlib.Repr):
     def repr_str(self, x: str, level: int) -> str:
         return repr(clip(x, self.maxstring))
 
+    def repr__Closed(self, x: _Closed, level: int) -> str:
+        return self.repr1(x.value, 0)
+
+    def repr_bytes(self, x: bytes, level: int) -> str:
+        text = vault.mask(x[: self.maxstring + 4000].decode("latin-1"))
+        return clip(repr(text.encode("latin-1")), self.maxstring)
+
+    def repr_list(self, x: list[object], level: int) -> str:
+        return super().repr_list(_items(x, level), level)
+
+    def repr_tuple(self, x: tuple[object, ...], level: int) -> str:
+        return super().repr_tuple(tuple(_items(x, level)), level)
+
     def repr_dict(self, x: dict[Any, Any], level: int) -> str:
         if level <= 0:
             return "{...}"
+        entries = list(islice(x.items(), self.maxdict))
+        flat = list(chain.from_iterable(entries))
         shown = [
-            f"{self.repr1(key, level - 1)}: {self.repr1(_named(key, held), level - 1)}"
-            for (key, held), _ in zip(x.items(), range(self.maxdict), strict=False)
+            f"{self.repr1(key, level - 1)}: {self.repr1(_named(key, held, flat), level - 1)}"
+            for key, held in entries
         ]
         if len(x) > self.maxdict:
             shown.append("...")
@@ -46,8 +76,26 @@ def _brief_of(width: int) -> _Brief:
     return short
 
 
-def _named(name: object, value: object) -> object:
-    return vault.named(name, value) if type(name) is str and type(value) is str else value
+def _named(name: object, value: object, flat: Sequence[object] = ()) -> object:
+    if type(name) is str and type(value) is str:
+        value = vault.named(name, value)
+    return _labelled(containers.of_entry(name, flat, None), value)
+
+
+def _items(items: Sequence[object], level: int) -> list[object]:
+    """The first items of a sequence, one more than are shown."""
+    labels = containers.of_items(items, None, is_listed=level < _DEPTH)
+    return [_labelled(labels.get(at), item) for at, item in enumerate(items[:7])]
+
+
+def _labelled(label: Label | None, value: object) -> object:
+    if label is None:
+        return value
+    if type(value) is str:
+        return vault.labelled(label, value)
+    if secret := encode_secret(value, label):
+        return secret[1]
+    return _Closed(value) if label.rank >= Rank.AMBIGUOUS else value
 
 
 def clip(text: str, width: int = 80) -> str:
@@ -62,7 +110,7 @@ def clip(text: str, width: int = 80) -> str:
 def brief(value: object, width: int = 80) -> str:
     """A short, masked repr that runs none of the value's own code."""
     try:
-        return clip(_brief_of(width).repr1(value, 3), width)
+        return clip(_brief_of(width).repr1(value, _DEPTH), width)
     except Exception:
         return f"<{type(value).__name__}>"
 

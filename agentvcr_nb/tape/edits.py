@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..errors import EditError
+from ..secrets.vault import vault
 from ..state.codec.decode import revived
-from ..state.codec.encode import document
+from ..state.codec.encode import Encoder, document
 from ..state.codec.nodes import Document
-from ..state.paths import last_word
+from ..state.paths import label_at, last_word, parse
 from ..state.values.contents import MISSING
 from .bodies import EditKind, EditTarget, StoredEdit
 from .log import Log
@@ -41,9 +43,23 @@ class ScheduledEdit:
         return self.where.name == name and (self.where.key == key or not self.inherited)
 
 
+def _document_at(path: str, value: object) -> Document:
+    """A dict with the value alone, which is masked as all the names along its path say."""
+    try:
+        label = label_at(parse(path))
+    except EditError:  # An edit of a whole output has no path.
+        label = None
+    if type(value) is str:
+        value = vault.named(last_word(path), value)
+    encoder, holder = Encoder(), {last_word(path): value}
+    if label:
+        encoder.label_item(holder, 1, label)
+    return document(holder, encoder)
+
+
 def stored_edit(edit: ScheduledEdit) -> StoredEdit:
     def stored(value: object) -> Document | None:
-        return None if value is MISSING else document({last_word(edit.path): value})
+        return None if value is MISSING else _document_at(edit.path, value)
 
     return StoredEdit(
         at=edit.at,

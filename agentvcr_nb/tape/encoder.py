@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from ..data.run import Divergence
+from ..secrets.names import label_of
 from ..secrets.vault import MASK, vault
 from ..state.codec.nodes import Delta, Document, Put
 from . import blobs, heads
@@ -99,6 +100,7 @@ class EventEncoder:
             elif cls is dict:
                 value = self._table(value)
             elif cls is Document:
+                self._hid |= value.hides
                 value = self._items(value.as_json())
             elif cls is Put:
                 value = [value.number, self._items(value.node.as_json())]
@@ -120,6 +122,8 @@ class EventEncoder:
 
     def _struct(self, value: Struct) -> object:
         """As msgspec would write it. All of its texts are masked here, whatever their types say."""
+        if type(value) is RequestField:
+            value = self._request_field(value)
         layout = value.__struct_config__
         if layout.array_like:
             items = self._items(astuple(value))
@@ -132,6 +136,16 @@ class EventEncoder:
                 names.append(field.stored_name)
                 values.append(held)
         return dict(zip(names, self._items(values), strict=True))
+
+    def _request_field(self, field: RequestField) -> RequestField:
+        """A request is plain JSON, in which nothing has been masked by its name yet."""
+        label = label_of(field.name)
+        if field.added is None:
+            masked = RequestField(field.name, vault.learn_json(field.value, label))
+        else:
+            masked = RequestField(field.name, field.value, vault.learn_json(field.added, label))
+        self._hid |= masked != field
+        return masked
 
     def _unusual(self, value: object) -> object:
         """`json` writes a subclass as its base, so the texts in one need masking too."""

@@ -53,8 +53,8 @@ def _shared(old: object, new: list[object]) -> int:
 
 
 def _masked(name: str, value: object) -> object:
-    # Only at the top: further in, a key named "password" is mostly a schema's or the model's word.
-    return vault.named(name, value) if type(value) is str and len(value) < 200 else value
+    # This is what the key has. The event's encoder masks the rest, at any depth.
+    return vault.for_key(name, value) if type(value) is str and len(value) < 200 else value
 
 
 class RequestEncoder:
@@ -78,9 +78,8 @@ class RequestEncoder:
         hashes = {}
         for name, value in body.items():
             if name not in lists:
-                value = _masked(name, value)
                 prepared.stored.fields.append(RequestField(name, value))
-                hashes[name] = _hash(b"", value).hex()
+                hashes[name] = _hash(b"", _masked(name, value)).hex()
                 continue
             keep = kept_of[base.index][name] if base else 0
             chain = base.chains[name][: keep + 1] if keep and base else [b"["]

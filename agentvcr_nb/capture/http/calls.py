@@ -252,7 +252,8 @@ def _body(sent: Outgoing) -> Any:
 def _compared(given: dict[str, Any], headers: Headers) -> dict[str, Any]:
     """Without the port, which differs each time that a local server starts."""
     url = urlsplit(given["url"])
-    query = [(k, vault.in_transit(k, v)) for k, v in parse_qsl(url.query, True) if not _VARYING.fullmatch(k)]
+    given_query = (pair for pair in parse_qsl(url.query, True) if not _VARYING.fullmatch(pair[0]))
+    query = [(name, vault.for_key(name, value, in_transit=True)) for name, value in given_query]
     meaning = [wire.header(headers, name) for name in _MEANING]
     return {
         **given,

@@ -12,7 +12,7 @@ from types import FrameType
 from typing import Any
 
 from ...state import paths
-from ...state.codec.content_keys import of_data
+from ...state.codec.content_keys import is_data
 from ...state.codec.decode import copy_of
 from ...state.values.contents import MISSING, Globals
 from ...state.values.usercode import is_user_frame
@@ -44,7 +44,7 @@ def land(edit: ScheduledEdit, frames: list[FrameType]) -> bool:
     if edit.before is MISSING:
         due = now is MISSING and (not rest or paths.follow(top, path[1:-1]) is not MISSING)
     else:
-        due = now is not MISSING and of_data(now) == edit.where.was
+        due = now is not MISSING and is_data(now, paths.label_at(path), edit.where.was)
     if not due:
         return False
     changed = paths.assign(top, tuple(rest), copy_of(edit.after), in_place=True)

@@ -8,7 +8,7 @@ from typing import Any
 from ...data.state import Handle
 from ...secrets.vault import vault
 from ...settings import settings
-from ...state.codec.encode import Shadow, document, handle_type
+from ...state.codec.encode import Shadow, handle_type, keyed_document
 from ...state.codec.fingerprint import of_document
 from ...state.compare import same
 from ...state.tracking.bytecode import code_hash
@@ -90,7 +90,7 @@ class Snapshots:
                 # Floats are left out: they are mostly times, which differ in each run.
                 if type(unedited) is not float and unedited is not MISSING:
                     fields.append((name, unedited))
-        return of_document(document(fields), mask=str)
+        return of_document(keyed_document(fields), mask=str)
 
     def identity(self, value: object) -> str:
         """Tells `alice.pay` from `bob.pay`: by its path at the start, or else by its first fields."""

@@ -53,14 +53,14 @@ class Variables(Rewindable):
         with tape.lock:
             end = dict(tape.last_nodes())
             start = tape.nodes(0)
+            restorer = Restorer(
+                start, end, tape.events.text, plan.revealer(), unstored.objects(tape.id), self._undo
+            )
+            restorer.learn_secrets(program.variables, tape.secrets)
             changed: list[str] = []
             if plan.at is not None:
                 first, last = (tape.variables(nodes, program.module) for nodes in (start, end))
                 changed += changed_since(first, last, program.variables, own | edited)
-            restorer = Restorer(
-                start, end, tape.events.text, plan.revealer(), unstored.objects(tape.id), self._undo
-            )
-            restorer.learn_secrets(program.variables)
             restorer.variables(program.variables, own)
             if program.call:
                 program.call = restorer.call(program.call)
@@ -139,7 +139,7 @@ class Variables(Rewindable):
             return
         reach = Reach(tracker, watch.anchors, watch.journal)
         if changes := mutations.changes(watch.journal, reach, watch.born, self.snapshots.is_own):
-            draft.body.changes = draft.encoder.encode(changes, ((), "changes"))
+            draft.body.changes = mutations.encode(changes, draft.encoder)
             draft.body.overlapped = watch.overlapped
         draft.drain()
         if aliases := dict(self._aliases(draft, watch, reach)):

@@ -19,7 +19,7 @@ _WIDTH = 80
 _SOUGHT = 4000
 """How far a secret that starts in the line may reach."""
 _OTHERS = 24
-_NAME = re.compile(r'"([^"]{3,80})":"')
+_NAME = re.compile(r'"([^"]{3,80})":["\[{]')
 _EMPTY = re.compile(r"^\{\}$", re.MULTILINE)
 _LOOKS_OPAQUE = "0a" * 16
 

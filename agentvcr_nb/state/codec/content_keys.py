@@ -9,12 +9,15 @@ import io
 import pickle
 from collections.abc import Callable
 from typing import Any
+from uuid import UUID
 
+from ...secrets.names import Label
+from ...secrets.vault import MASK, vault
 from ..values import kinds
 from ..values.opaque import TOO_LARGE
-from .encode import Encoder, Shadow, document
+from .encode import Encoder, KeyEncoder, Shadow, Via, document
 from .fingerprint import of_document, of_json
-from .nodes import Document, HandleNode, Link, Node
+from .nodes import Document, HandleNode, Link, Node, Value
 
 
 def _pieces(value: Any) -> list[object]:
@@ -24,7 +27,10 @@ def _pieces(value: Any) -> list[object]:
         return [(part.name, str(part.dtype), _pieces(part.to_numpy())) for part in (value.index, *columns)]
     if library == "numpy" and hasattr(value, "dtype"):
         if value.dtype.hasobject:
-            return [value.shape, of_document(document(value.tolist(), _Alike(lambda handle: "")), mask=str)]
+            return [
+                value.shape,
+                of_document(document(value.tolist(), _AlikeKeys(lambda handle: "")), mask=str),
+            ]
         return [value.shape, str(value.dtype), hashlib.blake2b(value.tobytes()).digest()]
     return [value]
 
@@ -54,6 +60,13 @@ class _Alike(Encoder):
         super().__init__()
         self._identity = identity
 
+    def labelled(self, value: object, via: Via, label: Label | None) -> Value:
+        encoded = super().labelled(value, via, label)
+        # A copy in a trace has a text in the place of a masked number.
+        if type(value) in (int, UUID) and isinstance(encoded, list) and MASK.fullmatch(str(encoded[-1])):
+            return encoded[-1]
+        return encoded
+
     def node(self, shadow: Shadow) -> Node:
         node, value = super().node(shadow), shadow.value
         if shadow.kind == kinds.OPAQUE or shadow.note == TOO_LARGE:
@@ -67,16 +80,40 @@ class _Alike(Encoder):
         return node
 
 
+class _AlikeKeys(_Alike, KeyEncoder):
+    """The same, with just the masks that a call's key has."""
+
+
 def key_of(value: object, stored: Document | None, identity: Callable[[object], str]) -> str:
     """`stored` is the value's document, if that is at hand. `identity` tells handles apart."""
+    if stored and not stored.is_as_keyed:
+        stored = None
     if stored is None or any(node.kind in (kinds.OPAQUE, kinds.HANDLE) for node in stored.nodes):
-        stored = document(value, _Alike(identity))
+        stored = document(value, _AlikeKeys(identity))
     return of_document(stored, mask=str)
 
 
 def of_data(value: object) -> str:
     """A fingerprint that ignores handles, so that a live value and its copy in a trace have the same one."""
-    stored = document(value, _Alike(lambda handle: ""))
+    return _without_handles(document(value, _Alike(lambda handle: "")))
+
+
+def is_data(value: object, label: Label | None, wanted: str | None) -> bool:
+    """Whether a live value is the one whose copy in a trace has this fingerprint.
+
+    The copy has the masks that `label` called for, or those of the release that recorded it.
+    """
+    stored = document(value, _Alike(lambda handle: ""), label)
+    if _without_handles(stored) == wanted:
+        return True
+    if stored.is_as_keyed:
+        return False
+    if label and type(value) is str and of_data(vault.for_key(label.name, value)) == wanted:
+        return True
+    return _without_handles(document(value, _AlikeKeys(lambda handle: ""))) == wanted
+
+
+def _without_handles(stored: Document) -> str:
     blank = [kinds.HANDLE, [], [], "", {"name": None}]
     return of_json(
         [stored.root, *(blank if node.kind == kinds.HANDLE else node.as_json() for node in stored.nodes)]

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from ...data.json_values import map_text
 from ...data.state import Handle, Inert
 from ...errors import VCRError
-from ...secrets.vault import vault
+from ...secrets.vault import MissingSecret, vault
 from ..values import contents, kinds
 from ..values.contents import MISSING, pairs
 from ..values.kinds import DICT, FROZENSET, HANDLE, SET, TUPLE
@@ -192,11 +192,14 @@ class Builder:
     def _unpickled(self, node: PickleNode, path: str) -> object:
         stored = node.pickle
         if self._trusted():
-            with contextlib.suppress(Exception):
+            try:
                 if stored.base64 is not None:
                     return pickle.loads(base64.b64decode(self._stored_text(stored.base64)))
                 if stored.latin1 is not None:
                     return pickle.loads(self.reveal(self._stored_text(stored.latin1)).encode("latin-1"))
+            except Exception as error:
+                if isinstance(error, MissingSecret) and not self.only_looks:
+                    raise
         return self.unavailable(node.type_name, stored.shown, path)
 
     def _immutable(self, nid: int, node: Node, cls: type, live: object, path: str) -> object:

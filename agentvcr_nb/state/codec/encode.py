@@ -8,12 +8,15 @@ from collections.abc import Sized
 from typing import Any
 
 from ...data.state import Handle, Inert
+from ...secrets import containers
+from ...secrets.names import Label, Rank, label_of
 from ...secrets.vault import vault
 from ...settings import settings
 from ..values import contents, kinds, opaque
+from ..values.columns import labelled_cells
 from ..values.contents import MISSING, Namespace
 from ..values.kinds import ATOM, DICT, ENUM, FOREIGN, HANDLE, OBJECT, OPAQUE, SCALAR, kind_of
-from ..values.scalars import ENCODERS, NotScalar
+from ..values.scalars import ENCODERS, NotScalar, encode_secret
 from .nodes import (
     NODE_OF_KIND,
     BytesNode,
@@ -32,6 +35,9 @@ Via = tuple[Any, ...]
 
 _LARGE_BYTES = 256
 _PROBED = 5000
+_MOST_MASKED_CELLS = 200
+"""A table with more secrets than this is stored as one mask."""
+_MOST_SOUGHT_CELLS = 20_000
 
 
 class Shadow:
@@ -43,6 +49,7 @@ class Shadow:
         "frozen",
         "items",
         "kind",
+        "label",
         "left_out",
         "nid",
         "note",
@@ -55,6 +62,8 @@ class Shadow:
         self.value, self.nid, self.kind, self.via, self.note = value, nid, kind, via, note
         self.items: list[Any] = []
         self.attrs: list[Any] = []
+        self.label: Label | None = None
+        """What the names on the way to it say about secrets."""
         self.frozen = b""
         """The pickle of a value that cannot be walked."""
         self.left_out: frozenset[str] | None = None
@@ -132,6 +141,9 @@ class Encoder:
         self.shadows: dict[int, Shadow] = {}
         self.count = 0
         self._unread: deque[Shadow] = deque()
+        self._item_labels: dict[int, dict[int, Label | None]] = {}
+        self.is_as_keyed, self.hides = True, False
+        """What `Document` says with these names, of all that was encoded so far."""
 
     def encode(self, value: Any, via: Via = ()) -> Value:
         cls = type(value)
@@ -154,6 +166,41 @@ class Encoder:
                     kind = OPAQUE
             shadow = self._add(value, kind, via)
         return [shadow.nid]
+
+    def labelled(self, value: object, via: Via, label: Label | None) -> Value:
+        """Encodes a value that lies under a name which may be a secret's."""
+        if label is None:
+            return self.encode(value, via)
+        self.is_as_keyed = False
+        if type(value) is str:
+            masked = vault.labelled(label, value)
+            if masked != value and not (label.is_own and vault.for_key(label.name, value) == masked):
+                self.hides = True
+            return self.encode(masked, via)
+        if secret := encode_secret(value, label):
+            self.hides = True
+            return secret
+        is_known = id(value) in self.shadows
+        encoded = self.encode(value, via)
+        if (shadow := self.shadows.get(id(value))) is None:
+            return encoded
+        if not is_known:
+            shadow.label = label
+        elif label.is_own or type(value) in kinds.CONTAINERS:
+            self._relabel(shadow, label)
+        return encoded
+
+    def label_item(self, holder: object, at: int, label: Label) -> None:
+        """Gives a label to one item of a container that is still to be read. A dict's keys count as items."""
+        self._item_labels[id(holder)] = {at: label}
+
+    def _relabel(self, shadow: Shadow, label: Label) -> None:
+        """A value that was first met under another name may have been stored. Its secrets are now sought."""
+        if shadow.label and shadow.label.within >= label.within:
+            return
+        shadow.label = label
+        if shadow.items or shadow.attrs or shadow.frozen:
+            self.node(shadow)
 
     def _add(self, value: Any, kind: str, via: Via) -> Shadow:
         self.count += 1
@@ -183,8 +230,12 @@ class Encoder:
         """Called just after that. Here it lets the vault learn the secrets that a client holds."""
         if shadow.kind == HANDLE and not isinstance(shadow.value, (*kinds.CODE, Namespace)):
             for name, held in list((contents.own_dict(shadow.value) or {}).items()):
-                if type(held) is str and type(name) is str:
+                if type(name) is not str:
+                    continue
+                if type(held) is str:
                     vault.named(name, held)
+                elif type(held) in (tuple, list, dict) and label_of(name):
+                    vault.learn_json(_texts_in(held), label_of(name))
 
     def read(self, shadow: Shadow) -> None:
         if shadow.kind == OPAQUE:
@@ -205,7 +256,7 @@ class Encoder:
         items = self.children(shadow, 0, len(shadow.items)) if shadow.items else []
         if cls in kinds.CONTAINERS and kind not in (HANDLE, kinds.DEQUE):
             return NODE_OF_KIND[kind](items)
-        attrs = self.named(shadow.attrs, shadow.via)
+        attrs = self.named(shadow.attrs, shadow.via, _handed_down(shadow))
         if kind == HANDLE:
             note = value.note if cls is Handle else shadow.note
             return HandleNode(
@@ -213,12 +264,71 @@ class Encoder:
             )
         type_name = value._type if cls is Inert else kinds.type_name(cls)
         if kind == OPAQUE:
-            return PickleNode(items, attrs, type_name, _stored_pickle(value, shadow.frozen))
+            return PickleNode(items, attrs, type_name, self.pickled(shadow))
         if kind == SCALAR:
             return BytesNode(items, attrs, type_name, ENCODERS[cls](value))
         if kind == kinds.DEQUE:
             return DequeNode(items, attrs, type_name, deque.maxlen.__get__(value))
         return NODE_OF_KIND[kind](items, attrs, type_name)
+
+    def pickled(self, shadow: Shadow) -> Pickle:
+        stored = _stored_pickle(shadow)
+        self.hides |= stored.latin1 is not None
+        return stored
+
+    def children(self, shadow: Shadow, start: int, stop: int) -> list[Value]:
+        items, via, label = shadow.items[start:stop], shadow.via, shadow.label
+        own = self._item_labels.get(id(shadow.value), {})
+        if shadow.kind == DICT and not own:
+            return self.named(items, via, label and containers.of_table(shadow.items, label), shadow.items)
+        label = containers.inherited(label)
+        if shadow.kind == kinds.TUPLE and type(shadow.value) is not tuple:
+            own = _of_fields(shadow)
+        if not own and shadow.kind in (kinds.LIST, kinds.TUPLE):
+            is_listed = bool(via) and type(via[1]) is int
+            own = containers.of_items(shadow.items, shadow.label, is_listed=is_listed)
+        if label or own:
+            return [
+                self.labelled(item, (via, at), own.get(at, label)) for at, item in enumerate(items, start)
+            ]
+        return [self.encode(item, (via, at)) for at, item in enumerate(items, start)]
+
+    def named(
+        self, flat: list[Any], via: Via, outer: Label | None = None, whole: list[Any] | None = None
+    ) -> list[Value]:
+        """Encodes keys and values in turn. All that lies under the name of a secret is masked.
+
+        `outer` is the label of their holder, and `whole` has all of its keys and values.
+        """
+        encoded = flat.copy()
+        for at in range(1, len(flat), 2):
+            key, held = flat[at - 1], flat[at]
+            if type(key) is not str:
+                encoded[at - 1] = self.encode(key, via)
+                encoded[at] = self.labelled(held, (via, at // 2), containers.of_entry(key, (), outer))
+                continue
+            if outer is None and key not in containers.VALUES:
+                label = label_of(key)
+            else:
+                label = containers.of_entry(key, whole or flat, outer)
+                vault.learn_key(key, outer)
+            if settings.secret_paths and type(held) is str:
+                held, self.is_as_keyed = vault.named(key, held), False
+            if label:
+                encoded[at] = self.labelled(held, (via, key), label)
+            elif held is not None:
+                encoded[at] = self.encode(held, (via, key))
+        return encoded
+
+
+class KeyEncoder(Encoder):
+    """Makes the nodes from which a call's key is computed. They have masks only as `key_rule` says.
+
+    Keys are stored, so this must not change. Its nodes may hold secrets, and are never stored.
+    """
+
+    def pickled(self, shadow: Shadow) -> Pickle:
+        return _pickle_of(shadow, shadow.frozen.decode("latin-1"))
 
     def children(self, shadow: Shadow, start: int, stop: int) -> list[Value]:
         items, via = shadow.items[start:stop], shadow.via
@@ -226,16 +336,45 @@ class Encoder:
             return self.named(items, via)
         return [self.encode(item, (via, at)) for at, item in enumerate(items, start)]
 
-    def named(self, flat: list[Any], via: Via) -> list[Value]:
-        """Encodes keys and values in turn. A text under the name of a secret is masked."""
+    def named(
+        self, flat: list[Any], via: Via, outer: Label | None = None, whole: list[Any] | None = None
+    ) -> list[Value]:
         encoded = flat.copy()
         for at in range(1, len(flat), 2):
             key, held = flat[at - 1], flat[at]
             if type(key) is not str:
                 encoded[at - 1], encoded[at] = self.encode(key, via), self.encode(held, (via, at // 2))
             elif held is not None:
-                encoded[at] = self.encode(vault.named(key, held) if type(held) is str else held, (via, key))
+                encoded[at] = self.encode(vault.for_key(key, held) if type(held) is str else held, (via, key))
         return encoded
+
+
+def _handed_down(shadow: Shadow) -> Label | None:
+    """The label that a value's attributes inherit. Those of a function or a client lead to anything."""
+    label = shadow.label
+    if label is None or shadow.kind != HANDLE:
+        return label
+    is_a_table_of_names = isinstance(shadow.value, type | Namespace)
+    return label if is_a_table_of_names and label.within >= Rank.KEY else None
+
+
+def _of_fields(shadow: Shadow) -> dict[int, Label | None]:
+    """The labels of a named tuple's items."""
+    fields = next(
+        (vars(base)["_fields"] for base in type(shadow.value).__mro__ if "_fields" in vars(base)), ()
+    )
+    if type(fields) is not tuple:
+        return {}
+    labels = (containers.of_entry(name, (), shadow.label) for name in fields)
+    # A key has no mask for such a field, so its name does not count as the value's own.
+    return {at: containers.inherited(label) for at, label in enumerate(labels)}
+
+
+def _texts_in(held: tuple[object, ...] | list[object] | dict[object, object]) -> object:
+    """A container's own texts, as JSON."""
+    if isinstance(held, dict):
+        return {key: text for key, text in list(held.items()) if type(text) is str}
+    return [text for text in held if type(text) is str]
 
 
 def _is_past_the_limit(value: Sized, kind: str) -> bool:
@@ -244,12 +383,40 @@ def _is_past_the_limit(value: Sized, kind: str) -> bool:
     return type(value) in kinds.CONTAINERS and len(value) > settings.max_items
 
 
-def _stored_pickle(value: object, frozen: bytes) -> Pickle:
-    if vault.found_in(frozen):
-        return Pickle(latin1=frozen.decode("latin-1"), shown=opaque.shown(value))
-    return Pickle(base64=base64.b64encode(frozen).decode(), shown=opaque.shown(value))
+def _stored_pickle(shadow: Shadow) -> Pickle:
+    """A mask can take the place of any bytes of a pickle, since it is undone before they are read."""
+    cells = labelled_cells(shadow.value, shadow.label)
+    secrets = {
+        text: label for label, text in cells[:_MOST_SOUGHT_CELLS] if vault.labelled(label, text) != text
+    }
+    text = shadow.frozen.decode("latin-1")
+    if len(secrets) > _MOST_MASKED_CELLS or (secrets and len(cells) > _MOST_SOUGHT_CELLS):
+        name = next(iter(secrets.values())).name
+        return Pickle(latin1=vault.hide(f"table with {name}", text), shown=opaque.shown(shadow.value))
+    if not secrets:
+        return _pickle_of(shadow, text)
+    spellings = {
+        secret.encode(encoding, "replace").decode("latin-1"): label.name
+        for secret, label in secrets.items()
+        for encoding in ("utf-8", "utf-32-le", "latin-1")  # NumPy has four bytes for each character.
+    }
+    return Pickle(latin1=vault.hide_all(text, spellings), shown=opaque.shown(shadow.value))
 
 
-def document(value: object, encoder: Encoder | None = None) -> Document:
+def _pickle_of(shadow: Shadow, text: str) -> Pickle:
+    if vault.mask(text) != text:
+        return Pickle(latin1=text, shown=opaque.shown(shadow.value))
+    return Pickle(base64=base64.b64encode(shadow.frozen).decode(), shown=opaque.shown(shadow.value))
+
+
+def document(value: object, encoder: Encoder | None = None, label: Label | None = None) -> Document:
+    """`label` is what the path to the value says about it."""
     encoder = encoder or Encoder()
-    return Document(encoder.encode(value), [node for _, node in encoder.drain()])
+    stored = Document(encoder.labelled(value, (), label), [node for _, node in encoder.drain()])
+    stored.is_as_keyed, stored.hides = encoder.is_as_keyed, encoder.hides
+    return stored
+
+
+def keyed_document(value: object) -> Document:
+    """The document to hash for a fingerprint that is stored."""
+    return document(value, KeyEncoder())

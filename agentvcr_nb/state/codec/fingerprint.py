@@ -15,7 +15,7 @@ from typing import Any
 from ...data.json_values import map_text
 from ...secrets.vault import vault
 from ..values import kinds
-from .encode import document
+from .encode import keyed_document
 from .nodes import Document
 
 _DEEPEST = 150
@@ -26,7 +26,7 @@ def digest(text: str) -> str:
 
 
 def fingerprint(value: object) -> str:
-    return of_document(document(value))
+    return of_document(keyed_document(value))
 
 
 def of_document(stored: Document, mask: Callable[[str], str] = vault.mask) -> str:

@@ -168,10 +168,14 @@ class NodeSource(Protocol):
 class Document:
     """One value with all of its nodes. On disk it is `[root, node 1, node 2, ...]`."""
 
-    __slots__ = ("nodes", "root")
+    __slots__ = ("hides", "is_as_keyed", "nodes", "root")
 
     def __init__(self, root: Value, nodes: list[Node]) -> None:
         self.root, self.nodes = root, nodes
+        self.is_as_keyed = False
+        """Whether it is known to have just the masks that a call's key has. This is not stored."""
+        self.hides = False
+        """Whether it has a mask for a value that a call's key has in the clear. This is not stored."""
 
     def __getitem__(self, number: int) -> Node:
         return self.nodes[number - 1]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ...data.state import Handle
-from ...secrets.vault import MASK
+from ...secrets.vault import MASK, vault
 from .. import fresh, paths
 from ..codec.decode import as_recorded
 from ..compare import differences, same
@@ -26,10 +26,15 @@ def changed_since(
         elif same(value, last[name]):
             changes = differences(value, as_recorded(now[name]), name)
             known = (
-                c for c in changes if not isinstance(c.before, Handle) and not MASK.search(str(c.before))
+                c for c in changes if not isinstance(c.before, Handle) and not _is_masked(c.before, c.after)
             )
             if change := next(known, None):
                 yield change.path
+
+
+def _is_masked(before: object, after: object) -> bool:
+    """An earlier release may have stored in the clear what is masked now."""
+    return bool(MASK.search(str(before))) or (type(after) is str and vault.unmask(after) == before)
 
 
 def _of_a_library(name: str, first: Handle, last: object, now: object) -> Iterator[str]:

@@ -4,14 +4,15 @@ import functools
 import sys
 import types
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import VCRError
 from ...secrets.vault import MASK, MissingSecret
+from ..codec import learning
 from ..codec.decode import Builder, LiveChildren, Reviver, Unavailable
-from ..codec.encode import document, handle_type
+from ..codec.encode import handle_type
 from ..codec.heap import ROOT, Nodes, entries, node_at, section
 from ..codec.nodes import DequeNode, HandleNode, Node, Value, number_of
 from ..values import contents, kinds
@@ -59,11 +60,15 @@ class Restorer(Reviver):
         self._taken: set[int] = set()
         self.nodes: Nodes
 
-    def learn_secrets(self, main: Globals) -> None:
-        """A new process meets the secrets in the live variables, so that their masks can be undone."""
+    def learn_secrets(self, main: Globals, wanted: Mapping[str, str]) -> None:
+        """A new process meets the secrets in the live variables, so that the wanted masks can be undone."""
         spaces = section(self.nodes, "spaces")
         names = entries(self.nodes, spaces.get(main.get("__name__", "__main__")))
-        document({name: held for name, held in list(main.items()) if name in names or type(held) is str})
+        variables = dict(main)
+        learning.learn({k: held for k, held in variables.items() if k in names or type(held) is str}, wanted)
+        modules = [getattr(sys.modules.get(module), "__dict__", {}) for module in spaces]
+        held = [value for each in (variables, *modules) for k, value in list(each.items()) if k[:2] != "__"]
+        learning.search(held, wanted)
 
     def variables(self, main: Globals, optional: set[str]) -> None:
         """`optional` names are the ones that the program sets itself before it reads them."""

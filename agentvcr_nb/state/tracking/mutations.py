@@ -10,7 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType
 from typing import Any
 
-from ..codec.encode import Shadow, holds_only_data
+from ...secrets import containers
+from .. import paths
+from ..codec.encode import Encoder, Shadow, holds_only_data
+from ..codec.nodes import Value
 from ..compare import same
 from ..values import contents, kinds, opaque
 from ..values.contents import MISSING, Namespace, pairs
@@ -110,6 +113,18 @@ def changes(journal: Journal, reach: Reach, born: int, skip: Callable[[Shadow], 
                 own = [change for change in own if holds_only_data(change[2:], limit=None)]
             found += own
     return found
+
+
+def encode(found: list[Mutation], encoder: Encoder) -> Value:
+    """What a change puts under the name of a secret is masked, though the name is only in its route."""
+    for change in found:
+        route, verb, where, _ = change
+        keys = [key for how, key in pairs(list(route)) if how != "@"]
+        if verb.startswith("set"):
+            keys.append(where)
+        if label := containers.inherited(paths.label_at(tuple(map(paths.Item, keys)))):
+            encoder.label_item(change, 3, label)
+    return encoder.encode(found, ((), "changes"))
 
 
 def _keyed(route: Route, how: str, old_flat: list[object], new_flat: list[object]) -> Iterator[Mutation]:

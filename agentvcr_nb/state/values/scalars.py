@@ -11,6 +11,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from ...secrets.names import Label, Rank, is_secret_number
 from ...secrets.vault import vault
 
 Encoded = list[Any]
@@ -49,6 +50,25 @@ def encode_bytes(value: bytes) -> Encoded:
         if vault.found_in(value):
             return ["latin1", value.decode("latin-1")]
         return ["base64", base64.b64encode(value).decode()]
+
+
+def encode_secret(value: object, label: Label) -> Encoded | None:
+    """Bytes, a number or a UUID with a mask in it, if its label says that it is a secret."""
+    if type(value) is bytes:
+        try:
+            tag, text = "utf8", value.decode()
+        except UnicodeDecodeError:
+            is_secret = label.rank >= Rank.KEY or (label.rank is not Rank.NONE and 16 <= len(value) <= 64)
+            return ["latin1", vault.add(label.name, value.decode("latin-1"))] if is_secret else None
+        masked = vault.labelled(label, text)
+        return None if masked == text else [tag, masked]
+    if type(value) is int and is_secret_number(label, value):
+        vault.add(label.name, str(value))
+        return ["int", vault.hide(label.name, hex(value))]
+    if type(value) is uuid.UUID and label.rank >= Rank.KEY and label.is_sought:
+        vault.add(label.name, str(value))
+        return ["uuid", vault.add(label.name, value.hex)]
+    return None
 
 
 def _pattern(value: re.Pattern[Any]) -> Encoded:

@@ -1,0 +1,42 @@
+"""What is masked has changed since the first release. The keys of calls have not."""
+
+import pytest
+
+from agentvcr_nb.secrets.vault import MASK, Vault, vault
+from agentvcr_nb.state.codec import learning
+from agentvcr_nb.state.codec.content_keys import key_of
+from agentvcr_nb.state.codec.encode import document
+from tests.store.conftest import their_identity  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("their_identity")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "key"),
+    [
+        ({"authorization": "approved", "s3_key": "reports/2024/q1.pdf"}, "84199decd32fe2efa260"),
+        (
+            {"credentials": {"stripe": "abc"}, "auth": ("ann", "abc"), "password": b"abc"},
+            "b636db4261b2fe81dafd",
+        ),
+        ({"headers": [("X-Api-Key", "abc")], "password": "abc", "db_pass": "abc"}, "6f1b7eb643ffd86aeef8"),
+    ],
+)
+def test_a_calls_key_is_the_one_that_the_first_release_gave_it(arguments, key):
+    assert key_of(arguments, document(arguments), str) == key_of(arguments, None, str) == key
+
+
+@pytest.mark.parametrize(
+    ("word", "held"),
+    [
+        ("approved", {"claim": {"authorization": "approved"}}),
+        ("reports/2024/q1.pdf", {"s3_key": "reports/2024/q1.pdf"}),
+        ("reports/2024/q1.pdf", "S3_KEY=reports/2024/q1.pdf"),
+        ("p4ssw0rd", "mysql://ann:p4ssw0rd@more@db"),
+    ],
+)
+def test_an_old_mask_of_what_is_no_longer_masked_can_be_undone(word, held):
+    mask = Vault().hide("old", word)
+    learning.search([held], {mask: "old"})
+    assert vault.reveal(mask) == word
+    assert not MASK.search(vault.mask(f"It is {word} here"))
