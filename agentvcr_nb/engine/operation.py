@@ -83,6 +83,7 @@ class Operation:
         self._paused = threading.Event()
         self._is_closed = False
         self._enlist()
+        vault.begin_run(self)
         try:
             with within(None):
                 self._open(attach)
@@ -90,6 +91,7 @@ class Operation:
             self._patches.roll_back()
             self._roll_back()
             _active.operations.remove(self)
+            vault.end_run(self)
             raise
 
     @property
@@ -344,6 +346,7 @@ class Operation:
                 self.plan.store.give_back(self.plan.tape.row, PAUSE)
         run.recorder.release()
         _active.operations.remove(self)
+        vault.end_run(self)
         run.notify()
         for callback in self.on_close:
             with contextlib.suppress(Exception):

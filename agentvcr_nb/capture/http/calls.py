@@ -273,7 +273,8 @@ def _body(sent: Outgoing) -> object:
 def _compared(given: dict[str, Any], headers: Headers) -> dict[str, object]:
     """What a request is matched by. That leaves out the port, which is new whenever a local server starts."""
     url = urlsplit(given["url"])
-    query = [(k, vault.in_transit(k, v)) for k, v in parse_qsl(url.query, True) if not _VARYING.fullmatch(k)]
+    given_query = (pair for pair in parse_qsl(url.query, True) if not _VARYING.fullmatch(pair[0]))
+    query = [(name, vault.for_key(name, value, in_transit=True)) for name, value in given_query]
     meaning = [wire.header(headers, name) for name in _MEANING]
     return {
         **given,

@@ -19,7 +19,7 @@ _WIDTH = 80
 _SOUGHT = 4000
 """How much of a text is masked before it is cut, so that no preview ends in half a secret."""
 _OTHERS = 24
-_NAME = re.compile(r'"([^"]{3,80})":"')
+_NAME = re.compile(r'"([^"]{3,80})":["\[{]')
 _EMPTY = re.compile(r"^\{\}$", re.MULTILINE)
 _LOOKS_OPAQUE = "0a" * 16
 

@@ -24,17 +24,22 @@ def name_for(key: K, record: Mapping[K, object]) -> str:
 
 
 def masked_by_name(value: object) -> object:
-    """A copy of JSON data, with a mask for each text whose name says that it is a secret."""
+    """A copy of JSON data, with a mask for each text that lies under the name of a secret."""
+    return vault.learn_json(_masked_by_the_name_beside(value))
+
+
+def _masked_by_the_name_beside(value: object) -> object:
     if type(value) is list:
-        return [item if type(item) is str else masked_by_name(item) for item in value]
+        return [item if type(item) is str else _masked_by_the_name_beside(item) for item in value]
     if type(value) is not dict:
         return value
     masked: dict[str, object] = {}
     for key, held in value.items():
-        if type(held) is str:
-            masked[key] = vault.named(name_for(key, value), vault.named(key, held))
+        if type(held) is not str:
+            masked[key] = _masked_by_the_name_beside(held)
         else:
-            masked[key] = masked_by_name(held)
+            name = name_for(key, value)
+            masked[key] = held if name == key else vault.named(name, held)
     return masked
 
 
