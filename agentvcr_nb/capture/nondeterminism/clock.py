@@ -1,10 +1,9 @@
 """The wall clock. The monotonic one is never patched: event loops and timeouts run on it."""
 
-import ctypes
 import datetime as dt
-import gc
 import time
 from collections.abc import Callable
+from functools import partial
 
 from ...engine import Hook, Patches, draw
 from . import rebinding
@@ -38,24 +37,17 @@ def _formatted(leading: int, convert: Callable[[float], object]) -> Hook:
 
 
 def _class_method(patches: Patches, cls: type, name: str) -> None:
-    """Tapes a class method of a built-in class, by writing into the dict behind the class.
-
-    Such a class refuses assignment, and rebinding the name `datetime` would break `isinstance`.
-    """
-    table = gc.get_referents(vars(cls))[0]
-    original = table[name]
+    """Tapes a class method of a built-in class. Rebinding the name `datetime` would break `isinstance`."""
+    original = vars(cls)[name]
 
     def method(owner: type, /, *args: object, **kwargs: object) -> object:
         real = original.__get__(None, owner)
         return draw(f"{name} {args or kwargs or ''}", lambda: real(*args, **kwargs))
 
-    def put(value: object) -> None:
-        table[name] = value
-        ctypes.pythonapi.PyType_Modified(ctypes.py_object(cls))
-
     method.__name__, method.__qualname__, method.__doc__ = name, f"{cls.__name__}.{name}", original.__doc__
-    put(classmethod(method))
-    patches.later(lambda: put(original))
+    for owner in {cls, dt.datetime}:
+        rebinding.also(getattr(owner, name), partial(method, owner), f"datetime:{owner.__name__}.{name}")
+    patches.set(cls, name, classmethod(method))
 
 
 def install(patches: Patches) -> None:

@@ -1,32 +1,42 @@
-"""`from time import time` copies a built-in, whose code cannot be swapped. So the copy is rebound."""
+"""`from time import time` copies a built-in, whose code cannot be swapped. So each copy is replaced."""
+
+from collections.abc import Callable
+from types import BuiltinFunctionType, ModuleType
 
 from ...engine import Hook, Patches
-from ...state.values.usercode import user_modules
+from ...state.values.stand_ins import StandIn
+from . import holders, pydantic_defaults
 
-Replacements = dict[int, tuple[object, object]]
-"""Pairs of a function and the one to put in its place, by the id of the first."""
-
-_pending: Replacements = {}
+_pending: list[StandIn] = []
 
 
-def wrap(patches: Patches, owner: object, name: str, make: Hook) -> None:
-    """Patches a function. `apply` then does the same wherever the user has imported it."""
-    original = getattr(owner, name)
-    patches.wrap(owner, name, make)
-    _pending[id(original)] = (original, getattr(owner, name))
+def wrap(patches: Patches, module: ModuleType, name: str, make: Hook) -> None:
+    """Patches a function. `apply` then does the same wherever the user's code holds it."""
+    original = getattr(module, name)
+    patches.set(module, name, also(original, make(original), f"{module.__name__}:{name}"))
 
 
-def _rebind(replacements: Replacements) -> None:
-    for module in user_modules():
-        variables = vars(module)
-        for name, value in list(variables.items()):
-            if id(value) in replacements:
-                _, variables[name] = replacements[id(value)]
+def also(original: Callable[..., object], hooked: Callable[..., object], place: str) -> StandIn:
+    """Has `apply` replace a function that is patched in some other way."""
+    _pending.append(StandIn(original, hooked, place))
+    return _pending[-1]
 
 
 def apply(patches: Patches) -> None:
-    made = dict(_pending)
+    by_id = {id(each.original): each for each in _pending}
+    # Each `datetime.now` is a new object, and equal to the others.
+    by_equality = {each.original: each for each in _pending if type(each.original) is BuiltinFunctionType}
     _pending.clear()
-    _rebind(made)
-    # The modules are searched again at the end, since an import during the run may have copied a patch.
-    patches.later(lambda: _rebind({id(new): (new, old) for old, new in made.values()}))
+
+    def stand_in(value: object) -> object:
+        if type(value) is BuiltinFunctionType:
+            return by_equality.get(value, value)
+        return by_id.get(id(value), value)
+
+    def original(value: object) -> object:
+        return value.original if type(value) is StandIn else value
+
+    for cls in holders.replace_everywhere(stand_in):
+        pydantic_defaults.replace(cls, stand_in, patches)
+    # They are searched again at the end, since the run may have copied a stand-in.
+    patches.later(lambda: holders.replace_everywhere(original))

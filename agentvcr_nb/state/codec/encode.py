@@ -17,6 +17,7 @@ from ..values.columns import labelled_cells
 from ..values.contents import MISSING, Namespace
 from ..values.kinds import ATOM, DICT, ENUM, FOREIGN, HANDLE, OBJECT, OPAQUE, SCALAR, kind_of
 from ..values.scalars import ENCODERS, NotScalar, encode_secret
+from ..values.stand_ins import StandIn
 from .nodes import (
     NODE_OF_KIND,
     BytesNode,
@@ -35,6 +36,7 @@ Via = tuple[Any, ...]
 
 _LARGE_BYTES = 256
 _PROBED = 5000
+_FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, StandIn)
 _MOST_MASKED_CELLS = 200
 """A table with more secrets than this is stored as one mask."""
 _MOST_SOUGHT_CELLS = 20_000
@@ -117,7 +119,7 @@ def _name_of(value: Any) -> str | None:
         return value.module
     if issubclass(cls, types.ModuleType):
         return vars(value).get("__name__")
-    if cls in (types.FunctionType, types.BuiltinFunctionType) or issubclass(cls, type):
+    if cls in _FUNCTIONS or issubclass(cls, type):
         name = kinds.type_name(value)
         return name if "<" not in name and not name.startswith("None:") else None
     return None
@@ -129,7 +131,7 @@ def handle_type(value: Any) -> str:
         return value.type
     if issubclass(cls, type):
         return "class"
-    if cls in (types.FunctionType, types.BuiltinFunctionType):
+    if cls in _FUNCTIONS:
         return "function"
     return "module" if cls is Namespace or issubclass(cls, types.ModuleType) else kinds.type_name(cls)
 

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 from ...errors import VCRError
 from .scalars import ENCODERS
+from .stand_ins import StandIn
 from .usercode import PACKAGE, is_user_class
 
 # These letters are stored.
@@ -37,7 +38,12 @@ CONTAINERS: dict[type, str] = {
     collections.deque: DEQUE,
 }
 CODE = (types.FunctionType, type, types.ModuleType, types.MethodType, functools.partial)
-CALLABLE_BUILTINS = (types.BuiltinFunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
+CALLABLE_BUILTINS = (
+    types.BuiltinFunctionType,
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+    StandIn,
+)
 
 _LIVE_MODULES = {
     *("asyncio", "_asyncio", "concurrent", "threading", "_thread", "queue", "multiprocessing", "subprocess"),

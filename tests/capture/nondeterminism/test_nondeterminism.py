@@ -87,3 +87,58 @@ def test_an_answer_is_served_before_the_fork_point_and_asked_again_after_a_chang
     kernel.run("%%record\nname = input('Who?')\nask(name), input('Pay?')", answers=["ann", "yes"])
     assert kernel.value("trace.replay().result") == ("ANN", "yes")
     assert kernel.run("trace.fork(0, output='BOB').result", answers=["no"]).result == "('BOB', 'no')"
+
+
+HOLDERS = {
+    "a dataclass": (
+        "@dataclasses.dataclass\nclass A:\n    at: object = dataclasses.field(default_factory=CLOCK)\n"
+        "read = lambda: A().at"
+    ),
+    "attrs": (
+        "import attrs\n@attrs.define\nclass A:\n    at: object = attrs.Factory(CLOCK)\nread = lambda: A().at"
+    ),
+    "a nested model": (
+        "class A(pydantic.BaseModel):\n    at: object = pydantic.Field(default_factory=CLOCK)\n"
+        "class B(pydantic.BaseModel):\n    inner: list[A]\nread = lambda: B(inner=[{}]).inner[0].at"
+    ),
+    "a default": "def read(clock=CLOCK):\n    return clock()",
+    "a keyword's default": "def read(*, clock=CLOCK):\n    return clock()",
+    "a closure": "read = (lambda clock: lambda: clock())(CLOCK)",
+    "a class": "class A:\n    clock = CLOCK\nread = lambda: A().clock()",
+    "a static method": "class A:\n    clock = staticmethod(CLOCK)\nread = lambda: A().clock()",
+    "an object": "class A: pass\na = A(); a.b = A(); a.b.clock = CLOCK\nread = lambda: a.b.clock()",
+    "a partial": "import functools\nclock = functools.partial(CLOCK)\nread = lambda: clock()",
+    "a dict": "settings = {'clock': CLOCK}\nread = lambda: settings['clock']()",
+    "a defaultdict": (
+        "import collections\nseen = collections.defaultdict(CLOCK)\nread = lambda: seen[len(seen)]"
+    ),
+}
+
+
+@pytest.mark.parametrize("clock", ["time.time_ns", "datetime.now", "random.random"])
+@pytest.mark.parametrize("holder", HOLDERS)
+@pytest.mark.parametrize("where", ["before", "within"])
+def test_a_clock_is_taped_however_it_is_held(bank, holder, clock, where):
+    held = HOLDERS[holder].replace("CLOCK", clock)
+    bank.run(IMPORTS + held * (where == "before"))
+    trace = bank.record(f"{held * (where == 'within')}\n[ask(repr(read())) for _ in range(3)]")
+    assert len(set(trace.result)) == 3
+    for again in (trace.replay(), trace.fork(1)):
+        assert (again.status, again.result, again.warnings) == ("ok", trace.result, [])
+    assert trace.check().ok
+
+
+def test_no_stand_in_is_left_after_a_run(bank):
+    bank.run(IMPORTS + HOLDERS["a nested model"].replace("CLOCK", "time.time"))
+    bank.run("def first(clock=time.time): pass\nvalidator = A.__pydantic_validator__")
+    bank.record("class Late:\n    clock = time.time\nask('a')")
+    assert bank.value(
+        "first.__defaults__[0] is Late.clock is time.time and A.__pydantic_validator__ is validator"
+    )
+
+
+def test_a_clock_can_be_copied_and_pickled_in_a_run(bank):
+    trace = bank.record(
+        "import copy, pickle\ncopy.deepcopy(time.time) is pickle.loads(pickle.dumps(time.time)) is time.time"
+    )
+    assert trace.result is True
