@@ -2,10 +2,12 @@
 
 import ast
 import contextlib
+import io
 import traceback
 from collections.abc import Iterator
 from types import TracebackType
 from typing import Any
+from urllib.error import HTTPError
 
 from ..secrets.vault import vault
 from ..state.values.usercode import PACKAGE, is_hook
@@ -59,12 +61,19 @@ def formatted(error: BaseException) -> str:
     return "".join(traceback.format_exception(error))
 
 
+def _give_a_body(error: HTTPError, body: io.BytesIO) -> None:
+    """urllib's error is its response too, whose body would still be on the connection."""
+    HTTPError.__init__(error, error.url, error.code, error.msg, error.hdrs, body)
+
+
 def stored(error: BaseException) -> list[Any]:
     """For the exception and each cause in turn: itself, how the next one hangs on it, and its frames."""
     found: list[Any] = []
     link: BaseException | None = error
     while link is not None and len(found) < 8:
         tidy(link)
+        if isinstance(link, HTTPError) and not isinstance(link.fp, io.BytesIO | None):
+            _give_a_body(link, io.BytesIO(link.fp.read()))
         stack = traceback.TracebackException(type(link), link, link.__traceback__, compact=True).stack
         frames = [[f.filename, f.name, f.lineno, f.end_lineno, f.colno, f.end_colno] for f in stack[-50:]]
         if link.__cause__:
@@ -87,6 +96,8 @@ def restored(links: list[Any]) -> BaseException:
                 link = _frame_at(*frame)
                 rebuilt = TracebackType(rebuilt, link.tb_frame, link.tb_lasti, link.tb_lineno)
         error.__traceback__ = rebuilt
+        if isinstance(error, HTTPError) and isinstance(error.fp, io.BytesIO):
+            _give_a_body(error, error.fp)
         if how == "context":
             error.__context__ = following[0]
         else:

@@ -2,25 +2,26 @@
 
 import io
 from collections.abc import Callable, Container
+from itertools import chain
 
 from ..data.json_values import map_text
-from ..secrets.vault import vault
+from ..secrets.vault import MissingSecret, vault
+from ..state.codec import plain_pickles
 from ..state.codec.decode import Builder, Reviver, Unavailable, viewed
 from ..state.codec.encode import Encoder, Shadow, document, handle_type
 from ..state.codec.fingerprint import of_document
-from ..state.codec.nodes import Document, HandleNode, Node
+from ..state.codec.nodes import Document, HandleNode, Node, PickleNode, Value
 from ..state.tracking import mutations
 from ..state.tracking.mutations import Anchors, Mutation
-from ..state.values import contents, data_handles, kinds
+from ..state.values import kinds
 from ..state.values.contents import MISSING
+from ..state.values.recipes import RECIPES
 from ..tape.bodies import OutcomeBody
 from ..tape.log import Entry, Log
 from . import exceptions
 from .call import Call, Outcome
 
-_MEMORY_FILES = {kinds.type_name(cls): cls for cls in data_handles.MEMORY_FILES}
-"""These are made anew, with the content that they had."""
-_REMADE = (*kinds.CODE, *kinds.CALLABLE_BUILTINS, *data_handles.MEMORY_FILES)
+_NAMED = (*kinds.CODE, *kinds.CALLABLE_BUILTINS)
 
 
 def is_used_up_by_reading(handle: object) -> bool:
@@ -34,6 +35,19 @@ def anchors_of(call: Call) -> Anchors:
     return {"arguments": call.input, "self": call.receiver, "function": call.function}
 
 
+class _OutcomeEncoder(Encoder):
+    """Stores the parts of the handles that can be made again."""
+
+    def read(self, shadow: Shadow) -> None:
+        super().read(shadow)
+        if shadow.kind == kinds.HANDLE and (recipe := RECIPES.get(handle_type(shadow.value))):
+            shadow.attrs = list(chain.from_iterable(recipe.parts(shadow.value).items()))
+
+
+def _can_be_made(shadow: Shadow) -> bool:
+    return isinstance(shadow.value, _NAMED) or bool(shadow.attrs and handle_type(shadow.value) in RECIPES)
+
+
 class OutcomeDraft:
     """The body of an end event while it is made. Each rewindable resource adds what the call changed in it.
 
@@ -41,7 +55,7 @@ class OutcomeDraft:
     """
 
     def __init__(self, outcome: Outcome) -> None:
-        self.encoder = Encoder()
+        self.encoder = _OutcomeEncoder()
         self.body = OutcomeBody(
             data=dict(outcome.data), out=Document(self.encoder.encode(outcome.value, ((), "value")), [])
         )
@@ -57,7 +71,7 @@ class OutcomeDraft:
         aliases = viewed(self.body.aliases, lambda: False) if self.body.aliases else {}
         found = []
         for shadow in self.encoder.shadows.values():
-            is_live = shadow.kind == kinds.HANDLE and not isinstance(shadow.value, _REMADE)
+            is_live = shadow.kind == kinds.HANDLE and not _can_be_made(shadow)
             if is_live and shadow.path[0] == "value" and not self._is_under(shadow, aliases):
                 found.append(shadow.value)
         return found
@@ -83,32 +97,42 @@ class _ResultReviver(Reviver):
     ) -> None:
         super().__init__(stored, str, log.trusted, reveal)
         self._kept, self._plain_class = kept, log.plain_class
-        self._memory_files: list[object] = []
         self.lenient = False
         """Whether a handle that cannot be found becomes a stand-in."""
 
     def class_named(self, name: str) -> type | None:
         return super().class_named(name) or self._plain_class(name)
 
+    def unpickler(self, node: PickleNode) -> Callable[[bytes], object] | None:
+        is_plain = node.type_name in plain_pickles.TYPE_NAMES
+        return super().unpickler(node) or (plain_pickles.loads if is_plain else None)
+
     def handle(self, nid: int, node: HandleNode, live: object, path: str) -> object:
         try:
-            return super().handle(nid, node, live, path)
-        except Unavailable:
-            if node.type_name in _MEMORY_FILES and node.attrs:
-                self._memory_files.append(_MEMORY_FILES[node.type_name]())
-                return self._memory_files[-1]
-            kept = self._kept(nid)
-            if kept is not MISSING and not is_used_up_by_reading(kept):
-                return kept
+            return self._found_or_made(nid, node, live, path)
+        except (Unavailable, MissingSecret):
             if self.lenient:
                 return Builder.handle(self, nid, node, live, path)
             raise
 
-    def write(self, value: object, kind: str, items: list[object], attrs: list[object]) -> None:
-        if any(value is made for made in self._memory_files):
-            contents.write(value, kind, items, attrs)
-        else:
-            super().write(value, kind, items, attrs)
+    def _found_or_made(self, nid: int, node: HandleNode, live: object, path: str) -> object:
+        recipe = RECIPES.get(node.type_name) if node.attrs else None
+        kept = self._kept(nid)
+        is_kept = kept is not MISSING and not is_used_up_by_reading(kept)
+        if recipe and (recipe.is_whole or not is_kept):
+            return recipe.make(self.parts(nid, node, path))
+        try:
+            return super().handle(nid, node, live, path)
+        except Unavailable:
+            if is_kept:
+                return kept
+            # A class of data, such as the factory of a `defaultdict`.
+            if node.type_name == "class" and (cls := self._plain_class(node.link.name or "")):
+                return cls
+            raise
+
+    def attrs_to_fill(self, nid: int, node: Node, value: object, path: str) -> list[Value]:
+        return [] if node.kind == kinds.HANDLE else node.attrs
 
 
 class RecordedOutcome:
@@ -157,10 +181,8 @@ class RecordedOutcome:
         """
         if not self._aliased:
             return
-        now, then = (
-            of_document(each, vault.unmask) for each in (document(self.outcome.value), self.body.out)
-        )
-        if now != then:
+        now = document(self.outcome.value, _OutcomeEncoder())
+        if of_document(now, vault.unmask) != of_document(self.body.out, vault.unmask):
             self.outcome.value = self._copies.build(self.body.out.root, path="its result")
 
 

@@ -142,6 +142,15 @@ class Scope(PluginScope):
         return self._run.plan.mode.keeps_state
 
     @property
+    def is_a_test(self) -> bool:
+        """Whether it is a pytest test, which is being recorded or served."""
+        return self._run.plan.made_by == "test"
+
+    @property
+    def has_tape_of_format_1(self) -> bool:
+        return self.has_tape and self._run.plan.matching == 1
+
+    @property
     def stopped(self) -> bool:
         return self._run.control.latch is not None
 

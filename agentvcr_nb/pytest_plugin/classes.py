@@ -5,12 +5,14 @@ hold a function. Only classes of data qualify: with chosen fields, a library's o
 """
 
 import sys
-from collections import Counter, OrderedDict
 from types import SimpleNamespace
 
 from ..state.codec.decode import find_class
 from ..state.values import kinds
 from ..state.values.usercode import is_user_class, is_user_module
+
+_MODULES_OF_DATA = {"collections", "ipaddress", "decimal", "fractions", "yarl", "requests.structures"}
+_OF_HTTPX = {f"{library}:{name}" for library in ("httpx", "httpx2") for name in ("URL", "Headers")}
 
 
 def _moved(qualname: str) -> type | None:
@@ -27,7 +29,9 @@ def _is_data(cls: type) -> bool:
         return False
     return (
         kind in (kinds.ENUM, kinds.ERROR, kinds.TUPLE)
-        or cls in (Counter, OrderedDict, SimpleNamespace, *kinds.CONTAINERS)
+        or cls in (SimpleNamespace, *kinds.CONTAINERS)
+        or cls.__module__ in _MODULES_OF_DATA
+        or kinds.type_name(cls) in _OF_HTTPX
         or is_user_class(cls)
         or kinds.is_record(cls)
     )

@@ -10,6 +10,10 @@
 >>> # then exchange.chunk(data) as the agent reads, and exchange.done() at the end
 """
 
+from urllib.parse import urlsplit
+
+import psutil
+
 from ...engine import AnsweredCall, RunningCall, Scope, described, is_housekeeping_request, tidy
 from . import calls
 from .calls import ModelCall, WebCall
@@ -62,10 +66,23 @@ async def abegin(scope: Scope, sent: Outgoing) -> LiveExchange | ServedExchange 
     return _exchange(scope, await scope.abegin(call, call.standing_in), call)
 
 
+def _listens_here(url: str) -> bool:
+    parts = urlsplit(url)
+    if parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        return False
+    sockets = psutil.Process().net_connections("tcp")
+    return any(each.status == psutil.CONN_LISTEN and each.laddr.port == parts.port for each in sockets)
+
+
 def _exchange(
     scope: Scope, ticket: RunningCall | AnsweredCall | None, asked: WebCall
 ) -> LiveExchange | ServedExchange | None:
     if isinstance(ticket, AnsweredCall):
+        if scope.is_a_test and not isinstance(asked, ModelCall) and _listens_here(asked.sent.url):
+            scope.warn(
+                "A server in this process did not run, since its replies are served from the recording. "
+                "To test it, call its app through httpx.ASGITransport or a TestClient."
+            )
         return ServedExchange(scope, ticket)
     if isinstance(ticket, RunningCall):
         return LiveExchange(scope, ticket, asked)

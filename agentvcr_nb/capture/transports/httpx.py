@@ -10,7 +10,7 @@ from datetime import timedelta
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from ...engine import Patches, current, traceparent_of_a_message, unrecorded
+from ...engine import Patches, Scope, current, traceparent_of_a_message, unrecorded
 from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, abegin, begin, untraced
 from ..http.wire import Outgoing
 
@@ -152,12 +152,25 @@ def _recorded(httpx: ModuleType, response: Response, exchange: LiveExchange) -> 
     return response
 
 
+def _runs_the_app_under_test(scope: Scope, client: Client | AsyncClient, request: Request) -> bool:
+    """A test's request to an ASGI or WSGI app in this process is no step. The app's own calls are."""
+    if not (scope.is_a_test and callable(getattr(client._transport_for_url(request.url), "app", None))):
+        return False
+    if scope.has_tape_of_format_1:
+        scope.warn(
+            "This recording serves the replies of your app, which does not run. Record the test again."
+        )
+    return not scope.has_tape_of_format_1
+
+
 def install(httpx: ModuleType, patches: Patches) -> None:
     def sync(original: Callable[..., Response]) -> Callable[..., Response]:
         def send(client: Client, request: Request) -> Response:
             scope, started = current(), time.perf_counter()
             with untraced:
                 if scope is None or not isinstance(request.stream, httpx.SyncByteStream):
+                    return original(client, request)
+                if _runs_the_app_under_test(scope, client, request):
                     return original(client, request)
                 exchange = begin(scope, _outgoing(request, request.read()))
                 if exchange is None:
@@ -180,6 +193,8 @@ def install(httpx: ModuleType, patches: Patches) -> None:
             with untraced:
                 if scope is None or not isinstance(request.stream, httpx.AsyncByteStream):
                     return await original(client, _with_traceparent(request, traceparent_of_a_message()))
+                if _runs_the_app_under_test(scope, client, request):
+                    return await original(client, request)
                 exchange = await abegin(scope, _outgoing(request, await request.aread()))
                 if exchange is None:
                     with unrecorded():

@@ -105,6 +105,9 @@ class Builder:
             return _FACTORIES[name]
         return Handle(node.short_type, node.link.note or name.rpartition(":")[2])
 
+    def unpickler(self, node: PickleNode) -> Callable[[bytes], object] | None:
+        return pickle.loads if self._trusted() else None
+
     def unavailable(self, type_name: str, shown: str, path: str) -> Any:
         return Inert(type_name, shown)
 
@@ -195,12 +198,12 @@ class Builder:
 
     def _unpickled(self, node: PickleNode, path: str) -> object:
         stored = node.pickle
-        if self._trusted():
+        if loads := self.unpickler(node):
             try:
                 if stored.base64 is not None:
-                    return pickle.loads(base64.b64decode(self._stored_text(stored.base64)))
+                    return loads(base64.b64decode(self._stored_text(stored.base64)))
                 if stored.latin1 is not None:
-                    return pickle.loads(self.reveal(self._stored_text(stored.latin1)).encode("latin-1"))
+                    return loads(self.reveal(self._stored_text(stored.latin1)).encode("latin-1"))
             except Exception as error:
                 if isinstance(error, MissingSecret) and not self.only_looks:
                     raise
@@ -215,6 +218,13 @@ class Builder:
             return live if same else tuple.__new__(cls, items)
         self._fill_all(waiting)
         return frozenset.__new__(cls, items) if node.kind == FROZENSET else allocate(cls, *items)
+
+    def parts(self, nid: int, node: Node, path: str) -> dict[Any, Any]:
+        """A node's attributes, filled, for a value that is made from them."""
+        waiting = len(self._unfilled)
+        flat = [self._value(encoded, MISSING, path, nid) for encoded in node.attrs]
+        self._fill_all(waiting)
+        return dict(pairs(flat))
 
     def _elements(self, nid: int, encoded: list[Value], inside: LiveChildren) -> list[object]:
         return [self._value(item, *inside("[", at), nid) for at, item in enumerate(encoded)]
