@@ -1,5 +1,6 @@
 """Rule 5, second question: is the recorded result of a call still right?"""
 
+from collections.abc import Iterator
 from types import FrameType
 
 from ..data.step_kinds import HTTP
@@ -8,11 +9,13 @@ from ..state import fresh, paths
 from ..state.codec.content_keys import of_data
 from ..state.codec.decode import Builder, as_recorded
 from ..state.codec.encode import holds_only_data
-from ..state.codec.heap import entries, section
+from ..state.codec.heap import Nodes, entries, node_at, section
+from ..state.codec.nodes import Value
 from ..state.compare import differences
 from ..state.tracking.bytecode import same_code
 from ..state.tracking.dependencies import Dependencies
-from ..state.values import kinds
+from ..state.values import contents, kinds
+from ..state.values.contents import pairs
 from ..tape.edits import ScheduledEdit, edits_of
 from ..tape.log import Entry, Log
 from .call import Call, KeyedCall
@@ -105,24 +108,39 @@ class Staleness:
         return f"it was sent with other credentials ({other[0]})" if other else ""
 
     def other_variable(self, twin: Twin, call: Call) -> str:
-        """The path of a global that the call reads, and that differs although no edit has touched it."""
+        """The path of a global or a field of `self` that the call reads, and that differs with no edit."""
         log, entry = twin
         if call.function is None:
             return ""
-        for (module, name), table in _dependencies(call).variables.items():
-            live = table.get(name, Ellipsis)
-            if live is Ellipsis or kinds.kind_of(type(live)) == kinds.HANDLE or not holds_only_data(live):
-                continue
-            with log.lock:
-                nodes = log.nodes(entry.started)
-                stored = entries(nodes, section(nodes, "spaces").get(module))
-                if name not in stored:
-                    continue
-                recorded = Builder(nodes, log.events.text, log.trusted).build(stored[name])
-            for change in differences({name: recorded}, {name: as_recorded(live)}):
+        with log.lock:
+            nodes = log.nodes(entry.started)
+            builder = Builder(nodes, log.events.text, log.trusted)
+            read = [
+                (name, builder.build(stored), live)
+                for name, stored, live in _variables_read(nodes, call)
+                if kinds.kind_of(type(live)) != kinds.HANDLE and holds_only_data(live)
+            ]
+        for name, recorded, live in read:
+            for change in differences(recorded, as_recorded(live), name):
                 if not fresh.is_fresh(change, fresh.ANY_TIME):
                     return change.path
         return ""
+
+
+def _variables_read(nodes: Nodes, call: Call) -> Iterator[tuple[str, Value, object]]:
+    """The name of each, what `nodes` have for it, and its live value."""
+    reached = _dependencies(call)
+    for (module, name), table in reached.variables.items():
+        stored = entries(nodes, section(nodes, "spaces").get(module))
+        if name in table and name in stored:
+            yield name, stored[name], table[name]
+    # The state holds the objects that each open call was given, with the newest call and its `self` last.
+    given = list(section(nodes, "calls").values())
+    if given and kinds.kind_of(type(call.receiver)) == kinds.OBJECT:
+        stored = dict(pairs(node_at(nodes, node_at(nodes, given[-1]).items[-1]).attrs))
+        for name, live in pairs(contents.read(call.receiver, kinds.OBJECT)[1]):
+            if name in reached.attributes and name in stored:
+                yield f"self.{name}", stored[name], live
 
 
 def _dependencies(call: Call) -> Dependencies:

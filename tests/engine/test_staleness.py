@@ -143,6 +143,30 @@ def test_a_variable_that_differs_without_an_edit_of_it_is_a_warning_that_names_i
     assert branch.warnings == ["checkout was served, but it reads cart[0], which differs from when it ran."]
 
 
+def test_so_is_a_field_of_self(bank):
+    bank.run("class Cart:\n    @vcr.tool\n    def checkout(self): log(self.items)\ncart = Cart()")
+    branch = bank.record("cart.items = [ask('milk')]\ncart.checkout()").fork(0, output="EGGS")
+    assert branch.warnings == [
+        "checkout was served, but it reads self.items[0], which differs from when it ran."
+    ]
+
+
+def test_a_folder_is_listed_as_the_branch_left_it(bank):
+    bank.run(
+        """
+        import os
+        os.mkdir("out")
+        @vcr.tool
+        def make(name): open(f"out/{name}", "w").close()
+        @vcr.tool(safe=True)
+        def count(): return len(os.listdir("out"))
+        """
+    )
+    trace = bank.record("before = count()\nmake('a')\n[before, count()]")
+    assert trace.fork(0).result == [0, 1]
+    assert trace.fork(1, output=None).blocked.reason == "overwritten"
+
+
 BALANCE = {
     "file": """
         open("balance", "w").write("100")

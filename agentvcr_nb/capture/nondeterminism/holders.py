@@ -4,32 +4,60 @@ import contextlib
 import functools
 from collections import defaultdict, deque
 from collections.abc import Callable
-from types import FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from ...state.values.contents import own_dict
+from ...state.values.stand_ins import StandIn
 from ...state.values.usercode import code_of, is_user_class, is_user_namespace, user_modules
 
 Replace = Callable[[object], object]
 """Gives the value to put in a value's place, which mostly is that very value."""
 _PLAIN = {str, int, float, bool, bytes, type(None), ModuleType}
+_LEAVES = {*_PLAIN, BuiltinFunctionType, StandIn}
 _LONGEST = 32
 """A larger container holds data, and no settings."""
 _MOST = 2000
-"""How many objects and containers are searched, nearest first. Functions and classes always are."""
+"""How many objects and containers of a module are searched, nearest first. Code always is."""
 
 
-class _Search:
-    def __init__(self, replace: Replace) -> None:
-        self._replace = replace
+def _outline(module: ModuleType) -> int:
+    """Changes when a module gains a variable, as a notebook does with each cell, or holds another object."""
+    values = list(vars(module).values())
+    return hash((len(values), *(id(value) for value in values if type(value) not in _LEAVES)))
+
+
+class Search:
+    """One pass over the user's modules."""
+
+    def __init__(self, replace: Replace, in_class: Callable[[type], bool] = lambda cls: False) -> None:
+        """`in_class` does more with each of the user's classes, and says whether it replaced anything."""
+        self._replace, self._in_class = replace, in_class
         self._seen: set[int] = set()
         self._code: list[FunctionType | type] = []
         self._data: deque[object] = deque()
-        self.classes: list[type] = []
+        self._replaced = 0
 
-    def run(self) -> None:
+    def run(self, clean: set[int]) -> set[int]:
+        """Gives the outlines of the modules that have nothing to replace, except in their own variables.
+
+        `clean` is what an earlier pass gave. That spares a service a whole search for each request.
+        """
+        still_clean = set()
         for module in user_modules():
-            self._table(vars(module))
+            variables, outline = vars(module), _outline(module)
+            for name, value in list(variables.items()):
+                if (new := self._replace(value)) is not value:
+                    variables[name] = new
+            before = self._replaced
+            if outline not in clean:
+                self._table(variables)
+                self._all_that_was_met()
+            if self._replaced == before:
+                still_clean.add(outline)
+        return still_clean
+
+    def _all_that_was_met(self) -> None:
         left = _MOST
         while self._code or (self._data and left):
             if not self._code:
@@ -39,6 +67,7 @@ class _Search:
                 self._class(code)
             else:
                 self._function(code)
+        self._data.clear()
 
     def _held(self, value: Any) -> object:
         """The value's replacement. A value that stays is searched later."""
@@ -47,6 +76,7 @@ class _Search:
             return value
         new = self._replace(value)
         if id(new) != id(value):
+            self._replaced += 1
             return new
         self._seen.add(id(value))
         if cls is FunctionType:
@@ -81,7 +111,7 @@ class _Search:
             self._table(function.__globals__, code_of(function).co_names)
 
     def _class(self, cls: type) -> None:
-        self.classes.append(cls)
+        self._replaced += self._in_class(cls)
         for base in cls.__bases__:
             self._held(base)
         for name, member in list(vars(cls).items()):
@@ -111,10 +141,3 @@ class _Search:
         elif is_user_class(cls):
             self._held(cls)
             self._table(own_dict(value) or {})
-
-
-def replace_everywhere(replace: Replace) -> list[type]:
-    """Gives the user's classes that it met."""
-    search = _Search(replace)
-    search.run()
-    return search.classes

@@ -12,14 +12,15 @@ _rebuilt: WeakKeyDictionary[type, tuple[int, object]] = WeakKeyDictionary()
 """For each model, the id of its own validator and the one to use in a run, which may be None."""
 
 
-def replace(cls: type, stand_in: Replace, patches: Patches) -> None:
+def replace(cls: type, stand_in: Replace, patches: Patches) -> bool:
+    """Says whether the class is a model with a factory to replace."""
     own: Any = vars(cls).get(_VALIDATOR)
     core = sys.modules.get("pydantic_core")
     if core is None or type(own) is not core.SchemaValidator:
-        return
+        return False
     known, rebuilt = _rebuilt.get(cls, (0, None))
     if own is rebuilt:
-        return
+        return True
     if known != id(own):
         _rebuilt[cls] = id(own), None  # A model may contain itself.
         schema, config, *_ = own.__reduce__()[1]
@@ -36,6 +37,7 @@ def replace(cls: type, stand_in: Replace, patches: Patches) -> None:
         _rebuilt[cls] = id(own), rebuilt
     if rebuilt is not None:
         patches.set(cls, _VALIDATOR, rebuilt)
+    return rebuilt is not None
 
 
 def _with_stand_ins(schema: Any, stand_in: Replace, patches: Patches) -> object:

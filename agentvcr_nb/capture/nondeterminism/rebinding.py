@@ -5,9 +5,12 @@ from types import BuiltinFunctionType, ModuleType
 
 from ...engine import Hook, Patches
 from ...state.values.stand_ins import StandIn
-from . import holders, pydantic_defaults
+from . import pydantic_defaults
+from .holders import Search
 
 _pending: list[StandIn] = []
+_clean: dict[int, set[int]] = {}
+"""What the last search gave, by the number of functions that it sought: NumPy's may come later."""
 
 
 def wrap(patches: Patches, module: ModuleType, name: str, make: Hook) -> None:
@@ -23,6 +26,8 @@ def also(original: Callable[..., object], hooked: Callable[..., object], place: 
 
 
 def apply(patches: Patches) -> None:
+    if not (count := len(_pending)):
+        return
     by_id = {id(each.original): each for each in _pending}
     # Each `datetime.now` is a new object, and equal to the others.
     by_equality = {each.original: each for each in _pending if type(each.original) is BuiltinFunctionType}
@@ -36,7 +41,7 @@ def apply(patches: Patches) -> None:
     def original(value: object) -> object:
         return value.original if type(value) is StandIn else value
 
-    for cls in holders.replace_everywhere(stand_in):
-        pydantic_defaults.replace(cls, stand_in, patches)
+    search = Search(stand_in, lambda cls: pydantic_defaults.replace(cls, stand_in, patches))
+    clean = _clean[count] = search.run(_clean.get(count, set()))
     # They are searched again at the end, since the run may have copied a stand-in.
-    patches.later(lambda: holders.replace_everywhere(original))
+    patches.later(lambda: Search(original).run(clean))

@@ -10,6 +10,7 @@ import os
 import sqlite3
 import stat
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from ...secrets.key import user_key
@@ -40,13 +41,16 @@ def _of_content(path: str, version: tuple[int, ...]) -> str:
     return _stamp(Path(path).read_bytes())
 
 
+def of_listing(names: Iterable[str]) -> str:
+    """Hidden entries come and go: our own store, an editor's checkpoints, a cache."""
+    return _stamp(ascii(sorted(name for name in names if not name.startswith((".", "__pycache__")))).encode())
+
+
 def of_file(path: str) -> str:
     try:
         found = os.stat(path)
         if stat.S_ISDIR(found.st_mode):
-            # Hidden entries come and go: our own store, an editor's checkpoints, a cache.
-            names = [name for name in os.listdir(path) if not name.startswith((".", "__pycache__"))]
-            return _stamp(ascii(sorted(names)).encode())
+            return of_listing(os.listdir(path))
         if not stat.S_ISREG(found.st_mode):
             return UNKNOWN
         if found.st_size > _MOST_BYTES or path.endswith(_DATABASES):

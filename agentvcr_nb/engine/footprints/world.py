@@ -4,6 +4,7 @@ Files are not rewound. So a real file may hold what a later step of the recordin
 while this run should see it as its own steps have left it. The stamps in the footprints tell the two apart.
 """
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -16,6 +17,11 @@ from .recording import READS, WRITES
 
 _ANY_FILE = ""
 """Stands for all that a command can read: the work of every call that wrote something or ran a command."""
+
+
+def _entries_of(folder: str) -> str:
+    """Stands for the making and the removing of files in a folder."""
+    return os.path.join(folder, "")
 
 
 class Change(NamedTuple):
@@ -55,6 +61,8 @@ class _Changes:
             for touch in log.outcome_body(entry).touched:
                 if touch.how in WRITES or touch.how == "host":
                     self._found[touch.what].append(Change(log, entry, touch))
+                if touch.how == "write" and (touch.before == stamps.ABSENT) != (touch.after == stamps.ABSENT):
+                    self._found[_entries_of(os.path.dirname(touch.what))].append(Change(log, entry, touch))
                 if touch.how in WRITES or touch.how == "command":
                     local = Change(log, entry, touch)
             if local and entry.head.unsafe:
@@ -100,6 +108,17 @@ class World:
         own = self._of(self._own, what)
         return own[-1].touch.after if own else writes[0].touch.before
 
+    def _misplaced(self, folder: str) -> dict[str, Change]:
+        """By name, the files that a folder really has and should not have for this run, or the reverse."""
+        found = {}
+        for change in self._in_the_tree(_entries_of(vault.mask(folder))):
+            name = os.path.basename(change.touch.what)
+            now = stamps.of_file(real := os.path.join(folder, name))
+            expected = now if real in self._written else self._expected(change.touch.what, now)
+            if (now == stamps.ABSENT) != (expected == stamps.ABSENT):
+                found[name] = change
+        return found
+
     def _came_after_others(self, log: Log, entry: Entry, what: str) -> bool:
         return _calls(self._of(log, what, entry)) != _calls(self._of(self._own, what))
 
@@ -122,7 +141,9 @@ class World:
         except MissingSecret:
             return False
         stamp = stamps.of(read.how, real)
-        if stamp != stamps.UNKNOWN and real not in self._written:
+        if os.path.isdir(real) and (misplaced := self._misplaced(real)):
+            stamp = stamps.of_listing(set(os.listdir(real)) ^ misplaced.keys())
+        elif stamp != stamps.UNKNOWN and real not in self._written:
             stamp = self._expected(read.what, stamp)
         return stamp not in (read.before, stamps.UNKNOWN)
 
@@ -135,6 +156,8 @@ class World:
     def overwritten_by(self, how: str, real: str) -> Change | None:
         """A write that a file or a table really holds, and that is not part of this run."""
         what = vault.mask(real)
+        for change in self._misplaced(real).values():
+            return change
         if real in self._written or not (writes := self._in_the_tree(what)):
             return None
         own = {self._own.identity(change.entry) for change in self._of(self._own, what)}
