@@ -116,6 +116,7 @@ _ENTRY_POINTS: dict[str, list[tuple[str, str, Seen]]] = {
     "duckdb": [
         ("DuckDBPyConnection", f"{_EXECUTE} sql query", databases.duckdb),
         ("", f"{_EXECUTE} sql query", databases.duckdb_default),
+        ("DuckDBPyRelation", "write_parquet to_parquet write_csv to_csv", _writes(1, "file_name")),
     ],
     "dbm": [("", "open", _opens(0, 1, "file"))],
     "pyarrow.parquet.core": [
