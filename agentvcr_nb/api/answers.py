@@ -192,6 +192,8 @@ class StepDetail(StepRow):
     conversation: ShownConversation | None
     input: ValueNode | None
     output: ValueNode | None
+    touched: list[tuple[str, str]]
+    """The start of its footprint: how it touched each thing, such as `read`, and the thing."""
     has_data: bool
     """Whether the root `data` holds anything but the traceback."""
 

@@ -19,7 +19,7 @@ Trail = list[Index]
 Target = Annotated[Literal["state", "input", "output", "options"], Meta(title="Target")]
 """What an edit changes. `options` stands for the other arguments of `fork`, such as `model`."""
 ActionName = Annotated[
-    Literal["fork", "resume", "retry", "approve", "give", "continue", "step", "abort"],
+    Literal["fork", "resume", "retry", "approve", "reuse", "give", "continue", "step", "abort"],
     Meta(title="ActionName"),
 ]
 

@@ -3,6 +3,7 @@
 from msgspec.structs import asdict
 
 from ..analysis.words import Op, word_diff
+from ..data.footprint import Footprint
 from ..data.state import Change
 from ..state.previews import brief, clip
 from .answers import ShownChange, ShownFrame, ShownState, StepDetail, ValueNode
@@ -15,6 +16,7 @@ from .wire import cut
 
 _MOST_CHANGES = 100
 _MOST_FRAMES = 30
+_MOST_TOUCHED = 10
 
 
 def detail(view: RunView, index: int) -> StepDetail:
@@ -35,11 +37,27 @@ def detail(view: RunView, index: int) -> StepDetail:
         conversation=talk,
         input=None if talk else _tree(view, step.input),
         output=None if talk else _tree(view, step.output),
+        touched=_touched(step.touched),
         has_data=bool(data.keys() - {"traceback"}),
     )
     if step.error:
         found.error = cut(step.error, 2000)  # the row has only one line of it
     return found
+
+
+def _touched(footprint: Footprint) -> list[tuple[str, str]]:
+    kinds = {
+        "wrote": footprint.written,
+        "ran": (*footprint.commands, *footprint.statements),
+        "reached": footprint.hosts,
+        "read": footprint.read,
+    }
+    shown = []
+    for how, things in kinds.items():
+        shown += [(how, cut(thing, 300)) for thing in things[:_MOST_TOUCHED]]
+        if len(things) > _MOST_TOUCHED:
+            shown.append((how, f"… and {len(things) - _MOST_TOUCHED:,} more"))
+    return shown
 
 
 def _tree(view: RunView, value: object) -> ValueNode:

@@ -46,6 +46,21 @@ def test_a_fork_blocks_at_the_refund_and_pays_only_when_told(jupyter, record):
     expect(comparison.locator("ins").first).to_have_text("50")
 
 
+def test_a_refund_whose_code_has_changed_is_not_paid_again(jupyter, record):
+    widget = record()
+    widget.scrub(3)
+    touched = widget.root.get_by_role("list", name="Touched")
+    expect(touched).to_have_text(f"wrote {jupyter.folder / 'ledger.txt'}")
+    jupyter.run("def issue_refund(order_id, amount): 1 / 0\nFUNCTIONS['issue_refund'] = issue_refund")
+    widget.scrub(2)
+    widget.button("Fork").click()
+    expect(widget.held).to_contain_text("its code has changed")
+    expect(widget.button("Run it a second time")).to_be_visible()
+    widget.button("Use the old result").click()
+    expect(widget.root).to_contain_text("Result 'Refunded 120'")
+    assert ledger(jupyter) == ["120"]
+
+
 def test_a_given_result_pays_nothing_and_the_python_shown_does_the_same(jupyter, record):
     widget = record()
     fork_with_a_lower_limit(widget)

@@ -14,6 +14,7 @@ from .drafts import DraftedFork, plan
 
 _NEEDED_STATUS: dict[ActionName, Status] = {
     "approve": "blocked",
+    "reuse": "blocked",
     "give": "blocked",
     "continue": "paused",
     "step": "paused",
@@ -95,6 +96,8 @@ def prepare(
         return Action(abort, recipe, _python(recipe, DraftedFork(), "abort", None))
     if name in ("approve", "step"):
         fork.set(name, True)
+    if name == "reuse" and view.held:
+        fork.set("reuse", [view.held.name])
     at = None
     if name in ("fork", "resume"):
         at = index

@@ -23,7 +23,7 @@ _LONGEST = 20_000
 _MOST_CHANGES = 50
 _OPTIONS: dict[str, object] = {
     **{"model": None, "system": None, "params": {}, "seed": None},
-    **{"stubs": {}, "allow": [], "rerun": [], "max_calls": None, "max_cost": None},
+    **{"stubs": {}, "allow": [], "rerun": [], "reuse": [], "max_calls": None, "max_cost": None},
 }
 """The arguments of `fork` that the target `options` offers, each with the value that leaves it unset."""
 

@@ -5,6 +5,11 @@ import { counted, nameIn } from "../parts/format";
 import { useDrafts } from "./drafts";
 import { JsonEditor } from "./JsonEditor";
 
+const APPROVAL: Record<string, string> = {
+  stale: "Run it a second time",
+  overwritten: "Read it as it is now",
+};
+
 function AlreadyRun() {
   const { scene } = useView();
   const [opened] = useState(Math.random);
@@ -85,7 +90,8 @@ export function HeldCall({ held }: { held: ShownHold }) {
                     Give a result
                   </button>
                 )}
-                {button("Run it once", "approve", [])}
+                {held.reason === "stale" && button("Use the old result", "reuse", [])}
+                {button(APPROVAL[held.reason] ?? "Run it once", "approve", [])}
               </>
             )}
           </span>

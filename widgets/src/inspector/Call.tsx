@@ -70,6 +70,18 @@ export function Call({ detail }: { detail: StepDetail }) {
           {pending ? <p class="dim">{pending}</p> : <Tree index={index} root="output" node={output} />}
         </>
       )}
+      {!conversation && detail.touched.length > 0 && (
+        <>
+          <h4>Touched</h4>
+          <ul class="effects" aria-label="Touched">
+            {detail.touched.map(([how, what]) => (
+              <li key={`${how} ${what}`}>
+                <span class="dim">{how}</span> <code>{what}</code>
+              </li>
+            ))}
+          </ul>
+        </>
+      )}
       {conversation && <FoldedTree index={index} root="input" title="Request body" />}
       {conversation && <FoldedTree index={index} root="output" title="Reply body" />}
       {detail.hasData && <FoldedTree index={index} root="data" title="Other data" />}

@@ -52,7 +52,7 @@ export interface Act {
   force: boolean;
 }
 
-export type ActionName = "abort" | "approve" | "continue" | "fork" | "give" | "resume" | "retry" | "step";
+export type ActionName = "abort" | "approve" | "continue" | "fork" | "give" | "resume" | "retry" | "reuse" | "step";
 
 /** The reply to a request that was answered. */
 export interface AnswerReply {
@@ -654,6 +654,8 @@ export interface StepDetail {
   conversation: ShownConversation | null;
   input: ValueNode | null;
   output: ValueNode | null;
+  /** The start of its footprint: how it touched each thing, such as `read`, and the thing. */
+  touched: [string, string][];
   /** Whether the root `data` holds anything but the traceback. */
   hasData: boolean;
 }
