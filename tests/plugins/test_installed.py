@@ -129,6 +129,14 @@ def test_an_installed_plugin_records_replays_and_forks_its_library(start, plugin
     assert ledger.lines == ["120", "40"]
 
 
+def test_its_file_format_is_written_and_read_in_a_new_process(start, plugin):
+    kernel = start(plugin)
+    kernel.run(RECORD)
+    kernel.run("trace.export('run.acme.json')")
+    kernel.restart()
+    assert kernel.value("vcr.load('run.acme.json')[-1].text") == "Paid 120"
+
+
 def test_only_the_registered_attributes_are_rewound(start, plugin):
     kernel = start(plugin)
     kernel.run(RECORD)

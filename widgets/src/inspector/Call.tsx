@@ -72,7 +72,7 @@ export function Call({ detail }: { detail: StepDetail }) {
       )}
       {!conversation && detail.touched.length > 0 && (
         <>
-          <h4>Touched</h4>
+          <h4>{look === "live" ? "Touched" : "Touched when it ran"}</h4>
           <ul class="effects" aria-label="Touched">
             {detail.touched.map(([how, what]) => (
               <li key={`${how} ${what}`}>
