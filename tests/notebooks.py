@@ -141,7 +141,7 @@ class Kernel(Notebook):
         self._folder, self._python, self._environment = folder, python, environment
         self._start()
 
-    def _start(self):
+    def _start(self, tries=3):
         self._manager = KernelManager()
         self._manager.kernel_spec.argv[:] = [
             self._python,
@@ -153,7 +153,13 @@ class Kernel(Notebook):
         self._manager.start_kernel(cwd=str(self._folder), env={**os.environ, **self._environment})
         self.client = self._manager.client()
         self.client.start_channels()
-        self.client.wait_for_ready(timeout=120)
+        try:
+            self.client.wait_for_ready(timeout=120)
+        except RuntimeError:  # Another process has taken one of the ports that Jupyter chose.
+            self.close()
+            if tries == 1:
+                raise
+            return self._start(tries - 1)
         self.run(START)
 
     def close(self):

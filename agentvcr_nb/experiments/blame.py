@@ -47,6 +47,7 @@ def blame(
     jobs.prepare(log, Job(_VARIANT, 0), given)
     if check is None:
         raise VCRError("blame needs a check: a function of a trace that is true of a good run.")
+    given["reuse"] = _served_as_recorded(log, given)
     runner = Scheduler(log, {_VARIANT: given}, check, as_trace, means)
     if forks.try_check(check, as_trace(log)):
         return Finding(run, "passes", None, 1.0, {}, runner, show)
@@ -75,6 +76,12 @@ def blame(
     return Finding(
         run, verdict, suspect, sure, dict(zip(steps, chances.tolist(), strict=False)), runner, show
     )
+
+
+def _served_as_recorded(log: Log, given: dict[str, object]) -> list[str]:
+    """A stale safe tool would run again, and the model call before it would be blamed for its old result."""
+    safe = {entry.name for entry in log.entries if entry.kind != MODEL and not entry.head.unsafe}
+    return [*options.read(given).reuse, *sorted(safe)]
 
 
 class _Inquiry:

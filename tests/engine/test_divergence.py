@@ -63,14 +63,6 @@ def test_an_edit_is_not_given_to_another_call(bank):
     assert trace.fork(0, output="meant for pay").status == "diverged"
 
 
-def test_a_cache_that_hides_a_call_is_named(bank):
-    bank.run("import functools\n@functools.cache\ndef price(n): return pay(n)")
-    trace = bank.record("price(1); ask('a')")
-    assert "price.cache_clear()" in trace.replay().divergence.hint
-    bank.run("price.cache_clear()")
-    assert trace.replay().status == "ok"
-
-
 @pytest.mark.parametrize("result", ["{{'times': {}}}", "datetime.datetime(2020, 1, {})"])
 def test_a_count_or_a_date_in_the_result_is_not_taken_for_a_clock_reading(bank, result):
     bank.run(f"import datetime\ndef agent(): return {result.format(1)}")

@@ -64,6 +64,16 @@ def test_it_is_rewound_and_rolled_back(bank, holder, in_a_tool, restarted):
     assert branch.result != trace.result and bank.value(content) == after
 
 
+def test_a_thread_local_may_lack_its_connection_after_a_restart(bank):
+    bank.run(
+        "import sqlite3\nlocal = threading.local(); local.turns = 0; local.db = sqlite3.connect(':memory:')"
+    )
+    trace = bank.record("local.turns += 1\nask(str(local.turns))")
+    unstored.forget([trace.id])
+    bank.run("local = threading.local(); local.turns = 7")
+    assert (trace.replay().result, bank.value("vars(local)")) == ("1", {"turns": 7})
+
+
 def test_a_queue_that_a_worker_takes_from_is_not_refilled(bank, ledger):
     bank.run("""
         import queue

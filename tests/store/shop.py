@@ -5,7 +5,7 @@ import threading
 
 import agentvcr_nb as vcr
 
-_world = threading.local()  # a live handle, so no part of the state
+_world = threading.Event()  # a live handle, so no part of the state
 meanwhile = _world.meanwhile = {}
 """Order -> what happens to the world before it is paid, in `eventful`."""
 

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import threading
 import types
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -96,7 +97,7 @@ class Restorer(Reviver):
         return self.restore(entries(self.nodes, ROOT)["call"], live, "")
 
     def attrs_to_fill(self, nid: int, node: Node, value: object, path: str) -> list[Value]:
-        if isinstance(node, HandleNode) and node.link.walked:
+        if isinstance(node, HandleNode) and (node.link.walked or type(value) is threading.local):
             self._libraries.append((nid, value, path))
             return []
         return node.attrs
@@ -105,7 +106,8 @@ class Restorer(Reviver):
         """Restores the attributes of the libraries' live objects, and gives warnings.
 
         A library's insides may differ in a new process. So each attribute is restored by itself, and one that
-        cannot be stays as it is. That matters only if the run had changed it.
+        cannot be stays as it is. That matters only if the run had changed it. The same holds for a
+        thread-local, whose connections are mostly made at their first use.
         """
         warnings = []
         while self._libraries:
@@ -113,10 +115,16 @@ class Restorer(Reviver):
             node = self.nodes[nid]
             if handle_type(value) != node.type_name:  # the user has put a stand-in there
                 continue
-            self._undo.note(value, kinds.OBJECT)
-            now = dict(pairs(contents.read(value, kinds.OBJECT)[1]))
-            first = {self._stored_text(name): held for name, held in pairs(node.attrs)}
-            last = {self._stored_text(name): held for name, held in pairs(self._end.get(nid, node).attrs)}
+            at_start, at_end = node.attrs, self._end.get(nid, node).attrs
+            if type(value) is threading.local:
+                at_start, at_end = _local_values(self.nodes, nid), _local_values(self._end, nid)
+                self._undo.note(vars(value), DICT)
+                now, value = dict(vars(value)), Namespace(vars(value))
+            else:
+                self._undo.note(value, kinds.OBJECT)
+                now = dict(pairs(contents.read(value, kinds.OBJECT)[1]))
+            first = {self._stored_text(name): held for name, held in pairs(at_start)}
+            last = {self._stored_text(name): held for name, held in pairs(at_end)}
             for name in last.keys() - first.keys():
                 contents.set_attr(value, name, MISSING)
             for name, encoded in first.items():
@@ -311,6 +319,12 @@ class Restorer(Reviver):
             for name, held in pairs(attrs):
                 if name in now and now[name] is not held and name != "__wrapped__":
                     contents.set_attr(value, name, held)
+
+
+def _local_values(nodes: Nodes, nid: int) -> list[Value]:
+    """The names and values of a thread-local, whose one part is the dict of them."""
+    parts = nodes[nid].attrs if nid in nodes else []
+    return node_at(nodes, parts[1]).items if parts else []
 
 
 def _plain(key: object) -> bool:
