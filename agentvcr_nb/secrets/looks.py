@@ -6,6 +6,7 @@ _PLACEHOLDER = re.compile(
     r"(?i:password|changeme|postgres|postgresql|redacted|required|optional|not[-_]?(needed|set|used|required)|placeholder"
     r"|undefined|string|[*xX.]+|(your|my|insert)[-_][a-z_-]+|\[secret:.*)|[A-Z_]*(KEY|TOKEN|SECRET|PASSWORD)|\$\w+"
 )
+_VARIABLE = re.compile(r"\$?(?:[A-Z]{2,14}_)+(?:KEY|TOKEN|SECRET|PASSWORD)")
 _STATUSES = {
     *("yes", "no", "true", "false", "on", "off", "ok", "none", "null", "nil", "n/a", "unknown", "unset"),
     *("set", "missing", "present", "valid", "invalid", "expired", "revoked", "rotated", "active", "inactive"),
@@ -34,6 +35,11 @@ _CHANGE_OF_CASE = re.compile(r"[a-z][A-Z]")
 def is_placeholder(value: str) -> bool:
     """Such a value is an ordinary word wherever else it stands."""
     return _PLACEHOLDER.fullmatch(value) is not None
+
+
+def is_a_variables_name(value: str) -> bool:
+    """Whether it says where a key is found, as `OPENAI_API_KEY` does."""
+    return _VARIABLE.fullmatch(value) is not None
 
 
 def is_status(value: str) -> bool:

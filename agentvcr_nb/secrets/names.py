@@ -174,7 +174,7 @@ def is_secret_at(rank: Rank, value: str) -> bool:
     if rank is Rank.PASSWORD:
         return True
     if rank is Rank.KEY:
-        return not (looks.is_status(value) or looks.is_file(value))
+        return not (looks.is_status(value) or looks.is_file(value) or looks.is_a_variables_name(value))
     start = scheme_length(value)
     if rank is Rank.WEAK:
         return looks.is_opaque(value[start:])

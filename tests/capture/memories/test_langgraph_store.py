@@ -35,10 +35,11 @@ def test_a_store_works(shell, kind):
     trace = shell.record("graph.invoke({'user': 'ann'})['visits']")
     assert outline(shell) == ["agent greet", f"  memory_call {kind}.get", f"  memory_call {kind}.put"]
     assert trace[1].input == {"namespace": ("visits",), "key": "ann"}
+    assert trace.fork(0).result == 2
     shell.run("graph.invoke({'user': 'ann'})")
 
     again = trace.replay()
-    assert (again.result, again.warnings, trace.fork(0).result) == (2, [], 2)
+    assert (again.result, again.warnings) == (2, [])
     assert trace.fork(1, output=None).blocked.input["value"] == {"count": 1}
     other = trace.fork(0, state={"state['user']": "bob"})
     assert (other[1].origin, other.blocked.name) == ("live", f"{kind}.put")
