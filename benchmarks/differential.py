@@ -8,6 +8,8 @@ import os
 import shutil
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -15,17 +17,15 @@ import pandas as pd
 from tests.differential import cases
 from tests.notebooks import Shell
 
+_BATCH = 100
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=10_000)
-    parser.add_argument("--first-seed", type=int, default=1_000_000)
-    options = parser.parse_args()
+
+def run(seeds: range) -> list[cases.Result]:
     results = []
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(XDG_DATA_HOME=home, IPYTHONDIR=home, AGENTVCR_DEBUG="1")
         shell, folder = Shell(), Path(home, "case")
-        for seed in range(options.first_seed, options.first_seed + options.cases):
+        for seed in seeds:
             try:
                 results.append(cases.run(shell, seed, folder))
             except cases.Broken as broken:
@@ -33,7 +33,19 @@ def main() -> int:
                 results.append(cases.Result("any", False, "broken"))
             shutil.rmtree(folder)
         shell.close()
-    table = pd.DataFrame(results)
+    return results
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=10_000)
+    parser.add_argument("--first-seed", type=int, default=1_000_000)
+    parser.add_argument("--workers", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.cases)
+    batches = [seeds[start : start + _BATCH] for start in range(0, len(seeds), _BATCH)]
+    with ProcessPoolExecutor(options.workers, max_tasks_per_child=1) as pool:
+        table = pd.DataFrame(chain.from_iterable(pool.map(run, batches)))
     print(pd.crosstab([table["allowed"], table["edit"]], table["outcome"], margins=True))
     return int((table["outcome"] == "broken").any())
 

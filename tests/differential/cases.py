@@ -12,8 +12,6 @@ from agentvcr_nb.session import session
 from tests.differential import agents
 from tests.differential.truth import Edit, PlainRun, change_the_rules
 
-OUTCOMES = ("equal", "stopped", "warned")
-"""The fork equals the truth; or it is blocked or diverged; or it differs, and a warning names the cause."""
 _NAMES_THE_CAUSE = ("which differs from when it ran", "was read as it really is")
 
 
@@ -26,6 +24,7 @@ class Result:
     edit: str
     allowed: bool
     outcome: str
+    """`equal` to the truth; `stopped`; or `warned`, where it differs and a warning names the cause."""
 
 
 def _edit(rng, trace):
