@@ -8,7 +8,7 @@ from types import ModuleType
 from ..engine import Patches, Scope, carry_into_threads, unrecorded, watch_effects, when_imported
 from ..errors import VCRError
 from .adapters import adapters
-from .nondeterminism import as_completed, clock, randomness, rebinding, sleep, user_input
+from .nondeterminism import as_completed, clock, randomness, rebinding, sleep, timeouts, user_input
 
 
 class _Hooks:
@@ -58,7 +58,7 @@ def attach(run: Scope, patches: Patches) -> None:
             _hooks.problems.clear()
             carry_into_threads(_hooks.patches)
             watch_effects(_hooks.patches)
-            for source in (clock, as_completed, randomness, user_input, sleep):
+            for source in (clock, as_completed, randomness, user_input, sleep, timeouts):
                 source.install(_hooks.patches)
             when_imported(adapters(), _install, _hooks.patches)
             rebinding.apply(_hooks.patches)

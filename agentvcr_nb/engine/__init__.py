@@ -4,7 +4,17 @@ These names are all that an adapter may import of it. `Scope` is the way to the 
 """
 
 from .call import Arguments, Call, Outcome, OutcomeSummary
-from .calls.nondeterminism import as_taped, ask, asleep, draw, is_taped, sleep, tape_also
+from .calls.nondeterminism import (
+    as_taped,
+    ask,
+    asleep,
+    atimed_out,
+    draw,
+    is_taped,
+    sleep,
+    tape_also,
+    timed_out,
+)
 from .calls.streams import LastEvent
 from .calls.ticket import AnsweredCall, RunningCall
 from .concurrency.workers import finished_at
@@ -12,6 +22,7 @@ from .edits.shown_variables import ShownVariables
 from .exceptions import tidy
 from .guard.effects import check_effect
 from .guard.housekeeping import housekeeping, is_housekeeping_request
+from .guard.own_servers import is_own_port
 from .guard.watching import watch_effects
 from .hooks.imports import when_imported
 from .hooks.patches import Hook, Patches
@@ -40,6 +51,7 @@ __all__ = [
     "as_taped",
     "ask",
     "asleep",
+    "atimed_out",
     "by_name",
     "carry_into_threads",
     "check_effect",
@@ -51,12 +63,14 @@ __all__ = [
     "housekeeping",
     "innermost",
     "is_housekeeping_request",
+    "is_own_port",
     "is_taped",
     "land_edits",
     "sleep",
     "swap",
     "tape_also",
     "tidy",
+    "timed_out",
     "traceparent_of_a_message",
     "unrecorded",
     "watch_effects",

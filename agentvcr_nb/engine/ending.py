@@ -145,6 +145,9 @@ def finish(run: Run, program: Program, result: object, error: BaseException | No
         recorder.note(f"{path} is {TOO_LARGE}. vcr.configure sets the limit.")
         fix = "Raise the limit, with vcr.configure(max_value_bytes=...) or max_items=."
         recorder.problem("too large", f"{path} is {TOO_LARGE}.", fix)
+    for name in recorder.variables.snapshots.iterators():
+        message = f"{name} is an iterator from before the run, and cannot be rewound."
+        recorder.problem("handle", message, "Make it in the recorded code, or use a list.")
     reached = len(run.log.entries)
     if control.latch and control.latch.status != "blocked":
         reached -= 1  # the next call never came

@@ -9,8 +9,9 @@ from ..state.codec.nodes import Document
 from ..state.tracking.bytecode import code_hash
 from ..state.values import kinds
 from ..tape.requests import KeyedRequest
+from . import credentials
 from .call import Call, KeyedCall
-from .rewind.snapshots import Snapshots
+from .rewind.variables import Variables
 
 
 def _nobody(value: object) -> str:
@@ -23,7 +24,8 @@ def _addressed(arguments: str, call: Call, who: list[str]) -> str:
     return arguments
 
 
-def keyed_call(call: Call, stored: KeyedRequest | Document, snapshots: Snapshots) -> KeyedCall:
+def keyed_call(call: Call, stored: KeyedRequest | Document, variables: Variables) -> KeyedCall:
+    snapshots = variables.snapshots
     identity = snapshots.identity
     if isinstance(stored, KeyedRequest):
         arguments = stored.key
@@ -36,7 +38,8 @@ def keyed_call(call: Call, stored: KeyedRequest | Document, snapshots: Snapshots
     if call.function:
         keyed.code = code_hash(call.function)
     if call.function and not call.entered:
-        keyed.depends_on = snapshots.depends_on(call.function, [call.receiver, *call.input.values()])
+        code = snapshots.depends_on(call.function, [call.receiver, *call.input.values()])
+        keyed.depends_on = code | credentials.of_call(call, variables)
     if isinstance(stored, Document) and not (call.safe or call.entered):
         broad = [_addressed(key, call, [""] * len(who)) for key in _of_the_effect(call, stored, arguments)]
         keyed.effect_keys = tuple(key for key in broad if key != keyed.key)

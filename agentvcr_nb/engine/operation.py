@@ -17,6 +17,7 @@ from . import ending, stored_plan
 from .concurrency import event_loop
 from .concurrency.pauses import Pause
 from .context import within
+from .credentials import Logins
 from .guard import databases, open_files
 from .hooks.patches import Patches
 from .interrupts import uninterrupted
@@ -27,6 +28,7 @@ from .program import Program
 from .rewind.caches import Caches
 from .rewind.environment import Environment
 from .rewind.folder import WorkingFolder
+from .rewind.leftovers import Leftovers
 from .rewind.resource import Rewindable
 from .rewind.variables import Variables
 from .run import Run
@@ -62,7 +64,14 @@ def resources(variables: Variables) -> list[Rewindable]:
 
     The environment can undo masks, so it is first.
     """
-    return [Environment(), WorkingFolder(), variables, Caches(variables)]
+    return [
+        Environment(),
+        WorkingFolder(),
+        variables,
+        Caches(variables),
+        Leftovers(variables),
+        Logins(variables),
+    ]
 
 
 class Operation:

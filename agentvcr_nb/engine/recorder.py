@@ -177,7 +177,7 @@ class Recorder:
 
     def describe(self, call: Call) -> KeyedCall:
         stored = self._requests.prepare(call.input) if call.json else document(call.input)
-        return keyed_call(call, stored, self.variables.snapshots)
+        return keyed_call(call, stored, self.variables)
 
     def head_for(self, keyed: KeyedCall, context: Context) -> StartEvent:
         """The head of the next step, to which the caller adds how the call was admitted."""

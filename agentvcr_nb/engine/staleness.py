@@ -18,12 +18,14 @@ from ..state.values import contents, kinds
 from ..state.values.contents import pairs
 from ..tape.edits import ScheduledEdit, edits_of
 from ..tape.log import Entry, Log
+from . import credentials
 from .call import Call, KeyedCall
 from .edits.state_edits import holders_on_its_path
 from .footprints.world import World
 from .plan import Plan
 from .verdict import Twin
 
+_NEW_CODE = "its code has changed"
 _CREDENTIAL_HEADERS = ("authorization", "proxy-authorization", "cookie")
 
 
@@ -39,16 +41,25 @@ def recorded_dependencies(log: Log, entry: Entry) -> dict[str, str]:
 def changed_code(log: Log, entry: Entry, keyed: KeyedCall) -> str:
     """Says what is not as it was among the code and the environment variables that the call depends on."""
     if not same_code(entry.head.code, keyed.code):
-        return "its code has changed"
+        return _NEW_CODE
     then = recorded_dependencies(log, entry) if keyed.depends_on else {}
     for name, today in keyed.depends_on.items():
-        if same_code(then.get(name), today):
+        if same_code(then.get(name), today) or name.startswith(credentials.PREFIX):
             continue
         if not name.startswith("$"):
-            return f"{name}, which it uses, has changed" if " " not in name else f"{name} have changed"
+            return f"{name} have changed" if " defaults " in name else f"{name}, which it uses, has changed"
         if log.events.signed_by_user():  # someone else's masks are others, even for the same secret
             return f"the environment variable {name[1:]} has changed"
     return ""
+
+
+def _other_caller(log: Log, entry: Entry, keyed: KeyedCall) -> str:
+    now = {name: who for name, who in keyed.depends_on.items() if name.startswith(credentials.PREFIX)}
+    then = log.call_body(entry).depends_on if now else {}
+    other = [name[1:] for name, who in now.items() if then.get(name, who) != who]
+    if not other or not log.events.signed_by_user() or credentials.are_set_by_a_step(log):
+        return ""
+    return f"{other[0]} now stands for another caller"
 
 
 def _credentials(data: dict[str, object]) -> dict[str, str]:
@@ -57,7 +68,9 @@ def _credentials(data: dict[str, object]) -> dict[str, str]:
         return {}
     masked = {name: vault.mask(str(value)) for name, value in headers.items()}
     return {
-        name: value for name, value in masked.items() if name in _CREDENTIAL_HEADERS or MASK.search(value)
+        name: value
+        for name, value in masked.items()
+        if name in _CREDENTIAL_HEADERS or MASK.search(value) or credentials.names_the_caller(name)
     }
 
 
@@ -72,11 +85,13 @@ class Staleness:
         """The reason why the twin's result is stale, as a clause. It is empty if there is none."""
         log, entry = twin
         if entry.head.key != keyed.key:
-            return "on another `self` or handle, or with other defaults"
+            is_same_code = same_code(entry.head.code, keyed.code)
+            return "on another `self` or handle, or with other defaults" if is_same_code else _NEW_CODE
         return (
             changed_code(log, entry, keyed)
             or self._edited_variable(twin, keyed.call, frames)
             or self._other_credentials(twin, keyed.call)
+            or _other_caller(log, entry, keyed)
             or self._world.changed_for(log, entry)
         )
 

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 
 from ..data.step_kinds import HTTP, MODEL
 from ..state.codec.decode import as_recorded
-from ..state.compare import same
+from ..state.codec.nodes import Document
+from ..state.values import kinds
 from ..tape.log import Entry, Log
-from .call import KeyedCall
+from . import refactoring
+from .call import Arguments, KeyedCall
 from .plan import Plan
 from .verdict import Ledger, Twin
 
@@ -26,8 +28,9 @@ class Twins:
         self.logs: dict[str, Log] = {}
         """The tape first, and then the runs that had effects, oldest first."""
         self._by_key: dict[tuple[str, str, str], list[Twin]] = defaultdict(list)
-        self._of_format_1: dict[str, list[Twin]] = defaultdict(list)
-        """By name, the unsafe calls that may lack the keys of their effect."""
+        self._of_tools: dict[str, list[Twin]] = defaultdict(list)
+        """By name, the unsafe calls of Python functions."""
+        self._inputs: dict[Twin, Arguments] = {}
         self._effects: dict[str, list[int]] = defaultdict(lambda: [0])
         """For each run and step, a sum that stands for the unsafe calls before it, in any order."""
         self._take(self._parent)
@@ -57,8 +60,8 @@ class Twins:
                 continue
             for key in (head.key, *head.effect_keys):
                 self._by_key[_what(entry.kind, entry.name, key)].append((log, entry))
-            if head.unsafe and head.code and log.begin.matching == 1:
-                self._of_format_1[entry.name].append((log, entry))
+            if head.unsafe and head.code:
+                self._of_tools[entry.name].append((log, entry))
 
     def _under(self, keyed: KeyedCall, keys: Iterable[str]) -> list[Twin]:
         call = keyed.call
@@ -85,14 +88,25 @@ class Twins:
         Their code, their defaults and their `self` may be others.
         """
         found = self._under(keyed, (keyed.key, *keyed.effect_keys))
-        if old := self._unused(self._of_format_1.get(keyed.call.name, ())):
+        nodes = keyed.stored.nodes if isinstance(keyed.stored, Document) else []
+        has_objects = any(node.kind == kinds.OBJECT for node in nodes)
+        unsure = [
+            (log, entry)
+            for log, entry in self._of_tools.get(keyed.call.name, ())
+            if has_objects or entry.head.code != keyed.code or log.begin.matching == 1
+        ]
+        if unsure := self._unused(unsure):
             passed = as_recorded(keyed.call.passed())
-            found += [(log, entry) for log, entry in old if _was_given(log.input(entry), passed, keyed)]
+            found += [twin for twin in unsure if self._was_passed(twin, passed, keyed)]
         return self._unused(dict.fromkeys(found))
 
-
-def _was_given(recorded: dict[str, object], passed: dict[str, object], keyed: KeyedCall) -> bool:
-    """Format 1 does not say which arguments were defaults. Any that has a default today may have been."""
-    if not recorded.keys() <= keyed.call.input.keys():
-        return False
-    return all(name in recorded and same(recorded[name], value) for name, value in passed.items())
+    def _was_passed(self, twin: Twin, passed: Arguments, keyed: KeyedCall) -> bool:
+        """Compares the arguments themselves, where their keys cannot tell."""
+        log, entry = twin
+        if twin not in self._inputs:
+            self._inputs[twin] = log.input(entry)
+        recorded = self._inputs[twin]
+        # Format 1 does not say which arguments were defaults. Any that has a default today may have been.
+        if entry.head.code != keyed.code or log.begin.matching == 1:
+            return refactoring.fits_another_signature(recorded, passed)
+        return refactoring.has_other_fields_only(recorded, passed)

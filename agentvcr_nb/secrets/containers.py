@@ -107,4 +107,5 @@ def password_of(login: Label) -> Label:
 
 def _are_titles(first: str, second: str) -> bool:
     """A person has credentials too: `["MD", "PhD"]`."""
-    return all(text.isalpha() and text[:1].isupper() and len(text) <= 5 for text in (first, second))
+    are_short = [text.isalpha() and text[:1].isupper() and len(text) <= 5 for text in (first, second)]
+    return are_short[0] and (are_short[1] or (" " in second and looks.is_ordinary(second)))

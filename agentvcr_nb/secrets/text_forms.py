@@ -4,6 +4,7 @@ The same characters can be code, where `password=given` names a variable. A mask
 new process, so a bare word counts only in a form that code does not have.
 """
 
+import csv
 import re
 import string
 from collections.abc import Iterator
@@ -25,7 +26,8 @@ _ENDINGS = ("key", "token", "secret", "pass", "pw", "auth", "cred", "cookie")
 """Each name of a secret has one of these."""
 _IN_A_NAME = string.ascii_letters + string.digits + "_-"
 _AFTER_ENDING = re.compile(
-    r"(?P<rest>[\w-]{0,24}+)(?:(?P<closed>\\*+[\"']\]?)?(?P<sign>[ \t]*+(?::=|=>|:(?!:)|=(?!=)))[ \t]*+"
+    r"(?P<rest>[\w-]{0,24}+)(?:(?P<closed>\\*+[\"']\]?)?(?:\*\*)?"
+    r"(?P<sign>[ \t]*+(?::=|=>|:(?!:)|=(?!=)))(?:\*\*(?= ))?[ \t]*+"
     r"(?!\d{1,3}[,}\s])"
     r"|(?P<other>>|\] *\r?\n| (?=')|\\?[\"'](?=,)))"
 )
@@ -41,7 +43,7 @@ _TO_LINE_END = re.compile(
 _WHOLE_LINE = re.compile(r"[(<|>.=,;&?][^\s\"'\\]{3,500}+(?![^\r\n])")
 """A value in a `.env` file may start with any character."""
 _TO_SEMICOLON = re.compile(r"\{(?P<braced>(?:[^}\n]|\}\}){1,500})\}|(?P<plain>[^;\"'\\\n{]{1,500})")
-_LINE_START = re.compile(r"(?:\A|\n|\\n)(?P<indent>[ \t]*)(?:- |export )?(?:[\w-]+\.)*\Z")
+_LINE_START = re.compile(r"(?:\A|\n|\\n)(?P<indent>[ \t]*)(?:- |export )?(?:\*\*)?(?:[\w-]+\.)*\Z")
 _SETTING_NEARBY = re.compile(r"(?i)\b(?:host(?:addr)?|dbname|user|port|sslmode)=[^\s,(]+(?:\s|[\"']|\Z)")
 _SECTION = re.compile(r"(?:\A|\n|\\n)\[[\w .:-]+\][ \t]*(?:\r?\n|\\n)")
 _SECTION_START = re.compile(r"(?:\A|\n)\[(?:[\w-]+\.)*\Z")
@@ -82,6 +84,7 @@ _REACH = 20_000
 """How much of a text a nested value may take up."""
 _DEEPEST = 12
 
+_HEADER = re.compile(r'"?[\w -]{1,40}+"?(?P<between>[,;\t])[\w ,;\t"-]{1,2000}+\r?\n')
 _URL_LOGIN = re.compile(r"://([^\s:/@\[\"'\\]*+)(?::(?!\[secret:)([^\s/\"'?]*[^\s/\"'?@]))?@")
 _QUERY = re.compile(r"[?&]([\w-]{3,40})=([^\s&#'\"\\\[{]{8,})")
 _BEARER = re.compile(r"Bearer ((?=[\w.~+/-]*\d)[\w.~+/-]{16,}=*)")
@@ -126,7 +129,23 @@ def find(text: str) -> list[Finding]:
         for ending in _ENDINGS:
             if ending in lower:
                 _collect_named(text, lower, ending, found)
+    if "\n" in text and (header := _HEADER.match(text)):
+        found += _in_columns(text, header["between"])
     return found
+
+
+def _in_columns(text: str, between: str) -> Iterator[Finding]:
+    """The cells of a CSV text whose column has the name of a secret."""
+    lines = text.splitlines(keepends=True)
+    heads = next(csv.reader(lines[:1], delimiter=between))
+    labels = {at: label for at, head in enumerate(heads) if (label := names.label_of(head))}
+    start = len(lines[0])
+    for line in lines[1:] if labels else ():
+        cells = next(csv.reader([line[:_REACH]], delimiter=between), [])
+        for at, label in labels.items() if len(cells) == len(heads) else ():
+            if cells[at] and (place := line.find(cells[at], sum(map(len, cells[:at])) + at)) >= 0:
+                yield Finding(start + place, cells[at], label)
+        start += len(line)
 
 
 def _with_dashes(text: str) -> Iterator[Finding]:

@@ -123,6 +123,10 @@ class Vault:
         """The value's mask, which can be undone from now on. The value is not sought in other text."""
         return self._mask_of(name, value)
 
+    def fingerprint(self, text: str) -> str:
+        """A keyed hash, like a mask. The text is not kept."""
+        return _mask_for(text)
+
     def hide_all(self, text: str, named: Mapping[str, str]) -> str:
         """The text with a mask for each of these values, however short. `named` has a name for each."""
         present = sorted((value for value in named if value in text), key=len, reverse=True)
@@ -162,7 +166,7 @@ class Vault:
 
     def labelled(self, label: Label, value: str) -> str:
         """The value, or its mask if the names above it say that it is a secret."""
-        if not names.is_secret_at(label.rank, value):
+        if not names.is_secret_at(label.rank, value) or (label.is_login and _is_a_title(label, value)):
             if key_rule.masks(label.name, value):
                 self._remember(label.name, value)
             return value
@@ -385,6 +389,12 @@ class Vault:
             return
         if looks.is_opaque(key) and not (names.label_of(key) or looks.is_ordinary(key)):
             self.add(outer.name + UNIQUE, key)
+
+
+def _is_a_title(label: Label, value: str) -> bool:
+    """A person has credentials too: `["MD", "Board certified"]`."""
+    is_worded = value[0].isupper() and not any(map(str.isdigit, value)) and looks.is_ordinary(value)
+    return not label.is_own and (is_worded or (value.isalpha() and value[0].isupper() and len(value) <= 4))
 
 
 def _mask_for(value: str) -> str:

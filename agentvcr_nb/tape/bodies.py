@@ -12,7 +12,7 @@ from .fields import CallKey, Count, Details, Masking, Record, Shortened, Time, V
 
 EditKind = Literal["state", "input", "output", "model", "system", "params", "seed", "stubs", "code"]
 CallStyle = Literal["plain", "coroutine", "generator", "async generator"]
-TouchKind = Literal["read", "write", "read table", "write table", "command", "host", "statement"]
+TouchKind = Literal["read", "exists", "write", "read table", "write table", "command", "host", "statement"]
 StoredMode = Literal["loose", "lenient", "free", "resuming"]
 """The words in which `engine/modes.py` stores a mode."""
 

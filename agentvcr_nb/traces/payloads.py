@@ -47,8 +47,8 @@ class RecordedPayloads(Payloads):
     @reports_damage
     def touched(self, index: int) -> Footprint:
         touches = self.log.outcome_body(self.log.entry(index)).touched
-        kinds = ("read", "write", "command", "host", "statement")
-        return Footprint(*(tuple(touch.what for touch in touches if touch.how == how) for how in kinds))
+        kinds = (("read", "exists"), ("write",), ("command",), ("host",), ("statement",))
+        return Footprint(*(tuple(dict.fromkeys(t.what for t in touches if t.how in hows)) for hows in kinds))
 
     @reports_damage
     def payload(self, index: int, part: Part) -> Any:

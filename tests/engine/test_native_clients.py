@@ -50,8 +50,14 @@ OTHERS = {
     "duckdb": (
         "db = duckdb.connect('bank.duckdb'); db.execute('CREATE TABLE paid (n int)')",
         f"db.execute({INSERT})",
-        f"db.execute({COUNT}).fetchone()[0]",
+        f"db.execute({COUNT}).fetchall()[0][0]",
     ),
+    "h5py": (
+        "paid = h5py.File('bank.h5', 'w').create_dataset('n', data=[0])",
+        "paid[0] += 1",
+        "int(paid[0])",
+    ),
+    "numpy": ("paid = numpy.memmap('paid', mode='w+', shape=1)", "paid[0] += 1", "int(paid[0])"),
     "grpc": (GRPC, "send(b'')", "len(open('calls').read())"),
 }
 WRITERS = [
@@ -96,6 +102,16 @@ def test_a_call_of_another_client_is_not_repeated(bank, library):
     pytest.importorskip(library)
     bank.run(f"import {library}")
     check_a_client(bank, *OTHERS[library])
+
+
+@pytest.mark.parametrize(
+    "write", ["db.append('paid', db.sql('SELECT 1').df())", "db.sql('SELECT 1').insert_into('paid')"]
+)
+def test_duckdb_writes_without_a_statement_too(bank, write):
+    pytest.importorskip("duckdb")
+    bank.run("import duckdb")
+    set_up, _, count = OTHERS["duckdb"]
+    check_a_client(bank, set_up, write, count)
 
 
 @pytest.mark.parametrize(("library", "write"), WRITERS)

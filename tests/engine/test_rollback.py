@@ -35,6 +35,17 @@ HOLDERS = {
         "held.seen += text; held.new = 1",
         "dict(vars(held))",
     ),
+    "cached object": (
+        "import functools\n@functools.cache\ndef held(): return []\nheld()",
+        "held().append(text)",
+        "list(held())",
+    ),
+    "cached agent": (
+        "import functools\nclass Agent: seen = ''\n"
+        "@functools.lru_cache(2)\ndef held(n): return Agent()\nheld(1)",
+        "held(1).seen += text",
+        "held(1).seen",
+    ),
     "counter": ("import itertools; held = itertools.count(5, 2)", "[next(held) for _ in text]", "repr(held)"),
     "array view": (
         "import numpy as np; grid = np.zeros((2, 2)); held = grid[0]",
@@ -170,3 +181,41 @@ def test_a_timeout_that_fired_fires_again(bank, body):
     bank.run(f"async def job():\n    {body}")
     trace = bank.record("try: await job()\nexcept TimeoutError: ended = 'timed out'\nended")
     assert (trace.replay().status, trace.replay().result) == ("ok", "timed out")
+
+
+WAITS = {
+    "a future": "try: pool.submit(slow).result(timeout=0.1)\nexcept TimeoutError: late = True",
+    "a thread": "job = threading.Thread(target=slow); job.start(); job.join(0.1); late = job.is_alive()",
+    "a queue": "pool.submit(lambda: jobs.put(slow()))\ntry: jobs.get(True, 0.1)\nexcept: late = True",
+    "an event": "pool.submit(lambda: (slow(), done.set()))\nlate = not done.wait(0.1)",
+}
+
+
+@pytest.mark.parametrize("wait", WAITS)
+def test_a_wait_for_a_thread_runs_out_again(bank, wait):
+    bank.run("import queue, concurrent.futures\n@vcr.tool(safe=True)\ndef slow(): time.sleep(0.6)")
+    start = "pool, jobs, done = concurrent.futures.ThreadPoolExecutor(), queue.Queue(), threading.Event()"
+    trace = bank.record(
+        f"{start}\nlate = False\n{WAITS[wait]}\npool.shutdown(); time.sleep(0.6)\nask(str(late))"
+    )
+    assert (trace.result, trace.replay().status, trace.fork(1).result) == ("TRUE", "ok", "TRUE")
+
+
+@pytest.mark.parametrize(
+    ("setup", "change", "content"),
+    [
+        ("import contextvars; held = contextvars.ContextVar('plan')", "held.set(text);", "held.get()"),
+        ("import weakref; held = weakref.WeakKeyDictionary()", "held[ask] = text", "held[ask]"),
+        ("def held(): pass", "held.cache = getattr(held, 'cache', text)", "held.cache"),
+    ],
+)
+def test_a_made_up_reply_is_not_left(bank, setup, change, content):
+    bank.run(setup)
+    trace = bank.record(f"text = ask('a')\n{change}\n{content}")
+    assert (trace.fork(0, output="MADE UP").result, bank.value(content)) == ("MADE UP", "A")
+
+
+def test_an_iterator_from_before_the_run_is_a_problem(bank):
+    bank.run("import itertools; models = itertools.cycle('ab')")
+    (problem,) = bank.record("ask(next(models))").check().problems
+    assert problem.message.startswith("models is an iterator")

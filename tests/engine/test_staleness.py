@@ -274,3 +274,109 @@ def test_stamping_a_table_leaves_the_users_transaction_and_its_lock_alone(bank):
     assert bank.record("start()").result == 1 and bank["db"].in_transaction
     with pytest.raises(sqlite3.OperationalError, match="locked"):
         sqlite3.connect("bank.db", timeout=0).execute("begin immediate")
+
+
+@pytest.mark.parametrize(
+    "rewritten",
+    [
+        "@vcr.tool\ndef send(total, order): log(total)",
+        "@vcr.tool\ndef send(*args): log(args[0])",
+        "@dataclasses.dataclass\nclass Order:\n    id: int\n    note: str = ''",
+    ],
+)
+def test_a_rewritten_tool_does_not_pay_again(bank, ledger, rewritten):
+    bank.run("import dataclasses\n@dataclasses.dataclass\nclass Order:\n    id: int")
+    bank.run("@vcr.tool\ndef send(amount, order): log(amount)")
+    trace = bank.record("send(len(ask('a')), Order(9))")
+    bank.run(rewritten)
+    assert (trace.fork(0, allow=["send"]).blocked.reason, ledger.lines) == ("stale", ["1"])
+    assert (trace.fork(0, output="ab", allow=["send"]).status, ledger.lines) == ("ok", ["1", "2"])
+
+
+CALLERS = {
+    "a session": (
+        "import requests; held = requests.Session()",
+        "held.headers['X-Api-Key'] = 'key-of-' + name",
+        "held.headers['X-Api-Key'][7:]",
+    ),
+    "a context variable": (
+        "import contextvars; held = contextvars.ContextVar('user')",
+        "held.set(name)",
+        "held.get()",
+    ),
+    "a thread-local": ("held = threading.local()", "held.user = name", "held.user"),
+}
+
+
+@pytest.mark.parametrize("holder", CALLERS)
+def test_one_caller_is_not_served_the_result_of_another(bank, holder):
+    setup, log_in, who = CALLERS[holder]
+    bank.run(f"{setup}\n@vcr.tool(safe=True)\ndef me(): return {who}")
+    trace = bank.record(f"name = ask('ann')\n{log_in}\nme()")
+    assert [trace.fork(0, output=name).result for name in ("BOB", "BOB", "ANN")] == ["BOB", "BOB", "ANN"]
+    assert trace.fork(0)[1].origin == "reused"
+
+
+def test_a_login_that_is_served_makes_nothing_stale(bank, ledger):
+    setup, log_in, who = CALLERS["a session"]
+    bank.run(f"{setup}\n@vcr.tool\ndef log_in(name): {log_in}\n@vcr.tool\ndef me(): return {who}")
+    trace = bank.record("log_in('ANN'); first = me(); log_in('BOB')\n[first, me()]")
+    assert trace.fork(0).result == ["ANN", "BOB"]
+
+
+def test_a_fix_in_a_module_that_the_tool_imports_is_used(bank, folder, monkeypatch):
+    monkeypatch.syspath_prepend(folder)
+    (folder / "late_taxes.py").write_text("def tax(net): return net * 2")
+    bank.run("@vcr.tool(safe=True)\ndef total(net):\n    from late_taxes import tax\n    return tax(net)")
+    trace = bank.record("total(100)")
+    assert trace.fork(0)[0].origin == "reused"
+    (folder / "late_taxes.py").write_text("def tax(net): return net + 20.0")
+    assert trace.fork(0).result == 120
+
+
+def test_a_fixed_overload_is_used(bank):
+    bank.run(
+        "import functools\n@functools.singledispatch\ndef tax(net): ...\n"
+        "@tax.register\ndef _(net: int): return 0"
+    )
+    bank.run("@vcr.tool(safe=True)\ndef total(net): return tax(net)")
+    trace = bank.record("total(100)")
+    bank.run("@tax.register\ndef _(net: int): return 120")
+    assert trace.fork(0).result == 120
+
+
+def test_a_changed_constant_of_a_class_is_named(bank):
+    bank.run("class Tax: RATE = 2")
+    trace = bank.record("pay(Tax.RATE)")
+    bank.run("class Tax: RATE = 3")
+    assert trace.fork(0).warnings[0].startswith("Tax.RATE has changed since the recording")
+
+
+@pytest.mark.parametrize(
+    "look", ["os.path.exists('out/a')", "pathlib.Path('out/a').is_file()", "os.listdir('out')"]
+)
+def test_a_file_that_a_later_step_makes_is_not_seen_early(bank, look):
+    bank.run("import os, pathlib\nos.makedirs('out')\n@vcr.tool\ndef make(): open('out/a', 'w').close()")
+    trace = bank.record(f"ask(str({look}))\nmake()")
+    assert [problem.kind for problem in trace.check().problems] == ["overwritten"]
+    assert trace.fork(0).blocked.reason == "overwritten"
+
+
+def test_making_sure_of_a_folder_or_a_file_is_no_problem(bank):
+    bank.run("import os\nlog('start')")
+    trace = bank.record("os.makedirs('out/logs', exist_ok=True)\npay(os.path.exists('ledger.txt'))")
+    assert trace.check().ok and trace.fork(0).status == "ok"
+
+
+def test_a_read_of_an_open_file_is_stale_after_another_write(bank):
+    bank.run(
+        """
+        file = open("balance", "w+")
+        @vcr.tool
+        def write(text): file.seek(0); file.write(text); file.flush()
+        @vcr.tool(safe=True)
+        def read(): file.seek(0); return file.read()
+        """
+    )
+    trace = bank.record("write(ask('a'))\nread()")
+    assert trace.fork(0, output="B", allow=["write"]).result == "B"

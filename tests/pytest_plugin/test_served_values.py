@@ -49,6 +49,27 @@ def test_standard_containers_are_served_with_no_trust(project):
     assert len(project.lines()) == len(VALUES)
 
 
+def test_a_validation_error_is_served(project):
+    project.write(
+        "test_invalid.py",
+        """
+        import pydantic, pytest
+        import agentvcr_nb as vcr
+
+        @vcr.tool
+        def parse(text):
+            return pydantic.TypeAdapter(int).validate_python(text)
+
+        @pytest.mark.agentvcr
+        def test_invalid():
+            with pytest.raises(pydantic.ValidationError, match="int_parsing"):
+                parse("many")
+        """,
+    )
+    project.record(expect="1 passed")
+    project.pytest(expect="1 passed")
+
+
 CLIENTS = """
     import asyncio, json, os, urllib.error, urllib.request
     import aiohttp, httpx, pytest, requests
@@ -125,12 +146,24 @@ SERVICE = """
         start("200 OK", [])
         return [answer().encode()]
 
+    async def through_aiohttp():
+        from aiohttp import test_utils, web
+
+        async def handle(request):
+            return web.Response(text=answer())
+
+        app = web.Application()
+        app.router.add_get("/", handle)
+        async with test_utils.TestClient(test_utils.TestServer(app)) as client:
+            return web.Response(text=await (await client.get("/")).text())
+
     app = Starlette(routes=[Route("/", lambda request: PlainTextResponse(answer()))])
 """
 THROUGH = {
     "TestClient": "TestClient(service.app).get('/')",
     "a fixture's TestClient": "client.get('/')",
     "ASGITransport": "asyncio.run(httpx.AsyncClient(transport=httpx.ASGITransport(service.app)).get('http://a/'))",
+    "aiohttp's TestClient": "asyncio.run(service.through_aiohttp())",
     "WSGITransport": "httpx.Client(transport=httpx.WSGITransport(service.wsgi)).get('http://a/')",
 }
 

@@ -50,6 +50,8 @@ HOLDERS = [
     "['psql', '--password', V, '-q']",
     "pandas.DataFrame({'user': ['ann'], 'password': [V]})",
     "pandas.DataFrame({'API Key': [V]}, dtype=object)",
+    "pandas.DataFrame({'setting': ['host', 'db_password'], 'value': ['db', V]})",
+    "pandas.DataFrame({'login': [{'password': V}]})",
     "pandas.Series({'user': 'ann', 'password': V})",
     "pyarrow.table({'password': [V]})",
     "{'passwords': numpy.array([V])}",

@@ -21,6 +21,8 @@ FOR_ANY_PASSWORD = [
     "host=db port=5432 password=@@ dbname=shop",
     "user=ann password='@@'",
     "DB_PASS=@@",
+    "**Password:** @@",
+    "user,password,role\nann,@@,admin\n",
     "DEBUG=1\nexport PGPASSWORD=@@\nPORT=80",
     'SMTP_PASSWORD="@@"',
     "db:\n  user: ann\n  password: @@\n  port: 5432",

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from ...engine import AnsweredCall, RunningCall, Scope, described, is_housekeeping_request, tidy
+from ...engine import AnsweredCall, RunningCall, Scope, described, is_housekeeping_request, is_own_port, tidy
 from . import calls
 from .calls import ModelCall, WebCall
 from .live import LiveExchange
@@ -48,7 +48,16 @@ def _described(scope: Scope, sent: Outgoing) -> WebCall | None:
 
     if is_housekeeping_request():
         return None
-    return described(scope, f"HTTP {sent.method}", describe)
+    call = described(scope, f"HTTP {sent.method}", describe)
+    is_for_the_app = (
+        scope.is_a_test and not isinstance(call, ModelCall) and is_own_port(_local_port(sent.url))
+    )
+    return None if is_for_the_app else call
+
+
+def _local_port(url: str) -> int | None:
+    parts = urlsplit(url)
+    return parts.port if parts.hostname in ("localhost", "127.0.0.1", "::1") else None
 
 
 def begin(scope: Scope, sent: Outgoing) -> LiveExchange | ServedExchange | None:
@@ -67,11 +76,10 @@ async def abegin(scope: Scope, sent: Outgoing) -> LiveExchange | ServedExchange 
 
 
 def _listens_here(url: str) -> bool:
-    parts = urlsplit(url)
-    if parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+    if (port := _local_port(url)) is None:
         return False
     sockets = psutil.Process().net_connections("tcp")
-    return any(each.status == psutil.CONN_LISTEN and each.laddr.port == parts.port for each in sockets)
+    return any(each.status == psutil.CONN_LISTEN and each.laddr.port == port for each in sockets)
 
 
 def _exchange(
@@ -81,7 +89,7 @@ def _exchange(
         if scope.is_a_test and not isinstance(asked, ModelCall) and _listens_here(asked.sent.url):
             scope.warn(
                 "A server in this process did not run, since its replies are served from the recording. "
-                "To test it, call its app through httpx.ASGITransport or a TestClient."
+                "To test it, start it in the test's body, or call its app through a TestClient."
             )
         return ServedExchange(scope, ticket)
     if isinstance(ticket, RunningCall):

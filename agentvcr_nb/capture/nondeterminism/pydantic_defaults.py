@@ -1,6 +1,7 @@
 """Pydantic keeps a field's `default_factory` in native code. So the model gets another validator."""
 
 import sys
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -40,6 +41,13 @@ def replace(cls: type, stand_in: Replace, patches: Patches) -> bool:
     return rebuilt is not None
 
 
+def _factory(factory: Any, stand_in: Replace) -> object:
+    if type(factory) is not partial:
+        return stand_in(factory)
+    inner: Any = stand_in(factory.func)
+    return factory if inner is factory.func else partial(inner, *factory.args, **factory.keywords)
+
+
 def _with_stand_ins(schema: Any, stand_in: Replace, patches: Patches) -> object:
     """A copy of a part of a core schema, or that very part if it has no factory to replace."""
     if type(schema) is list:
@@ -51,7 +59,9 @@ def _with_stand_ins(schema: Any, stand_in: Replace, patches: Patches) -> object:
         # A new validator takes those of the inner models from their classes.
         replace(schema["cls"], stand_in, patches)
     new = {
-        key: stand_in(held) if key == "default_factory" else _with_stand_ins(held, stand_in, patches)
+        key: _factory(held, stand_in)
+        if key == "default_factory"
+        else _with_stand_ins(held, stand_in, patches)
         for key, held in schema.items()
     }
     return schema if all(new[key] is held for key, held in schema.items()) else new

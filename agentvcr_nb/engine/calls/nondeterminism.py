@@ -139,6 +139,27 @@ def sleep(seconds: float, real: Callable[[float], None]) -> None:
         run.order.woke(context)
 
 
+def _waiter() -> Context | None:
+    """The context, if the user's own code has waited. Format 1 has no such moments."""
+    context = found[0] if (found := _drawer()) else None
+    return context if context and not context.in_call and run_of(context).plan.matching > 1 else None
+
+
+def timed_out() -> None:
+    """A wait has run out. That is a moment, so in a replay the step that it waited for ends only after it."""
+    if context := _waiter():
+        run = run_of(context)
+        if not (run.player and run.monitor.drive(run.order.sleep(context))):
+            run.order.woke(context)
+
+
+async def atimed_out() -> None:
+    if context := _waiter():
+        run = run_of(context)
+        if run.player is None or not (await run.monitor.adrive(run.order.sleep(context))):
+            run.order.woke(context)
+
+
 class _Sleeps(Counter[tuple[int | None, str]]):
     """How many async sleeps each lane has begun, in each step."""
 

@@ -10,9 +10,9 @@ from ...tape.log import Entry, Log
 from ..call import Call
 from . import stamps
 
-READS: tuple[TouchKind, ...] = ("read", "read table")
+READS: tuple[TouchKind, ...] = ("read", "exists", "read table")
 WRITES: tuple[TouchKind, ...] = ("write", "write table")
-_WRITE_FOR: dict[TouchKind, TouchKind] = dict(zip(READS, WRITES, strict=True))
+_WRITE_FOR: dict[TouchKind, TouchKind] = {"read": "write", "exists": "write", "read table": "write table"}
 _MOST = 1000
 """How many reads a footprint keeps, and as many other touches."""
 _LONGEST = 500

@@ -80,5 +80,11 @@ def of_table(table: str) -> str:
     return UNKNOWN if len(rows) > _MOST_ROWS else _stamp(repr(rows).encode())
 
 
+def of_presence(is_there: bool) -> str:
+    return _stamp(b"there") if is_there else ABSENT
+
+
 def of(how: str, what: str) -> str:
+    if how == "exists":
+        return of_presence(os.path.lexists(what))
     return of_table(what) if how.endswith("table") else of_file(what)

@@ -119,6 +119,10 @@ class World:
                 found[name] = change
         return found
 
+    def _misplaces(self, file: str) -> Change | None:
+        folder, name = os.path.split(file)
+        return self._misplaced(folder).get(name)
+
     def _came_after_others(self, log: Log, entry: Entry, what: str) -> bool:
         return _calls(self._of(log, what, entry)) != _calls(self._of(self._own, what))
 
@@ -141,7 +145,9 @@ class World:
         except MissingSecret:
             return False
         stamp = stamps.of(read.how, real)
-        if os.path.isdir(real) and (misplaced := self._misplaced(real)):
+        if read.how == "exists":
+            stamp = stamps.of_presence((stamp != stamps.ABSENT) != bool(self._misplaces(real)))
+        elif os.path.isdir(real) and (misplaced := self._misplaced(real)):
             stamp = stamps.of_listing(set(os.listdir(real)) ^ misplaced.keys())
         elif stamp != stamps.UNKNOWN and real not in self._written:
             stamp = self._expected(read.what, stamp)
@@ -155,6 +161,8 @@ class World:
 
     def overwritten_by(self, how: str, real: str) -> Change | None:
         """A write that a file or a table really holds, and that is not part of this run."""
+        if how == "exists":
+            return self._misplaces(real)
         what = vault.mask(real)
         for change in self._misplaced(real).values():
             return change

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 
 from .. import context as contexts
-from . import databases, effects, open_files
+from . import databases, effects, open_files, own_servers
 from .entry_points import Arguments
 from .housekeeping import callers
 
@@ -29,10 +29,18 @@ def _lists(event: str, arguments: Arguments) -> None:
     effects.reads_file("." if arguments[0] is None else arguments[0])
 
 
+def _only_makes_sure_of_a_folder() -> bool:
+    """A replay will find the folder there and go on. So that is no problem of a recording."""
+    context = contexts.current()
+    if context is None or context.guarded or context.in_call:
+        return False
+    return bool(sys._getframe(3).f_locals.get("exist_ok"))
+
+
 def _changes_a_file(event: str, arguments: Arguments) -> None:
     if event in ("os.remove", "os.rmdir") and arguments[1] != -1 and "shutil" in callers():
         return  # a name inside a folder whose removal has been seen
-    if event != "os.mkdir" or not os.path.exists(arguments[0]):
+    if event != "os.mkdir" or not (os.path.exists(arguments[0]) or _only_makes_sure_of_a_folder()):
         effects.writes_file(arguments[0], event)
 
 
@@ -75,6 +83,7 @@ _HANDLERS: dict[str, Callable[[str, Arguments], None]] = {
         ("tempfile.mkstemp", "tempfile.mkdtemp"),
         lambda event, given: effects.made_temporary(os.fsdecode(given[0])),
     ),
+    "socket.bind": lambda event, given: own_servers.binds(given[0]),
     "sqlite3.connect/handle": lambda event, given: databases.connected_to_sqlite(given[0]),
 }
 

@@ -64,6 +64,14 @@ def duckdb(args: Arguments, kwargs: dict[str, Any]) -> None:
         effects.runs_statement("sql", f"duckdb:{file or 'memory'}", text)
 
 
+def sqlite_backup(args: Arguments, kwargs: dict[str, Any]) -> None:
+    sqlite((argument(args, kwargs, 1, "target"), "VACUUM"), {})
+
+
+def duckdb_append(args: Arguments, kwargs: dict[str, Any]) -> None:
+    duckdb((args[0], f"INSERT INTO {argument(args, kwargs, 1, 'table_name')} VALUES (...)"), {})
+
+
 def duckdb_default(args: Arguments, kwargs: dict[str, Any]) -> None:
     effects.runs_statement("sql", "duckdb:memory", str(argument(args, kwargs, 0, "query")))
 

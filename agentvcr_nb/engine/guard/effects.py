@@ -42,7 +42,7 @@ class _Permitted(set[str]):
         return any(target == own or target.startswith(own + os.sep) for own in self)
 
 
-class _ReadOutsideSteps(dict[str, tuple[int, str]]):
+class _ReadOutsideSteps(dict[tuple[TouchKind, str], tuple[int, str]]):
     """The files and tables that the agent's own code has read, each with the next step and the function."""
 
 
@@ -110,9 +110,17 @@ def _effect(name: str, target: str, aliases: Sequence[str], *touches: tuple[Touc
 
 
 def _report_if_overwritten(run: Run, how: TouchKind, what: str) -> None:
-    if how.startswith("write") and (read := run.local(_ReadOutsideSteps).pop(what, None)):
-        step, function = read
-        message = f"The agent reads {what} outside any step, and writes it later. A replay finds it changed."
+    reads = run.local(_ReadOutsideSteps)
+    if not (reads and how.startswith("write")):
+        return
+    spoiled: list[tuple[TouchKind, str]] = [("read", what), ("read table", what)]
+    if not os.path.lexists(what):
+        spoiled += [("exists", what), ("read", os.path.dirname(what))]
+    for key in filter(reads.__contains__, spoiled):
+        step, function = reads.pop(key)
+        message = (
+            f"The agent reads {key[1]} outside any step, and writes it later. A replay finds it changed."
+        )
         run.recorder.problem("overwritten", message, _make_it_a_tool(function), step)
 
 
@@ -146,8 +154,8 @@ def _read(how: TouchKind, what: str, aliases: Sequence[str]) -> None:
             run.control.causes[f"The agent reads {what}, but {why}"] = None
         with run.recorder.shield("record a footprint"):
             run.recorder.footprints.add(context.parent, how, what)
-            if not context.in_call and what not in run.local(_ReadOutsideSteps):
-                run.local(_ReadOutsideSteps)[what] = len(run.log.entries), _doer()
+            if not context.in_call and (how, what) not in run.local(_ReadOutsideSteps):
+                run.local(_ReadOutsideSteps)[how, what] = len(run.log.entries), _doer()
 
 
 def check_effect(name: str, target: str, *aliases: str) -> None:
@@ -169,11 +177,11 @@ def _names_of(path: object) -> tuple[str, list[str]] | None:
     return whole, aliases
 
 
-def reads_file(path: object) -> None:
+def reads_file(path: object, how: TouchKind = "read") -> None:
     if isinstance(path, str) and path.startswith(_NOT_THE_USERS):
         return
     if (names := _names_of(path)) and not names[0].startswith(_NOT_THE_USERS):
-        _read("read", *names)
+        _read(how, *names)
 
 
 def writes_file(path: object, name: str = "open", *, also: object = None) -> None:

@@ -20,6 +20,7 @@ _OF_EFFECTS = {
     ),
     *("ctypes.util", "socketserver", "linecache", "ipykernel", "zmq", "debugpy", "coverage"),
     *("IPython.core.history", "matplotlib.font_manager", "filelock", "portalocker", *_DOWNLOADS),
+    *("pickleshare", "IPython.external.pickleshare"),
 }
 """The guard lets by the files, commands and connections of these modules."""
 _OF_FILES = {"logging", "loguru"}

@@ -14,7 +14,7 @@ from ...state.values.usercode import is_user_frame
 from .. import context as contexts
 from ..hooks.imports import when_imported
 from ..hooks.patches import Patches
-from . import databases, effects
+from . import databases, effects, own_servers
 from .entry_points import Arguments, Seen, argument
 
 # Files.
@@ -47,6 +47,27 @@ def _writes_its(attribute: str) -> Seen:
     return seen
 
 
+def _writes_its_hdf5_file(args: Arguments, kwargs: dict[str, Any]) -> None:
+    if args[0].file.driver != "core":
+        effects.writes_file(args[0].file.filename)
+
+
+def _writes_its_mapped_file(args: Arguments, kwargs: dict[str, Any]) -> None:
+    if args[0].mode in ("r+", "w+"):
+        effects.writes_file(args[0].filename)
+
+
+def _looks_for(args: Arguments, kwargs: dict[str, Any]) -> None:
+    """Libraries look for many files of their own, so only the user's code counts."""
+    if args and is_user_frame(sys._getframe(2)):
+        effects.reads_file(args[0], "exists")
+
+
+def _asks_the_size(args: Arguments, kwargs: dict[str, Any]) -> None:
+    if args and is_user_frame(sys._getframe(2)):
+        effects.reads_file(args[0])
+
+
 def _opens_a_member(args: Arguments, kwargs: dict[str, Any]) -> None:
     if argument(args, kwargs, 2, "mode") == "w":
         _writes_its("filename")(args, kwargs)
@@ -76,7 +97,9 @@ def _sends_through_a_pipe(args: Arguments, kwargs: dict[str, Any]) -> None:
 def _sends(args: Arguments, kwargs: dict[str, Any]) -> None:
     if sys._getframe(2).f_code.co_name != "_write_to_self":
         with contextlib.suppress(OSError):
-            effects.connects(args[0].getpeername())
+            own = args[0].getsockname()
+            if not (isinstance(own, tuple) and own_servers.is_own_port(own[1])):
+                effects.connects(args[0].getpeername())
 
 
 def _calls_a_remote_method(args: Arguments, kwargs: dict[str, Any]) -> None:
@@ -89,7 +112,10 @@ _GRPC_AIO = "{UnaryUnary,UnaryStream,StreamUnary,StreamStream}MultiCallable"
 _POLARS = "write_parquet write_csv write_json write_ndjson write_ipc write_ipc_stream write_avro write_delta"
 
 _ENTRY_POINTS: dict[str, list[tuple[str, str, Seen]]] = {
-    "sqlite3": [("{Connection,Cursor}", f"{_EXECUTE} executescript", databases.sqlite)],
+    "sqlite3": [
+        ("{Connection,Cursor}", f"{_EXECUTE} executescript", databases.sqlite),
+        ("Connection", "backup", databases.sqlite_backup),
+    ],
     "psycopg": [
         (
             "{Cursor,AsyncCursor,ServerCursor,AsyncServerCursor}",
@@ -116,6 +142,8 @@ _ENTRY_POINTS: dict[str, list[tuple[str, str, Seen]]] = {
     "duckdb": [
         ("DuckDBPyConnection", f"{_EXECUTE} sql query", databases.duckdb),
         ("", f"{_EXECUTE} sql query", databases.duckdb_default),
+        ("DuckDBPyConnection", "append", databases.duckdb_append),
+        ("DuckDBPyRelation", "insert insert_into create to_table update", databases.change_in("duckdb")),
         ("DuckDBPyRelation", "write_parquet to_parquet write_csv to_csv", _writes(1, "file_name")),
     ],
     "dbm": [("", "open", _opens(0, 1, "file"))],
@@ -143,7 +171,16 @@ _ENTRY_POINTS: dict[str, list[tuple[str, str, Seen]]] = {
         ("LazyFrame", "sink_parquet sink_csv sink_ipc sink_ndjson", _writes(1, "path")),
         ("", "read_parquet read_csv read_json read_ndjson read_ipc", _reads(0, "source")),
     ],
-    "h5py": [("File", "__init__", _opens(1, 2, "name"))],
+    "h5py": [
+        ("File", "__init__", _opens(1, 2, "name")),
+        ("Dataset", "__setitem__ resize write_direct", _writes_its_hdf5_file),
+        ("Group", "__setitem__ __delitem__ create_dataset create_group move", _writes_its_hdf5_file),
+    ],
+    "numpy": [
+        ("memmap", "__setitem__ __iadd__ __isub__ __imul__ __itruediv__ fill", _writes_its_mapped_file)
+    ],
+    "os.path": [("", "exists isfile", _looks_for), ("", "getsize", _asks_the_size)],
+    "pathlib": [("Path", "exists is_file", _looks_for)],
     "torch": [("", "save", _writes(1, "f"))],
     "cv2": [("", "imwrite", _writes(0, "filename"))],
     "faiss": [("", "write_index", _writes(1))],

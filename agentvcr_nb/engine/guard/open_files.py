@@ -19,6 +19,7 @@ from ..hooks.patches import Patches
 from . import effects
 
 _BUFFERS = (io.BufferedWriter, io.BufferedRandom)
+_READING = ("read", "read1")
 _FILES = {io.TextIOWrapper, io.FileIO, *_BUFFERS}
 
 
@@ -64,10 +65,13 @@ def _layers(file: Any) -> list[Any]:
 
 def _hook(file: Any, patches: Patches) -> None:
     name, reference = file.name, weakref.ref(file)
+    methods = ("write", "truncate", *(_READING if type(file) is io.BufferedRandom else ()))
 
     def hooked(method: str) -> Callable[..., object]:
         def write(*args: object) -> object:
-            if isinstance(name, int):
+            if method in _READING:
+                effects.reads_file(name)
+            elif isinstance(name, int):
                 effects.writes_to_a_pipe(name)
             else:
                 effects.writes_file(name)
@@ -76,11 +80,11 @@ def _hook(file: Any, patches: Patches) -> None:
         return write
 
     def unhook() -> None:
-        for method in ("write", "truncate"):
+        for method in methods:
             getattr(reference(), "__dict__", {}).pop(method, None)
 
     # Nothing here holds the file, so that it still closes when its owner lets go of it.
-    vars(file).update({method: hooked(method) for method in ("write", "truncate")})
+    vars(file).update({method: hooked(method) for method in methods})
     patches.later(unhook)
 
 

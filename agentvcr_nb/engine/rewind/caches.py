@@ -6,14 +6,13 @@ calling it, while the function inside is swapped for one that gives the wanted r
 """
 
 import functools
-import gc
 from collections.abc import Iterator
 from types import FrameType, FunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...data.undo_stack import UndoStack
-from ...state.codec.content_keys import of_data
 from ...state.codec.encode import find_named
+from ...state.tracking.lru import CACHE, CachedCall, calls_in
 from ...state.values import kinds
 from ...tape.log import Log
 from ..hooks.patches import Patches
@@ -21,42 +20,11 @@ from ..hooks.swap import style_of, swap
 from .resource import Rewindable
 from .variables import Variables
 
-_CACHE: Any = type(functools.cache(len))
 _MOST_KEYS = 1000
 """A cache that starts with more is rolled back after a fork, but is not rewound before one."""
 
 
-class _Arguments(NamedTuple):
-    """The call that an entry of a cache answers."""
-
-    args: tuple[object, ...]
-    kwargs: dict[str, object]
-
-    def hashed(self) -> str:
-        return of_data((self.args, self.kwargs))
-
-
-def _calls_in(cache: Any) -> list[_Arguments]:
-    """The collector shows the cache's table, and the mark that stands before the keywords in a key."""
-    inside = gc.get_referents(cache)
-    table = next(each for each in reversed(inside) if type(each) is dict and each is not vars(cache))
-    mark = next(each for each in reversed(inside) if type(each) is object)
-    typed = cache.cache_parameters()["typed"]
-    calls = []
-    for key in list(table):
-        parts = key if type(key) is tuple else (key,)
-        at = next((at for at, part in enumerate(parts) if part is mark), None)
-        if at is None:
-            calls.append(_Arguments(parts[: len(parts) // 2] if typed else parts, {}))
-            continue
-        # A typed key ends with the type of each argument.
-        keywords = (len(parts) - 2 * at - 1) // 3 if typed else (len(parts) - at - 1) // 2
-        named = parts[at + 1 : at + 1 + 2 * keywords]
-        calls.append(_Arguments(parts[:at], dict(zip(named[::2], named[1::2], strict=True))))
-    return calls
-
-
-def _call(cache: Any, calls: list[_Arguments], results: list[object]) -> list[object]:
+def _call(cache: Any, calls: list[CachedCall], results: list[object]) -> list[object]:
     """Makes the calls. One that the cache has no entry for gives its place in `results`, and runs nothing."""
     patches, found = Patches(), list[object]()
     swap(cache.__wrapped__, lambda real, args, kwargs: results[len(found)], patches)
@@ -68,7 +36,7 @@ def _call(cache: Any, calls: list[_Arguments], results: list[object]) -> list[ob
     return found
 
 
-def _fill(cache: Any, calls: list[_Arguments], results: list[object]) -> None:
+def _fill(cache: Any, calls: list[CachedCall], results: list[object]) -> None:
     cache.cache_clear()
     _call(cache, calls, results)
 
@@ -104,14 +72,14 @@ class Caches(Rewindable):
     def _around(self, functions: list[FunctionType]) -> Iterator[Any]:
         named = [find_named(kinds.type_name(function)) for function in functions]
         for value in [*named, *(shadow.value for shadow in self._variables.snapshots.handles)]:
-            while type(value) in (_CACHE, FunctionType, staticmethod, classmethod, property):
+            while type(value) in (CACHE, FunctionType, staticmethod, classmethod, property):
                 inner = value.fget if type(value) is property else getattr(value, "__wrapped__", None)
-                if type(value) is _CACHE and type(inner) is FunctionType and style_of(inner) == "plain":
+                if type(value) is CACHE and type(inner) is FunctionType and style_of(inner) == "plain":
                     yield value
                 value = inner
 
     def _take(self, cache: Any) -> None:
-        name, calls = kinds.type_name(cache), _calls_in(cache)
+        name, calls = kinds.type_name(cache), calls_in(cache)
         if self._recorded is not None:
             results = _call(cache, calls, [None] * len(calls))
             self._undo.later(functools.partial(_fill, cache, calls, results))

@@ -3,7 +3,7 @@
 import linecache
 import sys
 from types import CodeType, FrameType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...data.state import Handle
 from ...secrets.vault import vault
@@ -11,23 +11,33 @@ from ...settings import settings
 from ...state.codec.encode import Shadow, handle_type, keyed_document
 from ...state.codec.fingerprint import digest, of_document
 from ...state.compare import same
+from ...state.tracking import lru
 from ...state.tracking.bytecode import code_hash
 from ...state.tracking.dependencies import Dependencies
 from ...state.tracking.tracker import Tracker
 from ...state.values import kinds
-from ...state.values.contents import MISSING, pairs, parts
+from ...state.values.contents import MISSING, Globals, pairs, parts
 from ...state.values.opaque import TOO_LARGE
 from ...state.values.usercode import is_user_class, is_user_module
 from ...tape.events import MATCHING
 from ..frames import is_module_level
 
-_OWN_DEPTH = {"frames": 3, "calls": 2}
+_OWN_DEPTH = {"frames": 3, "calls": 2, "cached": 2}
 """How deep our own containers go in each section of the root, where that is more than one level."""
 
 
 def _named(path: list[Any]) -> str:
     keys = path[{"spaces": 2, "frames": 3}.get(path[0], len(path)) :] or ["A tool's argument"]
     return f"{keys[0]}{''.join(f'[{key!r}]' for key in keys[1:])}"
+
+
+class _Reach(NamedTuple):
+    """What is kept of a call's `Dependencies`."""
+
+    helpers: dict[str, str]
+    environment: list[str]
+    """The names of environment variables in its code."""
+    variables: dict[tuple[str, str], Globals]
 
 
 class Snapshots:
@@ -51,9 +61,9 @@ class Snapshots:
         self._modules: set[str] = set()
         self._module_count = 0
         self._started = False
-        self._dependencies: dict[tuple[object, ...], tuple[dict[str, str], list[str]]] = {}
-        """By a function and its arguments' types: its helpers, and the environment names in their code."""
-        tracker.root.update(frames=[], env={}, unset={}, imported={}, code={}, tools=[], calls={})
+        self._dependencies: dict[tuple[object, ...], _Reach] = {}
+        """By a function and its arguments' types."""
+        tracker.root.update(frames=[], env={}, unset={}, imported={}, code={}, tools=[], calls={}, cached={})
         tracker.roots.on_function = self._function
         tracker.on_met = self._met
 
@@ -72,6 +82,9 @@ class Snapshots:
             return
         if shadow.kind == kinds.HANDLE and not self._started:
             self.handles.append(shadow)
+            if cached := lru.objects_in(shadow.value):
+                self.tracker.root["cached"][kinds.type_name(shadow.value)] = cached
+                self.tracker.roots.grew = True
         own = is_user_class(cls) or (cls is FunctionType and shadow.attrs)
         live = shadow.kind == kinds.HANDLE and not issubclass(cls, kinds.CODE)
         if not (own or live):
@@ -106,20 +119,35 @@ class Snapshots:
             self._identities[shadow.nid] = self._by_fields(shadow)
         return self._identities.get(shadow.nid, "")
 
-    def depends_on(self, function: FunctionType, given: list[object]) -> dict[str, str]:
-        """What `CallBody.depends_on` stores. `given` are the call's arguments and its `self`."""
+    def _reach(self, function: FunctionType, given: list[object]) -> _Reach:
         key = (
             function,
             *(id(value.__code__ if type(value) is FunctionType else type(value)) for value in given),
         )
         if key not in self._dependencies:
             found = Dependencies(function, given)
-            self._dependencies[key] = found.helpers, sorted(found.texts & self.tracker.root["env"].keys())
-        helpers, names = self._dependencies[key]
+            names = sorted(found.texts & self.tracker.root["env"].keys())
+            self._dependencies[key] = _Reach(found.helpers, names, found.variables)
+        return self._dependencies[key]
+
+    def variables_of(self, function: FunctionType, given: list[object]) -> dict[str, object]:
+        """The globals that a call can reach, as they are now."""
+        return {name: table.get(name) for (_, name), table in self._reach(function, given).variables.items()}
+
+    def depends_on(self, function: FunctionType, given: list[object]) -> dict[str, str]:
+        """What `CallBody.depends_on` stores of its code. `given` are the call's arguments and its `self`."""
+        helpers, names, _ = self._reach(function, given)
         if not names:
             return helpers
         masked = self.tracker.root["env"]
         return helpers | {f"${name}": f"env:{digest(masked.get(name, ''))}" for name in names}
+
+    def iterators(self) -> list[str]:
+        """The variables that the run started with, and that are used up by reading."""
+        lazy = ("builtins", "itertools")
+        held = (each for each in self.handles if type(each.value).__module__ in lazy)
+        found = (each.path for each in held if hasattr(type(each.value), "__next__"))
+        return [path[2] for path in found if len(path) == 3 and path[0] == "spaces"]
 
     def path_at_start(self, handle: object) -> list[object] | None:
         """The keys that led from the root to a handle when the run started."""

@@ -1,11 +1,13 @@
 """The agent's variables as a rewindable resource."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import FrameType
 
 from ...state import paths
 from ...state.codec.encode import document
+from ...state.codec.heap import section
 from ...state.restoring.changed_since import changed_since
 from ...state.restoring.restorer import Restorer
 from ...state.restoring.undo import Undo
@@ -61,7 +63,12 @@ class Variables(Rewindable):
             if plan.at is not None:
                 first, last = (tape.variables(nodes, program.module) for nodes in (start, end))
                 changed += changed_since(first, last, program.variables, own | edited)
+                for module in section(start, "spaces").keys() - {program.module}:
+                    first, last = (tape.variables(nodes, module) for nodes in (start, end))
+                    now = getattr(sys.modules.get(module), "__dict__", {})
+                    changed += (f"{module}.{path}" for path in changed_since(first, last, now, set()))
             restorer.variables(program.variables, own)
+            restorer.cached_objects()
             if program.call:
                 program.call = restorer.call(program.call)
             not_restored = restorer.library_objects()

@@ -62,8 +62,8 @@ def _is_masked(before: object, after: object) -> bool:
 
 
 def _of_a_library(name: str, first: Handle, last: object, now: object) -> Iterator[str]:
-    """A library's settings are its public texts and numbers, but for the ids that each new object gets."""
-    if not kinds.is_library_object(type(now)):
+    """Its settings, or those of a class, are its public texts and numbers, but for fresh ids."""
+    if not (kinds.is_library_object(type(now)) or isinstance(now, type)):
         return
     for attribute, value in first.parts.items():
         key = paths.Attr(attribute)

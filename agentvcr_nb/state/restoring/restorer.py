@@ -1,5 +1,6 @@
 """Makes the live variables what they were when a run started. In place, so that aliases hold."""
 
+import contextlib
 import functools
 import sys
 import threading
@@ -13,9 +14,10 @@ from ...errors import VCRError
 from ...secrets.vault import MASK, MissingSecret
 from ..codec import learning
 from ..codec.decode import Builder, LiveChildren, Reviver, Unavailable
-from ..codec.encode import handle_type
+from ..codec.encode import find_named, handle_type
 from ..codec.heap import ROOT, Nodes, entries, node_at, section
 from ..codec.nodes import DequeNode, HandleNode, Node, Value, number_of
+from ..tracking import lru
 from ..values import contents, kinds
 from ..values.contents import MISSING, Globals, Namespace, pairs
 from ..values.kinds import DICT, HANDLE
@@ -92,6 +94,15 @@ class Restorer(Reviver):
             if (cls := self.class_named(name)) is not None and "<" not in name:
                 self.restore(ref, cls, cls.__name__)
 
+    def cached_objects(self) -> None:
+        """An object that is not cached now is made again when the agent asks for it."""
+        for name, ref in section(self.nodes, "cached").items():
+            live = lru.objects_in(find_named(name))
+            for call, encoded in entries(self.nodes, ref).items():
+                if call in live:
+                    with contextlib.suppress(VCRError):
+                        self._attempt(encoded, live[call], f"{name.partition(':')[2]}()")
+
     def call(self, live: object) -> Any:
         """The function and the arguments of a tracked call."""
         return self.restore(entries(self.nodes, ROOT)["call"], live, "")
@@ -100,6 +111,11 @@ class Restorer(Reviver):
         if isinstance(node, HandleNode) and (node.link.walked or type(value) is threading.local):
             self._libraries.append((nid, value, path))
             return []
+        if isinstance(value, types.FunctionType | type) and nid in self._end:
+            # An attribute that the run gave it, such as a function's own cache.
+            for name in (set(self._end[nid].attrs[::2]) - set(node.attrs[::2])) & vars(value).keys():
+                self._undo.note(value, HANDLE)
+                contents.set_attr(value, str(name), MISSING)
         return node.attrs
 
     def library_objects(self) -> list[str]:

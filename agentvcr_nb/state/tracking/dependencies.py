@@ -4,16 +4,20 @@ It reads bytecode and runs nothing. An attribute is followed only if some of tha
 a tool does not depend on the other methods of its class.
 """
 
+import ast
+import contextlib
 import functools
+import importlib.util
 import sys
 from collections import deque
 from collections.abc import Iterable
-from types import FunctionType, MethodType
+from pathlib import Path
+from types import FunctionType, MappingProxyType, MethodType
 
 from ..codec.fingerprint import digest
 from ..values import contents, kinds
 from ..values.contents import MISSING, Globals
-from ..values.usercode import code_of, is_user_class, is_user_function, is_user_module
+from ..values.usercode import code_of, is_user_class, is_user_file, is_user_function, is_user_module
 from .bytecode import code_hash, names_in, texts_in
 
 _MOST_ITEMS = 200
@@ -28,6 +32,17 @@ _INSIDE_A_DESCRIPTOR = {
     functools.partial: ("func", "args", "keywords"),
     MethodType: ("__func__", "__self__"),
 }
+
+
+def _source_of(module: str) -> str:
+    """The code of the user's module that a function imports. It may not have been loaded yet."""
+    package, *inner = module.split(".")
+    with contextlib.suppress(Exception):  # There is none, or it has a syntax error.
+        origin = Path(str(getattr(importlib.util.find_spec(package), "origin", "")))
+        if is_user_file(str(origin)):
+            path = origin.parent.joinpath(*inner).with_suffix(".py") if inner else origin
+            return ast.dump(ast.parse(path.read_bytes()))
+    return ""
 
 
 class Dependencies:
@@ -68,7 +83,9 @@ class Dependencies:
             self._meet_class(value)
         else:
             own = contents.own_dict(value) or {}
-            if "__wrapped__" in own:
+            if type(own.get("registry")) is MappingProxyType:  # the overloads of a `singledispatch`
+                self._todo += ((f"{name} for {cls.__name__}", each) for cls, each in own["registry"].items())
+            elif "__wrapped__" in own:
                 self._todo.append((name, own["__wrapped__"]))
             elif is_user_class(cls):
                 self._look_into(dict(contents.pairs(contents.read(value, kinds.OBJECT)[1])))
@@ -77,7 +94,7 @@ class Dependencies:
     def _meet_function(self, name: str, function: FunctionType) -> None:
         code, table = code_of(function), function.__globals__
         if function is not self._function:
-            label = name if code.co_name == "<lambda>" else function.__qualname__
+            label = name if code.co_name in ("<lambda>", "_") else function.__qualname__
             self.helpers.setdefault(label, code_hash(function))
             defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
             if plain := [value for value in defaults if type(value) in (bool, int, float, str)]:
@@ -89,6 +106,9 @@ class Dependencies:
             self._todo.append((variable, table.get(variable, MISSING)))
         self._todo += contents.parts(function).items()
         self._todo += ((imported, sys.modules.get(imported)) for imported in found.modules)
+        for imported in found.modules:
+            if source := _source_of(imported):
+                self.helpers[f"the module {imported}"] = f"source:{digest(source)}"
         mentioned = [attribute for attribute in found.attributes if attribute not in self.attributes]
         self.attributes.update(mentioned)
         for holder in self._holders:

@@ -19,11 +19,12 @@ from ..values import contents, kinds, opaque
 from ..values.contents import MISSING, Namespace, pairs
 from ..values.kinds import DICT, HANDLE, OPAQUE, SET
 from ..values.usercode import code_of, is_user_function, is_user_module
+from . import lru
 from .bytecode import methods_of, names_in
 from .tracker import Journal, Tracker, splice
 
 Route = tuple[Any, ...]
-"""Pairs of `.` or `[` and a key, or `@` and a module's name. Flat."""
+"""Pairs of `.` or `[` and a key, `@` and a module's name, or `(` and the hash of a cached call. Flat."""
 Mutation = tuple[Route, str, Any, Any]
 """The route to an object, a verb such as `set[` or `splice`, where in the object, and the new content."""
 Anchors = dict[str, Any]
@@ -67,6 +68,8 @@ class Reach:
         elif shadow.kind not in (SET, kinds.FROZENSET):
             self._todo += ((held, (*route, "[", at)) for at, held in enumerate(items))
         self._todo += ((held, (*route, ".", name)) for name, held in pairs(attrs))
+        if type(value) is lru.CACHE:
+            self._todo += ((held, (*route, "(", call)) for call, held in lru.objects_in(value).items())
         if is_user_function(value):
             self._code(value)
         elif is_user_module(value):
@@ -158,7 +161,9 @@ def _items(route: Route, shadow: Shadow, old: list[object]) -> Iterator[Mutation
 def follow(anchors: Anchors, route: Route) -> Any:
     value: Any = anchors
     for how, key in pairs(list(route)):
-        if how == "@":
+        if how == "(":
+            value = lru.objects_in(value).get(key, MISSING)
+        elif how == "@":
             value = Namespace(vars(sys.modules[key])) if key in sys.modules else MISSING
         elif type(value) is Namespace:
             value = value.values.get(key, MISSING)

@@ -50,6 +50,12 @@ def _columns(value: Any, label: Label | None) -> Iterator[tuple[Label | None, ob
         for at, name in enumerate(value.columns.tolist()):
             if own := of_column(name):
                 yield own, _cells(value.iloc[:, at])
+            elif 0 < len(value) <= 1000 and type(value.iat[0, at]) is dict:
+                tables = (cell for cell in value.iloc[:, at] if type(cell) is dict)
+                yield from ((of_column(key), held) for table in tables for key, held in table.items())
+        if value.shape[1] == 2 and len(value) <= 1000:  # settings, with their names in the first column
+            pairs = value.itertuples(index=False, name=None)
+            yield from ((containers.of_entry(name, (), None), cell) for name, cell in pairs)
         for name in value.index.names:
             if type(name) is str and (own := names.label_of(name)):
                 yield own, _cells(value.index.get_level_values(name))

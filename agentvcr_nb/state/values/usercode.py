@@ -22,7 +22,7 @@ def adopt(module: str) -> None:
 
 
 @cache
-def _is_user_file(path: str) -> bool:
+def is_user_file(path: str) -> bool:
     real = os.path.realpath(path)
     installed = {"site-packages", "dist-packages"}.intersection(real.split(os.sep))
     return path.endswith(".py") and not installed and not real.startswith(_STDLIB)
@@ -46,7 +46,7 @@ def _is_the_users(name: str, path: object) -> bool:
     if top in _adopted:
         return True
     if isinstance(path, str):
-        return _is_user_file(path)
+        return is_user_file(path)
     return name == "__main__"
 
 

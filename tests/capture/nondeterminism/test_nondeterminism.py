@@ -101,6 +101,10 @@ HOLDERS = {
         "class A(pydantic.BaseModel):\n    at: object = pydantic.Field(default_factory=CLOCK)\n"
         "class B(pydantic.BaseModel):\n    inner: list[A]\nread = lambda: B(inner=[{}]).inner[0].at"
     ),
+    "a model's partial": (
+        "import functools\nclass A(pydantic.BaseModel):\n"
+        "    at: object = pydantic.Field(default_factory=functools.partial(CLOCK))\nread = lambda: A().at"
+    ),
     "a default": "def read(clock=CLOCK):\n    return clock()",
     "a keyword's default": "def read(*, clock=CLOCK):\n    return clock()",
     "a closure": "read = (lambda clock: lambda: clock())(CLOCK)",
