@@ -2,7 +2,10 @@
 
 import pytest
 
+import agentvcr_nb as vcr
+from agentvcr_nb.secrets import tokens
 from agentvcr_nb.secrets.vault import MASK, Vault, vault
+from agentvcr_nb.session import session
 from agentvcr_nb.state.codec import learning
 from agentvcr_nb.state.codec.content_keys import key_of
 from agentvcr_nb.state.codec.encode import document
@@ -24,6 +27,16 @@ pytestmark = pytest.mark.usefixtures("their_identity")
 )
 def test_a_calls_key_is_the_one_that_the_first_release_gave_it(arguments, key):
     assert key_of(arguments, document(arguments), str) == key_of(arguments, None, str) == key
+
+
+def test_a_result_that_was_stored_in_the_clear_is_no_divergence(bank, monkeypatch):
+    bank.run("@vcr.tool\ndef read(): return 'shpat_' + 'a1' * 16")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(tokens, "find", lambda text: [])
+        trace = bank.record("[read()]")
+    session.reset()
+    replay = vcr.load(trace.id).replay()
+    assert replay.status == "ok" and MASK.fullmatch(replay.result[0])
 
 
 @pytest.mark.parametrize(
