@@ -40,11 +40,12 @@ class MaskedRun(DerivedRun, Payloads):
         # A secret that a later step names must be masked in the earlier ones too.
         vault.learn_environment(os.environ)
         learn = lru_cache(4096)(masked_text)
-        for step in self._steps:
-            map_text(masked_by_name(plain([step.input, step.output, step.data, step.error])), learn)
-        map_text(masked_by_name(plain(run.result)), learn)
-        for _, change in run.all_changes():
-            map_text(masked_by_name(plain({last_word(change.path): change.after})), learn)
+        with vault.collecting_words() as self._words:
+            for step in self._steps:
+                map_text(masked_by_name(plain([step.input, step.output, step.data, step.error])), learn)
+            map_text(masked_by_name(plain(run.result)), learn)
+            for _, change in run.all_changes():
+                map_text(masked_by_name(plain({last_word(change.path): change.after})), learn)
         self._text = lru_cache(4096)(self._mask_text)
         self._payloads = lru_cache(4)(self._step_payloads)
 
@@ -168,7 +169,7 @@ class MaskedRun(DerivedRun, Payloads):
         return self.value(vault.named(last_word(path), value) if isinstance(value, str) else value)
 
     def _mask_text(self, text: str) -> str:
-        text = masked_text(text).encode(errors="replace").decode()
+        text = vault.hide_all(masked_text(text), self._words).encode(errors="replace").decode()
         if self._mask is None:
             return text
         if not isinstance(masked := self._mask(text), str):

@@ -4,11 +4,12 @@ A mask is a keyed hash of its value. So equal secrets compare equal after maskin
 meets the value again, in its environment, a variable or `secrets=`, can undo the mask.
 """
 
+import contextlib
 import hmac
 import json
 import re
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote
@@ -86,6 +87,17 @@ class Vault:
             self._sought_words = frozenset(chain.from_iterable(self._words_of_runs.values()))
             if not self._words_of_runs:
                 self._in_environment = frozenset()
+
+    @contextlib.contextmanager
+    def collecting_words(self) -> Iterator[dict[str, str]]:
+        """Gives a table that afterwards has the name of each plain word that was met as a secret."""
+        found, reader = dict[str, str](), object()
+        self.begin_run(reader)
+        try:
+            yield found
+            found.update({word: self.names[self._masks[word]] for word in self._words_of_runs[reader]})
+        finally:
+            self.end_run(reader)
 
     def add(self, name: str, value: str) -> str:
         """The value's mask. From now on the value is masked wherever it turns up.
