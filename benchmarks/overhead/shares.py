@@ -17,6 +17,7 @@ PARTS = {
     "tape.encoder": "Masking, encoding and signing events",
     "state.previews": "Masked previews",
     "engine.rewind.snapshots": "Looking at the state, and taking in new values",
+    "state.tracking.tracker": "Looking at the state, and taking in new values",
     "capture.http.parsing": "Finding what is new in the request",
     "tape.requests": "Finding what is new in the request",
 }

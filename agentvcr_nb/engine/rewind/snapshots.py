@@ -82,7 +82,7 @@ class Snapshots:
             return
         if shadow.kind == kinds.HANDLE and not self._started:
             self.handles.append(shadow)
-            if cached := lru.objects_in(shadow.value):
+            if cached := lru.small_objects_in(shadow.value):
                 self.tracker.root["cached"][kinds.type_name(shadow.value)] = cached
                 self.tracker.roots.grew = True
         own = is_user_class(cls) or (cls is FunctionType and shadow.attrs)

@@ -6,12 +6,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..codec.content_keys import of_data
-from ..values import kinds
+from ..values import contents, kinds
 from ..values.usercode import is_user_function
 
 CACHE: Any = type(functools.cache(len))
 _MOST_OBJECTS = 16
 """A cache with more entries is taken to hold answers, and not the agent's own objects."""
+_MOST_VALUES = 5000
 
 
 class CachedCall(NamedTuple):
@@ -62,3 +63,20 @@ def objects_in(cache: Any) -> dict[str, object]:
     found = zip(calls_in(cache), results, strict=True)
     changing = (kinds.OBJECT, kinds.FOREIGN, kinds.LIST, kinds.DICT, kinds.SET, kinds.DEQUE)
     return {call.hashed(): result for call, result in found if kinds.kind_of(type(result)) in changing}
+
+
+def small_objects_in(cache: object) -> dict[str, object]:
+    """A large one is taken for data that was loaded once, such as a vocabulary. It would slow each step."""
+    return {call: held for call, held in objects_in(cache).items() if _is_small(held)}
+
+
+def _is_small(value: object) -> bool:
+    todo, left = [value], _MOST_VALUES
+    while todo and left > 0:
+        held = todo.pop()
+        kind = kinds.kind_of(type(held))
+        if kind == kinds.OBJECT or kind in kinds.CONTAINERS.values():
+            items, attrs = contents.read(held, kind)
+            todo += items + attrs
+            left -= len(items) + len(attrs)
+    return left > 0
