@@ -1,5 +1,6 @@
 """Finds where two values differ, without trusting their `__eq__` or `__repr__`."""
 
+import itertools
 import pickle
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -54,6 +55,8 @@ def _equal_leaves(a: Any, b: Any) -> bool:
     try:
         if kind == kinds.ENUM:
             return a._name_ == b._name_
+        if type(a) is itertools.count:  # Python 3.14 no longer pickles it.
+            return repr(a) == repr(b)
         if kind == kinds.OPAQUE:
             return pickle.dumps(a) == pickle.dumps(b) or bool(a.equals(b) if hasattr(a, "equals") else a == b)
         if kind in (kinds.SET, kinds.FROZENSET) and a != b:

@@ -46,7 +46,8 @@ def test_a_traceback_has_the_cells_lines_and_none_of_ours(kernel):
         "ValueError: a",
     )
 
-    assert kernel.run("%%record broken\nx = (", fails=True).error.startswith("SyntaxError")
+    plain, broken = (kernel.run(f"{magic}x = (", fails=True).error for magic in ("", "%%record broken\n"))
+    assert broken.partition(":")[0] == plain.partition(":")[0]
     assert kernel.value("broken.status") == "error"
 
 
