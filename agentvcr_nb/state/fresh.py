@@ -78,7 +78,7 @@ def is_measured(change: Change) -> bool:
 def is_fresh(change: Change, windows: Sequence[Window]) -> bool:
     """Whether two values differ only in ids, and in times that lie within the windows."""
     sides = change.before, change.after
-    if is_measured(change) or _is_masked_otherwise(change):
+    if is_measured(change) or is_masked_otherwise(change):
         return True
     if type(change.before) is not type(change.after) or not isinstance(
         change.after, str | int | float | datetime | UUID
@@ -88,7 +88,7 @@ def is_fresh(change: Change, windows: Sequence[Window]) -> bool:
     return before == after
 
 
-def _is_masked_otherwise(change: Change) -> bool:
+def is_masked_otherwise(change: Change) -> bool:
     """An earlier release may have stored in the clear what is masked now, or the reverse."""
     before, after = change.before, change.after
     return type(before) is str and type(after) is str and vault.unmask(before) == vault.unmask(after)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 
 from ...data.state import Handle
-from ...secrets.vault import MASK, vault
+from ...secrets.vault import MASK
 from .. import fresh, paths
 from ..codec.decode import as_recorded
 from ..compare import differences, same
@@ -36,7 +36,8 @@ def _of_data(name: str, recorded: object, now: object) -> Iterator[str]:
     libraries = list(_library_objects(name, recorded, now))
     apart = {id(handle) for _, handle, _ in libraries}
     for change in differences(recorded, copy, name, into=lambda value: id(value) not in apart):
-        if not isinstance(change.before, Handle) and not _is_masked(change.before, change.after):
+        is_masked = MASK.search(str(change.before)) or fresh.is_masked_otherwise(change)
+        if not isinstance(change.before, Handle) and not is_masked:
             yield change.path
     for path, handle, live in libraries:
         yield from _of_a_library(path, handle, handle, live)
@@ -54,11 +55,6 @@ def _library_objects(name: str, recorded: object, now: object) -> Iterator[tuple
             yield path, held, live
         else:
             todo += [(paths.join(path, k), child, paths.child(live, k)) for k, child in paths.children(held)]
-
-
-def _is_masked(before: object, after: object) -> bool:
-    """An earlier release may have stored in the clear what is masked now."""
-    return bool(MASK.search(str(before))) or (type(after) is str and vault.unmask(after) == before)
 
 
 def _of_a_library(name: str, first: Handle, last: object, now: object) -> Iterator[str]:
