@@ -242,6 +242,7 @@ class Shell(Notebook):
     def _execute(self, code):
         with capture_output(display=False) as captured, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
+            warnings.simplefilter("ignore", ResourceWarning)  # The garbage may be that of any earlier test.
             result = self.ip.run_cell(code, store_history=True)
         error = result.error_before_exec or result.error_in_exec
         told = "".join(f"{warning.category.__name__}: {warning.message}\n" for warning in caught)

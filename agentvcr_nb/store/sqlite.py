@@ -28,6 +28,14 @@ _ADVICE = {
 }
 
 
+class _Connection(sqlite3.Connection):
+    """A store stays open for as long as any trace uses it, so nobody is there to close it."""
+
+    def __del__(self) -> None:
+        with contextlib.suppress(sqlite3.Error):  # it could not be opened
+            self.close()
+
+
 class SQLite:
     """One connection to the file, which is opened when it is needed."""
 
@@ -67,7 +75,7 @@ class SQLite:
             with contextlib.closing(spare):
                 if self.replaced():
                     # The traces in hand go on working, in a temporary copy of the store that they were in.
-                    copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+                    copy = _Connection("", isolation_level=None, check_same_thread=False)
                     spare.backup(copy)
                     self._connection = copy
                     return copy
@@ -76,7 +84,7 @@ class SQLite:
         # To read in WAL mode SQLite must make two files, and it cannot in a read-only folder.
         frozen = not os.access(self.file.parent, os.W_OK) and not Path(f"{self.file}-wal").exists()
         address = self.file.absolute().as_uri() + ("?immutable=1" if frozen else "")
-        connection = sqlite3.connect(
+        connection = _Connection(
             address, uri=True, timeout=_BUSY_S, isolation_level=None, check_same_thread=False
         )
         try:
@@ -152,7 +160,7 @@ class SQLite:
                 # The last connection to close takes the journal's index with it, which outweighs a short run.
                 if not connection.in_transaction and not self.replaced():
                     address = f"{self.file.absolute().as_uri()}?immutable=1"
-                    self._spare = sqlite3.connect(address, uri=True, check_same_thread=False)
+                    self._spare = _Connection(address, uri=True, check_same_thread=False)
                     self.close()
             except (sqlite3.Error, OSError) as error:
                 raise self._failed(error) from error
