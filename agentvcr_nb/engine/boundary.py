@@ -131,7 +131,7 @@ class Boundary:
                     reason="unsettled", why=f"Run {log.id} is making it now. Go on once that ends."
                 )
         if approval and not any(_is_tried_since(twin, approval) for twin in twins):
-            self.settle(keyed)
+            self._settle(keyed)
             return Verdict(permission="approve")
         allowed = self._plan.allows(call.name)
         if twins and not (allowed and self._is_the_one_retry(twins)):
@@ -165,7 +165,12 @@ class Boundary:
         why = f"It has run with these arguments (step {step} of run {run}), but {cause}."
         return Verdict(reason="stale", why=why)
 
-    def settle(self, keyed: KeyedCall) -> None:
+    def stand_in_for(self, keyed: KeyedCall) -> None:
+        """`output=` answers a call. A finished try of it still answers, should the call come again."""
+        if not any(map(self._has_a_result, self._twins.equal(keyed, lane=""))):
+            self._settle(keyed)
+
+    def _settle(self, keyed: KeyedCall) -> None:
         """The user has decided about a call, so one earlier try of it no longer holds this branch back."""
         twins = self._twins.alike(keyed)
         cut = [twin for twin in twins if not twin[1].settled]

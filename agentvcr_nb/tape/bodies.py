@@ -191,6 +191,8 @@ class Touch(msgspec.Struct, array_like=True):
     before: Verbatim = ""
     after: Verbatim = ""
     """Stamps of a file or a table: how the call found it, and how it left one that it wrote."""
+    replaces: bool = False
+    """Of a write: nothing of the old content stays."""
 
 
 class OutcomeBody(Record, kw_only=True):

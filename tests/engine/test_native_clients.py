@@ -122,3 +122,15 @@ def test_a_native_writer_does_not_write_again(bank, folder, library, write):
     (folder / "out.png").unlink()
     assert (trace.check().ok, trace.replay().status) == (False, "blocked")
     assert not (folder / "out.png").exists()
+
+
+@pytest.mark.parametrize("source", ["'sales.csv'", "read_csv('sales.csv')"])
+def test_a_file_that_duckdb_reads_is_in_the_footprint(bank, folder, source):
+    pytest.importorskip("duckdb")
+    (folder / "sales.csv").write_text("n\n1\n")
+    query = f"SELECT sum(n) FROM {source}"
+    bank.run("import duckdb")
+    bank.run(f"@vcr.tool(safe=True)\ndef total(): return duckdb.sql({query!r}).fetchall()[0][0]")
+    trace = bank.record("total()")
+    (folder / "sales.csv").write_text("n\n2\n")
+    assert (trace.result, trace.fork(0).result) == (1, 2)

@@ -217,6 +217,40 @@ def test_a_fork_does_not_read_what_a_write_that_it_lacks_has_left(teller):
     assert held.resume(approve=True).result == [100, 70]
 
 
+def test_a_read_after_an_allowed_write_says_whose_writes_it_also_sees(teller, bank, ledger):
+    bank.run("@vcr.tool\ndef pay_less(): log(5); write(read() - 5)\npay = pay_less")
+    branch = teller.fork(1, allow=["pay_less"])
+    assert (branch.result, ledger.lines) == ([100, None, 65], ["30", "5"])
+    assert any("was read as it really is" in each and "pay (step 1" in each for each in branch.warnings)
+
+
+NOTES = """
+@vcr.tool
+def write(text, mode): open('notes', mode).write(text)
+@vcr.tool(safe=True)
+def read(): return open('notes').read()
+"""
+
+
+def test_a_file_that_an_allowed_call_replaces_is_the_forks_own(bank):
+    bank.run(NOTES)
+    branch = bank.record("write('a', 'w')\nread()").fork(0, input={"text": "b"}, allow=["write"])
+    assert (branch.result, branch.warnings) == ("b", [])
+
+
+@pytest.mark.parametrize(("mode", "status", "result"), [("a", "blocked", None), ("w", "ok", "b")])
+def test_a_served_write_does_not_bring_along_the_one_that_it_added_to(bank, mode, status, result):
+    bank.run(NOTES)
+    branch = bank.record(f"write('a', 'a')\nwrite('b', {mode!r})\nread()").fork(0, output=None)
+    assert (branch.status, branch.result) == (status, result)
+
+
+def test_a_payment_that_output_stood_in_for_is_not_made_when_the_agent_tries_again(bank, ledger):
+    trace = bank.record("paid = pay(5)\npay(5) if paid == 'declined' else paid")
+    branch = trace.fork(0, output="declined", allow=["pay"])
+    assert (branch.result, ledger.lines) == ({"paid": 5}, ["5"])
+
+
 def test_the_users_own_change_to_what_a_tool_read_is_seen(teller, bank, ledger):
     bank.run("write(500)")
     held = held_as_stale(teller.fork(0, allow=["pay"]), "has other content now")

@@ -213,7 +213,7 @@ class _Admission:
         boundary, imported = self.run.boundary, self.run.plan.imported
         if self.given is not MISSING:
             if boundary:
-                boundary.settle(self.keyed)
+                boundary.stand_in_for(self.keyed)
             if imported:
                 imported.settle(self.call)
             return Verdict()

@@ -1,5 +1,6 @@
 """Collects what each running call touches."""
 
+import copy
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -54,7 +55,7 @@ class Footprints:
         if call.kind == HTTP and not entry.head.given:
             self.add(entry.index, "host", urlsplit(str(call.input.get("url"))).netloc.rpartition("@")[2])
 
-    def add(self, step: int | None, how: TouchKind, what: str) -> None:
+    def add(self, step: int | None, how: TouchKind, what: str, *, replaces: bool = False) -> None:
         """Charges a touch, which is about to happen, to a step and to the steps around that."""
         if how in WRITES:
             self.written.add(what)
@@ -68,7 +69,7 @@ class Footprints:
         if how in ("read", "write") and (what in self._files or len(self._files) < _MOST):
             self._files[what] = stamp
         for footprint in takers:
-            footprint[how, what] = Touch(how, what, stamp)
+            footprint[how, what] = Touch(how, what, stamp, replaces=replaces)
             footprint.reads += how in READS
 
     def before_a_command(self) -> None:
@@ -96,7 +97,7 @@ class Footprints:
             return []
         if any(how == "command" for how, _ in footprint):
             self._charge_changed_files(entry)
-        touched = [Touch(touch.how, touch.what, touch.before) for touch in footprint.values()]
+        touched = [copy.copy(touch) for touch in footprint.values()]
         for touch in touched:
             if touch.how in WRITES:
                 touch.after = stamps.of(touch.how, touch.what)

@@ -17,6 +17,8 @@ from .recording import READS, WRITES
 
 _ANY_FILE = ""
 """Stands for all that a command can read: the work of every call that wrote something or ran a command."""
+_NEVER_SEEN = "never seen"
+"""The stamp of content that no run has had."""
 
 
 def _entries_of(folder: str) -> str:
@@ -85,11 +87,13 @@ class World:
     ) -> None:
         """`others` are the tape and the runs of the tree that had effects.
 
-        `written` is what this run has really written, which is as it should be whatever it holds. Both grow.
+        `written` is what this run has really written. Both grow.
         """
         self._own, self._others, self._reveal = own, others, reveal
         self._changes: dict[str, _Changes] = {}
         self._written = written
+        self._built_on: dict[str, Change | None] = {}
+        """For what this run has really written, the write of another branch that it then held."""
 
     def _of(self, log: Log, what: str, before: Entry | None = None) -> list[Change]:
         if log.id not in self._changes:
@@ -105,8 +109,17 @@ class World:
         # Content that no step found or left is the user's own later work, and they mean it to be used.
         if not any(now in (write.touch.before, write.touch.after) for write in writes):
             return now
-        own = self._of(self._own, what)
-        return own[-1].touch.after if own else writes[0].touch.before
+        expected, of_others = writes[0].touch.before, {write.touch.after for write in self._foreign(what)}
+        for _, _, touch in self._of(self._own, what):
+            # A served write may have added to the work of a step that this run has not made.
+            built_on_others = expected == _NEVER_SEEN or touch.before in of_others - {expected}
+            expected = _NEVER_SEEN if built_on_others and not touch.replaces else touch.after
+        return expected
+
+    def _foreign(self, what: str) -> list[Change]:
+        """The writes of the tree that are not part of this run."""
+        own = {self._own.identity(change.entry) for change in self._of(self._own, what)}
+        return [write for write in self._in_the_tree(what) if write.log.identity(write.entry) not in own]
 
     def _misplaced(self, folder: str) -> dict[str, Change]:
         """By name, the files that a folder really has and should not have for this run, or the reverse."""
@@ -159,6 +172,24 @@ class World:
         hosts = (touch.what for touch in touched if touch.how == "host")
         return next((host for host in hosts if self._came_after_others(log, entry, host)), "")
 
+    def before_writing(self, how: str, real: str, *, replaces: bool) -> None:
+        """This run is about to really change a file or a table. With `replaces`, nothing of it stays."""
+        if replaces:
+            self._built_on[real] = None
+        elif real not in self._written:
+            self._built_on[real] = self.overwritten_by(how.replace("write", "read"), real)
+
+    def mixture_in(self, real: str) -> str:
+        """Says why what this run has really written to is not as its steps alone would have left it."""
+        if real not in self._written:
+            return ""
+        if write := self._built_on.get(real):
+            return f"It also holds what {write} wrote in another branch."
+        own = self._of(self._own, vault.mask(real))
+        if own and own[-1].entry.head.source:
+            return f"{own[-1].entry.name} was served, so its write has not been made again."
+        return ""
+
     def overwritten_by(self, how: str, real: str) -> Change | None:
         """A write that a file or a table really holds, and that is not part of this run."""
         if how == "exists":
@@ -166,12 +197,10 @@ class World:
         what = vault.mask(real)
         for change in self._misplaced(real).values():
             return change
-        if real in self._written or not (writes := self._in_the_tree(what)):
+        if real in self._written or not (foreign := self._foreign(what)):
             return None
-        own = {self._own.identity(change.entry) for change in self._of(self._own, what)}
-        foreign = [write for write in writes if write.log.identity(write.entry) not in own]
         now = stamps.of(how, real)
-        if foreign and stamps.is_comparable(now) and self._expected(what, now) != now:
+        if stamps.is_comparable(now) and self._expected(what, now) != now:
             return next((write for write in foreign if write.touch.after == now), foreign[-1])
         if how == "read table":
             # The stamps cannot tell: it is a server's table, or the write was committed only later.

@@ -22,7 +22,7 @@ def _opens(event: str, arguments: Arguments) -> None:
     if not flags & _NOT_READING:
         effects.reads_file(path)
     if flags & _WRITING:
-        effects.writes_file(path)
+        effects.writes_file(path, replaces=bool(flags & os.O_TRUNC))
 
 
 def _lists(event: str, arguments: Arguments) -> None:

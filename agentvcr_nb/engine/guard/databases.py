@@ -50,12 +50,20 @@ def sqlite(args: Arguments, kwargs: dict[str, Any]) -> None:
         effects.runs_statement("sqlite", file or ":memory:", text)
 
 
+def _reads_named_files(text: str) -> None:
+    """DuckDB reads a file by its name, as in `FROM 'sales.csv'` or `read_parquet('sales.parquet')`."""
+    for name in re.findall(r"(?i)(?:\bfrom|\bjoin|[(\[,])\s*'([^']+\.\w+)'", text):
+        if os.path.isfile(name):
+            effects.reads_file(name)
+
+
 def duckdb(args: Arguments, kwargs: dict[str, Any]) -> None:
     """A database in memory is the run's own, unless the run started with it. `COPY` can write any file."""
     connection, text = args[0], argument(args, kwargs, 1, "query")
     context = contexts.current()
     if context is None or not isinstance(text, str):
         return
+    _reads_named_files(text)
     file = None
     with contexts.within(None), contextlib.suppress(Exception), connection.cursor() as cursor:
         (file,) = cursor.execute("SELECT max(path) FROM duckdb_databases()").fetchone()
@@ -73,7 +81,8 @@ def duckdb_append(args: Arguments, kwargs: dict[str, Any]) -> None:
 
 
 def duckdb_default(args: Arguments, kwargs: dict[str, Any]) -> None:
-    effects.runs_statement("sql", "duckdb:memory", str(argument(args, kwargs, 0, "query")))
+    _reads_named_files(text := str(argument(args, kwargs, 0, "query")))
+    effects.runs_statement("sql", "duckdb:memory", text)
 
 
 def statement(driver: str) -> Seen:

@@ -18,6 +18,7 @@ from ...tape.events import HoldReason
 from .. import context as contexts
 from ..call import Call
 from ..context import Context
+from ..footprints.recording import WRITES
 from ..frames import user_frames
 from ..modes import Mode
 from ..plan import matches
@@ -88,7 +89,9 @@ def _guard(context: Context, call: Call, aliases: Sequence[str], reason: HoldRea
         run.local(_Permitted).add(target)
 
 
-def _effect(name: str, target: str, aliases: Sequence[str], *touches: tuple[TouchKind, str]) -> None:
+def _effect(
+    name: str, target: str, aliases: Sequence[str], *touches: tuple[TouchKind, str], replaces: bool = False
+) -> None:
     """`name` says what kind it is. `allow=` may name that, the `target`, or one of the `aliases`."""
     context = contexts.current()
     if context is None or is_housekeeping_effect(name):
@@ -105,7 +108,9 @@ def _effect(name: str, target: str, aliases: Sequence[str], *touches: tuple[Touc
                 message = f"No step owns {name}({vault.mask(target)!r:.200}), so a replay stops there."
                 run.recorder.problem("effect", message, _make_it_a_tool(_doer()), len(run.log.entries))
             for how, what in touches:
-                run.recorder.footprints.add(context.parent, how, what)
+                if run.boundary and how in WRITES:
+                    run.boundary.world.before_writing(how, what, replaces=replaces)
+                run.recorder.footprints.add(context.parent, how, what, replaces=replaces)
                 _report_if_overwritten(run, how, what)
 
 
@@ -133,6 +138,22 @@ def _is_an_experiment(run: Run, context: Context) -> bool:
     return not any(entry.head.effect or entry.head.given or entry.head.allowed_by for entry in around)
 
 
+def _check_content(context: Context, how: TouchKind, what: str, aliases: Sequence[str]) -> None:
+    """Holds or reports a read of something that is not as this branch has left it."""
+    run = run_of(context)
+    if run.boundary is None:
+        return
+    # Once the branch has really written to it, the real content is the one that its effects have to go by.
+    why = "" if how == "exists" else run.boundary.world.mixture_in(what)
+    if write := run.boundary.world.overwritten_by(how, what):
+        why = f"{write} has written to it since, and that is not part of this branch."
+        if _is_an_experiment(run, context):
+            _guard(context, Call("effect", "read", {"target": what}), aliases, "overwritten", why)
+        run.control.causes[f"The agent reads {what}, but {why}"] = None
+    if why and run.plan.mode is not Mode.REPLAY:
+        run.recorder.note(f"{what} was read as it really is. {why}")
+
+
 def _read(how: TouchKind, what: str, aliases: Sequence[str]) -> None:
     context = contexts.current()
     if context is None or is_housekeeping_effect("read"):
@@ -141,17 +162,8 @@ def _read(how: TouchKind, what: str, aliases: Sequence[str]) -> None:
     with contexts.within(None), run.monitor.lock:
         if run.local(_Permitted).covers(what):
             return
-        if (
-            run.boundary
-            and not run.plan.mode.goes_on
-            and (write := run.boundary.world.overwritten_by(how, what))
-        ):
-            why = f"{write} has written to it since, and that is not part of this branch."
-            if _is_an_experiment(run, context):
-                _guard(context, Call("effect", "read", {"target": what}), aliases, "overwritten", why)
-            elif run.plan.mode is not Mode.REPLAY:
-                run.recorder.note(f"{what} was read as it really is. {why}")
-            run.control.causes[f"The agent reads {what}, but {why}"] = None
+        if not run.plan.mode.goes_on:
+            _check_content(context, how, what, aliases)
         with run.recorder.shield("record a footprint"):
             run.recorder.footprints.add(context.parent, how, what)
             if not context.in_call and (how, what) not in run.local(_ReadOutsideSteps):
@@ -184,13 +196,16 @@ def reads_file(path: object, how: TouchKind = "read") -> None:
         _read(how, *names)
 
 
-def writes_file(path: object, name: str = "open", *, also: object = None) -> None:
-    """`also` is a second file that changes with it, as the old name does in a move."""
+def writes_file(path: object, name: str = "open", *, also: object = None, replaces: bool = False) -> None:
+    """`also` is a second file that changes with it, as the old name does in a move.
+
+    `replaces` says that nothing of the old content stays.
+    """
     if (names := _names_of(path)) is None:
         return
     paths = [found[0] for found in (names, _names_of(also)) if found]
     touches: list[tuple[TouchKind, str]] = [("write", each) for each in paths]
-    _effect(name, *names, *touches)
+    _effect(name, *names, *touches, replaces=replaces)
 
 
 def connects(address: object, *aliases: str) -> None:
@@ -235,7 +250,7 @@ def runs_statement(kind: str, database: str, text: str) -> None:
         return
     alias = os.path.basename(database)
     for table in statement.read:
-        _read("read table", f"{database}#{table}", [database, alias, table])
+        _read("read table", f"{database}#{table}", [database, alias])
     if statement.changes:
         touches: list[tuple[TouchKind, str]] = [
             ("write table", f"{database}#{table}") for table in statement.written or ["?"]
