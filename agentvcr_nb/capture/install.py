@@ -5,7 +5,16 @@ import sys
 import threading
 from types import ModuleType
 
-from ..engine import Patches, Scope, carry_into_threads, unrecorded, watch_effects, when_imported
+from ..engine import (
+    Patches,
+    Scope,
+    carry_into_threads,
+    tape_commands,
+    tape_statements,
+    unrecorded,
+    watch_effects,
+    when_imported,
+)
 from ..errors import VCRError
 from .adapters import adapters
 from .nondeterminism import as_completed, clock, randomness, rebinding, sleep, timeouts, user_input
@@ -58,6 +67,8 @@ def attach(run: Scope, patches: Patches) -> None:
             _hooks.problems.clear()
             carry_into_threads(_hooks.patches)
             watch_effects(_hooks.patches)
+            tape_commands(_hooks.patches)
+            tape_statements(_hooks.patches)
             for source in (clock, as_completed, randomness, user_input, sleep, timeouts):
                 source.install(_hooks.patches)
             when_imported(adapters(), _install, _hooks.patches)

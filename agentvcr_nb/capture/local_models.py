@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from .. import providers
-from ..engine import Call, Outcome, OutcomeSummary
-from ..providers.local import chat_provider, conversation_argument, local_reply
+from ..data.chat import Message, Reply, after_the_last_reply
+from ..engine import ModelTurn, Outcome, OutcomeSummary
+from ..providers.local import chat_provider, conversation_argument, local_messages, local_reply
 from ..state.previews import brief, clip
 
 
 @dataclass
-class LocalModelCall(Call):
+class LocalModelCall(ModelTurn):
     """The call of a function that is a model. Its argument `model`, if it has one, names the model."""
 
     def __post_init__(self) -> None:
@@ -46,6 +47,12 @@ class LocalModelCall(Call):
             return {}
         request = providers.Request("", {"messages": self.input[name]})
         return {name: chat_provider().with_system(request, system).body["messages"]}
+
+    def last_messages(self) -> list[Message]:
+        return after_the_last_reply(local_messages(self.input))
+
+    def reply(self, outcome: Outcome) -> Reply:
+        return local_reply(outcome.value)
 
     def summary(self, outcome: Outcome) -> OutcomeSummary:
         reply = local_reply(outcome.value)

@@ -46,3 +46,9 @@ class Reply:
     tool_calls: list[ToolCall] = field(default_factory=list)
     usage: Usage = Usage()
     model: str | None = None
+
+
+def after_the_last_reply(messages: list[Message]) -> list[Message]:
+    """What the agent has added to a conversation. Some add an observation to the model's own message."""
+    replies = [at for at, message in enumerate(messages) if message["role"] == "assistant"]
+    return messages[replies[-1] + 1 if replies else 0 :] or messages[-1:]

@@ -3,7 +3,7 @@
 These names are all that an adapter may import of it. `Scope` is the way to the run.
 """
 
-from .call import Arguments, Call, Outcome, OutcomeSummary
+from .call import Arguments, Call, ModelTurn, Outcome, OutcomeSummary
 from .calls.nondeterminism import (
     as_taped,
     ask,
@@ -31,7 +31,9 @@ from .hooks.swap import swap
 from .scope import Scope, current, described, describing, land_edits, traceparent_of_a_message, unrecorded
 from .stop import Stop
 from .threads import carry_into_threads
+from .tools.commands import tape_commands
 from .tools.functions import Callee, as_arguments, by_name, innermost
+from .tools.statements import tape_statements
 
 __all__ = [
     "AnsweredCall",
@@ -40,6 +42,7 @@ __all__ = [
     "Callee",
     "Hook",
     "LastEvent",
+    "ModelTurn",
     "Outcome",
     "OutcomeSummary",
     "Patches",
@@ -69,6 +72,8 @@ __all__ = [
     "sleep",
     "swap",
     "tape_also",
+    "tape_commands",
+    "tape_statements",
     "tidy",
     "timed_out",
     "traceparent_of_a_message",

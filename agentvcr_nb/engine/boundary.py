@@ -7,6 +7,7 @@ from ..state.compare import differences
 from ..state.previews import brief
 from ..state.values.contents import MISSING
 from ..tape.log import Entry, Log
+from . import confinement
 from .call import Call, KeyedCall
 from .context import Context, Freedom
 from .footprints.world import World
@@ -47,9 +48,9 @@ class Boundary:
 
     def may_make_an_effect(self, call: Call) -> bool:
         """Whether it may run only because no other run has made it. The store must then be held meanwhile."""
-        if call.safe or call.entered or matches(self._plan.rerun, call.name):
+        if call.safe or call.entered or matches(self._plan.rerun, *call.names):
             return False
-        return self._plan.allows(call.name) or (
+        return self._plan.allows(*call.names) or (
             self._approval is not None and self._approval.name == call.name
         )
 
@@ -76,17 +77,19 @@ class Boundary:
         if call.kind == MODEL and call.safe:
             twin = self._servable(keyed, context.lane, frames)
             return Verdict(serve=twin) if twin or approval else self._capped()
-        if matches(plan.rerun, call.name):
+        if matches(plan.rerun, *call.names):
             return Verdict(permission="rerun")
         twin = self._servable(keyed, context.lane, frames)
         if twin is None and not call.safe:
             self._twins.refresh()  # another kernel may have run it meanwhile
             twin = self._servable(keyed, context.lane, frames)
         if twin:
-            return Verdict(serve=twin, warning=self._doubt(twin, call))
-        if matches(plan.reuse, call.name) and (twin := self._reusable(keyed, context.lane)):
+            doubt = self._doubt(twin, call)
+            if not (doubt and confinement.was_harmless(twin[1]) and self._may_confine(call)):
+                return Verdict(serve=twin, warning=doubt)
+        if matches(plan.reuse, *call.names) and (twin := self._reusable(keyed, context.lane)):
             return Verdict(serve=twin)
-        stub = next((stub for name, stub in plan.stubs.items() if matches((name,), call.name)), MISSING)
+        stub = self.stub_for(call)
         if stub is LOST and not approval:
             return Verdict(reason="stub", why="Its stub was a function in another process, and was not kept.")
         if stub is not MISSING and not approval:
@@ -94,6 +97,13 @@ class Boundary:
         if call.safe:
             return Verdict(warning=self._overwritten(call))
         return self._unsafe(keyed, approval, frames)
+
+    def stub_for(self, call: Call) -> object:
+        """`MISSING` if there is none."""
+        return next((stub for name, stub in self._plan.stubs.items() if matches((name,), call.name)), MISSING)
+
+    def _may_confine(self, call: Call) -> bool:
+        return confinement.may_confine(call, self._twins.named(call.name), self._plan)
 
     def _has_a_result(self, twin: Twin) -> bool:
         return twin[1].settled and not self._failed_again(*twin)
@@ -109,7 +119,7 @@ class Boundary:
 
     def _doubt(self, twin: Twin, call: Call) -> str:
         """A warning about a result that is served although it may be stale."""
-        if matches(self._plan.reuse, call.name):
+        if matches(self._plan.reuse, *call.names):
             return ""
         if path := self._staleness.other_variable(twin, call):
             return f"{call.name} was served, but it reads {path}, which differs from when it ran."
@@ -124,7 +134,8 @@ class Boundary:
         return self._plan.mode.goes_on and entry.index in log.failed_steps
 
     def _unsafe(self, keyed: KeyedCall, approval: Approval | None, frames: list[FrameType]) -> Verdict:
-        call, twins = keyed.call, self._twins.alike(keyed)
+        call = keyed.call
+        twins = [twin for twin in self._twins.alike(keyed) if not confinement.was_harmless(twin[1])]
         for log, entry in twins:
             if entry.ended is None and entry.head.effect and log.row.status == "running":
                 return Verdict(
@@ -133,11 +144,13 @@ class Boundary:
         if approval and not any(_is_tried_since(twin, approval) for twin in twins):
             self._settle(keyed)
             return Verdict(permission="approve")
-        allowed = self._plan.allows(call.name)
+        allowed = self._plan.allows(*call.names)
         if twins and not (allowed and self._is_the_one_retry(twins)):
             return self._has_happened(keyed, twins, frames)
         if not allowed and call.kind == MODEL:
             return Verdict(reason="acts", why="The request lets the provider run tools of its own.")
+        if not allowed and self._may_confine(call):
+            return Verdict(permission="sandbox")
         if not allowed:
             return Verdict(reason="unsafe", why=self._nearest(keyed))
         if call.kind == MODEL and (verdict := self._capped()).reason:
@@ -181,9 +194,9 @@ class Boundary:
     def reenters(self, keyed: KeyedCall, recorded: Entry) -> Freedom:
         """Says when a tool that contains the fork point is free of the guard."""
         call, parent = keyed.call, self._parent
-        if call.safe or matches(self._plan.rerun, call.name):
+        if call.safe or matches(self._plan.rerun, *call.names):
             return "now"
-        if recorded.succeeded or not self._plan.allows(call.name):
+        if recorded.succeeded or not self._plan.allows(*call.names):
             return "never"
         self._twins.refresh()
         tries = (log.identity(entry) for log, entry in self._twins.alike(keyed))

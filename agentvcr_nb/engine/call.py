@@ -5,12 +5,13 @@ import inspect
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ..data.chat import Usage
+from ..data.chat import Message, Reply, Usage
 from ..data.json_values import JsonObject
 from ..data.step_kinds import AGENT
 from ..state import paths
 from ..state.codec.nodes import Document
 from ..state.previews import brief, brief_arguments
+from ..tape.bodies import Found
 from ..tape.requests import KeyedRequest
 
 Arguments = dict[str, Any]
@@ -82,9 +83,28 @@ class Call:
     """For `step.data`."""
     defaulted: frozenset[str] = field(default=frozenset(), kw_only=True)
     """The arguments in `input` that the caller did not pass."""
+    aliases: tuple[str, ...] = field(default=(), kw_only=True)
+    """The other names by which `allow=`, `rerun=` and `reuse=` may mean it."""
+    found: Found | None = field(default=None, kw_only=True)
+    """For a tool that was found by what it does."""
+    acts: bool = field(default=False, kw_only=True)
+    """Such a tool is known to touch the world in this call."""
 
     def __post_init__(self) -> None:
         self.entered = self.entered or self.kind == AGENT
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, *self.aliases
+
+    @property
+    def arguments(self) -> Arguments:
+        """What the function is given. That is the input, unless a subclass shows another."""
+        return self.input
+
+    def arguments_for(self, edited: Arguments) -> Arguments:
+        """The same, for an edited input."""
+        return edited
 
     def edited(self, path: str, value: object) -> Self:
         """The call with one value of its input replaced. The agent's own objects are left as they are."""
@@ -110,6 +130,28 @@ class Call:
 
     def summary(self, outcome: Outcome) -> OutcomeSummary:
         return OutcomeSummary("" if outcome.error else brief(outcome.value))
+
+
+class ModelTurn(Call):
+    """A model call whose request and reply can be read, so that the tools which it asks for are found."""
+
+    def is_a_turn(self) -> bool:
+        """False for one that only embeds or counts."""
+        return True
+
+    def tools_offered(self) -> list[str]:
+        return []
+
+    def forces(self, tool: str) -> bool:
+        """Whether the model has no choice but to call this tool."""
+        return False
+
+    def last_messages(self) -> list[Message]:
+        """Those of the request that come after the model's last one."""
+        raise NotImplementedError
+
+    def reply(self, outcome: Outcome) -> Reply:
+        raise NotImplementedError
 
 
 @dataclass

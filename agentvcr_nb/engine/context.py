@@ -7,6 +7,8 @@ from threading import get_ident, local
 from types import FrameType
 from typing import Literal, Protocol
 
+from ..tape.bodies import Draw, TouchKind
+
 Freedom = Literal["now", "later", "never"]
 """When code may touch the world without the guard stopping it. `later` is from the fork point on."""
 
@@ -19,6 +21,23 @@ class Owner(Protocol):
     def takes_calls_from(self, lane: str) -> bool: ...
 
     def is_past_prefix(self) -> bool: ...
+
+
+class Suspected(Protocol):
+    """What the engine tells a call that may turn out to be a tool."""
+
+    @property
+    def is_a_step(self) -> bool: ...
+
+    def update(self, context: "Context") -> None:
+        """Moves a context into the call's step if it has become one, or out of the call if it never will."""
+
+    def has_read(self, how: TouchKind, what: str) -> None: ...
+
+    def has_drawn(self, draw: Draw) -> None: ...
+
+    def acts(self) -> None:
+        """It is about to touch the world. Raises `Stop` if its step is held."""
 
 
 @dataclass(slots=True, eq=False)
@@ -47,6 +66,8 @@ class Context:
     thread: int = field(default_factory=get_ident)
     origin: "Context | None" = None
     """The context that started this lane."""
+    suspect: Suspected | None = None
+    """The innermost call around the code that may turn out to be a tool."""
 
     @property
     def guarded(self) -> bool:
@@ -102,6 +123,8 @@ def current() -> Context | None:
         return None
     if context.thread != get_ident():
         context = _on_this_thread(context)
+    if context.suspect is not None:
+        context.suspect.update(context)
     # A forked process has a copy of the run, which must not write to the run's log.
     return context if context.owner.pid == _pid and context.owner.takes_calls_from(context.lane) else None
 

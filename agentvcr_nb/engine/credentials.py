@@ -12,7 +12,7 @@ from ..secrets.vault import vault
 from ..state.codec.fingerprint import digest
 from ..state.values import contents, kinds
 from ..state.values.usercode import is_user_class
-from ..tape.log import Entry, Log
+from ..tape.log import Log
 from .call import Call
 from .outcomes import OutcomeDraft
 from .rewind.resource import Rewindable
@@ -51,10 +51,10 @@ def _of(value: object) -> list[tuple[str, object]]:
 
 
 def of_call(call: Call, variables: Variables) -> dict[str, str]:
-    held = dict(call.input)
+    held = dict(call.arguments)
     if is_user_class(type(call.receiver)):
         held |= {f"self.{name}": each for name, each in (contents.own_dict(call.receiver) or {}).items()}
-    held |= variables.snapshots.variables_of(call.function, [call.receiver, *call.input.values()])
+    held |= variables.snapshots.variables_of(call.function, [call.receiver, *call.arguments.values()])
     found = ((name, _of(value)) for name, value in held.items())
     return {
         f"{PREFIX}{name}": f"who:{digest(vault.fingerprint(repr(sorted(parts, key=repr))))}"
@@ -73,12 +73,12 @@ class Logins(Rewindable):
 
     def __init__(self, variables: Variables) -> None:
         self._variables = variables
-        self._open: dict[int, tuple[Call, dict[str, str]]] = {}
+        self._open: dict[int, dict[str, str]] = {}
 
-    def step_starts(self, entry: Entry, call: Call) -> None:
-        self._open[entry.index] = call, of_call(call, self._variables)
+    def step_starts(self, call: Call, lane: str) -> None:
+        self._open[id(call)] = of_call(call, self._variables)
 
-    def step_ends(self, entry: Entry, draft: OutcomeDraft | None) -> None:
-        call, before = self._open.pop(entry.index)
+    def step_ends(self, call: Call, draft: OutcomeDraft | None) -> None:
+        before = self._open.pop(id(call))
         if draft and of_call(call, self._variables) != before:
             draft.body.data[_LOGS_IN] = True

@@ -38,10 +38,12 @@ def keyed_call(call: Call, stored: KeyedRequest | Document, variables: Variables
     if call.function:
         keyed.code = code_hash(call.function)
     if call.function and not call.entered:
-        code = snapshots.depends_on(call.function, [call.receiver, *call.input.values()])
+        code = snapshots.depends_on(call.function, [call.receiver, *call.arguments.values()])
         keyed.depends_on = code | credentials.of_call(call, variables)
     if isinstance(stored, Document) and not (call.safe or call.entered):
-        broad = [_addressed(key, call, [""] * len(who)) for key in _of_the_effect(call, stored, arguments)]
+        broad = _of_the_effect(call, stored, arguments)
+        if not call.found:  # the target of a found tool is what the agent passes besides, and may well vary
+            broad = [_addressed(key, call, [""] * len(who)) for key in broad]
         keyed.effect_keys = tuple(key for key in broad if key != keyed.key)
     return keyed
 

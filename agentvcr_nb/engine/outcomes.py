@@ -1,6 +1,7 @@
 """Stores how a call came out, and makes it come out so again."""
 
 import io
+import time
 from collections.abc import Callable, Container
 from itertools import chain
 
@@ -21,6 +22,8 @@ from ..tape.log import Entry, Log
 from . import exceptions
 from .call import Call, Outcome
 
+_now = time.time
+"""The clock that user code sees is patched while a run is active."""
 _NAMED = (*kinds.CODE, *kinds.CALLABLE_BUILTINS)
 
 
@@ -32,7 +35,7 @@ def is_used_up_by_reading(handle: object) -> bool:
 
 
 def anchors_of(call: Call) -> Anchors:
-    return {"arguments": call.input, "self": call.receiver, "function": call.function}
+    return {"arguments": call.arguments, "self": call.receiver, "function": call.function}
 
 
 class _OutcomeEncoder(Encoder):
@@ -55,7 +58,7 @@ class OutcomeDraft:
     """
 
     def __init__(self, outcome: Outcome) -> None:
-        self.encoder = _OutcomeEncoder()
+        self.encoder, self.time = _OutcomeEncoder(), _now()
         self.body = OutcomeBody(
             data=dict(outcome.data), out=Document(self.encoder.encode(outcome.value, ((), "value")), [])
         )

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from threading import RLock
 from types import FrameType
+from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
@@ -39,7 +40,7 @@ from ..tape.requests import KeyedRequest, RequestEncoder
 from . import exceptions
 from .call import Call, KeyedCall, Outcome
 from .context import Context
-from .footprints.recording import Footprints, extent_of
+from .footprints.recording import WRITES, Footprints, extent_of
 from .keys import keyed_call
 from .outcomes import OutcomeDraft, is_used_up_by_reading
 from .rewind.resource import Rewindable
@@ -61,8 +62,16 @@ def timestamp() -> float:
     return _rounded(now())
 
 
-def _since(entry: Entry) -> float:
-    return max(0.0, _rounded(now() - entry.head.time))
+def _since(entry: Entry, until: float | None = None) -> float:
+    return max(0.0, _rounded((until or now()) - entry.head.time))
+
+
+class Mark(NamedTuple):
+    """A moment at which a step may later be said to have started."""
+
+    time: float
+    changes: int
+    """How many changes of state had been seen."""
 
 
 class _Shield:
@@ -96,21 +105,26 @@ class Recorder:
         self._requests = RequestEncoder()
         self._delta: Delta = []
         """The changes of state that wait for the next event that has a state."""
+        self._changes_written = 0
         self._turns: Counter[str | None] = Counter()
         self._slots: dict[int, tuple[str, int]] = {}
         """For each open step of a side lane: the lane, and the slot that it is drawn at."""
         self._watched: set[int] = set()
-        """The open steps whose changes the resources follow."""
+        """The ids of the calls whose changes the resources follow."""
         self._faults: set[str] = set()
         self._problems: set[tuple[str, int | None]] = set()
 
-    def write(self, head: Event, body: Record | None = None, *, state: bool = False) -> None:
+    def write(
+        self, head: Event, body: Record | None = None, *, state: bool = False, as_of: Mark | None = None
+    ) -> None:
         if self.draws:
             draws, self.draws = self.draws, []
             self.writer.add(DrawsEvent(), DrawsBody(draws))
         delta = None
         if state:
-            delta, self._delta = self._delta, []
+            cut = max(0, as_of.changes - self._changes_written) if as_of else len(self._delta)
+            delta, self._delta = self._delta[:cut], self._delta[cut:]
+            self._changes_written += cut
         self.writer.add(head, body, delta)
         self.log.catch_up()
 
@@ -160,6 +174,14 @@ class Recorder:
         except Exception as error:
             self.fault("A snapshot of the state failed", error)
 
+    def mark(self) -> Mark:
+        return Mark(timestamp(), self._changes_written + len(self._delta))
+
+    def withhold(self, draws: list[Draw]) -> None:
+        """These belong to a step that has not been written yet."""
+        taken = set(map(id, draws))
+        self.draws = [draw for draw in self.draws if id(draw) not in taken]
+
     def begin(self, head: BeginEvent, body: BeginBody) -> None:
         self.variables.follow_the_program()
         self._snapshot([])
@@ -193,12 +215,13 @@ class Recorder:
             effect_keys=keyed.effect_keys,
             code=keyed.code,
             entered=call.entered,
+            found=call.found is not None,
             model=call.model or None,
         )
 
     def _body(self, keyed: KeyedCall) -> CallBody:
         call, stored = keyed.call, keyed.stored
-        body = CallBody(preview=call.preview(), data=call.data, depends_on=keyed.depends_on)
+        body = CallBody(preview=call.preview(), data=call.data, depends_on=keyed.depends_on, found=call.found)
         if call.signature is not None:
             parameters = call.signature.parameters.values()
             body.takes = [f"**{p.name}" if p.kind == p.VAR_KEYWORD else p.name for p in parameters]
@@ -208,8 +231,10 @@ class Recorder:
             body.arguments = stored
         return body
 
-    def start(self, head: StartEvent, keyed: KeyedCall, context: Context) -> Entry:
+    def start(self, head: StartEvent, keyed: KeyedCall, context: Context, as_of: Mark | None = None) -> Entry:
         call = keyed.call
+        if as_of:
+            head.time = as_of.time
         head.agent = call.agent or (call.name if call.kind == AGENT else context.agent) or None
         if call.kind == MODEL:
             self._turns[head.agent] += 1
@@ -219,7 +244,7 @@ class Recorder:
             head.slot = self._slot(head.index, context.lane)
         if self._slots:
             self.variables.overlap()
-        self.write(head, self._body(keyed), state=True)
+        self.write(head, self._body(keyed), state=True, as_of=as_of)
         if isinstance(keyed.stored, KeyedRequest):
             self._requests.keep(keyed.stored, head.index)
         self.writer.row.steps = head.index + 1
@@ -238,32 +263,53 @@ class Recorder:
         """Writes the call that the run stops before. `asked` is that call before any edit."""
         assert latch.reason
         head = HeldEvent(**asdict(self.head_for(keyed, context)), reason=latch.reason)
+        if latch.step is not None:
+            head.index = latch.step
         if asked and asked.key != keyed.key:
             head.asked = asked.key
         body = self._body(keyed)
         body.message, body.why = explain(latch, head.index), latch.why
         self.write(head, body, state=True)
 
-    def watch(self, entry: Entry, call: Call) -> None:
+    def watch(self, call: Call, lane: str) -> None:
         """The user's function is about to run, so what it changes belongs to its outcome."""
-        self._watched.add(entry.index)
+        self._watched.add(id(call))
         for resource in self.resources:
-            resource.step_starts(entry, call)
+            resource.step_starts(call, lane)
+
+    def unwatch(self, call: Call, draft: OutcomeDraft | None = None) -> None:
+        if id(call) in self._watched:
+            self._watched.remove(id(call))
+            for resource in self.resources:
+                resource.step_ends(call, draft)
+
+    def conclude(self, call: Call, outcome: Outcome) -> OutcomeDraft:
+        """Encodes a call's result, and what it has changed."""
+        draft = None
+        try:
+            if id(call) in self._watched:
+                self.look(None)
+            draft = OutcomeDraft(outcome)
+        finally:
+            self.unwatch(call, draft)
+        draft.drain()
+        return draft
 
     def opened(self, entry: Entry) -> None:
         self.write(OpenEvent(index=entry.index, elapsed=_since(entry)))
 
-    def end(self, entry: Entry, call: Call, outcome: Outcome) -> dict[int, object]:
-        """Gives the handles in the outcome."""
-        head = EndEvent(index=entry.index, elapsed=_since(entry), left=outcome.left)
-        if entry.index in self._watched:
-            self.look(None)
-        draft, touched = None, self.footprints.take(entry)
+    def end(
+        self, entry: Entry, call: Call, outcome: Outcome, draft: OutcomeDraft | None
+    ) -> dict[int, object]:
+        """Gives the handles in the outcome. `draft` is that of a call which has been concluded before."""
+        head = EndEvent(
+            index=entry.index, elapsed=_since(entry, draft.time if draft else None), left=outcome.left
+        )
         try:
-            summary, draft = call.summary(outcome), OutcomeDraft(outcome)
+            touched = self.footprints.take(entry)
+            summary, draft = call.summary(outcome), draft or self.conclude(call, outcome)
         finally:
-            self.close(entry, draft)
-        draft.drain()
+            self.close(entry, call)
         body, error = draft.body, outcome.error
         body.preview, body.touched, head.touched = summary.preview, touched, extent_of(touched)
         head.error, head.model, head.first_token_s = summary.error, summary.model, summary.first_token_s
@@ -275,7 +321,9 @@ class Recorder:
             body.data["traceback"] = exceptions.formatted(error)
         self.write(head, body)
         handles = draft.handles()
-        if handles and call.function and not (call.safe or call.entered or entry.head.given):
+        # A found tool whose result cannot be served runs again, with the requests inside it served.
+        may_run_again = call.found and not any(touch.how in (*WRITES, "command") for touch in touched)
+        if handles and call.function and not (call.safe or call.entered or entry.head.given or may_run_again):
             self._report_handles(entry, draft.new_handles())
         return handles
 
@@ -289,14 +337,11 @@ class Recorder:
                 fix = f"Have {entry.name} return plain data. If it may run again, give it safe=True."
                 self.problem("handle", f"{told} after a restart.", fix, entry.index)
 
-    def close(self, entry: Entry, draft: OutcomeDraft | None = None) -> None:
+    def close(self, entry: Entry, call: Call) -> None:
         """The step is no longer open, whether or not its end is written."""
         self._slots.pop(entry.index, None)
         self.footprints.close(entry)
-        if entry.index in self._watched:
-            self._watched.remove(entry.index)
-            for resource in self.resources:
-                resource.step_ends(entry, draft)
+        self.unwatch(call)
 
     def end_as(self, entry: Entry, recorded: Entry, body: OutcomeBody) -> None:
         """Ends a served step as the recorded one ended."""

@@ -13,7 +13,7 @@ from ..store.writer import RunWriter
 from ..tape.row import RunRow, this_process
 from . import trace_context
 from .boundary import Boundary
-from .call import Call, KeyedCall
+from .call import Call, KeyedCall, Outcome
 from .concurrency.order import Order
 from .concurrency.pauses import Pause, Pauses
 from .concurrency.workers import Workers
@@ -39,6 +39,16 @@ class Failure(NamedTuple):
     id: int
     text: str
     step: int
+
+
+class CallListener:
+    """Is told of each call. Both methods are called outside any context."""
+
+    def before(self, call: Call, context: Context) -> None:
+        """The call is about to be admitted. Other steps may be made first."""
+
+    def after(self, call: Call, outcome: Outcome, context: Context) -> None:
+        """Its step has ended, and the agent is about to get the outcome."""
 
 
 def _new_row(plan: Plan) -> RunRow:
@@ -95,6 +105,9 @@ class Run:
         self.context = Context(self, free=_freedom(plan))
         """That of the program's own code."""
         self.failures: deque[Failure] = deque(maxlen=256)
+        self.listener = CallListener()
+        self.confined: dict[int, tuple[KeyedCall, Context]] = {}
+        """By their steps, the calls that run only for as long as they have no effect."""
         self._locals: dict[type, object] = {}
 
     def local(self, cls: type[T]) -> T:

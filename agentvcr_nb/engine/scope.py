@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Any, NoReturn, TypeVar
 
@@ -64,7 +64,7 @@ class PluginScope:
 
     def covers(self, *tools: str) -> None:
         """Says that the model's calls of these tools need no Python function, so that none is warned of."""
-        finder_of(self._run).covered(*tools)
+        finder_of(self._run).named.covered(*tools)
 
     def warn(self, text: str) -> None:
         """Adds to the run's warnings. The same text is added once."""
@@ -165,18 +165,6 @@ class Scope(PluginScope):
     def reveal(self, text: str) -> str:
         """Undoes the masks in a recorded text. Raises `MissingSecret`."""
         return self._run.reveal(text)
-
-    # Tools that a model is offered.
-
-    def requests_with(self, tools: Iterable[str]) -> None:
-        """A model request is about to be made, and offers these tools."""
-        finder = finder_of(self._run)
-        finder.check_asked()
-        finder.offered(tools)
-
-    def asked_for(self, tools: Iterable[str]) -> None:
-        """A model's reply asks for these tools."""
-        finder_of(self._run).asked(tools)
 
     # A framework's own state.
 

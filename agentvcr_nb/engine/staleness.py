@@ -159,7 +159,7 @@ def _variables_read(nodes: Nodes, call: Call) -> Iterator[tuple[str, Value, obje
 
 
 def _dependencies(call: Call) -> Dependencies:
-    return Dependencies(call.function, [call.receiver, *call.input.values()])
+    return Dependencies(call.function, [call.receiver, *call.arguments.values()])
 
 
 def _reads(reached: Dependencies, call: Call, edit: ScheduledEdit, frames: list[FrameType]) -> bool:

@@ -23,6 +23,8 @@ class Latch:
     """A sentence for the user."""
     divergence: Divergence | None = None
     error: str | None = None
+    step: int | None = None
+    """The held call's step, if it has begun: it ran for as long as it had no effect."""
     early: bool = False
     """The run stopped before its fork point."""
 
@@ -58,6 +60,7 @@ _WAYS: dict[HoldReason, list[tuple[str, str]]] = {
         ("resume(approve=True)", "it did not: run it"),
     ],
     "stub": [("resume(stubs={{{name!r}: ...}})", "give the stub again"), _ONCE],
+    "found": [("resume()", "go on; it is now known before it starts")],
     "effect": [
         ("resume(approve=True)", "let it happen once"),
         ("resume(allow=[{target!r}])", "let it happen, now and later"),

@@ -17,11 +17,13 @@ from typing import Any, TypeVar
 from ..state.values.usercode import is_user_class, is_user_function
 from ..tape.events import BackEvent
 from . import context as contexts
+from . import exceptions
 from .concurrency.workers import finished
 from .context import Context, within
 from .hooks.patches import Patches
 from .run import run_of
 from .stop import Stop
+from .tools import call_events
 
 T = TypeVar("T")
 
@@ -31,7 +33,24 @@ def carry_into_threads(patches: Patches) -> None:
     patches.wrap(ThreadPoolExecutor, "submit", _submit)
     patches.wrap(asyncio.BaseEventLoop, "create_task", _create_task)
     patches.wrap(asyncio.BaseEventLoop, "run_in_executor", _run_in_executor)
+    patches.wrap(Future, "result", _waiting)
+    patches.wrap(threading.Thread, "join", _waiting)
     _carry_over_queues(patches)
+
+
+def _waiting(original: Callable[..., T]) -> Callable[..., T]:
+    """A reply may have come on the other thread, and its tools be called on this one."""
+
+    def wait(*args: object, **kwargs: object) -> T:
+        try:
+            return original(*args, **kwargs)
+        except BaseException as error:
+            exceptions.tidy(error)
+            raise
+        finally:
+            call_events.listen_here()
+
+    return wait
 
 
 def _start(original: Callable[[threading.Thread], None]) -> Callable[[threading.Thread], None]:

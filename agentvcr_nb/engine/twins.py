@@ -63,6 +63,10 @@ class Twins:
             if head.unsafe and head.code:
                 self._of_tools[entry.name].append((log, entry))
 
+    def named(self, name: str) -> list[Twin]:
+        """All unsafe calls of the Python tools of that name."""
+        return self._of_tools.get(name, [])
+
     def _under(self, keyed: KeyedCall, keys: Iterable[str]) -> list[Twin]:
         call = keyed.call
         return [twin for key in keys for twin in self._by_key.get(_what(call.kind, call.name, key), ())]

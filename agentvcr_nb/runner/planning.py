@@ -177,7 +177,7 @@ def resume_point(log: Log) -> int:
         cut = [e for e in calls if e.ended is None and (e.opened is None or e.head.unsafe)]
         if cut := [entry for entry in cut if entry.head.unsafe] or cut:
             return cut[0].index
-    return len(log.entries)
+    return log.held.index if log.held else len(log.entries)
 
 
 def resume(log: Log, at: int | None, options: Options) -> PlannedRun:

@@ -164,6 +164,21 @@ class StoredRequest(Record, kw_only=True):
     fields: list[RequestField]
 
 
+class Found(Record, kw_only=True):
+    """How a tool was found by what it does. A replay hooks the same function."""
+
+    function: Verbatim
+    """`module:qualname`."""
+    name: str
+    name_in: str = ""
+    """The name of its steps where the model has asked for no tool, or the parameter that has that name."""
+    asked: str = ""
+    call_id: str = ""
+    """The model's tool call whose arguments it was given."""
+    has_other_calls: bool = False
+    """The run has also called the function without making a step."""
+
+
 class CallBody(Record, kw_only=True):
     """What a call was given. It has either `arguments` or a `request`."""
 
@@ -176,6 +191,7 @@ class CallBody(Record, kw_only=True):
     request: StoredRequest | None = None
     depends_on: Annotated[dict[str, str], Masking.CALL_KEY] = field(default_factory=dict, name="uses")
     """A hash of each helper that its function can reach, and of each environment variable, as `$NAME`."""
+    found: Found | None = None
     message: Shortened = ""
     """For a held call: why, and the ways to go on."""
     why: Shortened = ""

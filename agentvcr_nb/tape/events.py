@@ -23,8 +23,8 @@ tools.
 Other rules would give a run other steps and other keys, so a replay or a branch keeps those of its tape.
 """
 
-Permission = Literal["allow", "rerun", "approve"]
-"""The argument that lets an unsafe call run."""
+Permission = Literal["allow", "rerun", "approve", "sandbox"]
+"""The argument that lets an unsafe call run. With `sandbox` it needs none, and is stopped at any effect."""
 HoldReason = Literal[
     "unsafe",
     "stale",
@@ -32,6 +32,7 @@ HoldReason = Literal[
     "acts",
     "unsettled",
     "stub",
+    "found",
     "effect",
     "handle",
     "secret",
@@ -90,6 +91,8 @@ class StartEvent(Event, tag="start", kw_only=True):
     """A hash of the function's bytecode."""
     entered: bool = False
     """It only holds other calls, so it is never served."""
+    found: bool = False
+    """It is a tool that was found by what it does. Its body says how."""
     model: str | None = None
     agent: str | None = None
     turn: Count | None = None

@@ -26,11 +26,11 @@ class Counter(Rewindable):
     def snapshot(self, root, frames):
         root.setdefault("counter", {})["size"] = self.read()
 
-    def step_starts(self, entry, call):
-        self._at_start[entry.index] = self.read()
+    def step_starts(self, call, lane):
+        self._at_start[id(call)] = self.read()
 
-    def step_ends(self, entry, draft):
-        draft.body.data["_added"] = self.read() - self._at_start.pop(entry.index)
+    def step_ends(self, call, draft):
+        draft.body.data["_added"] = self.read() - self._at_start.pop(id(call))
 
     def apply(self, recorded):
         os.ftruncate(self._descriptor, self.read() + recorded.outcome.data["_added"])

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeGuard
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from ...data.chat import ToolCall
+from ...data.chat import Message, Reply, ToolCall, after_the_last_reply
 from ...data.step_kinds import HTTP, MODEL
-from ...engine import Call, Outcome, OutcomeSummary
+from ...engine import Call, ModelTurn, Outcome, OutcomeSummary
 from ...errors import EditError
 from ...providers import Provider, Request
 from ...providers.base import Json
@@ -47,9 +47,6 @@ class WebCall(Call):
         """The reply that `output=` or a stub stands for."""
         outcome = self.answered(output)
         return Outcome(outcome.value, data={"status": 200, **outcome.data})
-
-    def tools_asked_for(self, outcome: Outcome) -> list[str]:
-        return []
 
     def chunks(self, outcome: Outcome) -> tuple[str, list[bytes]]:
         """The content type for a reply that has none, and its body."""
@@ -126,7 +123,7 @@ class PlainCall(WebCall):
 
 
 @dataclass
-class ModelCall(WebCall):
+class ModelCall(WebCall, ModelTurn):
     """A request that a provider knows. Its input is the request's JSON."""
 
     provider: Provider = dataclasses.field(kw_only=True, repr=False)
@@ -145,10 +142,30 @@ class ModelCall(WebCall):
     def overridden(self, kind: str, value: object) -> Self:
         return self._as(getattr(self.provider, f"with_{kind}")(self.request, value))
 
-    def tools_asked_for(self, outcome: Outcome) -> list[str]:
-        if not isinstance(outcome.value, dict):
-            return []
-        return [call["name"] for call in self.provider.read(outcome.value).tool_calls]
+    def is_a_turn(self) -> bool:
+        return self.provider.writes_text
+
+    def tools_offered(self) -> list[str]:
+        return self.provider.tool_names(self.input)
+
+    def forces(self, tool: str) -> bool:
+        settings = obj(self.input.get("toolConfig"))
+        choices = [self.input.get("tool_choice"), self.input.get("function_call"), settings.get("toolChoice")]
+        allowed = obj(settings.get("functionCallingConfig")).get("allowedFunctionNames")
+        return allowed == [tool] or any(
+            tool in (obj(c).get("name"), obj(obj(c).get("function")).get("name")) for c in choices
+        )
+
+    def _tail(self, items: int) -> list[Message]:
+        """Reading only the end of a conversation keeps the cost of a call flat."""
+        tail = {name: value[-items:] if type(value) is list else value for name, value in self.input.items()}
+        return self.provider.messages(tail)
+
+    def last_messages(self) -> list[Message]:
+        return after_the_last_reply(self._tail(32))
+
+    def reply(self, outcome: Outcome) -> Reply:
+        return self.provider.read(obj(outcome.value))
 
     def _as(self, request: Request) -> Self:
         return dataclasses.replace(self, **_model_fields(self.provider, request))
@@ -177,15 +194,13 @@ class ModelCall(WebCall):
         return super().chunks(outcome)
 
     def preview(self) -> str:
-        # Only the end of the conversation shows, so only the end is read.
-        tail = {name: value[-1:] if type(value) is list else value for name, value in self.input.items()}
-        last = self.provider.messages(tail)[-1:]
+        last = self._tail(1)[-1:]
         if not last:
             return brief_arguments(self.input)
         return clip(f"{last[0]['role']}: {last[0]['content'][:5000]}")
 
     def summary(self, outcome: Outcome) -> OutcomeSummary:
-        reply = self.provider.read(obj(outcome.value))
+        reply = self.reply(outcome)
         preview = clip(" ".join([*map(_preview_of, reply.tool_calls), reply.text]))
         return OutcomeSummary(
             preview, self._failure(outcome), reply.model, reply.usage, outcome.data.get("first_token_s")

@@ -40,15 +40,9 @@ untraced = _Untraced()
 
 
 def _described(scope: Scope, sent: Outgoing) -> WebCall | None:
-    def describe(scope: Scope) -> WebCall:
-        call = calls.describe(sent, scope.local(RequestParser))
-        if isinstance(call, ModelCall):
-            scope.requests_with(call.provider.tool_names(call.input))
-        return call
-
     if is_housekeeping_request():
         return None
-    call = described(scope, f"HTTP {sent.method}", describe)
+    call = described(scope, f"HTTP {sent.method}", lambda _: calls.describe(sent, scope.local(RequestParser)))
     is_for_the_app = (
         scope.is_a_test and not isinstance(call, ModelCall) and is_own_port(_local_port(sent.url))
     )

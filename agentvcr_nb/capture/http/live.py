@@ -98,7 +98,6 @@ class LiveExchange:
             with unrecorded(), self._scope.shield("read a reply"):
                 outcome = self._call.outcome(self._status, self._chunks)
                 outcome.data.update(self._head)
-                self._scope.asked_for(self._call.tools_asked_for(outcome))
             if isinstance(self._call, ModelCall) and self._call.streams and self._first:
                 outcome.data["first_token_s"] = self._first
         # An SDK closes a stream at its last event, without asking for more.

@@ -19,7 +19,6 @@ class ServedExchange:
         with unrecorded():
             if "status" in ticket.outcome.data:  # A request that failed before any reply has none.
                 self._kind, self._chunks = ticket.call.chunks(ticket.outcome)
-            scope.asked_for(ticket.call.tools_asked_for(ticket.outcome))
         ticket.if_left_open(self.abandon)
 
     def _head(self, decoded: bool) -> ResponseHead:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from types import FrameType
 from typing import NoReturn
 
@@ -17,12 +18,14 @@ from ...state.compare import differences
 from ...state.values.contents import MISSING
 from ...tape.events import HoldReason, Permission, StartEvent
 from ...tape.log import Entry, Log
-from ..call import Call
+from .. import confinement
+from ..call import Call, KeyedCall
 from ..context import Context
 from ..frames import user_frames
 from ..live_objects import unstored
 from ..outcomes import RecordedOutcome
 from ..plan import matches
+from ..recorder import Mark
 from ..replay.player import Player
 from ..run import Run, run_of
 from ..staleness import changed_code, recorded_dependencies
@@ -34,12 +37,22 @@ from .ticket import RunningCall, ServedCall
 Admitted = RunningCall | ServedCall
 
 
-def admit(call: Call, context: Context) -> Waits[Admitted]:
+@dataclass
+class Begun:
+    """What was noted at the start of a call that becomes a step only later."""
+
+    keyed: KeyedCall
+    frames: list[FrameType]
+    mark: Mark
+    has_ended: bool = False
+
+
+def admit(call: Call, context: Context, begun: Begun | None = None) -> Waits[Admitted]:
     run = run_of(context)
     run.control.check()
     run.recorder.variables.pin(call)
     try:
-        return (yield from _Admission(run, call, context).decide())
+        return (yield from _Admission(run, call, context, begun).decide())
     except BaseException:
         run.recorder.variables.unpin(call)
         raise
@@ -50,12 +63,12 @@ def admit(call: Call, context: Context) -> Waits[Admitted]:
 class _Admission:
     """One call on its way in. Before the fork point the player decides, and after it the boundary."""
 
-    def __init__(self, run: Run, call: Call, context: Context) -> None:
-        self.run, self.context = run, context
-        self.frames: list[FrameType] = user_frames() + context.frames
+    def __init__(self, run: Run, call: Call, context: Context, begun: Begun | None) -> None:
+        self.run, self.context, self.begun = run, context, begun
+        self.frames: list[FrameType] = begun.frames if begun else user_frames() + context.frames
         run.editor.state_edits.try_now(self.frames, context.lane)
         run.recorder.look(self.frames)
-        self.asked = self.keyed = run.describe(call)
+        self.asked = self.keyed = begun.keyed if begun else run.describe(call)
         """The call as the agent made it, and as it is after any edit."""
         self.looked = len(run.log.events)
         self.given: object = MISSING
@@ -82,7 +95,8 @@ class _Admission:
             if run.plan.arrive:
                 run.plan.arrive(self.frames)
                 run.control.stop(Latch("interrupted"))
-            yield from run.pauses.before(self.asked, self.context, self.frames)
+            if not (self.begun and self.begun.has_ended):
+                yield from run.pauses.before(self.asked, self.context, self.frames)
         if run.editor.edits:
             run.editor.state_edits.try_now(self.frames, self.context.lane)
             edited, self.given = run.editor.apply(self.asked, self._at, self.frames)
@@ -106,7 +120,11 @@ class _Admission:
             try:
                 served = self._revive(prefix.log, recorded)
             except Unavailable as problem:
-                if not (self.call.safe or matches(run.plan.rerun, self.call.name)):
+                may_run = self.call.safe or matches(run.plan.rerun, *self.call.names)
+                if self.call.found and not may_run and not confinement.has_written(prefix.log, recorded):
+                    prefix.enter(recorded)
+                    return self._entered(prefix.log, recorded)
+                if not may_run:
                     self._hold("handle", f"It cannot be served: {problem}.")
                 prefix.forgo(recorded)
                 return self._run_it("rerun")
@@ -218,6 +236,8 @@ class _Admission:
                 imported.settle(self.call)
             return Verdict()
         self.run.editor.prove(self.keyed)
+        if boundary and self.begun and self.begun.has_ended:
+            return Verdict(stub=boundary.stub_for(self.call), permission="sandbox")
         verdict = (
             boundary.decide(self.keyed, self.context, self.asked.key, self.frames) if boundary else Verdict()
         )
@@ -227,6 +247,9 @@ class _Admission:
         run, call, given, stub = self.run, self.call, self.given, verdict.stub
         if verdict.reason:
             self._hold(verdict.reason, verdict.why)
+        is_as_asked = self.keyed is self.asked and given is stub is MISSING and not verdict.serve
+        if self.begun and not is_as_asked:
+            self._hold("found", "It was found to be a tool only as it ran, too late to answer in its place.")
         if verdict.warning:
             run.recorder.note(verdict.warning)
         if verdict.serve:
@@ -234,9 +257,11 @@ class _Admission:
                 served = self._revive(*verdict.serve)
                 return self._serve(served, self._head("reused"), in_prefix=False)
             except Unavailable as problem:
+                if call.found and not confinement.has_written(*verdict.serve):
+                    return self._run_it("sandbox")
                 if not call.safe:
                     self._hold("handle", f"It cannot be served: {problem}.")
-        if not call.safe and not call.entered:
+        if not call.safe and not call.entered and verdict.permission != "sandbox":
             run.ledger.differed = True
         if given is MISSING and stub is MISSING:
             return self._run_it(verdict.permission)
@@ -250,7 +275,7 @@ class _Admission:
 
     def _run_it(self, permission: Permission | None) -> RunningCall:
         run, call = self.run, self.call
-        effect = not call.safe and not call.entered
+        effect = not call.safe and not call.entered and permission != "sandbox"
         # A fork makes an effect only once the store has its start. Else another fork could make it again.
         needs_a_record = effect and run.boundary is not None
         is_unclaimed = permission in ("allow", "approve") and not self.claimed
@@ -271,7 +296,9 @@ class _Admission:
         if effect:
             run.control.effects_open += 1
         running = self._running(entry, in_call=self.context.in_call or not call.entered)
-        if not call.entered:
+        if permission == "sandbox":
+            running.inner.free, run.confined[entry.index] = "never", (self.keyed, self.context)
+        elif not call.entered:
             running.inner.free, running.inner.opaque = "now", call.opaque
         return running
 
@@ -282,10 +309,22 @@ class _Admission:
         kept = unstored.objects(run_id).results
         try:
             return RecordedOutcome(
-                log, recorded, self.call, self.run.reveal, lambda nid: kept.get((index, nid), MISSING)
+                log,
+                recorded,
+                self.call,
+                self._revealer(log, recorded),
+                lambda nid: kept.get((index, nid), MISSING),
             )
         except MissingSecret as missing:
             self._hold("secret", str(missing))
+
+    def _revealer(self, log: Log, recorded: Entry) -> Callable[[str], str]:
+        """A found tool may have put the id of the model's call into its result. This call has another."""
+        then = log.call_body(recorded).found if self.call.found else None
+        old, new = then.call_id if then else "", self.call.found.call_id if self.call.found else ""
+        if old and new and old != new:
+            return lambda text: self.run.reveal(new if text == old else text)
+        return self.run.reveal
 
     def _head(self, origin: Origin) -> StartEvent:
         head = self.run.recorder.head_for(self.keyed, self.context)
@@ -296,7 +335,7 @@ class _Admission:
 
     def _start(self, head: StartEvent) -> Entry:
         run = self.run
-        entry = run.recorder.start(head, self.keyed, self.context)
+        entry = run.recorder.start(head, self.keyed, self.context, self.begun.mark if self.begun else None)
         run.control.lanes.used.add(self.context.lane)
         run.writer.commit()
         return entry
@@ -327,8 +366,8 @@ class _Admission:
 
     def _running(self, entry: Entry, *, in_call: bool) -> RunningCall:
         run, call = self.run, self.call
-        if call.function and not call.entered and not entry.head.given:
-            run.recorder.watch(entry, call)
+        if call.function and not call.entered and not entry.head.given and not self.begun:
+            run.recorder.watch(call, self.context.lane)
         if not call.entered:
             run.recorder.footprints.open(entry, call)
         recorded = self.recorded if self.recorded and self.recorded.name == call.name else entry

@@ -53,6 +53,13 @@ def _is_seen_twice(context: Context, described: Call) -> bool:
     return context.inside == (described.kind, described.name) and not described.entered
 
 
+def _announce(context: Context, described: Call) -> None:
+    run = run_of(context)
+    run.control.check()
+    with within(None):
+        run.listener.before(described, context)
+
+
 def begin(
     context: Context, described: Call, standing_in: StandingIn | None = None
 ) -> RunningCall | AnsweredCall | None:
@@ -61,6 +68,7 @@ def begin(
         return None
     run = run_of(context)
     try:
+        _announce(context, described)
         ticket = run.monitor.drive(admit(described, context))
     except Exception as error:
         could_not_record(context, described.name, error)
@@ -87,6 +95,7 @@ async def abegin(
         return None
     run = run_of(context)
     try:
+        _announce(context, described)
         ticket = await run.monitor.adrive(admit(described, context))
     except Exception as error:
         could_not_record(context, described.name, error)

@@ -61,7 +61,9 @@ def _from_tape(context: Context, key: str) -> object:
 def _keep(context: Context, key: str, value: object) -> None:
     recorder = run_of(context).recorder
     with within(None), recorder.lock, recorder.shield("record a value that was drawn"):
-        recorder.draws.append(Draw(context.parent, key, document(value)))
+        recorder.draws.append(drawn := Draw(context.parent, key, document(value)))
+        if context.suspect:
+            context.suspect.has_drawn(drawn)
 
 
 def draw(what: str, real: Callable[[], T], seeded: Callable[[random.Random], T] | None = None) -> T:

@@ -11,7 +11,7 @@ from .. import exceptions, trace_context
 from ..call import Call, Outcome
 from ..context import Context, within
 from ..live_objects import unstored
-from ..outcomes import RecordedOutcome
+from ..outcomes import OutcomeDraft, RecordedOutcome
 from ..replay import divergence
 from ..run import Failure, Run
 from ..stop import Latch, Stop
@@ -36,6 +36,7 @@ class Ticket:
     def _close(self) -> None:
         self._closed = True
         self._run.control.on_finish.pop(self, None)
+        self._run.confined.pop(self._entry.index, None)
         self._run.recorder.variables.unpin(self._asked)
 
     def _note_failure(self, error: BaseException | None) -> None:
@@ -83,8 +84,11 @@ class RunningCall(Ticket):
         """More of the stream has come."""
         self._run.notify()
 
-    def finish(self, outcome: Outcome) -> None:
-        """Only the first call counts. It raises `Stop` if the run has stopped meanwhile."""
+    def finish(self, outcome: Outcome, draft: OutcomeDraft | None = None) -> None:
+        """Only the first call counts. It raises `Stop` if the run has stopped meanwhile.
+
+        `draft` is for a call that had ended before it became a step.
+        """
         run, error = self._run, outcome.error
         recorder, control = run.recorder, run.control
         with within(None), recorder.lock:
@@ -97,23 +101,24 @@ class RunningCall(Ticket):
             run.log.arriving.pop(self._entry.index, None)
             with recorder.shield("record the end of a call"):
                 if recorder.ended or (control.latch and error and _is_ours(error)):
-                    recorder.close(self._entry)
+                    recorder.close(self._entry, self.call)
                 else:
-                    self._record(outcome)
+                    self._record(outcome, draft)
             self._close()
             run.moved_on()
         run.notify()
         if control.latch and error is None and not outcome.left:
             control.check()
 
-    def _record(self, outcome: Outcome) -> None:
+    def _record(self, outcome: Outcome, draft: OutcomeDraft | None) -> None:
         run, entry = self._run, self._entry
-        for nid, handle in run.recorder.end(entry, self.call, outcome).items():
+        for nid, handle in run.recorder.end(entry, self.call, outcome, draft).items():
             unstored.objects(run.log.id).results[entry.index, nid] = handle
         self._note_failure(outcome.error)
         run.writer.commit()
         if self.call.kind == MODEL and run.boundary and not self.stand_in:
             run.boundary.count_cost(entry)
+        run.listener.after(self.call, outcome, self._context)
 
 
 class _Reporting:
@@ -244,10 +249,11 @@ class ServedCall(AnsweredCall):
                 )
             if not self._in_prefix:
                 served.detach_if_changed()
-        run.recorder.close(self._entry)
+        run.recorder.close(self._entry, self.call)
         run.recorder.end_as(self._entry, served.entry, served.body)
         self._note_failure(served.outcome.error)
         run.writer.commit()
+        run.listener.after(self.call, served.outcome, self._context)
         run.moved_on()
 
     def _turn(self, position: int) -> Waits[None]:

@@ -46,6 +46,8 @@ class Workers:
         """The lane that has exited, and whose future does not have its result yet."""
         self.on_idle: Callable[[], None] | None = None
         """It is called once, when the last lane has ended."""
+        self.on_thread: Callable[[], None] = lambda: None
+        """It is called on each thread that starts to work for the run, outside any call."""
 
     def spawn(self, context: Context, *, working: bool) -> Context:
         """The context of a new lane.
@@ -92,6 +94,8 @@ class Workers:
         try:
             with within(context):
                 self._edits.trace_here()
+                if not context.in_call:
+                    self.on_thread()
                 return function()
         except BaseException as error:
             exceptions.tidy(error)

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...state.codec.encode import Shadow
 from .. import context as contexts
+from ..context import Context
 from ..hooks.patches import Patches
 from ..run import run_of
 from ..stop import Stop
@@ -26,14 +27,11 @@ def connected_to_sqlite(connection: object) -> None:
         run_of(context).local(_MadeByTheRun).add(id(connection))
 
 
-def sqlite(args: Arguments, kwargs: dict[str, Any]) -> None:
-    connection, text = args[0], argument(args, kwargs, 1)
-    context = contexts.current()
-    if context is None or not isinstance(text, str):
-        return
+def sqlite_file(context: Context, connection: Any, text: str) -> str | None:
+    """The database whose rows a statement reads or changes. None if those are no part of the world."""
     parsed = sql.parse(text)
     if not (parsed.changes or parsed.read):
-        return
+        return None
     try:
         with contexts.within(None):
             if isinstance(connection, sqlite3.Cursor):
@@ -44,10 +42,19 @@ def sqlite(args: Arguments, kwargs: dict[str, Any]) -> None:
                 os.fsdecode(name).lower() for (name,) in cursor.execute("SELECT name FROM temp.sqlite_master")
             }
     except (sqlite3.Error, TypeError):  # the statement itself will fail, and say why
-        return
+        return None
     is_its_own = not file and id(connection) in run_of(context).local(_MadeByTheRun)
-    if not is_its_own and not (parsed.written and temporary.issuperset(parsed.written)):
-        effects.runs_statement("sqlite", file or ":memory:", text)
+    return (
+        None
+        if is_its_own or (parsed.written and temporary.issuperset(parsed.written))
+        else file or ":memory:"
+    )
+
+
+def sqlite(args: Arguments, kwargs: dict[str, Any]) -> None:
+    context, text = contexts.current(), argument(args, kwargs, 1)
+    if context and isinstance(text, str) and (file := sqlite_file(context, args[0], text)):
+        effects.runs_statement("sqlite", file, text)
 
 
 def _reads_named_files(text: str) -> None:

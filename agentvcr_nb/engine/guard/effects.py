@@ -17,7 +17,7 @@ from ...tape.bodies import TouchKind
 from ...tape.events import HoldReason
 from .. import context as contexts
 from ..call import Call
-from ..context import Context
+from ..context import Context, Suspected
 from ..footprints.recording import WRITES
 from ..frames import user_frames
 from ..modes import Mode
@@ -43,8 +43,14 @@ class _Permitted(set[str]):
         return any(target == own or target.startswith(own + os.sep) for own in self)
 
 
-class _ReadOutsideSteps(dict[tuple[TouchKind, str], tuple[int, str]]):
-    """The files and tables that the agent's own code has read, each with the next step and the function."""
+class _ReadOutsideSteps(dict[tuple[TouchKind, str], tuple[int, str, Suspected | None]]):
+    """The files and tables that the agent's own code has read.
+
+    Each has the next step, the function, and the call around it that may have become a step since.
+    """
+
+    def has(self, key: tuple[TouchKind, str]) -> bool:
+        return key in self and not ((suspect := self[key][2]) and suspect.is_a_step)
 
 
 def made_temporary(path: str) -> None:
@@ -78,11 +84,19 @@ def _is_approved(run: Run, call: Call) -> bool:
     return False
 
 
+def _has_leave(run: Run, *names: str) -> bool:
+    return matches(run.plan.allow + run.plan.rerun, *names)
+
+
 def _guard(context: Context, call: Call, aliases: Sequence[str], reason: HoldReason, why: str) -> None:
     run, target = run_of(context), call.input["target"]
     run.control.check()
-    if matches(run.plan.allow + run.plan.rerun, call.name, target, *aliases):
+    if _has_leave(run, call.name, target, *aliases):
         return
+    if reason == "effect" and (step := context.parent) in run.confined:
+        keyed, outside = run.confined[step]
+        why = f"It was about to touch the world: {call.name}({vault.mask(target)!r:.200})."
+        run.control.hold(Latch("blocked", keyed.call, "unsafe", why, step=step), keyed, outside)
     if not _is_approved(run, call):
         run.control.hold(Latch("blocked", call, reason, why), run.describe(call), context)
     if call.name != "subprocess":
@@ -97,9 +111,13 @@ def _effect(
     if context is None or is_housekeeping_effect(name):
         return
     run = run_of(context)
-    with contexts.within(None), run.monitor.lock:
+    with run.monitor.lock:
         if run.local(_Permitted).covers(target):
             return
+    if (suspect := context.suspect) and not _has_leave(run, name, target, *aliases):
+        suspect.acts()
+        suspect.update(context)
+    with contexts.within(None), run.monitor.lock:
         if context.guarded:
             why = f"No step recorded this, so it cannot be served. {_make_it_a_tool(_doer())}"
             _guard(context, Call("effect", name, {"target": target}), aliases, "effect", why)
@@ -121,8 +139,8 @@ def _report_if_overwritten(run: Run, how: TouchKind, what: str) -> None:
     spoiled: list[tuple[TouchKind, str]] = [("read", what), ("read table", what)]
     if not os.path.lexists(what):
         spoiled += [("exists", what), ("read", os.path.dirname(what))]
-    for key in filter(reads.__contains__, spoiled):
-        step, function = reads.pop(key)
+    for key in filter(reads.has, spoiled):
+        step, function, _ = reads.pop(key)
         message = (
             f"The agent reads {key[1]} outside any step, and writes it later. A replay finds it changed."
         )
@@ -135,7 +153,8 @@ def _is_an_experiment(run: Run, context: Context) -> bool:
         return False
     step = None if context.parent is None else run.log.entries[context.parent]
     around = [step, *run.log.ancestors(step)] if step else []
-    return not any(entry.head.effect or entry.head.given or entry.head.allowed_by for entry in around)
+    heads = (entry.head for entry in around if entry.head.allowed_by != "sandbox")
+    return not any(head.effect or head.given or head.allowed_by for head in heads)
 
 
 def _check_content(context: Context, how: TouchKind, what: str, aliases: Sequence[str]) -> None:
@@ -166,8 +185,10 @@ def _read(how: TouchKind, what: str, aliases: Sequence[str]) -> None:
             _check_content(context, how, what, aliases)
         with run.recorder.shield("record a footprint"):
             run.recorder.footprints.add(context.parent, how, what)
-            if not context.in_call and (how, what) not in run.local(_ReadOutsideSteps):
-                run.local(_ReadOutsideSteps)[how, what] = len(run.log.entries), _doer()
+            if context.suspect:
+                context.suspect.has_read(how, what)
+            if not context.in_call and not run.local(_ReadOutsideSteps).has((how, what)):
+                run.local(_ReadOutsideSteps)[how, what] = len(run.log.entries), _doer(), context.suspect
 
 
 def check_effect(name: str, target: str, *aliases: str) -> None:

@@ -5,6 +5,7 @@ Replacing the name would miss every reference that exists already: a dispatch di
 """
 
 import contextlib
+import functools
 import inspect
 from collections.abc import Callable
 from types import CodeType, FunctionType
@@ -66,6 +67,15 @@ def _parameters(code: CodeType) -> tuple[str, str]:
     return ", ".join([*positional, *star, *keywords, *stars]), ", ".join(passed)
 
 
+@functools.lru_cache(maxsize=256)
+def _compiled(source: str, file: str) -> CodeType:
+    """The code of the innermost function."""
+    made = compile(source, file, "exec")
+    for _ in range(2):
+        made = next(constant for constant in made.co_consts if isinstance(constant, CodeType))
+    return made
+
+
 def _hook_code(function: FunctionType, hook: _Hook) -> CodeType:
     code, style = function.__code__, style_of(function)
     declared, passed = _parameters(code)
@@ -81,9 +91,7 @@ def outer({free}):
             {_SLOT!r}.tidy(_vcr_error)
             raise
 """
-    made = compile(source, code.co_filename, "exec")
-    for _ in range(2):
-        made = next(constant for constant in made.co_consts if isinstance(constant, CodeType))
+    made = _compiled(source, code.co_filename)
     return made.replace(
         co_consts=tuple(hook if constant == _SLOT else constant for constant in made.co_consts),
         co_name=code.co_name,

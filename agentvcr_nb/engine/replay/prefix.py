@@ -78,6 +78,16 @@ class Prefix:
             entry.ended is not None and first is not None and first < self._limit and not self.enters(entry)
         )
 
+    def enter(self, entry: Entry) -> None:
+        """The code of a step that was to be served runs after all, and the calls inside it are served."""
+        self.ancestors.add(entry.index)
+        inside = [other for other in self.log.entries[entry.index :] if entry in self.log.ancestors(other)]
+        for other in (entry, *inside):
+            self._cover.pop(other.index, None)
+        for moment in self.moments:
+            if moment.what is StartEvent and moment.entry in inside:
+                self._index(moment)
+
     def forgo(self, entry: Entry) -> None:
         """The step runs after all, so nothing inside it or at its end is waited for."""
         for other in self.log.entries[entry.index :]:
@@ -123,6 +133,15 @@ class Prefix:
     def expected(self, context: Context) -> Entry | None:
         """The next step that this lane made when recorded."""
         return next(iter(self._by_lane.get((context.recorded, context.lane), {}).values()), None)
+
+    def coming(self, context: Context) -> list[Entry]:
+        """The steps that may be this lane's next. A library may number its lanes otherwise in each run."""
+        if expected := self.expected(context):
+            return [expected]
+        lanes = [
+            steps for (parent, _), steps in self._by_lane.items() if parent == context.recorded and steps
+        ]
+        return [next(iter(steps.values())) for steps in lanes] + ([self.target] if self.target else [])
 
     def has_soft(self, what: type[Event], context: Context) -> bool:
         return bool(self._soft.get((what, context.recorded, context.lane)))

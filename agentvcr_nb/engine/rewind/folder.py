@@ -4,7 +4,7 @@ import contextlib
 import os
 from types import FrameType
 
-from ...tape.log import Entry, Log
+from ...tape.log import Log
 from ..call import Call
 from ..outcomes import OutcomeDraft, RecordedOutcome
 from .resource import Rewindable
@@ -42,11 +42,11 @@ class WorkingFolder(Rewindable):
             self._moved.update({"from": self._start, "to": here})
             root["folder"] = self._moved
 
-    def step_starts(self, entry: Entry, call: Call) -> None:
-        self._at_step[entry.index] = self._moved.get("to", self._start)
+    def step_starts(self, call: Call, lane: str) -> None:
+        self._at_step[id(call)] = self._moved.get("to", self._start)
 
-    def step_ends(self, entry: Entry, draft: OutcomeDraft | None) -> None:
-        before, after = self._at_step.pop(entry.index), self._moved.get("to", self._start)
+    def step_ends(self, call: Call, draft: OutcomeDraft | None) -> None:
+        before, after = self._at_step.pop(id(call)), self._moved.get("to", self._start)
         if draft and before and after not in (before, ""):
             try:
                 draft.body.folder = os.path.relpath(after, before)

@@ -2,7 +2,7 @@
 
 from types import FrameType
 
-from ...tape.log import Entry, Log
+from ...tape.log import Log
 from ..call import Call
 from ..outcomes import OutcomeDraft, RecordedOutcome
 
@@ -26,10 +26,10 @@ class Rewindable:
         `frames` are the user's, innermost first. None means that they are as they were.
         """
 
-    def step_starts(self, entry: Entry, call: Call) -> None:
+    def step_starts(self, call: Call, lane: str) -> None:
         """A call of the user's function really runs."""
 
-    def step_ends(self, entry: Entry, draft: OutcomeDraft | None) -> None:
+    def step_ends(self, call: Call, draft: OutcomeDraft | None) -> None:
         """Adds what that call has changed to its outcome. With no draft, the step is not stored."""
 
     def apply(self, recorded: RecordedOutcome) -> list[str]:

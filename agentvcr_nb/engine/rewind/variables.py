@@ -16,7 +16,7 @@ from ...state.tracking.bytecode import assigned_first
 from ...state.tracking.mutations import Anchors, Reach, Route
 from ...state.tracking.tracker import Journal
 from ...state.values import kinds
-from ...tape.log import Entry, Log
+from ...tape.log import Log
 from ..call import Call
 from ..live_objects import unstored
 from ..outcomes import OutcomeDraft, RecordedOutcome, anchors_of
@@ -121,7 +121,7 @@ class Variables(Rewindable):
         if id(call.function) not in self._tools:
             self._tools.add(id(call.function))
             root["tools"].append(call.function)
-        given = (*call.input.values(), call.receiver)
+        given = (*call.arguments.values(), call.receiver)
         if objects := [value for value in given if kinds.kind_of(type(value)) != kinds.ATOM]:
             root["calls"][id(call)] = objects
 
@@ -133,13 +133,13 @@ class Variables(Rewindable):
         for watch in self._watches.values():
             watch.overlapped = True
 
-    def step_starts(self, entry: Entry, call: Call) -> None:
+    def step_starts(self, call: Call, lane: str) -> None:
         tracker = self.snapshots.tracker
-        watch = self._watches[entry.index] = _Watch(anchors_of(call), tracker.count, bool(entry.lane))
+        watch = self._watches[id(call)] = _Watch(anchors_of(call), tracker.count, bool(lane))
         tracker.journals.append(watch.journal)
 
-    def step_ends(self, entry: Entry, draft: OutcomeDraft | None) -> None:
-        watch, tracker = self._watches.pop(entry.index), self.snapshots.tracker
+    def step_ends(self, call: Call, draft: OutcomeDraft | None) -> None:
+        watch, tracker = self._watches.pop(id(call)), self.snapshots.tracker
         tracker.journals[:] = [journal for journal in tracker.journals if journal is not watch.journal]
         # A call that changed nothing, and gave a text or a number, has no routes to find.
         if draft is None or not (watch.journal or draft.encoder.shadows):

@@ -1,176 +1,181 @@
-"""Finds and hooks the functions behind the tool names that a request or `--tools` gives."""
+"""Follows a run's requests, replies and steps, to find the functions behind its tools.
 
-import functools
-import inspect
-import threading
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from types import FunctionType, MethodType
-from typing import Any
+A tool is found by its name where it can be. Else it is found by what it does, and the tape then says where.
+"""
+
+import contextlib
 
 from ...data.step_kinds import TOOL
-from ...state.values import kinds
-from ...state.values.contents import pairs
-from ...state.values.usercode import is_user_function
-from ..call import Call
-from ..context import current
+from ...tape.bodies import Found
+from ..call import Call, ModelTurn, Outcome
+from ..context import Context, within
 from ..hooks.patches import Patches
-from ..hooks.swap import swap
-from ..run import Run, run_of
-from .functions import MARK, Callee, marked
+from ..hooks.swap import style_of
+from ..plan import matches
+from ..run import CallListener, Run
+from ..stop import Stop
+from . import call_events, evidence
+from .by_name import NamedTools
+from .evidence import Evidence, Match
+from .found import FoundTools, is_next_on_the_tape
+from .found_calls import FoundCall, address_of, found_call, is_the_answer, own_name
+from .replies import Ask, Windows, owner_of, window_after
+from .suspects import Suspect
+from .watcher import Watcher
 
-_swapped: dict[FunctionType, Patches] = {}
-_users: Counter[FunctionType] = Counter()
-_lock = threading.Lock()
-
-
-class _OfTheRun:
-    finder: "ToolFinder"
+_MOST_UNOWNED = 1000
+"""How many commands and statements of a run are steps of their own. More are a bulk load, and no agent."""
 
 
 def finder_of(run: Run) -> "ToolFinder":
-    return run.local(_OfTheRun).finder
+    assert isinstance(run.listener, ToolFinder)
+    return run.listener
 
 
-def _schema_name(value: Any) -> str | None:
-    """The name in a tool schema of any of the usual shapes."""
-    if type(value) is not dict:
-        return None
-    if value.get("type") == "function" and type(value.get("function")) is dict:
-        value = {**value["function"], "parameters": {}}
-    described = any(type(value.get(key)) is dict for key in ("parameters", "input_schema", "inputSchema"))
-    return value["name"] if described and type(value.get("name")) is str else None
-
-
-def _layers(value: Any) -> Iterator[object]:
-    """A callable, and what it wraps, outermost first."""
-    for _ in range(16):
-        yield value
-        if type(value) in (MethodType, staticmethod, classmethod):
-            value = value.__func__
-        elif type(value) is functools.partial:
-            value = value.func
-        elif (value := inspect.getattr_static(value, "__wrapped__", None)) is None:
-            return
-
-
-class ToolFinder:
-    """After each snapshot it looks among the user's functions for the tools that are still missing."""
+class ToolFinder(CallListener):
+    """Knows which tool calls of the model's have had their step."""
 
     def __init__(self, run: Run, patches: Patches) -> None:
-        self._run, self._patches = run, patches
-        self._tracker = run.recorder.variables.snapshots.tracker
-        self.hooked: dict[FunctionType, Callee] = {}
-        self._wanted: dict[str, None] = {}
-        self._found: set[str] = set()
-        self._asked: set[str] = set()
-        self._searched: tuple[int, ...] = ()
-        run.local(_OfTheRun).finder = self
-        run.recorder.after_look.append(self._search)
-        run.control.on_finish[self] = self._report
-        self.offered(run.plan.tools)
-        # Schemas in the variables name the tools before any request does.
-        self.offered(filter(None, (_schema_name(shadow.value) for shadow in self._tracker.shadows.values())))
-        self._search()
+        self._run, run.listener = run, self
+        self._windows = Windows(run.log)
+        self.named = NamedTools(run, patches)
+        self._found = FoundTools(run, patches, self._windows, self.named)
+        self._watcher = Watcher(run, self._windows, self.named, self._found, self._tool_starts)
+        self._proved: set[str] = set()
+        """The tools that have made a step with no need of watching."""
+        self._unowned = 0
+        self._finds_by_doing = run.plan.matching > 1 and run.plan.imported is None
+        run.control.on_finish[self] = self._finish
+        run.workers.on_thread = call_events.listen_here
+        patches.later(self._watcher.close)
+        self.named.start()
+        self._hook_what_is_stubbed()
 
-    def offered(self, names: Iterable[str]) -> None:
-        """A request offers these tools to the model."""
-        self._wanted.update(dict.fromkeys(names))
+    def _hook_what_is_stubbed(self) -> None:
+        """A function that is found as it runs can no longer be stood in for."""
+        known = self._run.recorder.variables.snapshots.tracker.roots.functions
+        for function in list(known) if self._finds_by_doing else ():
+            if (name := own_name(function)) in self._run.plan.stubs and not self.named.wants(name):
+                self._found.keep(Found(function=address_of(function), name=name))
 
-    def covered(self, *names: str) -> None:
-        """An adapter records these tools itself, or they are no calls at all."""
-        self._found.update(names)
-
-    def asked(self, names: Iterable[str]) -> None:
-        """A reply asks for these tools."""
-        self._asked.update(names)
-
-    def check_asked(self) -> None:
-        """Called before a model call.
-
-        It warns of the tools that the last reply asked for, and that made no step.
-        """
-        missing, self._asked = self._asked.intersection(self._wanted) - self._found, set()
-        if not missing:
-            return
-        for name in sorted(missing - {entry.name for entry in self._run.log.entries}):
-            self._run.recorder.note(
-                f"The model called the tool {name}, and no function of that name was found, "
-                "so the call is no step. Name the function with --tools, or mark it with @vcr.tool."
+    def unowned(self, plain: Call, context: Context, *, is_the_users: bool) -> Call | None:
+        """The step for a command or a statement outside any tool, or None if it is to have none."""
+        run = self._run
+        if not self._finds_by_doing or context.suspect or self._unowned >= _MOST_UNOWNED:
+            return None
+        with within(None), run.monitor.lock:
+            match = evidence.to_asks(
+                plain, (ask for each in self._windows.around(context) for ask in each.asks)
             )
-            self._run.recorder.problem(
-                "tool",
-                f"The model called the tool {name}, which made no step. A replay runs its code again.",
-                f'Mark the function behind it with @vcr.tool(name="{name}").',
-                len(self._run.log.entries),
-            )
-        self._found |= missing
+            if match.evidence is not Evidence.ALL or (match.ask and self.named.has(match.ask.name)):
+                match = Match()
+            call = found_call(plain, match, Found(function=plain.name, name=plain.name))
+            call.acts = not plain.safe
+            if run.player and not run.is_past_prefix():
+                is_a_step = is_next_on_the_tape(run, call, context, exactly=plain.safe)
+            else:
+                is_a_step = is_the_users or match.ask is not None
+            self._unowned += is_a_step
+            return call if is_a_step else None
 
-    def _report(self) -> None:
-        if self._run.player:
-            return
-        for name in set(self._run.plan.tools) - self._found:
-            self._run.recorder.note(f"--tools {name}: no Python function of that name was found.")
+    def before(self, call: Call, context: Context) -> None:
+        if isinstance(context.suspect, Suspect):
+            self._step_inside(context.suspect, call, context)
+        if call.kind == TOOL:
+            self._tool_starts(call, context)
+        elif isinstance(call, ModelTurn) and call.is_a_turn():
+            self._request_starts(call, context)
+        elif self._watcher.quiet:
+            self._watcher.decide_about_the_quiet(None)
 
-    def _search(self) -> None:
-        roots = self._tracker.roots
-        stamp = (len(self._wanted), len(roots.functions))
-        if stamp == self._searched or not self._wanted:
-            return
-        self._searched = stamp
-        wanted = list(self._wanted)
-        for name in wanted:
-            first, *rest = name.split(".")
-            for space in list(roots.spaces.values()):
-                value = space.values.get(first)
-                for part in rest:
-                    value = inspect.getattr_static(value, part, None)
-                if name in self._run.plan.tools or any(map(is_user_function, _layers(value))):
-                    self._hook(value, name)
-        for function in list(roots.functions):
-            for name in (function.__name__, ".".join(function.__qualname__.split(".")[-2:])):
-                if name in self._wanted:
-                    self._hook(function, name)
-        if unfound := set(wanted) - self._found:
-            for shadow in list(self._tracker.shadows.values()):
-                if shadow.kind != kinds.DICT:
-                    continue
-                for key, value in pairs(shadow.items):
-                    if type(key) is str and key in unfound and issubclass(type(value), kinds.CODE):
-                        self._hook(value, key)
+    def _step_inside(self, suspect: Suspect, call: Call, context: Context) -> None:
+        """A tool may make a request, or ask a model. The loop that answers the model is no tool."""
+        match, plan = suspect.call.match, self._run.plan
+        if match.ask:
+            is_likely = suspect.call.answers and not self.named.has(match.ask.name)
+        else:
+            is_likely = match.evidence >= (Evidence.ALL if call.safe or call.entered else Evidence.PART)
+        if isinstance(call, ModelTurn) and any(each["role"] == "tool" for each in call.last_messages()):
+            is_likely = False
+        has_leave = matches((*plan.allow, *plan.rerun, *plan.stubs), call.name)
+        if is_likely and call.kind != TOOL and not has_leave:
+            self._watcher.make_a_step(suspect)
+        else:
+            with self._run.monitor.lock:
+                suspect.dismiss()
+        suspect.update(context)
 
-    def _hook(self, value: object, name: str) -> None:
-        for layer in _layers(value):
-            if type(layer) is not FunctionType:
-                continue
-            self._found.add(name)
-            if layer in self.hooked or layer in marked or MARK in vars(layer):
-                return
-            callee = Callee(layer, Call, kind=TOOL, name=name)
-            if not callee.defers:
-                self.hooked[layer] = callee
-                _acquire(layer, self._patches)
+    def _ask_of(self, call: Call, asks: list[Ask]) -> Ask | None:
+        if isinstance(call, FoundCall):
+            return call.match.ask if call.answers else None
+        if named := [ask for ask in asks if ask.name == call.name]:
+            return next((ask for ask in named if ask.arguments == call.input), named[0])
+        match = evidence.to_asks(call, asks)
+        is_tied = match.evidence is Evidence.ALL and is_the_answer(call, match, is_known=False)
+        return match.ask if is_tied else None
 
+    def _tool_starts(self, call: Call, context: Context) -> None:
+        watcher = self._watcher
+        with self._run.monitor.lock:
+            windows = self._windows.around(context) if self._windows.open else []
+            asks = [ask for window in windows for ask in window.asks]
+            ask = self._ask_of(call, asks)
+            if windows:
+                self.named.answered(ask.name if ask else None)
+            if ask:
+                self._windows.take(ask)
+                watcher.quiet = [each for each in watcher.quiet if each.call.match.ask is not ask]
+            if ask and not call.found:
+                self._proved.add(ask.name)
+                for window in windows:
+                    if ask in window.all_asks:
+                        window.is_watched &= self._needs_watching(window.all_asks)
+        if watcher.quiet:
+            watcher.decide_about_the_quiet(None)
+        watcher.refresh()
+        if call.function and not call.entered and style_of(call.function) == "plain":
+            call_events.pause_here()  # nothing else runs on this thread until it ends
 
-def _acquire(function: FunctionType, patches: Patches) -> None:
-    """Recordings that overlap share one swap."""
+    def _needs_watching(self, asks: list[Ask]) -> bool:
+        return self._finds_by_doing and not (asks and all(ask.name in self._proved for ask in asks))
 
-    def handle(real: FunctionType, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
-        context = current()
-        callee = context and finder_of(run_of(context)).hooked.get(function)
-        return callee.drive(context, real, args, kwargs) if context and callee else real(*args, **kwargs)
+    def _request_starts(self, call: ModelTurn, context: Context) -> None:
+        watcher, run = self._watcher, self._run
+        is_anything_open = watcher.quiet or any(window.asks for window in self._windows.open)
+        last = call.last_messages() if is_anything_open else []
+        if watcher.quiet:
+            watcher.decide_about_the_quiet("\n".join(message["content"] for message in last))
+        with run.monitor.lock:
+            self.named.check_asked()
+            self.named.offered(call.tools_offered())
+            self._windows.close(context, {message.get("tool_call_id") for message in last})
+            for window in self._windows.open:
+                window.is_watched &= run.control.lanes.is_at_work(window.lane) or bool(window.asks)
+            if self._finds_by_doing and not context.in_call:
+                watcher.path.note(call, context)
+        watcher.refresh()
 
-    def release() -> None:
-        with _lock:
-            _users[function] -= 1
-            if not _users[function]:
-                del _users[function]
-                _swapped.pop(function).roll_back()
+    def after(self, call: Call, outcome: Outcome, context: Context) -> None:
+        if isinstance(call, ModelTurn) and call.is_a_turn() and not outcome.error:
+            self._reply_has_come(call, outcome, context)
+        if self._windows.open:
+            self._watcher.refresh()
 
-    with _lock:
-        if function not in _swapped:
-            own = Patches()
-            swap(function, handle, own)
-            _swapped[function] = own
-        _users[function] += 1
-    patches.later(release)
+    def _reply_has_come(self, call: ModelTurn, outcome: Outcome, context: Context) -> None:
+        reply = call.reply(outcome)
+        names = {each["name"] for each in reply.tool_calls}
+        typed = {name for name in names if call.forces(name) or self.named.is_a_schema(name)}
+        self.named.asked(names - typed)
+        window = window_after(reply, typed, context.lane, owner_of(self._run.log, context))
+        # What a tool does with the reply of a model of its own is that tool's work.
+        if names - typed or (window.text.strip() and window.owner is None):
+            window.is_watched = self._needs_watching(window.asks)
+            self._windows.add(window)
+            self._watcher.restart(window)
+
+    def _finish(self) -> None:
+        if not self._run.control.latch:
+            with contextlib.suppress(Stop):
+                self._watcher.decide_about_the_quiet(None)
+        self._watcher.close()
+        self.named.report()

@@ -5,7 +5,7 @@ import inspect
 import weakref
 from collections.abc import Callable
 from inspect import Parameter
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import Any, TypeVar
 
 from ...tape.bodies import CallStyle
@@ -54,11 +54,20 @@ class Callee:
         return self.drive(context, real, args, kwargs) if context else real(*args, **kwargs)
 
     def drive(
-        self, context: Context, real: Callable[..., T], args: tuple[object, ...], kwargs: Arguments
+        self,
+        context: Context,
+        real: Callable[..., T],
+        args: tuple[object, ...],
+        kwargs: Arguments,
+        recast: Callable[[Call, Context], Call | None] | None = None,
     ) -> T:
+        """`recast` describes the call in another way, or gives None for one that is no step."""
         with within(None):
             try:
                 found = self._described(args, kwargs)
+                if found and recast:
+                    other = recast(found[0], context)
+                    found = (other, *found[1:]) if other else None
             except Exception as error:
                 drivers.could_not_record(context, self._fields["name"], error)
                 found = None
@@ -71,7 +80,9 @@ class Callee:
             if edited is given:
                 return real(*args, **kwargs)
             bound = signature.whole.bind_partial()
-            bound.arguments.update(arguments, **as_arguments(signature.parameters, edited))
+            bound.arguments.update(
+                arguments, **as_arguments(signature.parameters, call.arguments_for(edited))
+            )
             return real(*bound.args, **bound.kwargs)
 
         return _DRIVERS[self.style](context, call, make)
@@ -82,16 +93,31 @@ class Callee:
         """None where the arguments do not fit, so that the function will refuse them."""
         for signature in self._signatures:
             if (arguments := signature.bind(args, kwargs)) is not None:
-                call = self._describe(
-                    input=by_name(signature.parameters, arguments),
-                    function=self._code,
-                    receiver=signature.receiver and arguments[signature.receiver],
-                    signature=signature.without_receiver,
-                    defaulted=signature.defaulted(args, kwargs),
-                    **self._fields,
+                return (
+                    self._call(signature, arguments, signature.defaulted(args, kwargs)),
+                    signature,
+                    arguments,
                 )
-                return call, signature, arguments
         return None
+
+    def described_by(self, frame: FrameType) -> Call:
+        """The call that is just starting in a frame of the function."""
+        signature, variables = self._signatures[-1], frame.f_locals
+        arguments = {name: variables[name] for name in signature.whole.parameters}
+        defaulted = frozenset(
+            each.name for each in signature.parameters if arguments[each.name] is each.default
+        )
+        return self._call(signature, arguments, defaulted)
+
+    def _call(self, signature: "_Signature", arguments: Arguments, defaulted: frozenset[str]) -> Call:
+        return self._describe(
+            input=by_name(signature.parameters, arguments),
+            function=self._code,
+            receiver=signature.receiver and arguments[signature.receiver],
+            signature=signature.without_receiver,
+            defaulted=defaulted,
+            **self._fields,
+        )
 
 
 class _Signature:

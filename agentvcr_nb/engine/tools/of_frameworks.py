@@ -14,7 +14,7 @@ from .functions import innermost
 
 def tool_call(run: Run, name: str, arguments: Arguments, body: object, context: object) -> Call:
     """`body` is what the tool runs. `context` is an object that the framework hands it, and it may change."""
-    finder_of(run).covered(name)
+    finder_of(run).named.covered(name)
     while isinstance(body, functools.partial):
         body = body.func
     if is_user_class(type(body)) and callable(body):

@@ -1,0 +1,154 @@
+"""Finds and hooks the functions behind the tool names that a request or `--tools` gives."""
+
+import inspect
+from collections.abc import Iterable, Iterator
+from types import FunctionType
+from typing import Any
+
+from ...data.step_kinds import TOOL
+from ...state.values import kinds
+from ...state.values.contents import pairs
+from ...state.values.usercode import is_user_function
+from ..call import Call
+from ..hooks.patches import Patches
+from ..run import Run
+from . import hooks
+from .functions import MARK, Callee, marked
+
+
+def _schema_name(value: Any) -> str | None:
+    """The name in a tool schema of any of the usual shapes."""
+    if type(value) is not dict:
+        return None
+    if value.get("type") == "function" and type(value.get("function")) is dict:
+        value = {**value["function"], "parameters": {}}
+    described = any(type(value.get(key)) is dict for key in ("parameters", "input_schema", "inputSchema"))
+    return value["name"] if described and type(value.get("name")) is str else None
+
+
+class NamedTools:
+    """After each snapshot it looks among the user's functions for the tools that are still missing."""
+
+    def __init__(self, run: Run, patches: Patches) -> None:
+        self._run, self._patches = run, patches
+        self._tracker = run.recorder.variables.snapshots.tracker
+        self._wanted: dict[str, None] = {}
+        self._found: set[str] = set()
+        self._asked: set[str] = set()
+        self._reported: set[str] = set()
+        self._searched: tuple[int, ...] = ()
+        self._sought_in_dicts: set[str] = set()
+        self._keys: dict[FunctionType, list[str]] = {}
+
+    def start(self) -> None:
+        self._run.recorder.after_look.append(self._search)
+        self.offered(self._run.plan.tools)
+        # Schemas in the variables name the tools before any request does.
+        self.offered(filter(None, (_schema_name(shadow.value) for shadow in self._tracker.shadows.values())))
+        self._search()
+
+    def offered(self, names: Iterable[str]) -> None:
+        """A request offers these tools to the model."""
+        self._wanted.update(dict.fromkeys(names))
+
+    def covered(self, *names: str) -> None:
+        """An adapter records these tools itself, or they are no calls at all."""
+        self._found.update(names)
+
+    def wants(self, name: str) -> bool:
+        return name in self._wanted
+
+    def has(self, name: str) -> bool:
+        """Whether a function or an adapter is there for the tool."""
+        return name in self._found
+
+    def is_a_schema(self, name: str) -> bool:
+        """Whether the user has a class of data with that name."""
+        classes = self._tracker.roots.classes.values()
+        return any(cls.__name__ == name and kinds.is_record(cls) for cls in list(classes))
+
+    def keys_of(self, function: FunctionType) -> list[str]:
+        """The texts under which the agent's dicts hold a function."""
+        if function not in self._keys:
+            self._keys[function] = [key for key, value in self._in_dicts() if function in hooks.layers(value)]
+        return self._keys[function]
+
+    def _in_dicts(self) -> Iterator[tuple[str, object]]:
+        for shadow in list(self._tracker.shadows.values()):
+            if shadow.kind == kinds.DICT:
+                for key, value in pairs(shadow.items):
+                    if type(key) is str and issubclass(type(value), kinds.CODE):
+                        yield key, value
+
+    def answered(self, name: str | None) -> None:
+        """A tool step starts. With no name, it may be the one for any tool that was asked for."""
+        self._asked = self._asked - {name} if name else set()
+
+    def asked(self, names: Iterable[str]) -> None:
+        """A reply asks for these tools."""
+        self._asked.update(names)
+
+    def check_asked(self) -> None:
+        """Called before a model call.
+
+        It warns of the tools that the last reply asked for, and that made no step.
+        """
+        missing, self._asked = self._asked.intersection(self._wanted) - self._found - self._reported, set()
+        if not missing:
+            return
+        for name in sorted(missing - {entry.name for entry in self._run.log.entries}):
+            self._run.recorder.note(
+                f"The model called the tool {name}, and no function of that name was found, "
+                "so the call is no step. Name the function with --tools, or mark it with @vcr.tool."
+            )
+            self._run.recorder.problem(
+                "tool",
+                f"The model called the tool {name}, which made no step. A replay runs its code again.",
+                f'Mark the function behind it with @vcr.tool(name="{name}").',
+                len(self._run.log.entries),
+            )
+        self._reported |= missing
+
+    def report(self) -> None:
+        if self._run.player:
+            return
+        for name in set(self._run.plan.tools) - self._found:
+            self._run.recorder.note(f"--tools {name}: no Python function of that name was found.")
+
+    def _search(self) -> None:
+        roots = self._tracker.roots
+        stamp = (len(self._wanted), len(roots.functions))
+        if stamp == self._searched or not self._wanted:
+            return
+        self._searched = stamp
+        wanted = list(self._wanted)
+        for name in wanted:
+            first, *rest = name.split(".")
+            for space in list(roots.spaces.values()):
+                value = space.values.get(first)
+                for part in rest:
+                    value = inspect.getattr_static(value, part, None)
+                if name in self._run.plan.tools or any(map(is_user_function, hooks.layers(value))):
+                    self._hook(value, name)
+        for function in list(roots.functions):
+            for name in (function.__name__, ".".join(function.__qualname__.split(".")[-2:])):
+                if name in self._wanted:
+                    self._hook(function, name)
+        # A dict may hold another function than the one of that name. Format 1 did not look.
+        done = self._found & self._sought_in_dicts if self._run.plan.matching > 1 else self._found
+        if sought := set(wanted) - done - self._reported:
+            self._sought_in_dicts |= sought
+            for key, value in self._in_dicts():
+                if key in sought:
+                    self._hook(value, key)
+
+    def _hook(self, value: object, name: str) -> None:
+        for layer in hooks.layers(value):
+            if type(layer) is not FunctionType:
+                continue
+            self._found.add(name)
+            if hooks.is_hooked(self._run, layer) or layer in marked or MARK in vars(layer):
+                return
+            callee = Callee(layer, Call, kind=TOOL, name=name)
+            if not callee.defers:
+                hooks.hook(self._run, layer, callee.drive, self._patches)

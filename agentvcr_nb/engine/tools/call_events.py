@@ -1,0 +1,99 @@
+"""Tells of each Python call that starts on a thread, and of how some of them end.
+
+It uses the profile function, which leaves the trace function to debuggers and coverage. Both slow Python
+down, so they are on only while somebody listens.
+"""
+
+import dis
+import inspect
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from ..call import Outcome
+
+_RETURNS = {dis.opmap[name] for name in ("RETURN_VALUE", "RETURN_CONST") if name in dis.opmap}
+_RESUME, _YIELD = dis.opmap["RESUME"], dis.opmap["YIELD_VALUE"]
+
+listeners: set[Callable[[FrameType], None]] = set()
+"""Each gets every frame that starts or goes on."""
+_followed: dict[FrameType, "Followed"] = {}
+
+
+def _profile(frame: FrameType, event: str, argument: object) -> None:
+    if event == "call":
+        for listener in tuple(listeners):
+            listener(frame)
+        if not listeners:
+            pause_here()
+    elif event == "return" and frame in _followed:
+        _followed[frame].left(argument)
+
+
+def listen_here() -> None:
+    """A thread has one profile function, and a profiler that is at work keeps it."""
+    if listeners and sys.getprofile() is None:
+        sys.setprofile(_profile)
+
+
+def pause_here() -> None:
+    if not _followed and sys.getprofile() is _profile:
+        sys.setprofile(None)
+
+
+def is_starting(frame: FrameType) -> bool:
+    """False for a coroutine that goes on after a wait."""
+    code, at = frame.f_code.co_code, frame.f_lasti
+    return code[at] == _RESUME and not code[at + 1] & 3
+
+
+def _trace_nothing(frame: FrameType, event: str, argument: object) -> None:
+    if not _followed:
+        sys.settrace(None)
+
+
+class Followed:
+    """A frame whose end is waited for."""
+
+    def __init__(self, frame: FrameType, on_end: Callable[[Outcome | None], None]) -> None:
+        """`on_end` gets None for an exception that could not be seen, as under a native tracer."""
+        self._frame, self._on_end = frame, on_end
+        self._error: BaseException | None = None
+        self._raised_at = -1
+        self._other_tracer: Any = frame.f_trace
+        _followed[frame] = self
+        # Only a trace function is told which exception passes through a frame.
+        frame.f_trace, frame.f_trace_lines = self._trace, frame.f_trace is not None
+        if sys.gettrace() is None:
+            sys.settrace(_trace_nothing)
+
+    def _trace(self, frame: FrameType, event: str, argument: Any) -> object:
+        if event == "exception" and not isinstance(argument[1], StopIteration | StopAsyncIteration):
+            self._error, self._raised_at = argument[1].with_traceback(argument[2]), frame.f_lasti
+        if self._other_tracer:
+            self._other_tracer = self._other_tracer(frame, event, argument)
+        return self._trace
+
+    def left(self, value: object) -> None:
+        frame = self._frame
+        instruction = frame.f_code.co_code[frame.f_lasti]
+        is_thrown_out = value is None and frame.f_lasti == self._raised_at
+        if (
+            frame.f_code.co_flags & inspect.CO_COROUTINE
+            and instruction in (_YIELD, _RESUME)
+            and not is_thrown_out
+        ):
+            return
+        error, self._error = self._error, None
+        self.give_up()
+        if instruction in _RETURNS:
+            self._on_end(Outcome(value))
+        else:
+            self._on_end(Outcome(error=error) if error else None)
+
+    def give_up(self) -> None:
+        if _followed.pop(self._frame, None):
+            self._frame.f_trace, self._frame.f_trace_lines = self._other_tracer, True
+        if not _followed and sys.gettrace() is _trace_nothing:
+            sys.settrace(None)
