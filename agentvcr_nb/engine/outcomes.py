@@ -102,6 +102,7 @@ class _ResultReviver(Reviver):
         self._kept, self._plain_class = kept, log.plain_class
         self.lenient = False
         """Whether a handle that cannot be found becomes a stand-in."""
+        self.stood_in_for: list[str] = []
 
     def class_named(self, name: str) -> type | None:
         return super().class_named(name) or self._plain_class(name)
@@ -115,6 +116,7 @@ class _ResultReviver(Reviver):
             return self._found_or_made(nid, node, live, path)
         except (Unavailable, MissingSecret):
             if self.lenient:
+                self.stood_in_for.append(node.short_type)
                 return Builder.handle(self, nid, node, live, path)
             raise
 
@@ -171,7 +173,11 @@ class RecordedOutcome:
             if name != "traceback"
         }
         self.outcome = Outcome(reviver.build(body.out.root, path="its result"), None, data, entry.end.left)
+        # Code given to `exec` leaves much behind that nobody uses again, such as a figure.
+        reviver.lenient = body.executed is not None
         self.mutations: list[Mutation] = reviver.build(body.changes, path="what it changed") or []
+        self.stood_in_for = list(reviver.stood_in_for)
+        """The types of the live objects among those changes that could not be made again."""
         if body.raised and not entry.end.cancelled:
             # An exception's response or client is rarely looked at, and must not make it unservable.
             reviver.lenient = True

@@ -21,6 +21,7 @@ from ..data.step_kinds import AGENT, MODEL
 from ..secrets.vault import vault
 from ..state.codec.encode import document
 from ..state.codec.nodes import Delta
+from ..state.values.contents import Globals
 from ..store.writer import RunWriter
 from ..tape.bodies import BeginBody, CallBody, Draw, DrawsBody, OutcomeBody
 from ..tape.events import (
@@ -173,6 +174,15 @@ class Recorder:
                 callback()
         except Exception as error:
             self.fault("A snapshot of the state failed", error)
+
+    def executes(self, table: Globals | None, names: Sequence[str]) -> None:
+        """Code that names these is about to run in a module's `table`, or with None in a dict of its own."""
+        if table is not None and not self.variables.follows(table, names):
+            self.look(None)
+            for name in self.variables.follow_too(table, names, lambda: self.look(None)):
+                message = f"{name} is used by code that was given to exec, and cannot be rewound."
+                self.problem("handle", message, "Name it in the recorded cell.")
+        self.variables.executes(table, names)
 
     def mark(self) -> Mark:
         return Mark(timestamp(), self._changes_written + len(self._delta))

@@ -15,7 +15,7 @@ from ..state.compare import differences
 from ..state.tracking.bytecode import same_code
 from ..state.tracking.dependencies import Dependencies
 from ..state.values import contents, kinds
-from ..state.values.contents import pairs
+from ..state.values.contents import Globals, pairs
 from ..tape.edits import ScheduledEdit, edits_of
 from ..tape.log import Entry, Log
 from . import credentials
@@ -23,6 +23,7 @@ from .call import Call, KeyedCall
 from .edits.state_edits import holders_on_its_path
 from .footprints.world import World
 from .plan import Plan
+from .rewind import executed
 from .verdict import Twin
 
 _NEW_CODE = "its code has changed"
@@ -90,6 +91,7 @@ class Staleness:
         return (
             changed_code(log, entry, keyed)
             or self._edited_variable(twin, keyed.call, frames)
+            or self._executed_on_others(twin, keyed.call)
             or self._other_credentials(twin, keyed.call)
             or _other_caller(log, entry, keyed)
             or self._world.changed_for(log, entry)
@@ -114,6 +116,13 @@ class Staleness:
                 return f"it reads {edit.path}, which an edit has changed"
         return ""
 
+    def _executed_on_others(self, twin: Twin, call: Call) -> str:
+        """For code that was given to `exec`, the variables are all the world there is."""
+        if call.function is None or twin[0].outcome_body(twin[1]).executed is None:
+            return ""
+        path = self.other_variable(twin, call)
+        return f"its code reads {path}, which differs from when it ran" if path else ""
+
     def _other_credentials(self, twin: Twin, call: Call) -> str:
         log, entry = twin
         if call.kind != HTTP or not log.events.signed_by_user():
@@ -127,13 +136,15 @@ class Staleness:
         log, entry = twin
         if call.function is None:
             return ""
+        has_executed = log.outcome_body(entry).executed is not None
         with log.lock:
+            read = list(_first_values_read(log, entry, call))
             nodes = log.nodes(entry.started)
             builder = Builder(nodes, log.events.text, log.trusted)
-            read = [
+            read += [
                 (name, builder.build(stored), live)
-                for name, stored, live in _variables_read(nodes, call)
-                if kinds.kind_of(type(live)) != kinds.HANDLE and holds_only_data(live)
+                for name, stored, live in _variables_read(nodes, call, _executed_by(log, entry, call))
+                if kinds.kind_of(type(live)) != kinds.HANDLE and (has_executed or holds_only_data(live))
             ]
         for name, recorded, live in read:
             for change in differences(recorded, as_recorded(live), name):
@@ -142,10 +153,33 @@ class Staleness:
         return ""
 
 
-def _variables_read(nodes: Nodes, call: Call) -> Iterator[tuple[str, Value, object]]:
+def _executed_by(log: Log, entry: Entry, call: Call) -> dict[tuple[str, str], Globals]:
+    """The variables that the code names which the step gave to `exec`, each with its module's table."""
+    named = log.outcome_body(entry).executed or {}
+    main = call.function.__globals__
+    return {(module, name): executed.table_of(module, main) for module in named for name in named[module]}
+
+
+def _first_values_read(log: Log, entry: Entry, call: Call) -> Iterator[tuple[str, object, object]]:
+    """The name, the recorded value and the live one of each variable that the step was the first to name."""
+    if not (named := _executed_by(log, entry, call)):
+        return
+    nodes = log.nodes(entry.started)
+    known = {
+        (module, name) for module, ref in section(nodes, "spaces").items() for name in entries(nodes, ref)
+    }
+    builder = Builder(end := log.last_nodes(), log.events.text, log.trusted)
+    for module, name, stored in executed.first_values(end):
+        if (module, name) in named.keys() - known:
+            yield name, builder.build(stored), named[module, name].get(name)
+
+
+def _variables_read(
+    nodes: Nodes, call: Call, also: dict[tuple[str, str], Globals]
+) -> Iterator[tuple[str, Value, object]]:
     """The name of each, what `nodes` have for it, and its live value."""
     reached = _dependencies(call)
-    for (module, name), table in reached.variables.items():
+    for (module, name), table in (reached.variables | also).items():
         stored = entries(nodes, section(nodes, "spaces").get(module))
         if name in table and name in stored:
             yield name, stored[name], table[name]

@@ -20,10 +20,10 @@ from . import context as contexts
 from . import exceptions
 from .concurrency.workers import finished
 from .context import Context, within
+from .hooks import call_events
 from .hooks.patches import Patches
 from .run import run_of
 from .stop import Stop
-from .tools import call_events
 
 T = TypeVar("T")
 

@@ -51,6 +51,8 @@ class PlainCells:
         self._running: tuple[Operation, Output, object] | None = None
         self._refusal: BaseException | None = None
         self._depth = 0
+        self._result: object = None
+        """While a statement of the recorded cell runs: where IPython will put the cell's value."""
 
     def install(self) -> None:
         bottom(type(self._shell).run_code)
@@ -108,8 +110,14 @@ class PlainCells:
         original = shell.run_code
 
         async def run_code(*args: object, **kwargs: object) -> Any:
-            with within(started.run.context):
-                failed = await original(*args, **kwargs)
+            if self._result is not None:  # the agent runs a cell of its own, which stays a part of its step
+                return await original(*args, **kwargs)
+            self._result = shell.displayhook.exec_result
+            try:
+                with within(started.run.context):
+                    failed = await original(*args, **kwargs)
+            finally:
+                self._result = None
             started.between()
             return failed
 
@@ -117,6 +125,10 @@ class PlainCells:
         return own
 
     def _end(self, result: Any) -> None:
+        if self._result is not None:  # IPython forgets it at the end of a cell inside the recorded one
+            self._shell.displayhook.exec_result = self._result
+        if result is not None and not result.info.raw_cell.strip():
+            return  # IPython tells of the end of an empty cell, and not of its start
         if self._depth or self._running is None:
             self._depth = max(0, self._depth - 1)
             return

@@ -224,6 +224,8 @@ class OutcomeBody(Record, kw_only=True):
     """Its root is the call's value."""
     aliases: Document | None = None
     """For each node of `out` that was one of the agent's own objects, the route to it."""
+    executed: dict[str, list[str]] | None = None
+    """If it gave code to `exec`: the variables which that names, by module."""
     folder: str = ""
     """The way to the working directory that the call has moved to."""
     touched: list[Touch] = field(default_factory=list)

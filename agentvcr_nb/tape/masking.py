@@ -26,7 +26,7 @@ from .json_lines import exactly
 S = TypeVar("S", bound=Struct)
 _LAYOUT = {
     *("spaces", "classes", "frames", "env", "unset", "imported", "code", "tools", "calls", "call"),
-    *("caches", "folder", "from", "to"),
+    *("caches", "folder", "from", "to", "named late", "first values"),
     *("function", "file", "module", "line", "source", "locals", "__main__", ""),
 }
 """The keys by which a state is found in its nodes."""

@@ -247,6 +247,11 @@ class ServedCall(AnsweredCall):
                 run.recorder.note(
                     f"{self.call.name} was served, and changed {path} as when recorded, from another value."
                 )
+            if served.stood_in_for and player.forks:
+                run.recorder.note(
+                    f"{self.call.name} was served without the live {served.stood_in_for[0]} that it made. "
+                    f"If later code needs that, fork with rerun=[{self.call.name!r}]."
+                )
             if not self._in_prefix:
                 served.detach_if_changed()
         run.recorder.close(self._entry, self.call)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 
 from .. import context as contexts
-from . import databases, effects, open_files, own_servers
+from . import databases, effects, executing, open_files, own_servers
 from .entry_points import Arguments
 from .housekeeping import callers
 
@@ -83,6 +83,7 @@ _HANDLERS: dict[str, Callable[[str, Arguments], None]] = {
         ("tempfile.mkstemp", "tempfile.mkdtemp"),
         lambda event, given: effects.made_temporary(os.fsdecode(given[0])),
     ),
+    "exec": lambda event, given: executing.executes(given[0], sys._getframe(2)),
     "socket.bind": lambda event, given: own_servers.binds(given[0]),
     "sqlite3.connect/handle": lambda event, given: databases.connected_to_sqlite(given[0]),
 }

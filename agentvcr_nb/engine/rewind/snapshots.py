@@ -22,7 +22,7 @@ from ...state.values.usercode import is_user_class, is_user_module
 from ...tape.events import MATCHING
 from ..frames import is_module_level
 
-_OWN_DEPTH = {"frames": 3, "calls": 2, "cached": 2}
+_OWN_DEPTH = {"frames": 3, "calls": 2, "cached": 2, "named late": 2, "first values": 2}
 """How deep our own containers go in each section of the root, where that is more than one level."""
 
 

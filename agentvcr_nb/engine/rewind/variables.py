@@ -1,13 +1,13 @@
 """The agent's variables as a rewindable resource."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import FrameType
 
 from ...state import paths
-from ...state.codec.encode import document
-from ...state.codec.heap import section
+from ...state.codec.encode import Shadow, document
+from ...state.codec.heap import Nodes, entries, section
 from ...state.restoring.changed_since import changed_since
 from ...state.restoring.restorer import Restorer
 from ...state.restoring.undo import Undo
@@ -16,12 +16,14 @@ from ...state.tracking.bytecode import assigned_first
 from ...state.tracking.mutations import Anchors, Reach, Route
 from ...state.tracking.tracker import Journal
 from ...state.values import kinds
+from ...state.values.contents import MISSING, Globals, Namespace
 from ...tape.log import Log
 from ..call import Call
 from ..live_objects import unstored
 from ..outcomes import OutcomeDraft, RecordedOutcome, anchors_of
 from ..plan import Plan
 from ..program import Program
+from . import executed
 from .resource import Rewindable
 from .snapshots import Snapshots
 
@@ -35,6 +37,8 @@ class _Watch:
     """The number of the newest node that is older than the call."""
     overlapped: bool
     journal: Journal = field(default_factory=dict)
+    executed: dict[Namespace | None, set[str]] = field(default_factory=dict)
+    """The variables that code names which the call has given to `exec`. None is a dict of the agent's own."""
 
 
 class Variables(Rewindable):
@@ -55,10 +59,10 @@ class Variables(Rewindable):
         with tape.lock:
             end = dict(tape.last_nodes())
             start = tape.nodes(0)
-            restorer = Restorer(
-                start, end, tape.events.text, plan.revealer(), unstored.objects(tape.id), self._undo
-            )
+            tools = (tape.events.text, plan.revealer(), unstored.objects(tape.id), self._undo)
+            restorer = Restorer(start, end, *tools)
             restorer.learn_secrets(program.variables, tape.secrets)
+            self._restore_the_executed(tape, end, Restorer(end, end, *tools))
             changed: list[str] = []
             if plan.at is not None:
                 first, last = (tape.variables(nodes, program.module) for nodes in (start, end))
@@ -79,6 +83,46 @@ class Variables(Rewindable):
             f"To use another, pass state={{{path!r}: ...}}."
             for path in changed[:5]
         ]
+
+    def _restore_the_executed(self, tape: Log, end: Nodes, restorer: Restorer) -> None:
+        """The code that named them will be served, so this run follows them from its start."""
+        main, roots = self._program.variables, self.snapshots.tracker.roots
+        for module, name, stored in executed.first_values(end):
+            self._undo.note_variables(table := executed.table_of(module, main))
+            table[name] = restorer.restore(stored, table.get(name, MISSING), name)
+        for module, names in section(end, executed.NAMED).items():
+            if table := executed.table_of(module, main):
+                roots.name(roots.space(table), entries(end, names))
+
+    def follows(self, table: Globals, names: Sequence[str]) -> bool:
+        return self.snapshots.tracker.roots.space(table).names.keys() >= set(names)
+
+    def follow_too(self, table: Globals, names: Sequence[str], look: Callable[[], None]) -> list[str]:
+        """Makes variables state in the middle of a run. Gives those that cannot be rewound."""
+        tracker = self.snapshots.tracker
+        space, count = tracker.roots.space(table), tracker.count
+        new = [name for name in names if name not in space.names]
+        lost = executed.add_to_the_state(tracker, space, new)
+        look()
+        if self._plan.mode.restores_state:
+            self._note_for_the_roll_back(each for each in tracker.shadows.values() if each.nid > count)
+        # To the calls that are running, they have been there all along.
+        found = [part for name in new if name in table for part in (name, table[name])]
+        for watch in self._watches.values():
+            watch.born = tracker.count
+            if before := watch.journal.get(tracker.shadows[id(space)].nid):
+                watch.journal[before[0].nid] = (before[0], before[1], before[2] + found)
+        return lost
+
+    def executes(self, table: Globals | None, names: Sequence[str]) -> None:
+        space = None if table is None else self.snapshots.tracker.roots.space(table)
+        for watch in self._watches.values():
+            watch.executed.setdefault(space, set()).update(names)
+
+    def _note_for_the_roll_back(self, shadows: Iterable[Shadow]) -> None:
+        for shadow in shadows:
+            if not self.snapshots.is_own(shadow):
+                self._undo.note_shadow(shadow)
 
     def follow_the_program(self) -> None:
         """Makes the program's names the roots of the state.
@@ -102,9 +146,7 @@ class Variables(Rewindable):
         objects.function = self._program.call["function"] if self._program.call else None
         self.remember_seen(run)
         if self._plan.mode.restores_state:
-            for shadow in shadows.values():
-                if not self.snapshots.is_own(shadow):
-                    self._undo.note_shadow(shadow)
+            self._note_for_the_roll_back(shadows.values())
 
     def remember_seen(self, run: str) -> None:
         shadows = self.snapshots.tracker.shadows
@@ -141,10 +183,15 @@ class Variables(Rewindable):
     def step_ends(self, call: Call, draft: OutcomeDraft | None) -> None:
         watch, tracker = self._watches.pop(id(call)), self.snapshots.tracker
         tracker.journals[:] = [journal for journal in tracker.journals if journal is not watch.journal]
+        spaces = {space: names for space, names in watch.executed.items() if space}
+        if draft and watch.executed:
+            draft.body.executed = {space.module: sorted(names) for space, names in spaces.items()}
         # A call that changed nothing, and gave a text or a number, has no routes to find.
         if draft is None or not (watch.journal or draft.encoder.shadows):
             return
         reach = Reach(tracker, watch.anchors, watch.journal)
+        for space, names in spaces.items():
+            reach.name(space, names)
         if changes := mutations.changes(watch.journal, reach, watch.born, self.snapshots.is_own):
             draft.body.changes = mutations.encode(changes, draft.encoder)
             draft.body.overlapped = watch.overlapped

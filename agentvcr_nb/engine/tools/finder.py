@@ -9,12 +9,13 @@ from ...data.step_kinds import TOOL
 from ...tape.bodies import Found
 from ..call import Call, ModelTurn, Outcome
 from ..context import Context, within
+from ..hooks import call_events
 from ..hooks.patches import Patches
 from ..hooks.swap import style_of
 from ..plan import matches
 from ..run import CallListener, Run
 from ..stop import Stop
-from . import call_events, evidence
+from . import evidence
 from .by_name import NamedTools
 from .evidence import Evidence, Match
 from .found import FoundTools, is_next_on_the_tape

@@ -11,9 +11,9 @@ from ..calls.admission import Begun, admit
 from ..calls.ticket import RunningCall
 from ..context import Context, Suspected, within
 from ..frames import user_frames
+from ..hooks.call_events import Followed
 from ..outcomes import OutcomeDraft
 from ..run import Run
-from .call_events import Followed
 from .found_calls import FoundCall
 
 

@@ -13,8 +13,9 @@ from .. import context as contexts
 from ..call import Call
 from ..context import Context, within
 from ..frames import is_bottom
+from ..hooks import call_events
 from ..run import Run
-from . import call_events, evidence, quiet_calls
+from . import evidence, quiet_calls
 from .by_name import NamedTools
 from .evidence import Evidence, Match
 from .found import FoundTools

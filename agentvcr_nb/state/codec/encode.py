@@ -1,6 +1,7 @@
 """Turns live values into nodes."""
 
 import base64
+import builtins
 import sys
 import types
 from collections import deque
@@ -36,6 +37,8 @@ Via = tuple[Any, ...]
 
 _LARGE_BYTES = 256
 _PROBED = 5000
+_BUILTINS = vars(builtins)
+"""`exec` puts this dict into any namespace that it is given. It is no data of the agent's."""
 _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, StandIn)
 _MOST_MASKED_CELLS = 200
 """A table with more secrets than this is stored as one mask."""
@@ -109,12 +112,14 @@ def find_named(name: str) -> Any:
     for part in qualname.split("."):
         if not isinstance(found, types.ModuleType | type):
             return MISSING
-        found = vars(found).get(part, MISSING)
+        found = vars(found) if part == "__dict__" else vars(found).get(part, MISSING)
     return found
 
 
 def _name_of(value: Any) -> str | None:
     cls = type(value)
+    if value is _BUILTINS:
+        return "builtins:__dict__"
     if cls is Namespace:
         return value.module
     if issubclass(cls, types.ModuleType):
@@ -209,6 +214,8 @@ class Encoder:
         shadow = self.shadows[id(value)] = Shadow(value, self.count, kind, via)
         if kind == FOREIGN:
             shadow.kind = OBJECT if holds_only_data(value) else HANDLE
+        elif value is _BUILTINS:
+            shadow.kind = HANDLE
         elif _is_past_the_limit(value, kind):
             shadow.kind, shadow.note = HANDLE, opaque.TOO_LARGE
         self._unread.append(shadow)

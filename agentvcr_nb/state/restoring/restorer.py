@@ -201,7 +201,7 @@ class Restorer(Reviver):
 
     def drop_what_the_run_made(self, main: Globals) -> None:
         """Removes the variables that the run created, and the modules that it was the first to import."""
-        unset = section(self.nodes, "unset")
+        unset = section(self._end, "unset")
         for module, ref in section(self._end, "spaces").items():
             own = module == main.get("__name__", "__main__")
             values = main if own else getattr(sys.modules.get(module), "__dict__", {})

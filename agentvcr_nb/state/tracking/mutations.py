@@ -74,7 +74,7 @@ class Reach:
             self._code(value)
         elif is_user_module(value):
             self._modules.append(self.tracker.roots.space(vars(value)))
-            self._name(self._modules[-1], self._attributes)
+            self.name(self._modules[-1], self._attributes)
         elif type(value) not in kinds.CONTAINERS:
             cls = value if isinstance(value, type) else type(value)
             if cls is not value:
@@ -87,11 +87,12 @@ class Reach:
             self._codes.add(id(function))
             found = names_in(code_of(function))
             self._attributes.update(found.attributes)
-            self._name(self.tracker.roots.space(function.__globals__), found.variables)
+            self.name(self.tracker.roots.space(function.__globals__), found.variables)
             for space in self._modules:
-                self._name(space, found.attributes)
+                self.name(space, found.attributes)
 
-    def _name(self, space: Namespace, names: Iterable[str]) -> None:
+    def name(self, space: Namespace, names: Iterable[str]) -> None:
+        """Has these variables count as within reach."""
         shadow = self.tracker.shadows.get(id(space))
         held = dict(pairs(self._before(shadow)[1])) if shadow else {}
         for name in sorted(names):

@@ -8,7 +8,7 @@ import dis
 import inspect
 import sys
 from collections.abc import Callable
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from ..call import Outcome
@@ -40,6 +40,21 @@ def listen_here() -> None:
 def pause_here() -> None:
     if not _followed and sys.getprofile() is _profile:
         sys.setprofile(None)
+
+
+def at_the_start_of(code: CodeType, then: Callable[[FrameType], None]) -> bool:
+    """For code that this thread is about to run. It gives False if a profiler is in the way."""
+
+    def listener(frame: FrameType) -> None:
+        if frame.f_code is code:
+            listeners.discard(listener)
+            then(frame)
+
+    if sys.getprofile() not in (None, _profile):
+        return False
+    listeners.add(listener)
+    listen_here()
+    return True
 
 
 def is_starting(frame: FrameType) -> bool:
