@@ -45,6 +45,43 @@ class Closing(Agent):
     def __del__(self):
         pass
 
+class ChatSession(Agent):
+    pass
+
+class ChatEngine(Agent):
+    pass
+
+class Beating(Agent):
+    def __init__(self, *args):
+        super().__init__(*args)
+        self.beats, self._stop = [], threading.Event()
+        self._thread = threading.Thread(target=self._beat, daemon=True)
+        self._thread.start()
+
+    def _beat(self):
+        self._stop.wait(30)
+        self.beats.clear()
+
+class ChatClient:
+    def __init__(self, model):
+        self._lock, self._model, self.history, self.requests = threading.Lock(), model, [], 0
+
+    def __call__(self, text):
+        self.requests += 1
+        self.history.append(text)
+        return self._model(" ".join(self.history))
+
+def chat(model):
+    messages = []
+    def say(text):
+        messages.append(text)
+        return model(" ".join(messages))
+    return say
+
+class DatabaseSession(Agent):
+    def commit(self):
+        self.turns += 1
+
 class Mailer:
     def __init__(self):
         self.outbox, self.stop = collections.deque(), threading.Event()
@@ -53,7 +90,10 @@ class Mailer:
 
     def _deliver(self):
         while not self.stop.wait(0.01):
-            pass
+            self._send()
+
+    def _send(self):
+        return len(self.outbox)
 
 class Wire:
     def __init__(self):
@@ -161,6 +201,22 @@ def test_memory_that_cannot_be_rewound_after_a_restart_is_named(library, kernel)
     assert warning.startswith("agent.jobs could not be rewound")
 
 
+@pytest.mark.parametrize("made", ["ChatSession", "ChatEngine", "Beating", "ChatClient", "chat"])
+def test_a_conversation_is_state_whatever_holds_it(library, bank, made):
+    bank.run(f"import shed\nagent = shed.{made}(ask)\nagent('one')")
+    trace = bank.record("agent('two')")
+    assert (trace.replay().status, trace.fork(0).warnings) == ("ok", [])
+    assert bank.value("agent('three')").endswith("ONE TWO THREE")
+    bank.run("getattr(agent, '_stop', threading.Event()).set()")
+
+
+def test_a_session_with_a_database_is_never_rewound(library, bank):
+    bank.run("import shed\nsession = shed.DatabaseSession(ask)")
+    trace = bank.record("ask('x')\nsession.turns")
+    bank.run("session.commit()")
+    assert (trace.result, trace.fork(0).result) == (0, 1)
+
+
 def test_a_queue_with_a_worker_and_a_connection_are_never_rewound(library, bank):
     bank.run("import shed\nmailer, wire = shed.Mailer(), shed.Wire()\nmailer.outbox.append('sent since')")
     trace = bank.record("ask('x')\nlen(mailer.outbox), wire.sequence")
@@ -176,7 +232,7 @@ def test_a_large_attribute_is_left_out_and_the_rest_is_state(library, bank):
     """)
     trace = bank.record("agent('one')")
     handle = trace.state_at(0)["agent"]
-    assert handle.note == "too large to follow: vocabulary, weights"
+    assert handle.note == "not followed: vocabulary, weights"
     assert "memory" in handle.parts and "vocabulary" not in handle.parts
     assert (trace.warnings, trace.replay().status) == ([], "ok")
 

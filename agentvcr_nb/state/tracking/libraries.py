@@ -5,10 +5,14 @@ a handle. But its plain data can be followed and rewound in place, with only tho
 """
 
 import asyncio
+import inspect
 import threading
+from types import FunctionType, MethodType
+from typing import Any
 
 from ..codec.encode import holds_only_data
 from ..values import contents, kinds, opaque
+from .bytecode import names_in
 
 _MOST_VALUES = 50_000
 """An attribute that starts out with more, such as a vocabulary or a model's weights, is not state."""
@@ -21,9 +25,31 @@ def left_out(value: object) -> frozenset[str] | None:
     if not kinds.is_library_object(type(value)):
         return None
     attributes = dict(contents.pairs(contents.read(value, kinds.OBJECT)[1]))
-    if any(map(_is_at_work, attributes.values())):
+    shared = [_names_used_by(held, value) for held in attributes.values() if _is_at_work(held)]
+    if None in shared:
         return None
-    return frozenset(name for name, held in attributes.items() if _is_too_large(held))
+    closed = {name for name in attributes if any(name in (names or ()) for names in shared)}
+    if kinds.is_connection(type(value)):
+        closed |= {name for name, held in attributes.items() if not kinds.is_memory(name, held)}
+        if closed == attributes.keys():
+            return None
+    return frozenset(name for name, held in attributes.items() if name in closed or _is_too_large(held))
+
+
+def _names_used_by(worker: object, owner: object) -> set[str] | None:
+    """The attributes that a thread works on, if it runs a method of its owner. Else it may be any."""
+    target = getattr(worker, "_target", None)
+    if type(target) is not MethodType or target.__self__ is not owner:
+        return None
+    names: set[str] = set()
+    todo: list[Any] = [target.__func__]
+    while todo:
+        if type(method := todo.pop()) is FunctionType:
+            new = set(names_in(method.__code__).attributes) - names
+            names |= new
+            found = (inspect.getattr_static(type(owner), name, None) for name in new)
+            todo += (each.fget if isinstance(each, property) else each for each in found)
+    return names
 
 
 def _is_at_work(value: object) -> bool:

@@ -127,7 +127,7 @@ class Tracker(Encoder):
             shadow.left_out = libraries.left_out(shadow.value)
             if shadow.left_out is not None:
                 if shadow.left_out:
-                    shadow.note = f"too large to follow: {', '.join(sorted(shadow.left_out))}"
+                    shadow.note = f"not followed: {', '.join(sorted(shadow.left_out))}"
                 self._opened[id(shadow.via)] = shadow.via
                 if not self._settle(shadow):
                     self._single.append(shadow)

@@ -90,6 +90,10 @@ def _function_parts(function: types.FunctionType) -> dict[str, object]:
     if not is_user_function(function):
         if "__wrapped__" in vars(function):
             parts["__wrapped__"] = vars(function)["__wrapped__"]
+        for name, cell in _cells(function).items():
+            with contextlib.suppress(ValueError):
+                if kinds.is_memory(name, cell.cell_contents):
+                    parts[name] = cell.cell_contents
     else:
         for name, cell in _cells(function).items():
             with contextlib.suppress(ValueError):

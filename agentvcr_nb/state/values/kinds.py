@@ -4,6 +4,7 @@ import collections
 import enum
 import functools
 import itertools
+import re
 import struct
 import sys
 import types
@@ -66,6 +67,10 @@ _LIVE_SUFFIXES = (
 )
 _NO_MEMORY_SUFFIXES = ("Response", "Stream", "Credential", "Credentials", "Auth", "Signer", "Tokenizer")
 """With a live part, such an object is not looked into either: it is plumbing, or has secrets, or is large."""
+_OF_A_CONNECTION = {
+    *("commit", "connect", "dispose", "mount", "request", "send_request", "receive", "get_credentials")
+}
+_MEMORY = re.compile(r"(?:^|_)(?:messages|history|memory|conversations?|transcript)$")
 _COPYABLE_ITERATORS: set[type] = {itertools.count, type(iter([])), type(iter(())), type(iter(range(0)))}
 _POINTER = struct.calcsize("P")
 
@@ -136,20 +141,35 @@ def is_record(cls: type) -> bool:
 
 
 def is_library_object(cls: type) -> bool:
-    """Whether its attributes may be an agent's memory, although some of them are live.
-
-    That is so for a library's Python class, unless an object of it is a connection. Its data then says how
-    far the conversation with the other side has come, and rewinding that would break it.
-    """
+    """Whether its attributes may be an agent's memory, although some of them are live."""
     if kind_of(cls) not in (FOREIGN, HANDLE) or issubclass(cls, CODE + CALLABLE_BUILTINS) or parts_of(cls):
         return False
     package = str(cls.__module__).partition(".")[0]
     if is_user_class(cls) or package in MACHINERY or package in sys.stdlib_module_names:
         return False
-    is_named_so = any(base.__name__.endswith(_LIVE_SUFFIXES + _NO_MEMORY_SUFFIXES) for base in cls.__mro__)
+    return not (_is_named(cls, _NO_MEMORY_SUFFIXES) or _has_native_state(cls))
+
+
+def is_connection(cls: type) -> bool:
+    """Its data says how far the exchange with the other side has come, and rewinding that would break it.
+
+    A chat session or a chat engine has such a name too, so those two names count only with such methods.
+    """
     methods = {name for base in cls.__mro__ for name in vars(base)}
-    is_a_stream = "fileno" in methods or "recv" in methods or {"read", "close"} <= methods
-    return not (is_named_so or is_a_stream or _has_native_state(cls))
+    if "fileno" in methods or "recv" in methods or {"read", "close"} <= methods:
+        return True
+    if _is_named(cls, ("Session", "Engine")):
+        return not _OF_A_CONNECTION.isdisjoint(methods)
+    return _is_named(cls, _LIVE_SUFFIXES)
+
+
+def is_memory(name: str, value: object) -> bool:
+    """Whether something that is not followed as a whole keeps a conversation under this name."""
+    return type(value) in (list, dict, collections.deque) and _MEMORY.search(name) is not None
+
+
+def _is_named(cls: type, suffixes: tuple[str, ...]) -> bool:
+    return any(base.__name__.endswith(suffixes) for base in cls.__mro__)
 
 
 def _has_native_state(cls: type) -> bool:
@@ -187,7 +207,7 @@ def _classify(cls: type) -> str:
         return HANDLE if is_live else OPAQUE
     if user or is_record(cls):
         return OBJECT
-    return HANDLE if any(base.__name__.endswith(_LIVE_SUFFIXES) for base in cls.__mro__) else FOREIGN
+    return HANDLE if _is_named(cls, _LIVE_SUFFIXES) else FOREIGN
 
 
 def _is_callable(cls: type) -> bool:
