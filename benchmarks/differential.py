@@ -1,6 +1,7 @@
 """Compares forks of generated agents with the truth: `python -m benchmarks.differential --cases 10000`.
 
-It prints each broken promise, and then how many forks equalled the truth, stopped or warned.
+In every fourth agent no tool is marked. It prints each broken promise, and then how many forks equalled the
+truth, stopped or warned.
 """
 
 import argparse
@@ -26,11 +27,12 @@ def run(seeds: range) -> list[cases.Result]:
         os.environ.update(XDG_DATA_HOME=home, IPYTHONDIR=home, AGENTVCR_DEBUG="1")
         shell, folder = Shell(), Path(home, "case")
         for seed in seeds:
+            marked = seed % 4 != 0
             try:
-                results.append(cases.run(shell, seed, folder))
+                results.append(cases.run(shell, seed, folder, marked=marked))
             except cases.Broken as broken:
                 print(broken, end="\n\n", flush=True)
-                results.append(cases.Result("any", False, "broken"))
+                results.append(cases.Result(marked, "any", False, "broken"))
             shutil.rmtree(folder)
         shell.close()
     return results
@@ -46,7 +48,7 @@ def main() -> int:
     batches = [seeds[start : start + _BATCH] for start in range(0, len(seeds), _BATCH)]
     with ProcessPoolExecutor(options.workers, max_tasks_per_child=1) as pool:
         table = pd.DataFrame(chain.from_iterable(pool.map(run, batches)))
-    print(pd.crosstab([table["allowed"], table["edit"]], table["outcome"], margins=True))
+    print(pd.crosstab([table["marked"], table["allowed"]], table["outcome"], margins=True))
     return int((table["outcome"] == "broken").any())
 
 

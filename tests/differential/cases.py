@@ -10,7 +10,7 @@ from pathlib import Path
 import agentvcr_nb as vcr
 from agentvcr_nb.session import session
 from tests.differential import agents
-from tests.differential.truth import Edit, PlainRun, change_the_rules
+from tests.differential.truth import Edit, PlainRun, change_the_rules, no_mark
 
 _NAMES_THE_CAUSE = ("which differs from when it ran", "was read as it really is")
 
@@ -21,17 +21,21 @@ class Broken(AssertionError):
 
 @dataclass
 class Result:
+    marked: bool
+    """Whether the tools have `@vcr.tool`. Else they have to be found by what they do."""
     edit: str
     allowed: bool
     outcome: str
     """`equal` to the truth; `stopped`; or `warned`, where it differs and a warning names the cause."""
 
 
-def _edit(rng, trace):
+def _edit(rng, trace, marked):
     """An edit, with the index of its step. Parallel calls have no fixed order, so none of them is chosen."""
-    outer = [step for step in trace if step.parent is None]
+    outer = [step for step in trace if step.parent is None and (marked or step.kind == "llm_call")]
     at, step = rng.choice([(at, step) for at, step in enumerate(outer) if step.lane == "main"])
     kind = rng.choice(["none", "output", "output", "input", "state", "code", "file"])
+    if not marked and kind in ("state", "code", "file"):
+        at, step = 0, outer[0]  # When a later one lands depends on which calls were found.
     value = rng.choice(agents.CODE_CHANGES) if kind == "code" else rng.randrange(10)
     is_model = step.kind == "llm_call"
     if is_model and kind in ("input", "output"):
@@ -53,15 +57,16 @@ def _need(holds, promise):
         raise Broken(promise)
 
 
-def _check(shell, rng, folder, set_up, cell):
-    shell.run(f"llm, tool = vcr.llm, vcr.tool\ntrace = seen = x = pool = None\n{set_up}")
+def _check(shell, rng, folder, set_up, cell, marked):
+    shell.ip.user_ns["tool"] = vcr.tool if marked else no_mark
+    shell.run(f"llm = vcr.llm\ntrace = seen = x = pool = None\n{set_up}")
     with contextlib.suppress(AssertionError):  # The agent may end with an error.
         shell.record(cell)
     trace = shell["trace"]
-    edit, index, arguments = _edit(rng, trace)
-    allow = agents.TOOLS if rng.random() < 0.5 else []
+    edit, index, arguments = _edit(rng, trace, marked)
+    allow = [*agents.TOOLS, "Account.spend"] if rng.random() < 0.5 else []
     with contextlib.chdir(folder / "truth"):
-        truth, true_effects = PlainRun(edit).result(set_up, cell), _effects()
+        truth, true_effects = PlainRun(edit, marked=marked).result(set_up, cell), _effects()
     if edit.kind == "code":
         shell.run(edit.value)
     elif edit.kind == "file":
@@ -88,10 +93,10 @@ def _check(shell, rng, folder, set_up, cell):
     trace.fork(index, allow=allow, **arguments)
     _need(_effects() == effects, f"The same fork again makes no effect: {_effects() - effects}. {told}")
     outcome = "equal" if is_right else "stopped" if has_stopped else "warned"
-    return Result(edit.kind, bool(allow), outcome)
+    return Result(marked, edit.kind, bool(allow), outcome)
 
 
-def run(shell, seed, folder):
+def run(shell, seed, folder, *, marked=True):
     """Raises `Broken`, with the agent's source. `folder` must not exist yet."""
     rng = random.Random(seed)
     set_up, cell = agents.set_up(rng), agents.cell(rng)
@@ -99,7 +104,7 @@ def run(shell, seed, folder):
         agents.make_world(folder / copy)
     try:
         with contextlib.chdir(folder / "real"), warnings.catch_warnings(action="ignore"):
-            return _check(shell, rng, folder, set_up, cell)
+            return _check(shell, rng, folder, set_up, cell, marked)
     except (Broken, vcr.VCRError) as error:
         raise Broken(f"Seed {seed}: {error}\n{cell}") from error
     finally:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 @dataclass
 class Edit:
-    """`at` counts the calls that the cell makes itself, and not those inside a tool."""
+    """`at` counts the calls that the cell makes itself, and not those inside a tool or of an unmarked one."""
 
     kind: str
     """`none`, `output`, `input`, `state`, `code`, or `file` for the user's own change to a file."""
@@ -23,11 +23,15 @@ def change_the_rules(value):
     Path("rules.txt").write_text(str(value))
 
 
+def no_mark(function=None, safe=False):
+    return function or no_mark
+
+
 class PlainRun:
-    def __init__(self, edit):
+    def __init__(self, edit, *, marked):
         self._edit, self._calls = edit, 0
         self._inside, self._lock = threading.local(), threading.Lock()
-        self._variables = {"llm": self._marked, "tool": self._marked}
+        self._variables = {"llm": self._marked, "tool": self._marked if marked else no_mark}
 
     def result(self, set_up, cell):
         exec(set_up, self._variables)

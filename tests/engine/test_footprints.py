@@ -48,7 +48,8 @@ def test_a_secret_in_a_command_or_a_statement_stays_off_the_disk(bank, folder):
 
     Path("key").write_text(KEY)
     bank.run("import os\n@vcr.tool\ndef call(): os.system('true ' + 'x' * 480 + ' ' + open('key').read())")
-    trace = bank.record("call()\nos.system('true ' + 'x' * 180 + ' ' + open('key').read())")
+    line = "'true ' + 'x' * 180 + ' ' + open('key').read()"
+    trace = bank.record(f"call()\nos.system({line})\nos.popen({line}).close()")
     assert trace[0].touched.commands and not trace.check().ok
     assert KEY[:12].encode() not in stored_bytes(folder)
 
@@ -121,8 +122,8 @@ HOLDERS = {
     "a pool of connections": (
         "import queue, sqlite3; pool = queue.SimpleQueue()\n"
         "pool.put(sqlite3.connect('out', isolation_level=None))\n"
-        "def run(text): db = pool.get(); pool.put(db); db.cursor().execute(text)\nrun('create table t(n)')",
-        "run('insert into t values (1)')",
+        "def get(): db = pool.get(); pool.put(db); return db\nget().execute('create table t(n)')",
+        "get().cursor().executemany('insert into t values (?)', iter([[1]]))",
         "",
     ),
     "a connection's bound method": (

@@ -6,19 +6,24 @@ import pytest
 
 pytestmark = pytest.mark.filterwarnings("ignore::agentvcr_nb.VCRWarning")
 SETUP = "import logging, os, pathlib, shutil, sqlite3, subprocess, sys, tempfile"
+WRITE = "open('ledger.txt', 'a', buffering=1).write('x\\n')"
+"""After a reply, a function that did this would be found as a tool."""
 
 
 @pytest.mark.parametrize(
     ("effect", "name"),
     [
-        ("log('x')", "open"),
+        (WRITE, "open"),
         ("pathlib.Path('ledger.txt').open('a').write('x\\n')", "open"),
-        ("subprocess.run('echo x >> ledger.txt', shell=True)", "subprocess"),
-        ("os.system('echo x >> ledger.txt')", "subprocess"),
+        ("subprocess.Popen('echo x >> ledger.txt', shell=True).wait()", "subprocess"),
+        ("os.popen('echo x >> ledger.txt').close()", "subprocess"),
         ("!echo x >> ledger.txt", "subprocess"),
         ("print('x', file=kept, flush=True)", "open"),
-        ("t = threading.Thread(target=log, args=['x']); t.start(); t.join()", "open"),
-        ("try: log('x')\nexcept BaseException: pass", "open"),
+        (
+            "t = threading.Thread(target=print, args='x', kwargs={'file': kept}); t.start(); t.join()",
+            "open",
+        ),
+        (f"try: {WRITE}\nexcept BaseException: pass", "open"),
     ],
 )
 def test_an_unrecorded_effect_is_stopped(bank, ledger, effect, name):
@@ -51,7 +56,9 @@ def test_a_database_write_is_stopped_and_a_read_is_not(bank, inside):
     bank.run(f"{SETUP}\n{connect}\ndb.execute('create table paid (x)')")
     read = bank.record(f"{connect * inside}\ndb.execute('select * from paid').fetchall()")
     assert read.replay().status == "ok"
-    trace = bank.record(f"{connect * inside}\ndb.execute('insert into paid values (1)'); db.commit()")
+    trace = bank.record(
+        f"{connect * inside}\ndb.executemany('insert into paid values (?)', iter([[1]])); db.commit()"
+    )
     assert trace.replay().blocked.name == "sqlite"
     assert bank.value(
         "db.execute('insert into paid values (2)').execute('select * from paid').fetchall()"
@@ -88,7 +95,7 @@ def test_housekeeping_does_not_count(bank):
 
 
 def test_an_allowed_file_may_be_written_and_the_fork_keeps_its_edit(bank, ledger, asked):
-    trace = bank.record("ask('a')\nlog('x')\nask('b')")
+    trace = bank.record(f"ask('a')\n{WRITE}\nask('b')")
     early = trace.fork(1, input={"prompt": "c"})
     assert "@vcr.tool" in str(early.blocked)
     assert early.resume(allow=["*.txt"]).result == "C"

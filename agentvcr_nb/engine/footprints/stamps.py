@@ -10,7 +10,8 @@ import os
 import sqlite3
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 from ...secrets.key import user_key
@@ -23,6 +24,7 @@ _DATABASES = (".db", ".sqlite", ".sqlite3", "-wal", "-shm")
 _SETTLED_NS = 2 * 10**9
 """A file that is younger can change again without its time changing."""
 _now_ns = time.time_ns
+_writer: ContextVar[tuple[str, sqlite3.Connection | None]] = ContextVar("agentvcr_writer")
 
 
 def _stamp(content: bytes) -> str:
@@ -64,17 +66,42 @@ def of_file(path: str) -> str:
         return UNKNOWN
 
 
+@contextlib.contextmanager
+def seen_through(database: str, connection: sqlite3.Connection) -> Iterator[None]:
+    """In its `with`, a table's stamp includes what this connection has not committed yet."""
+    token = _writer.set((database, connection))
+    try:
+        yield
+    finally:
+        _writer.reset(token)
+
+
+@contextlib.contextmanager
+def _connection_to(database: str) -> Iterator[sqlite3.Connection]:
+    file, writer = _writer.get(("", None))
+    if file == database and writer and writer.in_transaction:
+        factory, writer.text_factory = writer.text_factory, bytes
+        try:
+            yield writer
+        finally:
+            writer.text_factory = factory
+        return
+    address = f"{Path(database).as_uri()}?mode=ro"
+    with contextlib.closing(sqlite3.connect(address, uri=True, timeout=0)) as connection:
+        connection.text_factory = bytes
+        yield connection
+
+
 def of_table(table: str) -> str:
-    """`table` is `database#name`. Only the committed rows of a SQLite file can be looked at."""
+    """`table` is `database#name`. Only the rows of a SQLite file can be looked at."""
     database, _, name = table.rpartition("#")
     if not os.path.isabs(database):
         return UNKNOWN
     quoted = name.replace('"', '""')
     try:
-        address = f"{Path(database).as_uri()}?mode=ro"
-        with contextlib.closing(sqlite3.connect(address, uri=True, timeout=0)) as connection:
-            connection.text_factory = bytes
-            rows = connection.execute(f'SELECT * FROM "{quoted}" LIMIT {_MOST_ROWS + 1}').fetchall()
+        with _connection_to(database) as connection:
+            cursor = sqlite3.Cursor(connection)
+            rows = cursor.execute(f'SELECT * FROM "{quoted}" LIMIT {_MOST_ROWS + 1}').fetchall()
     except sqlite3.Error:
         return UNKNOWN
     return UNKNOWN if len(rows) > _MOST_ROWS else _stamp(repr(rows).encode())

@@ -65,6 +65,8 @@ class ToolFinder(CallListener):
         if not self._finds_by_doing or context.suspect or self._unowned >= _MOST_UNOWNED:
             return None
         with within(None), run.monitor.lock:
+            if owner_of(run.log, context) is not None:  # a fork has gone into that tool again
+                return None
             match = evidence.to_asks(
                 plain, (ask for each in self._windows.around(context) for ask in each.asks)
             )

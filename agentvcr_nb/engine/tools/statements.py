@@ -19,6 +19,7 @@ from ..call import Arguments, Call, Outcome
 from ..calls import drivers
 from ..calls.ticket import AnsweredCall
 from ..context import Context, current, within
+from ..footprints import stamps
 from ..guard import databases, sql
 from ..hooks.patches import Patches
 from ..run import run_of
@@ -93,11 +94,7 @@ def _make(context: Context, call: Call, cursor: sqlite3.Cursor, execute: Execute
     _counts[cursor] = {name: outcome.data[name] for name in _COUNTS if name in outcome.data}
 
 
-def _described(context: Context, method: str, target: Any, args: tuple[Any, ...]) -> Call | None:
-    if context.in_call or context.suspect or not 0 < len(args) <= 2 or type(args[0]) is not str:
-        return None
-    if (file := databases.sqlite_file(context, target, args[0])) is None:
-        return None
+def _described(context: Context, method: str, file: str, args: tuple[Any, ...]) -> Call | None:
     given: Arguments = dict(zip(("sql", "parameters"), args, strict=False))
     if method == "executemany" and len(args) > 1 and not isinstance(args[1], list | tuple):
         return None  # a generator may be long, and is used up by reading
@@ -113,12 +110,15 @@ def _taping(method: str, of_a_cursor: Execute, original: Execute) -> Execute:
         __tracebackhide__ = True
         if is_a_cursor := isinstance(target, sqlite3.Cursor):
             _counts.pop(target, None)
-        context = current() if is_user_frame(sys._getframe(1)) and not kwargs else None
-        call = _described(context, method, target, args) if context else None
-        if context is None or call is None:
+        context, fits = current(), 0 < len(args) <= 2 and type(args[0]) is str and not kwargs
+        if context is None or context.in_call or not (fits and is_user_frame(sys._getframe(1))):
+            return original(target, *args, **kwargs)
+        file = databases.sqlite_file(context, target, args[0])
+        if file is None or (call := _described(context, method, file, args)) is None:
             return original(target, *args, **kwargs)
         cursor = target if is_a_cursor else target.cursor()
-        _make(context, call, cursor, of_a_cursor)
+        with stamps.seen_through(file, cursor.connection):
+            _make(context, call, cursor, of_a_cursor)
         return cursor
 
     return execute
