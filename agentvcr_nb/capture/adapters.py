@@ -50,6 +50,8 @@ def adapters() -> dict[str, list[Adapter]]:
 
 
 _BUILT_IN = {
+    "socket": "transports.sockets",
+    "asyncio": "transports.asyncio",
     "aiohttp": "transports.aiohttp",
     "botocore.auth": "transports.botocore",
     "botocore.crt.auth": "transports.botocore",
@@ -57,6 +59,10 @@ _BUILT_IN = {
     "urllib3.connectionpool": "transports.urllib3",
     "httpx": "transports.httpx",
     "httpx2": "transports.httpx",
+    "diskcache": "reply_caches",
+    "dspy.clients.cache": "reply_caches",
+    "langchain_core.caches": "reply_caches",
+    "litellm.caching.caching": "reply_caches",
     "agents.memory.session": "memories.openai_sessions",
     "agents.run": "frameworks.openai_agents",
     "agents.tracing.processors": "frameworks.tracers",

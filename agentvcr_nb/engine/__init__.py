@@ -4,6 +4,7 @@ These names are all that an adapter may import of it. `Scope` is the way to the 
 """
 
 from .call import Arguments, Call, ModelTurn, Outcome, OutcomeSummary
+from .calls.findings import Finding
 from .calls.nondeterminism import (
     as_taped,
     ask,
@@ -20,6 +21,7 @@ from .calls.ticket import AnsweredCall, RunningCall
 from .concurrency.workers import finished_at
 from .edits.shown_variables import ShownVariables
 from .exceptions import tidy
+from .guard.connections import Peer, at_the_end, may_listen
 from .guard.effects import check_effect
 from .guard.housekeeping import housekeeping, is_housekeeping_request
 from .guard.own_servers import is_own_port
@@ -40,12 +42,14 @@ __all__ = [
     "Arguments",
     "Call",
     "Callee",
+    "Finding",
     "Hook",
     "LastEvent",
     "ModelTurn",
     "Outcome",
     "OutcomeSummary",
     "Patches",
+    "Peer",
     "RunningCall",
     "Scope",
     "ShownVariables",
@@ -54,6 +58,7 @@ __all__ = [
     "as_taped",
     "ask",
     "asleep",
+    "at_the_end",
     "atimed_out",
     "by_name",
     "carry_into_threads",
@@ -69,6 +74,7 @@ __all__ = [
     "is_own_port",
     "is_taped",
     "land_edits",
+    "may_listen",
     "sleep",
     "swap",
     "tape_also",

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterator
 
-from ...engine import AnsweredCall, Scope, unrecorded
+from ...engine import AnsweredCall, Outcome, Scope, unrecorded
 from . import bodies, encodings, headers, wire
 from .calls import ModelCall, WebCall
 from .wire import ResponseHead
@@ -20,6 +20,18 @@ class ServedExchange:
             if "status" in ticket.outcome.data:  # A request that failed before any reply has none.
                 self._kind, self._chunks = ticket.call.chunks(ticket.outcome)
         ticket.if_left_open(self.abandon)
+
+    @property
+    def outcome(self) -> Outcome:
+        return self._outcome
+
+    @property
+    def chunks_left(self) -> int:
+        return len(self._chunks)
+
+    @property
+    def may_end(self) -> bool:
+        return self._ticket.may_close
 
     def _head(self, decoded: bool) -> ResponseHead:
         outcome, data, call = self._outcome, self._outcome.data, self._call

@@ -11,7 +11,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..http.exchange import LiveExchange, ResponseHead, ServedExchange, untraced
-from ..http.wire import Headers, header
+from ..http.wire import Headers
+from .framing import LAST_CHUNK, Chunked, as_chunk, head_as_bytes, is_chunked
 
 
 def _text(value: object) -> str:
@@ -40,35 +41,12 @@ def read_body(body: Any) -> tuple[bytes, object]:
     return b"".join(parts), parts
 
 
-class _Chunked:
-    """Takes the framing off a chunked body."""
-
-    def __init__(self) -> None:
-        self._line, self._left = b"", 0
-        self.ended = False
-
-    def feed(self, data: bytes) -> Iterator[bytes]:
-        while data and not self.ended:
-            if self._left:
-                piece, data = data[: self._left], data[self._left :]
-                self._left -= len(piece)
-                yield piece
-                continue
-            line, newline, data = data.partition(b"\n")
-            self._line += line
-            if newline:
-                size, self._line = self._line.partition(b";")[0].strip(), b""
-                if size:
-                    self._left = max(int(size, 16), 0)
-                    self.ended = not self._left
-
-
 class _Tap:
     """Wraps the socket's file. It records what the library reads, and never reads ahead."""
 
     def __init__(self, response: http.client.HTTPResponse, exchange: LiveExchange) -> None:
         self._file, self._exchange = response.fp, exchange
-        self._chunked = _Chunked() if response.chunked else None
+        self._chunked = Chunked() if response.chunked else None
         self._missing: int | None = response.length
 
     def __getattr__(self, name: str) -> object:
@@ -138,16 +116,15 @@ def listen(response: Any, exchange: LiveExchange) -> None:
 
 def _wire(exchange: ServedExchange, head: ResponseHead) -> Iterator[bytes]:
     """The bytes that a server would send for a served reply."""
-    lines = [f"HTTP/1.1 {head.status} {head.reason}", *(f"{k}: {v}" for k, v in head.headers), "", ""]
-    yield "\r\n".join(lines).encode("latin-1", "replace")
-    chunked = header(head.headers, "transfer-encoding").lower() == "chunked"
+    yield head_as_bytes(head)
+    chunked = is_chunked(head.headers)
     try:
         for chunk in filter(None, exchange.chunks()):
-            yield b"%x\r\n%b\r\n" % (len(chunk), chunk) if chunked else chunk
+            yield as_chunk(chunk) if chunked else chunk
     except http.client.IncompleteRead:  # The connection ends here, and the library says so in its own words.
         return
     if chunked:
-        yield b"0\r\n\r\n"
+        yield LAST_CHUNK
 
 
 class _Socket(io.RawIOBase):

@@ -160,6 +160,11 @@ class AnsweredCall(Ticket):
     def _ending(self, left: bool) -> Waits[None]:
         yield from ()
 
+    @property
+    def may_close(self) -> bool:
+        """Whether `close` would not have to wait."""
+        return True
+
     def start(self) -> None:
         """Waits until the outcome, or the first chunk of a stream, may be handed over."""
         self._run.monitor.drive(self._starting())
@@ -204,6 +209,12 @@ class ServedCall(AnsweredCall):
         assert self._run.player and served.entry.ended is not None
         self._served, self._in_prefix, self.outcome = served, in_prefix, served.outcome
         self._player, self._ended_at = self._run.player, served.entry.ended
+
+    @property
+    def may_close(self) -> bool:
+        with self._run.monitor.lock:
+            is_free = self._closed or not self._in_prefix
+            return is_free or self._player.prefix.is_due(self._ended_at, self._context.lane)
 
     def _starting(self) -> Waits[None]:
         opened_at = self._served.entry.opened

@@ -124,6 +124,8 @@ def _effect(
         with run.recorder.shield("record a footprint"):
             if not context.in_call and not run.recorder.footprints.has_an_owner(context.parent):
                 message = f"No step owns {name}({vault.mask(target)!r:.200}), so a replay stops there."
+                if name == "connect":
+                    message += " The connection could not be read, so its calls are no steps."
                 run.recorder.problem("effect", message, _make_it_a_tool(_doer()), len(run.log.entries))
             for how, what in touches:
                 if run.boundary and how in WRITES:
@@ -232,7 +234,7 @@ def writes_file(path: object, name: str = "open", *, also: object = None, replac
 def connects(address: object, *aliases: str) -> None:
     if isinstance(address, tuple):
         target = f"{address[0]}:{address[1]}"
-        _effect("connect", target, [str(address[0])], ("host", target))
+        _effect("connect", target, [str(address[0]), *aliases], ("host", target))
     elif isinstance(address, str | bytes) and address:
         _effect("connect", os.fsdecode(address), aliases, ("host", os.fsdecode(address)))
 

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
+from urllib.parse import urlsplit
 
 from ...state.values.usercode import is_user_frame
 from .. import context as contexts
@@ -95,7 +96,8 @@ def _sends_through_a_pipe(args: Arguments, kwargs: dict[str, Any]) -> None:
 
 
 def _sends(args: Arguments, kwargs: dict[str, Any]) -> None:
-    if sys._getframe(2).f_code.co_name != "_write_to_self":
+    caller = sys._getframe(2)  # It may be the hook of the transport at the socket.
+    if "_write_to_self" not in (caller.f_code.co_name, (caller.f_back or caller).f_code.co_name):
         with contextlib.suppress(OSError):
             own = args[0].getsockname()
             if not (isinstance(own, tuple) and own_servers.is_own_port(own[1])):
@@ -106,6 +108,37 @@ def _calls_a_remote_method(args: Arguments, kwargs: dict[str, Any]) -> None:
     effects.connects(getattr(args[0], "_method", None) or "grpc", "grpc")
 
 
+def _requests(url_of: Callable[[Arguments, dict[str, Any]], object]) -> Seen:
+    """An HTTP client in native code uses no socket of Python's, so its requests cannot be read."""
+
+    def seen(args: Arguments, kwargs: dict[str, Any]) -> None:
+        address: object = "an unknown host"
+        with contextlib.suppress(Exception):
+            given = url_of(args, kwargs)
+            url = urlsplit(given.decode() if isinstance(given, bytes) else str(given))
+            if url.hostname:
+                address = url.hostname, url.port or (443 if url.scheme == "https" else 80)
+        effects.connects(address)
+
+    return seen
+
+
+def _requests_with_curl(at: int) -> Seen:
+    return _requests(lambda args, kwargs: args[at].getinfo(_CURLINFO_EFFECTIVE_URL))
+
+
+def _requests_url(at: int) -> Seen:
+    return _requests(lambda args, kwargs: argument(args, kwargs, at, "url"))
+
+
+def _connects_to(args: Arguments, kwargs: dict[str, Any]) -> None:
+    if host := argument(args, kwargs, 2, "host"):
+        effects.connects((host, argument(args, kwargs, 3, "port")))
+
+
+_requests_its_url = _requests(lambda args, kwargs: args[0].url)
+_CURLINFO_EFFECTIVE_URL = 0x100001
+_VERBS = "get head options delete post put patch"
 _EXECUTE = "execute executemany"
 _GRPC = "{_UnaryUnary,_UnaryStream,_SingleThreadedUnaryStream,_StreamUnary,_StreamStream}MultiCallable"
 _GRPC_AIO = "{UnaryUnary,UnaryStream,StreamUnary,StreamStream}MultiCallable"
@@ -191,6 +224,26 @@ _ENTRY_POINTS: dict[str, list[tuple[str, str, Seen]]] = {
     "zipfile": [("ZipFile", "mkdir", _writes_its("filename")), ("ZipFile", "open", _opens_a_member)],
     "grpc._channel": [(_GRPC, "__call__ with_call future", _calls_a_remote_method)],
     "grpc.aio._channel": [(_GRPC_AIO, "__call__", _calls_a_remote_method)],
+    "pycurl": [
+        ("Curl", "perform perform_rb perform_rs", _requests_with_curl(0)),
+        ("CurlMulti", "add_handle", _requests_with_curl(1)),
+    ],
+    "curl_cffi": [
+        ("Curl", "perform", _requests_with_curl(0)),
+        ("AsyncCurl", "add_handle", _requests_with_curl(1)),
+    ],
+    "primp": [
+        ("{Client,AsyncClient}", _VERBS, _requests_url(1)),
+        ("{Client,AsyncClient}", "request", _requests_url(2)),
+        ("", _VERBS, _requests_url(0)),
+        ("", "request", _requests_url(1)),
+    ],
+    "pyreqwest.request": [
+        ("{,Sync}ConsumedRequest", "send", _requests_its_url),
+        ("{,Sync}OneOffRequestBuilder", "send", _requests_its_url),
+        ("{,Sync}StreamRequest", "__enter__ __aenter__", _requests_its_url),
+    ],
+    "uvloop": [("Loop", "create_connection", _connects_to)],
     "socket": [("socket", "send sendall sendmsg sendfile", _sends)],
     "ssl": [("SSLSocket", "send sendall", _sends)],
     "os": [("", "write", _writes_to_a_descriptor)],

@@ -2,12 +2,11 @@
 
 import gzip
 import json
-import ssl
 
 import pytest
 
 from tests.capture.transports.clients import changed, replays
-from tests.capture.transports.web import IMAGE
+from tests.capture.transports.web import IMAGE, certified, tunnel_to
 from tests.notebooks import KEY, stored_bytes
 
 
@@ -62,18 +61,8 @@ def test_each_retry_of_urllib3_is_a_step(shell, site):
 
 
 def test_https_through_a_proxy_opens_no_tunnel_in_a_replay(shell, site, folder):
-    trustme = pytest.importorskip("trustme")
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("shop.test").configure_cert(context)
-    authority.cert_pem.write_to_path(folder / "ca.pem")
-
-    def tunnel(request):
-        request.start()
-        request.request = context.wrap_socket(request.request, server_side=True)
-        request.setup()
-        request.close_connection = False
-
-    site.script.append(tunnel)
+    pytest.importorskip("trustme")
+    site.script.append(tunnel_to(certified(folder, "shop.test")))
     shell.run("import requests")
     trace = shell.record(
         "requests.get('https://shop.test/echo', proxies={'https': URL}, verify='ca.pem').json()"
@@ -186,12 +175,6 @@ def test_a_websocket_is_no_step_and_blocks_a_replay(shell, site):
                 await client.ws_connect(URL)
     """)
     assert (len(trace), changed(shell, "replay()").status, len(site.seen)) == (0, "blocked", 1)
-
-
-def test_bare_http_client_is_no_step_and_blocks_a_replay(shell, site):
-    shell.run("import http.client")
-    trace = shell.record("http.client.HTTPConnection(URL.removeprefix('http://')).request('POST', '/pay')")
-    assert (len(trace), trace.replay().status) == (0, "blocked")
 
 
 def test_a_breakpoint_holds_a_request_before_it_is_sent(shell, site):

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from tests.capture.transports.clients import changed, replays
+from tests.capture.transports.clients import UNKNOWN, changed, replays
 from tests.notebooks import stored_bytes
 
 READ = """
@@ -59,7 +59,8 @@ def test_a_reply_that_breaks_or_times_out_fails_the_same_way_in_a_replay(library
     broken, _, silent, stalled = trace.result
     assert (broken[0], len(broken)) == (b"one\n", 2)
     assert "time" in silent[-1].lower() and "time" in stalled[-1].lower()
-    assert all(step.error for step in trace)
+    # Of an async client's own timeout, the socket sees only that the reply is left.
+    assert all(step.error for step in list(trace)[: 3 if library in ("anyio", "asyncio") else 4])
     replays(shell, site)
 
 
@@ -68,7 +69,9 @@ def test_a_refused_connection_replays(library, shell, site):
         deaf.bind(("127.0.0.1", 0))
         shell.run(f"URL = 'http://127.0.0.1:{deaf.getsockname()[1]}'")
         trace = shell.record("await read('/')")
-        assert len(trace.result) == 1 and trace[0].error
+        assert len(trace.result) == 1 and trace.check().ok
+        # At the socket there is no request yet, and so no step.
+        assert [bool(step.error) for step in trace] == [True] * (library not in UNKNOWN)
         replays(shell, site)
 
 

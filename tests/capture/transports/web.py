@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import json
 import socket
+import ssl
 import threading
 import zlib
 from dataclasses import dataclass
@@ -143,16 +144,46 @@ class Handler(BaseHTTPRequestHandler):
         self.hang()
 
 
+def certified(folder, *names):
+    """A server's TLS context for these names. Its authority's certificate is `ca.pem` in the folder."""
+    import trustme
+
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(*names).configure_cert(context)
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    return context
+
+
+def tunnel_to(context):
+    """For `Site.script`: answers a CONNECT as a proxy does, and then is the server behind it."""
+
+    def tunnel(request):
+        request.start()
+        request.request = context.wrap_socket(request.request, server_side=True)
+        request.setup()
+        request.close_connection = False
+
+    return tunnel
+
+
 class Site(ThreadingTCPServer):
     daemon_threads = True
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_address[1]}"
+        self._tls, self.connections = tls, 0
         self.seen, self.heard, self._open = [], threading.Semaphore(0), []
         self.script = []
         """Functions of the handler, which answer the next requests in turn."""
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def get_request(self):
+        request, address = super().get_request()
+        self.connections += 1
+        if self._tls:
+            request = self._tls.wrap_socket(request, server_side=True, do_handshake_on_connect=False)
+        return request, address
 
     def process_request(self, request, address):
         self._open.append(request)
