@@ -4,6 +4,7 @@ A recording uses such a cache as ever, and tapes what each lookup found. A repla
 a lookup comes out as it was recorded before the fork point, and misses after it, and nothing is stored.
 """
 
+import contextlib
 import functools
 import inspect
 import sys
@@ -19,6 +20,8 @@ from ..state.values.usercode import is_user_frame
 from .http.exchange import untraced
 
 Arguments = dict[str, Any]
+_LOST = object()
+"""A recorded hit whose value cannot be made again. The cache itself is asked for it."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class _Kind:
     """These three are names, with spaces between."""
     question: Callable[[Arguments], object]
     """What a lookup asks. It leaves out the server's address, which may be another after a restart."""
+    storable: Callable[[Any], object] = lambda hit: hit
     is_general: bool = False
     """It can hold anything. It counts as a cache of replies only for a library, and outside a tool."""
 
@@ -45,10 +49,22 @@ def _litellm_question(given: Arguments) -> object:
     return [given["kwargs"].get(name) for name in ("model", "messages", "prompt", "input")]
 
 
-KINDS = {
+def _with_plain_text(hit: Any) -> object:
+    """A generation's `text` is of a callable subclass of `str`, which a snapshot takes for a live object."""
+    with contextlib.suppress(AttributeError, TypeError):
+        return [each.model_copy(update={"text": "".join(each.text)}) for each in hit]
+    return hit
+
+
+_KINDS = {
     "dspy.clients.cache": _Kind("DSPy", "Cache", "get", "put", _dspy_question),
     "langchain_core.caches": _Kind(
-        "LangChain", "BaseCache", "lookup alookup", "update aupdate", lambda given: given.get("prompt")
+        "LangChain",
+        "BaseCache",
+        "lookup alookup",
+        "update aupdate",
+        lambda given: given.get("prompt"),
+        _with_plain_text,
     ),
     "litellm.caching.caching": _Kind(
         "LiteLLM",
@@ -93,10 +109,10 @@ class _Use:
         self._kind, self._scope, self._name, self._given = kind, scope, method.__name__, given
         self._is_a_lookup = self._name in kind.lookups.split()
         question = described(scope, f"{kind.library}'s cache", self._question) if self._is_a_lookup else ""
-        self._finding = Finding(
-            f"{self._name.lstrip('a').removeprefix('sync_')} in {kind.library}: {question}"
-        )
-        self.is_real = self._finding.is_recording or self._name == "__init__"
+        asks = "has" if self._name == "__contains__" else "gets"
+        self._finding = Finding(f"{kind.library} {asks} {question}")
+        self._taped = self._finding.taped(_LOST) if self._is_a_lookup else None
+        self.is_real = self._finding.is_recording or self._name == "__init__" or self._taped is _LOST
 
     def _question(self, scope: Scope) -> str:
         try:
@@ -108,8 +124,8 @@ class _Use:
         if not self._is_a_lookup:
             return
         is_a_hit = value is not self._given.get("default") and (value or self._name != "__contains__")
-        self._finding.keep([value] if is_a_hit else [])
-        if is_a_hit and not self._kind.is_general:
+        self._finding.keep([self._kind.storable(value)] if is_a_hit else [])
+        if is_a_hit and self._finding.is_recording and not self._kind.is_general:
             self._scope.warn(
                 f"{self._kind.library}'s cache answered a model call, so that call is no step. "
                 "To fork at it, record with the cache switched off."
@@ -118,7 +134,7 @@ class _Use:
     def bypassed(self) -> object:
         if not self._is_a_lookup:
             return True if self._name in ("set", "add") else None
-        taped = self._finding.taped()
+        taped = self._taped
         self._finding.keep(taped or [])
         if isinstance(taped, list) and taped:
             return taped[0]
@@ -169,7 +185,7 @@ def _hook(kind: _Kind, original: Callable[..., Any]) -> Callable[..., object]:
 
 
 def install(module: ModuleType, patches: Patches) -> None:
-    kind = KINDS[module.__name__]
+    kind = _KINDS[module.__name__]
     methods = f"__init__ {kind.lookups} {kind.stores}".split()
     for name in kind.classes.split():
         wrap_everywhere(getattr(module, name), methods, functools.partial(_hook, kind), patches)

@@ -17,7 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from ...engine import Patches, Peer, at_the_end, current, may_listen, swap, unrecorded
-from ..http.exchange import ServedExchange, begin, untraced
+from ..http.exchange import LiveExchange, ServedExchange, begin, untraced
 from .framing import RecordedReply, Request, ServedReply
 
 Original = Callable[..., Any]
@@ -46,6 +46,8 @@ class _Connection:
         self.method = ""
         self.unread = b""
         """The part of a served piece that the client has yet to read."""
+        self.failure: OSError | None = None
+        """Why the last request could not be sent."""
         self.passes = False
         """The last request was no step, so its reply is left alone."""
 
@@ -136,11 +138,23 @@ class _Connection:
         elif isinstance(exchange, ServedExchange):
             self.served, self.method = exchange, request.method
         else:
+            self._send_live(sock, request, exchange)
+        return True
+
+    def _send_live(self, sock: socket.socket, request: Request, exchange: LiveExchange) -> None:
+        was_put_off = self.dial is not None
+        try:
             with exchange.sending():
                 self.open(sock)
                 sock.sendall(request.to_send(exchange))
+        except OSError as error:
+            if not was_put_off:
+                self.passes = True
+                raise
+            # Clients pass over a failed write, to read what the server said. So the read fails.
+            self.failure = error
+        else:
             self.live = RecordedReply(exchange, request.method)
-        return True
 
     # Reading.
 
@@ -398,6 +412,8 @@ def _received(sock: socket.socket, size: int, flags: int, read: Callable[[], byt
     connection = _connections.get(sock)
     if connection is None or connection.passes or not size:
         return None
+    if connection.failure:
+        raise connection.failure
     if connection.served or connection.unread:
         return connection.read_served(size, flags)
     live = connection.live

@@ -39,8 +39,11 @@ class Finding:
         player = self._run.player
         return player is None or (self._run.plan.mode is Mode.UNPAUSE and player.reached)
 
-    def taped(self) -> object:
-        """What the recording found. It is None where it has nothing, and from the fork point on."""
+    def taped(self, lost: object = None) -> object:
+        """What the recording found. It is None where it has nothing, and from the fork point on.
+
+        `lost` stands for a value that cannot be made again.
+        """
         run, tape = self._run, self._run.plan.tape
         if tape is None or run.player is None or run.player.reached:
             return None
@@ -54,6 +57,7 @@ class Finding:
             if queue := taped.queues.get((self._context.recorded, self._key)):
                 with contextlib.suppress(MissingSecret, Unavailable):
                     return revived(queue.popleft(), tape.trusted, run.reveal)
+                return lost
         return None
 
     def keep(self, value: object) -> None:

@@ -319,6 +319,13 @@ NATIVE = {
     "curl_cffi": "curl_cffi.get(URL).content",
     "primp": "primp.Client().get(URL).content",
     "pyreqwest.client": "pyreqwest.client.SyncClientBuilder().build().get(URL).build().send().status",
+    "uvloop": (
+        "import asyncio, concurrent.futures as futures, urllib.parse\n"
+        "async def get():\n"
+        "    reader, writer = await asyncio.open_connection('127.0.0.1', urllib.parse.urlsplit(URL).port)\n"
+        "    writer.write(b'GET / HTTP/1.0\\r\\n\\r\\n'), await reader.read(), writer.close()\n"
+        "with futures.ThreadPoolExecutor() as pool: pool.submit(lambda: uvloop.run(get())).result()"
+    ),
 }
 
 
