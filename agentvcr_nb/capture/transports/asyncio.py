@@ -12,6 +12,7 @@ import socket
 import types
 from asyncio import selector_events, sslproto
 from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from ...engine import Patches, Peer, Scope, Stop, at_the_end, current, may_listen, unrecorded
@@ -283,6 +284,15 @@ class _StandIn(asyncio.Transport):
             self._dialing = asyncio.Task(self._connect(), loop=self._loop, context=self._variables.copy())
         self._when_connected(lambda real: real.write(data))
 
+    async def real(self) -> object:
+        """For a use that no stand-in is good for."""
+        self.connection.give_up()
+        assert self._dialing
+        await self._dialing
+        if self._real is None:
+            raise ConnectionResetError("Connection lost")
+        return self._real
+
     def _when_connected(self, action: Callable[[Any], None]) -> None:
         if self._real is None:
             self._waiting.append(action)
@@ -370,17 +380,42 @@ class _StandIn(asyncio.Transport):
     pause_reading = resume_reading = set_write_buffer_limits = _ignore
 
 
-async def _connect(dial: Callable[..., Awaitable[Any]], factory: Callable[[], object]) -> Any:
-    """Connects past the guard. The protocol's callbacks still work for the run."""
-    scope = current()
+@dataclass
+class _Factory:
+    """Makes a protocol whose callbacks work for a run, although its connect went past the guard."""
 
-    def make() -> object:
-        if scope:
-            scope.apply_to_this_task()
-        return factory()
+    make: Callable[[], object]
+    scope: Scope | None
 
+    def __call__(self) -> object:
+        return self.make()
+
+
+async def _connect(dial: Callable[..., Awaitable[Any]], make: Callable[[], object]) -> Any:
+    factory = _Factory(make, current())
     with unrecorded():
-        return await dial(make)
+        return await dial(factory)
+
+
+def _create_connection_transport(original: Original) -> Original:
+    """It is called once the socket is connected. The protocol's callbacks get the context that it has."""
+
+    def create(loop: object, sock: object, factory: object, *args: object, **options: object) -> object:
+        if isinstance(factory, _Factory) and factory.scope:
+            factory.scope.apply_to_this_task()
+        return original(loop, sock, factory, *args, **options)
+
+    return create
+
+
+def _start_tls(original: Original) -> Original:
+    async def start_tls(loop: object, transport: object, *args: object, **options: object) -> object:
+        with untraced:
+            if isinstance(transport, _StandIn):
+                transport = await transport.real()
+            return await original(loop, transport, *args, **options)
+
+    return start_tls
 
 
 def _create_connection(original: Original) -> Original:
@@ -469,7 +504,10 @@ def _close(original: Original) -> Original:
 
 
 def install(module: types.ModuleType, patches: Patches) -> None:
-    patches.wrap(selector_events.BaseSelectorEventLoop, "create_connection", _create_connection)
+    loop = selector_events.BaseSelectorEventLoop
+    patches.wrap(loop, "create_connection", _create_connection)
+    patches.wrap(loop, "_create_connection_transport", _create_connection_transport)
+    patches.wrap(loop, "start_tls", _start_tls)
     for cls in (vars(selector_events)["_SelectorSocketTransport"], sslproto._SSLProtocolTransport):
         patches.wrap(cls, "write", _write)
         patches.wrap(cls, "writelines", _writelines)

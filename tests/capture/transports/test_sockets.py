@@ -1,5 +1,6 @@
 """Clients that no transport knows, which are read at the socket, and connections that cannot be read."""
 
+import functools
 import json
 import socket
 import socketserver
@@ -7,6 +8,7 @@ import threading
 
 import pytest
 
+from agentvcr_nb.engine.plan import Plan
 from tests.capture.transports.clients import COMMON, UNKNOWN, changed, replays
 from tests.capture.transports.web import Site, certified, tunnel_to
 from tests.notebooks import KEY, stored_bytes
@@ -297,6 +299,30 @@ def test_what_is_no_http_is_reported_and_stopped_before_it_connects(protocol, ta
     assert (changed(bank, "fork(0, output='B')").blocked.name, other.connections) == ("connect", 1)
     for name in ("connect", "127.0.0.1", target):
         assert changed(bank, f"fork(0, output='B', allow=[{name!r}])").result == b"220 hello\r\n"
+
+
+def test_an_allowed_connection_can_start_tls(bank, secure):
+    bank.run(f"""
+        {TRUST.replace(chr(10), "; ")}
+        async def knock():
+            _, writer = await asyncio.open_connection(*{secure.server_address})
+            await writer.start_tls(TLS, server_hostname="localhost")
+            name = writer.get_extra_info("peercert")["subjectAltName"][1]
+            writer.close()
+            return name
+    """)
+    bank.record("ask('a') == 'B' and await knock()")
+    assert (changed(bank, "fork(0, output='B')").status, secure.connections) == ("blocked", 0)
+    assert changed(bank, "fork(0, output='B', allow=['connect'])").result == ("DNS", "localhost")
+
+
+def test_in_a_run_of_format_1_such_a_request_is_still_an_effect(shell, site, monkeypatch):
+    set_up(shell, site, "http.client")
+    with monkeypatch.context() as old:
+        old.setattr(Plan, "__init__", functools.partialmethod(Plan.__init__, matching=1))
+        assert len(shell.record("await ask('a')")) == 0
+    assert (changed(shell, "replay()").blocked.name, site.connections) == ("connect", 1)
+    assert changed(shell, "fork(0, allow=['127.0.0.1'])").result == "A"
 
 
 def test_inside_a_tool_such_a_connection_is_part_of_its_footprint(shell, other):
