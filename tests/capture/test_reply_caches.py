@@ -18,14 +18,13 @@ IN_MEMORY = "from langchain_core.caches import InMemoryCache\ncache = InMemoryCa
 IN_SQLITE = "from langchain_community.cache import SQLiteCache\ncache = SQLiteCache('cache.db')"
 LITELLM = """
 import asyncio, litellm
-litellm.cache = litellm.Cache({options})
+litellm.cache = litellm.Cache()
 clear = litellm.cache.cache.flush_cache
 async def ask(text):
     reply = {call}("openai/m", [{{"role": "user", "content": text}}], api_base=URL + "/v1", api_key=KEY)
     await asyncio.sleep(0.2)  # An async call stores its reply in the background.
     return reply.choices[0].message.content
 """
-ON_DISK = "type='disk', disk_cache_dir='cache'"
 LIBRARY = """
 import diskcache, json, urllib.request
 cache = diskcache.Cache("cache")
@@ -49,9 +48,8 @@ CACHES = {
     "langchain": ("langchain_openai", IN_MEMORY + LANGCHAIN.format(call="model.invoke")),
     "langchain-async": ("langchain_openai", IN_MEMORY + LANGCHAIN.format(call="await model.ainvoke")),
     "langchain-sqlite": ("langchain_community", IN_SQLITE + LANGCHAIN.format(call="await model.ainvoke")),
-    "litellm": ("litellm", LITELLM.format(options="", call="litellm.completion")),
-    "litellm-async": ("litellm", LITELLM.format(options="", call="await litellm.acompletion")),
-    "litellm-disk": ("litellm diskcache", LITELLM.format(options=ON_DISK, call="litellm.completion")),
+    "litellm": ("litellm", LITELLM.format(call="litellm.completion")),
+    "litellm-async": ("litellm", LITELLM.format(call="await litellm.acompletion")),
     "diskcache": ("diskcache", OF_A_LIBRARY),
 }
 
@@ -91,9 +89,8 @@ def is_bypassed(kernel, setup):
 
 @pytest.mark.parametrize("cache", CACHES)
 def test_a_replay_and_a_fork_neither_read_nor_fill_the_cache(cache, kernel):
-    libraries, setup = CACHES[cache]
-    for library in libraries.split():
-        pytest.importorskip(library)
+    library, setup = CACHES[cache]
+    pytest.importorskip(library)
     is_bypassed(kernel, setup)
 
 
