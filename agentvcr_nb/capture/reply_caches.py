@@ -113,6 +113,9 @@ class _Use:
         self._finding = Finding(f"{kind.library} {asks} {question}")
         self._taped = self._finding.taped(_LOST) if self._is_a_lookup else None
         self.is_real = self._finding.is_recording or self._name == "__init__" or self._taped is _LOST
+        # What a general cache holds may be the agent's data. So only what the recording missed is hidden.
+        if kind.is_general and self._is_a_lookup and self._taped is None and not self._finding.was_ever([]):
+            self.is_real = True
 
     def _question(self, scope: Scope) -> str:
         try:

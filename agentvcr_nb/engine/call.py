@@ -85,9 +85,9 @@ class Call:
     """The arguments in `input` that the caller did not pass."""
     aliases: tuple[str, ...] = field(default=(), kw_only=True)
     """The other names by which `allow=`, `rerun=` and `reuse=` may mean it."""
-    found: Found | None = field(default=None, kw_only=True)
+    found: Found | None = field(default=None, init=False, repr=False)
     """For a tool that was found by what it does."""
-    acts: bool = field(default=False, kw_only=True)
+    acts: bool = field(default=False, init=False, repr=False)
     """Such a tool is known to touch the world in this call."""
 
     def __post_init__(self) -> None:

@@ -94,6 +94,13 @@ def test_a_replay_and_a_fork_neither_read_nor_fill_the_cache(cache, kernel):
     is_bypassed(kernel, setup)
 
 
+def test_other_data_in_a_librarys_diskcache_is_there_in_a_fork(bank):
+    pytest.importorskip("diskcache")
+    bank.run(f"{OF_A_LIBRARY}\nlibrary['cache'].set('FACT', 'known')")
+    bank.run("shout = vcr.llm(lambda text: text.upper())")
+    assert bank.record("complete('', shout('fact'))").fork(0).result == "known"
+
+
 def test_a_diskcache_of_the_users_own_is_an_ordinary_effect(shell):
     pytest.importorskip("diskcache")
     shell.run("import diskcache\norders = diskcache.FanoutCache('orders')")

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import re
 import warnings
 from collections import Counter
 from dataclasses import dataclass
@@ -88,6 +89,8 @@ def _check(shell, rng, folder, set_up, cell, marked):
     # An effect may have happened as often as the recording made it, or as the edited agent itself would.
     repeated = Counter({line: n for line, n in _effects().items() if line in recorded_effects})
     repeated -= recorded_effects | true_effects
+    if not marked:  # `check_out` is then one step, and two calls of it may pay the same amount.
+        repeated = Counter({line: n for line, n in repeated.items() if not re.match(r"\('pay', 1\d\d", line)})
     _need(not repeated or (is_warned_of and not is_right), f"No effect is repeated: {repeated}. {told}")
     effects = _effects()
     trace.fork(index, allow=allow, **arguments)

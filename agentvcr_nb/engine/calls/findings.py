@@ -20,9 +20,13 @@ _MARK = "found "
 
 
 class _Taped:
-    """The findings on a run's tape that it has not yet taken, by their step and their key."""
+    """The findings on a run's tape."""
 
-    queues: dict[tuple[int | None, str], deque[Document]] | None = None
+    def __init__(self) -> None:
+        self.is_read = False
+        self.all: dict[str, list[Document]] = defaultdict(list)
+        self.left: dict[tuple[int | None, str], deque[Document]] = defaultdict(deque)
+        """Those that the run has not yet taken, by their step and their key."""
 
 
 class Finding:
@@ -48,17 +52,26 @@ class Finding:
         if tape is None or run.player is None or run.player.reached:
             return None
         with contexts.within(None), run.monitor.lock:
-            taped = run.local(_Taped)
-            if taped.queues is None:
-                taped.queues = defaultdict(deque)
-                for draw in tape.draws():
-                    if draw.key.startswith(_MARK):
-                        taped.queues[draw.parent, draw.key].append(draw.value)
-            if queue := taped.queues.get((self._context.recorded, self._key)):
+            if queue := self._on_the_tape().left.get((self._context.recorded, self._key)):
                 with contextlib.suppress(MissingSecret, Unavailable):
                     return revived(queue.popleft(), tape.trusted, run.reveal)
                 return lost
         return None
+
+    def was_ever(self, value: object) -> bool:
+        """Whether the recording found this at any time, also after the fork point."""
+        with contexts.within(None), self._run.monitor.lock:
+            return document(value) in self._on_the_tape().all[self._key]
+
+    def _on_the_tape(self) -> _Taped:
+        taped, tape = self._run.local(_Taped), self._run.plan.tape
+        if tape and not taped.is_read:
+            taped.is_read = True
+            for draw in tape.draws():
+                if draw.key.startswith(_MARK):
+                    taped.left[draw.parent, draw.key].append(draw.value)
+                    taped.all[draw.key].append(draw.value)
+        return taped
 
     def keep(self, value: object) -> None:
         recorder = self._run.recorder

@@ -25,6 +25,8 @@ class FoundCall(Call):
     The function itself may get that in any shape, and beside an id that is new in each run.
     """
 
+    found: Found | None = field(default=None, kw_only=True)
+    acts: bool = field(default=False, kw_only=True)
     match: Match = field(default_factory=Match, repr=False)
     plain: Call = field(kw_only=True, repr=False)
     """The same call with the function's own arguments as its input."""
