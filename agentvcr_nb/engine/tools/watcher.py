@@ -21,7 +21,7 @@ from .evidence import Evidence, Match
 from .found import FoundTools
 from .found_calls import FoundCall, address_of, found_call, own_name
 from .functions import MARK, Callee, marked
-from .replies import Window, Windows
+from .replies import Ask, Window, Windows
 from .request_path import RequestPath, is_plumbing, package_of
 from .suspects import Suspect
 
@@ -67,6 +67,8 @@ class Watcher:
         self.quiet: list[Suspect] = []
         """The suspects that have ended with no effect. What comes next decides about them."""
         self._suspects: list[Suspect] = []
+        self._answered: set[str] = set()
+        """The tools whose function it has found."""
         self._kinds: dict[object, str] = {}
         """By a module's name: `user`, `library`, or empty for what is never a tool."""
         self._calls: Counter[int] = Counter()
@@ -85,13 +87,14 @@ class Watcher:
             run.player.forks and len(run.log.entries) >= (run.log.row.forked_at or 0)
         )
         if watched and not is_early and not run.recorder.ended:
-            self._lacks_a_tool = any(
-                not (ask.is_typed or self._named.has(ask.name)) for window in watched for ask in window.asks
-            )
+            self._lacks_a_tool = any(self._has_no_function(ask) for window in watched for ask in window.asks)
             call_events.listeners.add(self._called)
             call_events.listen_here()
         elif self._called in call_events.listeners:
             self._stop_listening()
+
+    def _has_no_function(self, ask: Ask) -> bool:
+        return not (ask.is_typed or self._named.has(ask.name) or ask.name in self._answered)
 
     def _stop_listening(self) -> None:
         call_events.listeners.discard(self._called)
@@ -181,9 +184,7 @@ class Watcher:
         return Callee(function, Call, kind=TOOL, name=own_name(function)).described_by(frame)
 
     def _of_a_library(self, frame: FrameType, windows: list[Window]) -> FoundCall | None:
-        asks = [
-            ask for each in windows for ask in each.asks if not (ask.is_typed or self._named.has(ask.name))
-        ]
+        asks = [ask for each in windows for ask in each.asks if self._has_no_function(ask)]
         variables = frame.f_locals
         given = {name: value for name, value in variables.items() if name not in ("self", "cls")}
         places = evidence.places_in(given)
@@ -251,6 +252,8 @@ class Watcher:
                 code = id(code_of(each.call.function))
                 each.call.found.has_other_calls = self._calls[code] > steps[code]
                 self._found.keep(each.call.found)
+                if each.call.answers:
+                    self._answered.add(each.call.name)
                 self._run.recorder.withhold(each.draws)
         for each in suspects:
             each.become_a_step()
