@@ -29,6 +29,7 @@ os.environ.update(
 )
 _home = tempfile.TemporaryDirectory(prefix="agentvcr-tests-")
 os.environ.update(XDG_DATA_HOME=_home.name, IPYTHONDIR=_home.name)
+os.environ.update(MSWEA_GLOBAL_CONFIG_DIR=_home.name, MSWEA_SILENT_STARTUP="1")
 for _name in ("AGENTVCR_STORE", "AGENTVCR_KEY"):
     os.environ.pop(_name, None)
 

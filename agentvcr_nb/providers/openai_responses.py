@@ -25,6 +25,8 @@ _CALLS = {
     "shell_call": "action",
     "apply_patch_call": "operation",
 }
+# The built-in tools that the agent runs, and how the ids of their calls begin.
+_BUILT_IN = {"computer": "cu", "local_shell": "lsh", "shell": "sh", "apply_patch": "apc"}
 _ARGUMENT_EVENTS = {
     "function_call": "response.function_call_arguments",
     "custom_tool_call": "response.custom_tool_call_input",
@@ -122,23 +124,11 @@ class OpenAIResponses(OpenAIProvider):
             part = {"type": "output_text", "text": text, "annotations": [], "logprobs": []}
             said = {"type": "message", "role": "assistant", "status": "completed", "content": [part]}
             output.append({"id": f"msg_{made_up}", **said})
-        custom = shapes.names(
-            tool for tool in objs(request.body.get("tools")) if tool.get("type") == "custom"
-        )
         for position, call in enumerate(tool_calls):
-            if call["name"] in custom:
-                kind, prefix = "custom_tool_call", "ctc"
-            else:
-                kind, prefix = "function_call", "fc"
+            prefix, item = _written_call(call, objs(request.body.get("tools")))
+            call_id = shapes.call_id(request, call, position, "call_")
             output.append(
-                {
-                    "id": f"{prefix}_{made_up}{position}",
-                    "type": kind,
-                    "status": "completed",
-                    "call_id": shapes.call_id(request, call, position, "call_"),
-                    "name": call["name"],
-                    _CALLS[kind]: shapes.as_text(call["arguments"]),
-                }
+                {"id": f"{prefix}_{made_up}{position}", "status": "completed", "call_id": call_id, **item}
             )
         reply = {
             "object": "response",
@@ -189,7 +179,27 @@ class OpenAIResponses(OpenAIProvider):
 
 def _call(item: Json) -> ToolCall:
     name = item.get("name") or item["type"].removesuffix("_call")
+    if item["type"] == "computer_call" and item.get("actions"):  # The preview sent one `action` at a time.
+        return shapes.tool_call(item.get("call_id"), name, {"actions": item["actions"]})
     return shapes.tool_call(item.get("call_id"), name, item.get(_CALLS[item["type"]]))
+
+
+def _written_call(call: ToolCall, tools: list[Json]) -> tuple[str, Json]:
+    """The start of the item's id, and the fields that depend on what kind of tool is called."""
+    name, given = call["name"], call["arguments"]
+    if name in shapes.names(tool for tool in tools if tool.get("type") == "custom"):
+        return "ctc", {"type": "custom_tool_call", "name": name, "input": shapes.as_text(given)}
+    offered = {string(tool.get("type")).removesuffix("_use_preview") for tool in tools}
+    if name not in _BUILT_IN or name not in offered:
+        return "fc", {"type": "function_call", "name": name, "arguments": shapes.as_text(given)}
+    item: Json = {"type": f"{name}_call"}
+    if name == "computer":
+        item["pending_safety_checks"] = []
+    if name == "computer" and "actions" in obj(given):
+        item["actions"] = obj(given)["actions"]
+    else:
+        item[_CALLS[item["type"]]] = given
+    return _BUILT_IN[name], item
 
 
 def _extend(item: Json, kind: str, event: Json) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-import functools
 import inspect
 import json
 import sys
@@ -13,8 +12,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ...data.step_kinds import AGENT, MESSAGE
-from ...engine import Call, Patches, Scope, ShownVariables, check_effect, current, describing
+from ...engine import Call, Patches, Scope, ShownVariables, current, describing
 from ...state.values import kinds
+from . import openai_agents_computer, openai_agents_tools
 
 if TYPE_CHECKING:
     from agents import Agent, FunctionTool
@@ -164,16 +164,6 @@ def _hand_off(original: Callable[..., Awaitable[SingleStepResult]]) -> Callable[
     return hand_off
 
 
-def _guarded(name: str, original: Callable[..., Awaitable[object]]) -> Callable[..., object]:
-    """Tells the guard of a tool that is no step. It may act unseen, as through a browser that is open."""
-
-    async def execute(*args: object, **kwargs: object) -> object:
-        check_effect(name, name)
-        return await original(*args, **kwargs)
-
-    return execute
-
-
 def install(module: ModuleType, patches: Patches) -> None:
     if not hasattr(module, "AgentRunner"):  # `agents` is a package of the user's own.
         return
@@ -187,6 +177,5 @@ def install(module: ModuleType, patches: Patches) -> None:
     patches.wrap(module, "run_single_turn", _turn)
     patches.wrap(sys.modules[f"{inner}.run_loop"], "run_single_turn_streamed", _turn)
     patches.wrap(sys.modules[f"{inner}.turn_resolution"], "execute_handoffs", _hand_off)
-    for kind in ("Computer", "LocalShell", "Shell", "ApplyPatch", "CustomTool"):
-        action = getattr(sys.modules[f"{inner}.tool_actions"], f"{kind}Action")
-        patches.wrap(action, "execute", functools.partial(_guarded, f"{kind.removesuffix('Tool')}Tool"))
+    openai_agents_tools.install(patches)
+    openai_agents_computer.install(patches)

@@ -165,30 +165,6 @@ def test_a_fork_has_its_own_conversation_and_leaves_the_session_alone(shell, ser
     assert resumed.blocked.name == "SQLiteSession.add_items"
 
 
-def test_a_tool_that_is_no_step_is_not_run_again(shell, server, ledger):
-    set_up(shell, server)
-    shell.run("""
-        from openai.types.responses import ResponseCustomToolCall
-
-        class Once(agents.Model):
-            stream_response = None
-
-            async def get_response(self, *args, **kwargs):
-                call = ResponseCustomToolCall(type="custom_tool_call", name="click", call_id="1", input="pay")
-                return agents.ModelResponse([call], agents.Usage(), None)
-
-        async def click(context, text):
-            os.write(opened, b"clicked\\n")
-
-        import os
-        opened = os.open("ledger.txt", os.O_WRONLY | os.O_CREAT)
-        agent = Agent("Clicker", tools=[agents.CustomTool("click", "Clicks.", click)], model=Once())
-    """)
-    shell.run(f"%%record trace --quiet\n{run(options='max_turns=1')}", fails=True)
-    assert (shell["trace"].replay().blocked.name, ledger.lines) == ("CustomTool", ["clicked"])
-    shell.run("os.close(opened)")
-
-
 def test_the_sdks_own_tracing_is_no_step(kernel, server, ledger):
     with ScriptedServer() as collector:
         set_up(kernel, server)

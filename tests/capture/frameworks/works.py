@@ -46,33 +46,43 @@ def outline(notebook, trace="trace"):
     return lines
 
 
-def works(
-    notebook, server, ledger, cell, *, steps=None, lookup="lookup_order", refund="issue_refund", cheaper=None
-):
+def told(notebook, trace):
+    """A run's status and warnings, and why it stopped."""
+    return notebook.value(f"{trace}.status, {trace}.warnings"), notebook.value(
+        f"[str(x) for x in ({trace}.error, {trace}.blocked, {trace}.divergence) if x]"
+    )
+
+
+def works(notebook, server, ledger, cell, *, steps=None, **options):
     """Records `cell` in a notebook that is set up, replays it and forks it. The recording stays as `trace`.
 
-    The cell's last expression must hold "Refunded 120". `steps` is its expected `outline`. `cheaper` is the
-    source of the look-up's result with an amount of 50, where a dict will not do.
+    The cell's last expression must hold "Refunded 120". `steps` is its expected `outline`.
     """
+    is_recorded(notebook, ledger, cell, steps)
+    is_replayed_and_forked(notebook, server, ledger, **options)
+
+
+def is_recorded(notebook, ledger, cell, steps=None):
+    paid = ledger.lines
+    notebook.run(f"%%record trace --quiet\n{cell}")
+    assert (found := told(notebook, "trace")) == (("ok", []), []), found
+    assert "Refunded 120" in notebook.value("str(trace.result)")
+    assert ledger.lines == [*paid, "992 120"]
+    recorded = outline(notebook)
+    assert steps is None or recorded == steps, "\n".join(recorded)
+
+
+def is_replayed_and_forked(
+    notebook, server, ledger, *, lookup="lookup_order", refund="issue_refund", cheaper=None
+):
+    """Checks `trace`. `cheaper` is the source of a look-up's result of 50, where a dict will not do."""
     cheaper = cheaper or "{'order_id': '992', 'amount': 50}"
     lookups = ledger.path.with_name("lookups.txt")
 
     def effects():
         return ledger.lines, lookups.read_text() if lookups.exists() else None
 
-    def told(trace):
-        return notebook.value(f"{trace}.status, {trace}.warnings"), notebook.value(
-            f"[str(x) for x in ({trace}.error, {trace}.blocked, {trace}.divergence) if x]"
-        )
-
-    # Recorded with the right steps and names.
-    paid = ledger.lines
-    notebook.run(f"%%record trace --quiet\n{cell}")
-    assert (found := told("trace")) == (("ok", []), []), found
-    assert "Refunded 120" in notebook.value("str(trace.result)")
-    assert ledger.lines == [*paid, "992 120"]
     recorded, calls, done = outline(notebook), server.calls, effects()
-    assert steps is None or recorded == steps, "\n".join(recorded)
     notebook.run(f"looked, refunded = (trace.where(name=n).last() for n in ({lookup!r}, {refund!r}))")
     assert notebook.value("looked.kind, refunded.kind") == ("tool_call", "tool_call")
     assert notebook.value("looked.input, refunded.input") == (
@@ -82,14 +92,14 @@ def works(
 
     # Replayed to the same result, with no call and no side effect.
     notebook.run("again = trace.replay()")
-    assert (found := told("again")) == (("ok", []), []), found
+    assert (found := told(notebook, "again")) == (("ok", []), []), found
     assert notebook.value("str(again.result)") == notebook.value("str(trace.result)")
     assert outline(notebook, "again") == recorded
     assert (server.calls, effects()) == (calls, done)
 
     # A changed unsafe call is blocked.
     notebook.run(f"held = trace.fork(looked.index, output={cheaper})")
-    assert notebook.value("held.status") == "blocked", told("held")
+    assert notebook.value("held.status") == "blocked", told(notebook, "held")
     assert notebook.value("held.blocked.name, held.blocked.input") == (
         refund,
         {"order_id": "992", "amount": 50},
@@ -99,7 +109,7 @@ def works(
 
     # Forked with an edited tool result, to the end.
     notebook.run("branch = trace.fork(refunded.index, output={'refunded': 7})")
-    assert (found := told("branch")) == (("ok", []), []), found
+    assert (found := told(notebook, "branch")) == (("ok", []), []), found
     assert "Refunded 7" in notebook.value("str(branch.result)")
     assert effects() == done
 
