@@ -1,12 +1,13 @@
 """Agents on libraries that have no adapter, each written as its own quick start has it."""
 
 import json
+import re
 from dataclasses import dataclass
 from importlib.util import find_spec
 
 import pytest
 
-from agentvcr_nb.demo import ScriptedServer
+from agentvcr_nb.demo import ScriptedServer, _server
 from agentvcr_nb.demo._refunds import refund_agent
 from tests.capture.frameworks.works import (
     address,
@@ -32,6 +33,8 @@ class Library:
     memory: str
     """An expression for all that the agent remembers."""
     steps: list
+    output: object = repr
+    """Gives the source of a tool's result from a dict."""
 
 
 LLAMA_INDEX = f"""
@@ -54,7 +57,7 @@ agent = Agent(
     name="refunds", model="gemini-2.5-flash", instruction="The limit is 500.", tools=[lookup_order, issue_refund]
 )
 runner = InMemoryRunner(agent=agent, app_name="desk")
-session = await runner.session_service.create_session(app_name="desk", user_id="ann")
+session = await runner.session_service.create_session(app_name="desk", user_id="ann", session_id="1")
 
 async def ask(task):
     message = types.Content(role="user", parts=[types.Part(text=task)])
@@ -122,10 +125,13 @@ agent = create_deep_agent(
 )
 thread = {{"configurable": {{"thread_id": "ann"}}}}
 """
+TOOLS_THAT_GIVE_TEXT = re.sub(
+    r"return (.*)", r"return json.dumps(\1)", tools("@beta_tool").replace("dict", "str")
+)
 TOOL_RUNNER = f"""
 import json
 from anthropic import Anthropic, beta_tool
-{tools("@beta_tool").replace("-> dict", "-> str").replace("return {", "return json.dumps({").replace("}" + chr(10), "})" + chr(10))}
+{TOOLS_THAT_GIVE_TEXT}
 client = Anthropic(base_url=URL.removesuffix("/v1"), api_key=KEY)
 history = []
 
@@ -138,6 +144,7 @@ def ask(task):
     history.append({{"role": "assistant", "content": answer}})
     return answer
 """
+DEEP_STEPS = None
 LIBRARIES = {
     "llama-index": Library(
         "llama_index",
@@ -174,9 +181,16 @@ LIBRARIES = {
         DEEPAGENTS,
         "result = agent.invoke(dict(messages=[('user', {task!r})]), thread)\nresult['messages'][-1].content",
         "list(agent.get_state_history(thread))",
-        None,
+        DEEP_STEPS,
     ),
-    "tool-runner": Library("anthropic", TOOL_RUNNER, "ask({task!r})", "history", flat("anthropic.messages")),
+    "tool-runner": Library(
+        "anthropic",
+        TOOL_RUNNER,
+        "ask({task!r})",
+        "history",
+        flat("anthropic.messages"),
+        lambda result: repr(json.dumps(result)),
+    ),
 }
 
 
@@ -193,8 +207,32 @@ def script(messages, tools):
     return {"tool_calls": [{"name": "NextAction", "arguments": action}]}
 
 
+def with_threads(answer):
+    """Has the server keep Anthropic's threads. As there, a reply can be continued only once."""
+    held = {}
+
+    def answer_in_a_thread(request, script):
+        if not (thread := request.body.get("thread")):
+            return answer(request, script)
+        earlier = {"messages": []}
+        if thread["type"] == "continue":
+            earlier = held.pop(thread["previous_message_id"], None)
+        if earlier is None:
+            error = {"type": "invalid_request_error", "details": {"error_code": "thread_already_continued"}}
+            return _server.Answer(400, [json.dumps({"type": "error", "error": error}).encode()])
+        body = {**earlier, **request.body, "messages": earlier["messages"] + request.body["messages"]}
+        answered = answer(request.with_fields(**body), script)
+        reply = json.loads(answered.chunks[0])
+        said = {"role": "assistant", "content": reply["content"]}
+        held[reply["id"]] = {**body, "messages": [*body["messages"], said]}
+        return answered
+
+    return answer_in_a_thread
+
+
 @pytest.fixture
-def server():
+def server(monkeypatch):
+    monkeypatch.setattr(_server, "answer", with_threads(_server.answer))
     with ScriptedServer(script) as scripted:
         yield scripted
 
@@ -212,8 +250,8 @@ def test_an_agent_works_and_its_forks_leave_no_mark(name, kernel, server, ledger
 
     def forks_leave_no_mark():
         remembered, paid = kernel.value(f"repr(({library.memory}))"), ledger.lines
-        is_replayed_and_forked(kernel, server, ledger)
-        kernel.run("held = trace.fork(looked.index, output={'order_id': '992', 'amount': 40})")
+        is_replayed_and_forked(kernel, server, ledger, output=library.output)
+        kernel.run(f"held = trace.fork(looked.index, output={library.output({'amount': 40})})")
         assert kernel.value("held.blocked.input") == {"order_id": "992", "amount": 40}
         assert kernel.value(f"repr(({library.memory}))") == remembered
         # The user's next turn must not make the payment that the fork left pending.
@@ -269,9 +307,8 @@ def test_mini_swe_agent_works_and_its_forks_leave_no_mark(kernel, folder, ledger
         kernel.run("again = trace.replay()")
         assert told(kernel, "again") == (("ok", []), [])
         assert (kernel.value("again.result"), server.calls) == ("Refunded 120\n", calls)
-        kernel.run("branch = trace.fork(3, output={**trace[3].output, 'output': '7 '})")
-        assert "Refunded 7" in kernel.value("branch.blocked.input['command']")
-        assert kernel.value("branch.resume(approve=True).result") == "Refunded 7\n"
+        kernel.run("branch = trace.fork(3, output={**trace[3].output, 'output': '7 '}, allow=['bash'])")
+        assert kernel.value("branch.result") == "Refunded 7\n"
         kernel.run("held = trace.fork(1, output={**trace[1].output, 'output': '50 '})")
         assert kernel.value("held.blocked.input") == {"command": "echo 50 | tee -a ledger.txt"}
         assert (kernel.value(memory), ledger.lines) == (remembered, paid)

@@ -73,10 +73,13 @@ def is_recorded(notebook, ledger, cell, steps=None):
 
 
 def is_replayed_and_forked(
-    notebook, server, ledger, *, lookup="lookup_order", refund="issue_refund", cheaper=None
+    notebook, server, ledger, *, lookup="lookup_order", refund="issue_refund", cheaper=None, output=repr
 ):
-    """Checks `trace`. `cheaper` is the source of a look-up's result of 50, where a dict will not do."""
-    cheaper = cheaper or "{'order_id': '992', 'amount': 50}"
+    """Checks `trace`. `cheaper` is the source of a look-up's result of 50, where a dict will not do.
+
+    `output` gives the source of any tool's result from a dict.
+    """
+    cheaper = cheaper or output({"order_id": "992", "amount": 50})
     lookups = ledger.path.with_name("lookups.txt")
 
     def effects():
@@ -108,7 +111,7 @@ def is_replayed_and_forked(
     assert effects() == done
 
     # Forked with an edited tool result, to the end.
-    notebook.run("branch = trace.fork(refunded.index, output={'refunded': 7})")
+    notebook.run(f"branch = trace.fork(refunded.index, output={output({'refunded': 7})})")
     assert (found := told(notebook, "branch")) == (("ok", []), []), found
     assert "Refunded 7" in notebook.value("str(branch.result)")
     assert effects() == done
