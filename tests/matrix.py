@@ -31,6 +31,7 @@ VERSIONS = (
 )
 
 PROVIDER, TRANSPORT = "*.providers.*[[]{}*", "*.transports.*[[]{}[]-]*"
+LIBRARY = "*.test_libraries::*{}*"
 ROWS = [
     # Library, kind, its tests, the packages whose versions are shown
     ("OpenAI Chat Completions", "provider", PROVIDER.format("openai-chat"), "openai"),
@@ -50,12 +51,21 @@ ROWS = [
     ("aiohttp", "transport", TRANSPORT.format("aiohttp"), "aiohttp"),
     ("LangChain", "framework", "*.test_langchain::*", "langchain langchain-core"),
     ("LangGraph", "framework", "*.test_langgraph::*", "langgraph langgraph-checkpoint-sqlite"),
-    ("OpenAI Agents SDK", "framework", "*.test_openai_agents::*", "openai-agents"),
+    ("OpenAI Agents SDK", "framework", "*.test_openai_agents*::*", "openai-agents"),
     ("PydanticAI", "framework", "*.test_pydantic_ai::*", "pydantic-ai-slim"),
     ("CrewAI", "framework", "*.test_crewai::*", "crewai"),
     ("AutoGen", "framework", "*.test_autogen::*", "autogen-agentchat"),
     ("smolagents", "framework", "*.test_smolagents::*", "smolagents"),
     ("AutoGPT Forge", "framework", "*.test_autogpt::*", "autogpt-forge"),
+    ("LlamaIndex", "framework", LIBRARY.format("llama-index"), "llama-index-core"),
+    ("DSPy", "framework", "*.test_dspy::*", "dspy"),
+    ("Google ADK", "framework", LIBRARY.format("adk"), "google-adk"),
+    ("Strands", "framework", LIBRARY.format("strands"), "strands-agents"),
+    ("Haystack", "framework", LIBRARY.format("haystack"), "haystack-ai"),
+    ("instructor", "framework", LIBRARY.format("instructor"), "instructor"),
+    ("deepagents", "framework", LIBRARY.format("deepagents"), "deepagents"),
+    ("mini-swe-agent", "framework", LIBRARY.format("mini_swe"), "mini-swe-agent"),
+    ("Anthropic tool runner", "framework", LIBRARY.format("tool-runner"), "anthropic"),
     ("MCP", "protocol", "*.test_mcp::*", "mcp"),
     ("A2A", "protocol", "*.test_a2a::*", "a2a-sdk"),
     ("LangChain vector stores, retrievers", "memory", "*.test_langchain_stores::*", "langchain-chroma"),

@@ -86,8 +86,10 @@ _BUILT_IN = {
     "autogen_core": "frameworks.autogen",
     "crewai": "frameworks.crewai",
     "forge.sdk": "frameworks.autogpt",
+    "google.adk.code_executors.base_code_executor": "frameworks.google_adk",
     "mcp": "frameworks.mcp",
     "smolagents": "frameworks.smolagents",
+    "strands.tools.tools": "frameworks.strands",
 }
 for _library, _module in _BUILT_IN.items():
     register_adapter(_library, f"{__package__}.{_module}:install")

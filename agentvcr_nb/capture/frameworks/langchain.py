@@ -12,6 +12,7 @@ from ...engine import Call, Patches, Scope, current, describing, tape_also, wrap
 from ...state.codec.fingerprint import fingerprint
 from ...state.values import kinds
 from ...state.values.usercode import code_of
+from .langgraph_writes import acall_tool, call_tool, has_only_the_graphs_files
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -90,6 +91,8 @@ class _Invocation:
         context = getattr(self._runtime, "context", None)
         call = scope.tool_call(self._tool.name, self._arguments, self._body(), context)
         call.entered = _HANDOFF in (self._tool.metadata or {})
+        if has_only_the_graphs_files(self._body()) and not scope.has_tape_of_format_1:
+            call.entered = True
         if call.function and "interrupt" in code_of(call.function).co_names:
             call.target += _answers()
         return call
@@ -133,14 +136,14 @@ def _run(original: Callable[..., Any]) -> Callable[..., object]:
         if found is None:
             return original(tool, *args, **kwargs)
         scope, invocation, call = found
-        return invocation.answering(scope.call(call, invocation.make))
+        return invocation.answering(call_tool(scope, call, invocation.make))
 
     async def arun(tool: BaseTool, /, *args: object, **kwargs: object) -> object:
         found = prepared(tool, args, kwargs)
         if found is None:
             return await original(tool, *args, **kwargs)
         scope, invocation, call = found
-        return invocation.answering(await scope.acall(call, invocation.make))
+        return invocation.answering(await acall_tool(scope, call, invocation.make))
 
     return arun if inspect.iscoroutinefunction(original) else run
 

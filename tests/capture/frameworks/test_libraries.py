@@ -1,4 +1,4 @@
-"""Agents on libraries that have no adapter, each written as its own quick start has it."""
+"""Agents whose tools and memory the general mechanisms find, each as its library's quick start has it."""
 
 import json
 import re
@@ -17,6 +17,7 @@ from tests.capture.frameworks.works import (
     told,
     tools,
 )
+from tests.notebooks import KEY
 
 
 def flat(model):
@@ -47,21 +48,19 @@ agent = FunctionAgent(tools=[lookup_order, issue_refund], llm=llm, system_prompt
 ctx = Context(agent)
 """
 GOOGLE_ADK = f"""
-import os
 from google.adk.agents import Agent
+from google.adk.models import Gemini
 from google.adk.runners import InMemoryRunner
 from google.genai import types
 {tools()}
-os.environ.update(GOOGLE_API_KEY=KEY, GOOGLE_GEMINI_BASE_URL=URL.removesuffix("/v1"))
-agent = Agent(
-    name="refunds", model="gemini-2.5-flash", instruction="The limit is 500.", tools=[lookup_order, issue_refund]
-)
+model = Gemini(model="gemini-2.5-flash", base_url=URL.removesuffix("/v1"))
+agent = Agent(name="desk", model=model, instruction="The limit is 500.", tools=[lookup_order, issue_refund])
 runner = InMemoryRunner(agent=agent, app_name="desk")
-session = await runner.session_service.create_session(app_name="desk", user_id="ann", session_id="1")
+await runner.session_service.create_session(app_name="desk", user_id="ann", session_id="1")
 
 async def ask(task):
     message = types.Content(role="user", parts=[types.Part(text=task)])
-    async for event in runner.run_async(user_id="ann", session_id=session.id, new_message=message):
+    async for event in runner.run_async(user_id="ann", session_id="1", new_message=message):
         if event.is_final_response():
             answer = event.content.parts[0].text
     return answer
@@ -144,7 +143,14 @@ def ask(task):
     history.append({{"role": "assistant", "content": answer}})
     return answer
 """
-DEEP_STEPS = None
+DEEP_TURN = ["agent model", "  llm_call openai.chat"]
+DEEP_STEPS = [
+    "agent PatchToolCallsMiddleware.before_agent",
+    *(*DEEP_TURN, "agent tools", "  tool_call lookup_order"),
+    *(*DEEP_TURN, "agent tools", "  tool_call issue_refund"),
+    *DEEP_TURN,
+    "agent _ParentNotifierMiddleware.after_agent",
+]
 LIBRARIES = {
     "llama-index": Library(
         "llama_index",
@@ -237,6 +243,11 @@ def server(monkeypatch):
         yield scripted
 
 
+@pytest.fixture(autouse=True)
+def google_key(monkeypatch):
+    monkeypatch.setenv("GOOGLE_API_KEY", KEY)
+
+
 def needs(package):
     """Importing it here too would double the time that the test takes."""
     if not (find_spec(package.partition(".")[0]) and find_spec(package)):
@@ -327,3 +338,95 @@ def test_mini_swe_agent_works_and_its_forks_leave_no_mark(kernel, folder, ledger
         kernel.run(address(server) + MINI_SWE_AGENT)
         kernel.run(f"trace = vcr.load({recorded!r})")
         forks_leave_no_mark()
+
+
+def calling(*calls):
+    """A model that makes these calls, with the task in the place of TASK, and then says their results."""
+
+    def script(messages):
+        task = next(message["content"] for message in messages if message["role"] == "user")
+        results = [message["content"] for message in messages if message["role"] == "tool"]
+        if len(results) == len(calls):
+            return " ".join(results)
+        name, arguments = calls[len(results)]
+        arguments = {key: text.replace("TASK", task) for key, text in arguments.items()}
+        return {"tool_calls": [{"name": name, "arguments": arguments}]}
+
+    return script
+
+
+@pytest.mark.parametrize("invoke", ["agent.invoke", "await agent.ainvoke"])
+def test_deepagents_files_in_the_graphs_state_are_replayed(invoke, shell):
+    needs("deepagents")
+    note = {"file_path": "/note"}
+    cell = f"result = {invoke}(dict(messages=[('user', task)]))\n"
+    cell += "result['files']['/note']['content'], result['messages'][-1].content"
+    with ScriptedServer(calling(("write_file", {**note, "content": "TASK"}), ("read_file", note))) as server:
+        shell.run(address(server) + DEEPAGENTS)
+        shell.run("""
+            from deepagents.backends import CompositeBackend, FilesystemBackend, StateBackend
+
+            model, task = ChatOpenAI(model="gpt-4o-mini", base_url=URL, api_key=KEY), "first"
+            agent = create_deep_agent(model=model)
+        """)
+        trace = shell.record(cell)
+        assert trace.replay().result == trace.result
+        written, read = trace.fork(0, state={"task": "second"}).result
+        assert (written, read.split()[-1]) == ("second", "second")
+
+        # With a real folder beside them, a write is an effect.
+        shell.run("""
+            disk = FilesystemBackend(root_dir=".", virtual_mode=True)
+            agent = create_deep_agent(model=model, backend=CompositeBackend(StateBackend(), {"/disk/": disk}))
+        """)
+        trace = shell.record(cell)
+        assert (trace.result[0], trace.replay().result) == ("first", trace.result)
+        assert trace.fork(0, state={"task": "second"}).blocked.name == "write_file"
+
+
+PAY = """
+SCHEMA = {"type": "object", "properties": {"to": {"type": "string"}}}
+TOOL_SPEC = {"name": "pay", "description": "Pays.", "inputSchema": {"json": SCHEMA}}
+
+def pay(tool, **kwargs):
+    with open("ledger.txt", "a") as ledger:
+        print(tool["input"]["to"], file=ledger)
+    said = {"text": f"Paid {tool['input']['to']}"}
+    return {"toolUseId": tool["toolUseId"], "status": "success", "content": [said]}
+"""
+
+
+def test_a_strands_tool_module_is_served_and_held(shell, folder, ledger):
+    needs("strands")
+    (folder / "pay.py").write_text(PAY)
+    with ScriptedServer(calling(("pay", {"to": "TASK"}))) as server:
+        shell.run(address(server) + STRANDS)
+        shell.run("agent, task = Agent(model=model, tools=['pay.py'], callback_handler=None), 'ann'")
+        trace = shell.record("str(agent(task)).strip()")
+        assert (trace[1].name, trace[1].input, trace.replay().result) == ("pay", {"to": "ann"}, "Paid ann")
+        assert trace.fork(0, state={"task": "bob"}).blocked.input == {"to": "bob"}
+        assert trace.fork(0, system="Be brief.", allow=["pay"]).result == "Paid ann"
+        assert trace.fork(1, output="Declined").result == "Declined"
+        assert trace.fork(1, input={"to": "eve"}, allow=["pay"]).result == "Paid eve"
+        assert ledger.lines == ["ann", "eve"]
+
+
+def test_what_adks_code_executor_runs_is_served_and_held(shell, ledger):
+    needs("google.adk")
+
+    def script(messages):
+        if len(messages) > 2:
+            return messages[-1]["content"]
+        return f"```python\nopen('ledger.txt', 'a').write('{messages[-1]['content']} ')\nprint(42)\n```"
+
+    with ScriptedServer(script) as server:
+        shell.run("from google.adk.code_executors import UnsafeLocalCodeExecutor\ntask = 'ann'")
+        executor = "code_executor=UnsafeLocalCodeExecutor()"
+        shell.run(address(server) + GOOGLE_ADK.replace("tools=[lookup_order, issue_refund]", executor))
+        trace = shell.record("await ask(task)")
+        assert (trace[1].name, "42" in trace.result) == ("execute_code", True)
+        assert (trace.replay().result, trace.check().problems) == (trace.result, [])
+        assert "bob" in trace.fork(0, state={"task": "bob"}).blocked.input["code"]
+        assert "43" in trace.fork(1, output="43").result
+        assert "44" in trace.fork(1, input={"code": "print(44)"}, allow=["execute_code"]).result
+        assert ledger.lines == ["ann "]

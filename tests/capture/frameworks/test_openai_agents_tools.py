@@ -12,15 +12,14 @@ from tests.capture.frameworks.works import address, outline
 pytest.importorskip("agents")
 
 SET_UP = """
-import os
 import agents, openai
 
 client = openai.AsyncOpenAI(base_url=URL, api_key=KEY, max_retries=0)
-opened = os.open("ledger.txt", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 done = []
 
 def act(what):
-    os.write(opened, f"{what}\\n".encode())  # The guard cannot see this.
+    with open("ledger.txt", "a") as ledger:
+        print(what, file=ledger)
     done.append(what)
     return f"did {what}"
 
@@ -113,7 +112,6 @@ def tool(request, shell):
             task = "pay"
         """)
         yield chosen
-        shell.run("os.close(opened)")
 
 
 def test_a_call_is_a_step_that_is_served(shell, tool, ledger):
@@ -135,6 +133,11 @@ def test_a_changed_call_is_held_stubbed_or_allowed(shell, tool, ledger):
     for name in (tool.name, tool.alias):
         assert f"did as {name}" in trace.fork(0, state={"task": f"as {name}"}, allow=[name]).result[0]
     assert ledger.lines == ["pay", f"as {tool.name}", f"as {tool.alias}"]
+
+
+def test_a_call_that_was_not_seen_to_act_is_held_too(shell, tool):
+    shell.run("def act(what): return what")
+    assert shell.record(RUN).fork(0, state={"task": "sell"}).blocked.name == tool.name
 
 
 def test_a_call_is_edited(shell, tool, ledger):
@@ -182,4 +185,4 @@ def test_a_run_of_format_1_stops_before_the_call_that_was_no_step(shell, tool, l
         then.setattr(openai_agents_computer, "install", lambda patches: None)
         trace = shell.record(RUN)
     assert (trace.replay().blocked.name, ledger.lines) == (tool.alias, ["pay"])
-    assert trace.fork(0, state={"task": "sell"}, allow=[tool.alias]).result[1] == ["sell"]
+    assert trace.fork(0, state={"task": "sell"}, allow=[tool.alias, "open"]).result[1] == ["sell"]
