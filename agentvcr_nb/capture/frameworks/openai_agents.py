@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from agents.tool import _FailureHandlingFunctionToolInvoker, _FunctionToolInvocationResult
     from agents.tool_context import ToolContext
 
-kinds.register_state("agents.agent:Agent", "instructions", "model_settings", "tools")
+kinds.register_state("agents.agent:Agent", "instructions", "model_settings")
 kinds.register_state("agents.tool:FunctionTool", "description")
 kinds.register_state("agents.result:RunResultBase", "input", "final_output")
 

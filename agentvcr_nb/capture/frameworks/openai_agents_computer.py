@@ -75,8 +75,9 @@ def _unrecorded(original: Async) -> Async:
 def _act(original: Async) -> Async:
     async def act(computer: Any, asked: ResponseComputerToolCall) -> object:
         def describe(scope: Scope) -> Call:
-            actions = [filled_in(action) for action in asked.actions or [asked.action] if action]
-            given = {"actions": actions} if asked.actions or not actions else actions[0]
+            given: Arguments = {"actions": [filled_in(action) for action in asked.actions or ()]}
+            if asked.action and not asked.actions:  # The preview sends one action at a time.
+                given = filled_in(asked.action)
             if made := scope.local(_Computers).factories.get(id(computer)):
                 return scope.tool_call(_NAME, given, made[1])
             return scope.tool_call(_NAME, given, computer.screenshot)

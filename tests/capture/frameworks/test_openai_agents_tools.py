@@ -37,6 +37,8 @@ class Browser(agents.Computer):
     def screenshot(self):
         return self.shown
 
+browser = Browser()
+
 def start(run_context):
     with open("browsers.txt", "a") as browsers:
         browsers.write("started\\n")
@@ -85,7 +87,7 @@ TOOLS = {
     "custom": Tool(
         "click", "CustomTool('click', 'Clicks.', lambda _, text: act(text))", lambda text: {"input": text}
     ),
-    "computer": Tool("computer", "ComputerTool(Browser())", typing),
+    "computer": Tool("computer", "ComputerTool(browser)", typing),
     "provided computer": Tool("computer", PROVIDED, typing),
     "preview computer": Tool(
         "computer", PROVIDED, lambda text: {"type": "type", "text": text}, "computer-use-preview"
@@ -186,3 +188,9 @@ def test_a_run_of_format_1_stops_before_the_call_that_was_no_step(shell, tool, l
         trace = shell.record(RUN)
     assert (trace.replay().blocked.name, ledger.lines) == (tool.alias, ["pay"])
     assert trace.fork(0, state={"task": "sell"}, allow=[tool.alias, "open"]).result[1] == ["sell"]
+
+
+@pytest.mark.parametrize("tool", ["shell"], indirect=True)
+def test_a_made_up_reply_can_call_the_tool(shell, tool):
+    reply = {"tool_calls": [{"name": "shell", "arguments": {"commands": ["ls"]}}]}
+    assert shell.record(RUN).fork(1, output=reply).blocked.input == {"commands": ["ls"]}
