@@ -89,7 +89,6 @@ _BUILT_IN = {
     "google.adk.code_executors.base_code_executor": "frameworks.google_adk",
     "mcp": "frameworks.mcp",
     "smolagents": "frameworks.smolagents",
-    "strands.tools.tools": "frameworks.strands",
 }
 for _library, _module in _BUILT_IN.items():
     register_adapter(_library, f"{__package__}.{_module}:install")

@@ -89,6 +89,8 @@ class Call:
     """For a tool that was found by what it does."""
     acts: bool = field(default=False, init=False, repr=False)
     """Such a tool is known to touch the world in this call."""
+    call_id: str = field(default="", init=False, repr=False)
+    """As in `CallBody`."""
 
     def __post_init__(self) -> None:
         self.entered = self.entered or self.kind == AGENT

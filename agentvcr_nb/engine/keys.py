@@ -42,7 +42,7 @@ def keyed_call(call: Call, stored: KeyedRequest | Document, variables: Variables
         keyed.depends_on = code | credentials.of_call(call, variables)
     if isinstance(stored, Document) and not (call.safe or call.entered):
         broad = _of_the_effect(call, stored, arguments)
-        if not call.found:  # the target of a found tool is what the agent passes besides, and may well vary
+        if not (call.found or call.call_id):  # else it is what the agent passes besides, which may vary
             broad = [_addressed(key, call, [""] * len(who)) for key in broad]
         keyed.effect_keys = tuple(key for key in broad if key != keyed.key)
     return keyed

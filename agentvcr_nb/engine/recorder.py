@@ -231,7 +231,13 @@ class Recorder:
 
     def _body(self, keyed: KeyedCall) -> CallBody:
         call, stored = keyed.call, keyed.stored
-        body = CallBody(preview=call.preview(), data=call.data, depends_on=keyed.depends_on, found=call.found)
+        body = CallBody(
+            preview=call.preview(),
+            data=call.data,
+            depends_on=keyed.depends_on,
+            found=call.found,
+            call_id=call.call_id,
+        )
         if call.signature is not None:
             parameters = call.signature.parameters.values()
             body.takes = [f"**{p.name}" if p.kind == p.VAR_KEYWORD else p.name for p in parameters]

@@ -42,7 +42,11 @@ class Failure(NamedTuple):
 
 
 class CallListener:
-    """Is told of each call. Both methods are called outside any context."""
+    """Is told of each call. Its methods are called outside any context."""
+
+    def recast(self, call: Call, context: Context) -> Call:
+        """May describe the call of a marked or named function in another way."""
+        return call
 
     def before(self, call: Call, context: Context) -> None:
         """The call is about to be admitted. Other steps may be made first."""

@@ -148,7 +148,8 @@ class Staleness:
             ]
         for name, recorded, live in read:
             for change in differences(recorded, as_recorded(live), name):
-                if not fresh.is_fresh(change, fresh.ANY_TIME):
+                is_its_id = call.call_id and type(change.after) is str and change.after == call.call_id
+                if not (is_its_id or fresh.is_fresh(change, fresh.ANY_TIME)):
                     return change.path
         return ""
 
@@ -185,6 +186,10 @@ def _variables_read(
             yield name, stored[name], table[name]
     # The state holds the objects that each open call was given, with the newest call and its `self` last.
     given = list(section(nodes, "calls").values())
+    if given and call.arguments is not call.input:  # its key has only a part of them
+        objects = [each for each in call.arguments.items() if kinds.kind_of(type(each[1])) != kinds.ATOM]
+        for (name, live), held in zip(objects, node_at(nodes, given[-1]).items, strict=False):
+            yield name, held, live
     if given and kinds.kind_of(type(call.receiver)) == kinds.OBJECT:
         stored = dict(pairs(node_at(nodes, node_at(nodes, given[-1]).items[-1]).attrs))
         for name, live in pairs(contents.read(call.receiver, kinds.OBJECT)[1]):

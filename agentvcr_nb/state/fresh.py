@@ -37,7 +37,10 @@ CANDIDATES = re.compile(
 """Matches the ids, the times and the memory addresses in a text."""
 ID_MARK, TIME_MARK = "\0id", "\0time"
 
-_STOPWATCH = re.compile(r"(\w*_)?(elapsed|latency|took|response_time)(_?(time|ms|ns|s|sec|seconds))?", re.I)
+_STOPWATCH = re.compile(
+    r"(\w*_)?(elapsed|latency|took|response_time|time_?to_?first_?(byte|token))(_?(time|ms|ns|s|sec|seconds))?",
+    re.I,
+)
 _DURATION = re.compile(r"\w*(duration|time)s?(_?(ms|ns|s|sec|seconds))?", re.I)
 _LAST_NAME = re.compile(r"([A-Za-z_]\w*)'?\]?(\[\d+\])*$")
 

@@ -173,8 +173,7 @@ class Found(Record, kw_only=True):
     name_in: str = ""
     """The name of its steps where the model has asked for no tool, or the parameter that has that name."""
     asked: str = ""
-    call_id: str = ""
-    """The model's tool call whose arguments it was given."""
+    """The tool whose arguments it was given."""
     has_other_calls: bool = False
     """The run has also called the function without making a step."""
 
@@ -192,6 +191,8 @@ class CallBody(Record, kw_only=True):
     depends_on: Annotated[dict[str, str], Masking.CALL_KEY] = field(default_factory=dict, name="uses")
     """A hash of each helper that its function can reach, and of each environment variable, as `$NAME`."""
     found: Found | None = None
+    call_id: str = ""
+    """The id of the model's tool call, where the input is that call's and not the function's own."""
     message: Shortened = ""
     """For a held call: why, and the ways to go on."""
     why: Shortened = ""

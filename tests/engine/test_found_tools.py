@@ -254,6 +254,41 @@ def test_a_served_result_has_the_id_of_the_call_that_it_answers(shop):
     assert (branch.status, branch[3].origin) == ("ok", "reused")
 
 
+@pytest.mark.parametrize("mark", ["", "@vcr.tool\n"])
+def test_a_named_tool_that_is_given_the_id_of_its_call_is_not_made_again_under_a_new_id(shop, ledger, mark):
+    shop.run(f"""
+        def count(use): return "missing 20"
+        {mark.replace(chr(10), chr(10) + " " * 8)}def buy(use, user):
+            log(use["input"]["units"])
+            return {{"for": use["id"], "said": f"bought {{use['input']['units']}}"}}
+        def run(call):
+            use = {{"id": call.id, "input": parts(call)[1]}}
+            result = count(use) if call.function.name == "count" else buy(use, user)
+            assert "missing" in result or result["for"] == call.id
+            return result
+        user = "ann"
+    """)
+    shop.run(loop("messages.append(answer(call, run(call)))"))
+    trace = shop.record("agent()")
+    assert (tools(trace), trace.fork(0, allow=["buy"]).result, ledger.lines) == (
+        RESTOCKED,
+        "bought 20",
+        ["20"],
+    )
+    assert trace.fork(3, input={"units": 4}, allow=["buy"]).result == "bought 4"
+    assert trace.fork(0, state={"user": "bob"}, allow=["buy"]).blocked.reason == "stale"
+
+
+def test_what_the_agent_passes_beside_the_models_arguments_counts(shop, ledger):
+    shop.run(DISPATCHER.replace("(name, args)", "(name, args, order)"))
+    shop.run("order, vip = {'to': 'ann', 'lines': [{'n': 1}]}, False")
+    shop.run(loop("messages.append(answer(call, run(*parts(call), {**order, 'lines': [{'vip': vip}]})))"))
+    trace = shop.record("agent()")
+    assert trace.fork(0, state={"order['to']": "bob"}, allow=["buy"]).blocked.reason == "stale"
+    (warning,) = trace.fork(2, state={"vip": True}).warnings[-1:]
+    assert ("order['lines'][0]['vip']" in warning, ledger.lines) == (True, ["20"])
+
+
 def test_a_function_that_logs_each_call_keeps_its_own_name(shop, ledger):
     shop.run(f"{DISPATCHER}\ndef audit(name, args): log(name)\n{loop('audit(*parts(call)); ' + RUN)}")
     trace = shop.record("agent()")

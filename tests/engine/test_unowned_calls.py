@@ -63,6 +63,18 @@ def test_a_command_that_the_model_asked_for_has_the_tools_name(bank, ledger):
     assert ledger.lines == ["1"]
 
 
+def test_a_library_s_command_is_a_step_only_if_the_model_wrote_it(bank, ledger):
+    bank.run("""
+        library = {"__name__": "acme", "__file__": "/site-packages/acme.py"}
+        exec("import subprocess\\ndef run(line): subprocess.run(['sh', '-c', line])", library)
+        write = vcr.llm(lambda task: "Run this: echo x >> ledger.txt")
+    """)
+    trace = bank.record("library['run'](write('go').partition(': ')[2])")
+    assert (trace[1].name, trace.replay().status, ledger.lines) == ("subprocess", "ok", ["x"])
+    trace = bank.record("write('go')\nlibrary['run']('true')")
+    assert (len(trace), trace.replay().status) == (1, "blocked")
+
+
 def test_a_command_that_writes_to_an_open_file_stops_a_replay(bank, ledger):
     bank.run("import subprocess\nout = open('ledger.txt', 'a')")
     trace = bank.record("subprocess.run(['echo', 'x'], stdout=out)")

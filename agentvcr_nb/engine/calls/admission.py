@@ -319,10 +319,9 @@ class _Admission:
             self._hold("secret", str(missing))
 
     def _revealer(self, log: Log, recorded: Entry) -> Callable[[str], str]:
-        """A found tool may have put the id of the model's call into its result. This call has another."""
-        then = log.call_body(recorded).found if self.call.found else None
-        old, new = then.call_id if then else "", self.call.found.call_id if self.call.found else ""
-        if old and new and old != new:
+        """A tool may have put the id of the model's call into its result. This call has another."""
+        new = self.call.call_id
+        if new and (old := log.call_body(recorded).call_id) and old != new:
             return lambda text: self.run.reveal(new if text == old else text)
         return self.run.reveal
 

@@ -174,6 +174,12 @@ def _is_from(window: Window, values: list[object]) -> bool:
     return any(window.mentions(f"{value:g}") for value in values if type(value) in (int, float))
 
 
+def quotes(call: Call, windows: list[Window]) -> bool:
+    """Whether one of a command's words is a phrase of a reply's, such as a script that the model wrote."""
+    texts = [value.strip() for _, value in places_in(call.input, 2) if type(value) is str]
+    return any(" " in text and text in window.text for text in texts for window in windows)
+
+
 def to_text(call: Call, window: Window, keys: Iterable[str]) -> Match:
     """For an action in a reply's text or in a typed call. Dicts hold the function under the `keys`."""
     passed = call.passed()

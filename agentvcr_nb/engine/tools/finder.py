@@ -19,7 +19,7 @@ from . import evidence
 from .by_name import NamedTools
 from .evidence import Evidence, Match
 from .found import FoundTools, is_next_on_the_tape
-from .found_calls import FoundCall, address_of, found_call, is_the_answer, own_name
+from .found_calls import FoundCall, address_of, found_call, is_the_answer, own_name, without_the_id
 from .replies import Ask, Windows, owner_of, window_after
 from .suspects import Suspect
 from .watcher import Watcher
@@ -67,9 +67,8 @@ class ToolFinder(CallListener):
         with within(None), run.monitor.lock:
             if owner_of(run.log, context) is not None:  # a fork has gone into that tool again
                 return None
-            match = evidence.to_asks(
-                plain, (ask for each in self._windows.around(context) for ask in each.asks)
-            )
+            windows = self._windows.around(context)
+            match = evidence.to_asks(plain, (ask for each in windows for ask in each.asks))
             if match.evidence is not Evidence.ALL or (match.ask and self.named.has(match.ask.name)):
                 match = Match()
             call = found_call(plain, match, Found(function=plain.name, name=plain.name))
@@ -77,9 +76,16 @@ class ToolFinder(CallListener):
             if run.player and not run.is_past_prefix():
                 is_a_step = is_next_on_the_tape(run, call, context, exactly=plain.safe)
             else:
-                is_a_step = is_the_users or match.ask is not None
+                is_a_step = is_the_users or match.ask is not None or evidence.quotes(plain, windows)
             self._unowned += is_a_step
             return call if is_a_step else None
+
+    def recast(self, call: Call, context: Context) -> Call:
+        if not (self._finds_by_doing and self._windows.open and call.kind == TOOL and type(call) is Call):
+            return call
+        with self._run.monitor.lock:
+            asks = [ask for window in self._windows.around(context) for ask in window.asks]
+        return without_the_id(call, asks) if asks else call
 
     def before(self, call: Call, context: Context) -> None:
         if isinstance(context.suspect, Suspect):

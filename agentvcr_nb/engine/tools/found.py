@@ -70,7 +70,7 @@ class FoundTools:
                 self.add(found)
 
     def add(self, found: Found) -> None:
-        tool = self._tools.setdefault(found.function, _Tool(replace(found, asked="", call_id="")))
+        tool = self._tools.setdefault(found.function, _Tool(replace(found, asked="")))
         tool.found.has_other_calls |= found.has_other_calls
         tool.asked.update(filter(None, [found.asked]))
         self._unhooked.add(found.function)

@@ -12,10 +12,12 @@ from ...errors import EditError
 from ...state import paths
 from ...state.codec.fingerprint import digest
 from ...state.tracking.bytecode import code_hash
-from ...state.values.usercode import code_of, is_user_function
+from ...state.values import kinds
+from ...state.values.usercode import code_of, is_user_class, is_user_function
 from ...tape.bodies import Found
 from ..call import Arguments, Call, Outcome
-from .evidence import Evidence, Match, gives_a_value, is_plain
+from .evidence import Evidence, Match, gives_a_value, is_plain, places_in, to_an_ask
+from .replies import Ask
 
 
 @dataclass
@@ -27,6 +29,7 @@ class FoundCall(Call):
 
     found: Found | None = field(default=None, kw_only=True)
     acts: bool = field(default=False, kw_only=True)
+    call_id: str = field(default="", kw_only=True)
     match: Match = field(default_factory=Match, repr=False)
     plain: Call = field(kw_only=True, repr=False)
     """The same call with the function's own arguments as its input."""
@@ -86,14 +89,17 @@ def is_the_answer(plain: Call, match: Match, *, is_known: bool) -> bool:
 def _other_arguments(plain: Call, match: Match) -> str:
     """A hash of the texts and numbers that the user's function gets besides, such as a user's id."""
     assert match.ask
+    if plain.function and not is_user_function(plain.function):
+        return ""
     from_the_model = {path[0] for path in (match.whole, *match.parts.values()) if path}
-    others = [
-        (name, value)
+    own = {
+        name: value
         for name, value in plain.input.items()
-        if is_plain(value) and paths.Item(name) not in from_the_model and value != match.ask.id
-    ]
-    is_a_librarys = plain.function and not is_user_function(plain.function)
-    return digest(ascii(others)) if others and not is_a_librarys else ""
+        if paths.Item(name) not in from_the_model
+        and (is_plain(value) or type(value) in kinds.CONTAINERS or is_user_class(type(value)))
+    }
+    others = [(path, value) for path, value in places_in(own, 2) if is_plain(value) and value != match.ask.id]
+    return digest(ascii([(paths.render(path), value) for path, value in others])) if others else ""
 
 
 def found_call(plain: Call, match: Match, found: Found, *, is_known: bool = False) -> FoundCall:
@@ -114,7 +120,19 @@ def found_call(plain: Call, match: Match, found: Found, *, is_known: bool = Fals
         call.signature, call.defaulted = plain.signature, plain.defaulted
         return call
     call.input, call.target = copy.deepcopy(match.ask.arguments), _other_arguments(plain, match)
-    call.found = replace(found, asked=match.ask.name, call_id=match.ask.id)
+    call.found, call.call_id = replace(found, asked=match.ask.name), match.ask.id
     if is_the_answer(plain, match, is_known=is_known):
         call.name, call.answers = match.ask.name, True
+    return call
+
+
+def without_the_id(plain: Call, asks: list[Ask]) -> Call:
+    """For a tool that is known by name. One that is given the id of its call would look new in each fork."""
+    places = places_in(plain.input)
+    texts = {value for _, value in places if type(value) is str}
+    ask = next((ask for ask in asks if ask.id and ask.id in texts), None)
+    if ask is None or not (match := to_an_ask(places, ask, is_named=True)).evidence:
+        return plain
+    call = found_call(plain, match, Found(function="", name=plain.name))
+    call.name, call.found, call.data = plain.name, None, plain.data
     return call

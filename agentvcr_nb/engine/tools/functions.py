@@ -13,6 +13,7 @@ from ..call import Arguments, Call
 from ..calls import drivers, streams
 from ..context import Context, current, within
 from ..hooks.swap import style_of
+from ..run import run_of
 
 T = TypeVar("T")
 MARK = "__agentvcr__"
@@ -65,8 +66,8 @@ class Callee:
         with within(None):
             try:
                 found = self._described(args, kwargs)
-                if found and recast:
-                    other = recast(found[0], context)
+                if found:
+                    other = (recast or run_of(context).listener.recast)(found[0], context)
                     found = (other, *found[1:]) if other else None
             except Exception as error:
                 drivers.could_not_record(context, self._fields["name"], error)

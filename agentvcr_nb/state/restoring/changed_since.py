@@ -37,7 +37,8 @@ def _of_data(name: str, recorded: object, now: object) -> Iterator[str]:
     apart = {id(handle) for _, handle, _ in libraries}
     for change in differences(recorded, copy, name, into=lambda value: id(value) not in apart):
         is_masked = MASK.search(str(change.before)) or fresh.is_masked_otherwise(change)
-        if not isinstance(change.before, Handle) and not is_masked:
+        is_a_time_stamp = type(change.before) is float and fresh.is_fresh(change, fresh.ANY_TIME)
+        if not (isinstance(change.before, Handle) or is_masked or is_a_time_stamp):
             yield change.path
     for path, handle, live in libraries:
         yield from _of_a_library(path, handle, handle, live)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import sys
 import threading
 import types
@@ -22,6 +23,9 @@ from ..values import contents, kinds
 from ..values.contents import MISSING, Globals, Namespace, pairs
 from ..values.kinds import DICT, HANDLE
 from .undo import Undo
+
+_PRIVATE = re.compile(r"(\._\w+|\['_\w+'\])$")
+"""The end of a path to a private attribute."""
 
 
 @dataclass
@@ -281,6 +285,8 @@ class Restorer(Reviver):
         found = self._choose(nid, live, fits)
         if type(found) is types.MethodType:
             return self._rebound(found)
+        if found is MISSING and named is MISSING and live is None and _PRIVATE.search(path):
+            return None  # Its owner makes such a client at its first use, and will do so again.
         if found is MISSING and named is MISSING:
             what = node.short_type
             raise Unavailable(f"{path} was a live {what}, and there is none at that path now")

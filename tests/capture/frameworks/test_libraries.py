@@ -406,7 +406,8 @@ def test_a_strands_tool_module_is_served_and_held(shell, folder, ledger):
         assert (trace[1].name, trace[1].input, trace.replay().result) == ("pay", {"to": "ann"}, "Paid ann")
         assert trace.fork(0, state={"task": "bob"}).blocked.input == {"to": "bob"}
         assert trace.fork(0, system="Be brief.", allow=["pay"]).result == "Paid ann"
-        assert trace.fork(1, output="Declined").result == "Declined"
+        declined = {"toolUseId": trace[0].tool_calls[0]["id"], "status": "error", "content": [{"text": "No"}]}
+        assert trace.fork(1, output=declined).result == "No"
         assert trace.fork(1, input={"to": "eve"}, allow=["pay"]).result == "Paid eve"
         assert ledger.lines == ["ann", "eve"]
 
