@@ -441,6 +441,13 @@ def test_an_action_parsed_from_text_takes_the_name_that_the_model_used(bank, led
     assert ledger.lines == ["20", "7"]
 
 
+def test_a_stub_stands_in_for_an_action_that_the_recording_never_took(bank, ledger):
+    bank.run(ACTIONS + FROM_TEXT.replace("ACT", "(count if action[1] == 'count' else place)(action[2])"))
+    bank.run("def count(sku): return 'bought 0'")
+    branch = bank.record("agent()").fork(1, output="missing 7", stubs={"place": "bought 1"})
+    assert (branch.result, ledger.lines) == ("bought 1", [])
+
+
 @pytest.mark.parametrize("as_a_tool_call", [True, False])
 def test_what_a_typed_action_triggers_keeps_its_own_name(bank, ledger, as_a_tool_call):
     def script(messages):

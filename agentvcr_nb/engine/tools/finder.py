@@ -50,14 +50,17 @@ class ToolFinder(CallListener):
         run.workers.on_thread = call_events.listen_here
         patches.later(self._watcher.close)
         self.named.start()
-        self._hook_what_is_stubbed()
+        on_the_tape = (
+            {entry.name for entry in run.plan.tape.entries} if run.plan.stubs and run.plan.tape else ()
+        )
+        self._unmet_stubs = {name for name in run.plan.stubs if name not in on_the_tape}
 
     def _hook_what_is_stubbed(self) -> None:
-        """A function that is found as it runs can no longer be stood in for."""
-        known = self._run.recorder.variables.snapshots.tracker.roots.functions
-        for function in list(known) if self._finds_by_doing else ():
-            if (name := own_name(function)) in self._run.plan.stubs and not self.named.wants(name):
+        """A function that is found only as it runs can no longer be stood in for."""
+        for function in list(self._run.recorder.variables.snapshots.tracker.roots.functions):
+            if (name := own_name(function)) in self._unmet_stubs and not self.named.wants(name):
                 self._found.keep(Found(function=address_of(function), name=name))
+        self._unmet_stubs = set()
 
     def unowned(self, plain: Call, context: Context, *, is_the_users: bool) -> Call | None:
         """The step for a command or a statement outside any tool, or None if it is to have none."""
@@ -181,6 +184,8 @@ class ToolFinder(CallListener):
             window.is_watched = self._needs_watching(window.asks)
             self._windows.add(window)
             self._watcher.restart(window)
+            if self._unmet_stubs and window.is_watched:
+                self._hook_what_is_stubbed()
 
     def _finish(self) -> None:
         if not self._run.control.latch:
