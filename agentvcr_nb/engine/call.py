@@ -90,7 +90,8 @@ class Call:
     acts: bool = field(default=False, init=False, repr=False)
     """Such a tool is known to touch the world in this call."""
     call_id: str = field(default="", init=False, repr=False)
-    """As in `CallBody`."""
+    besides: dict[str, object] = field(default_factory=dict, init=False, repr=False)
+    """These two are as in `CallBody`."""
 
     def __post_init__(self) -> None:
         self.entered = self.entered or self.kind == AGENT

@@ -238,6 +238,8 @@ class Recorder:
             found=call.found,
             call_id=call.call_id,
         )
+        if call.besides:
+            body.besides = document(call.besides)
         if call.signature is not None:
             parameters = call.signature.parameters.values()
             body.takes = [f"**{p.name}" if p.kind == p.VAR_KEYWORD else p.name for p in parameters]

@@ -12,6 +12,7 @@ from ..engine.operation import Operation
 from ..engine.plan import Breakpoints
 from ..engine.stop import Latch
 from ..errors import EditError, VCRError
+from ..state.values.contents import MISSING
 from ..tape.log import Log
 from ..traces import catalog
 from ..traces.base import At
@@ -49,11 +50,18 @@ def resume(run: RecordedRun, at: At | None, step: bool, given: Mapping[str, obje
         raise EditError(
             f"step=True is for a run that is paused at a breakpoint, and run {log.id} is {run.status}."
         )
-    if paused and not (options.state and log.held and log.held.kind == MODEL):
+    if paused and not _comes_too_late(log, options):
         return _go_on(paused, options, step)
     if paused:
         return _unwind_and_resume(paused, options, step)
     return _resumed(log, None if at is None else run.index(at), options, step)
+
+
+def _comes_too_late(log: Log, options: arguments.Options) -> bool:
+    """At a pause, a model's request is built already, and a found tool may have begun to run."""
+    if log.held and log.held.head.found:
+        return bool(options.input) or options.output is not MISSING
+    return bool(options.state and log.held and log.held.kind == MODEL)
 
 
 def _resumed(log: Log, at: int | None, options: arguments.Options, step: bool) -> Start:
@@ -67,7 +75,7 @@ def _resumed(log: Log, at: int | None, options: arguments.Options, step: bool) -
 
 
 def _unwind_and_resume(paused: Operation, options: arguments.Options, step: bool) -> Start:
-    """Ends the paused run and replays it. Its request is built, so a state edit comes too late for it."""
+    """Ends the paused run and replays it."""
     log = paused.run.log
     arguments.scheduled(log, len(log.entries), options, str)
 

@@ -193,6 +193,8 @@ class CallBody(Record, kw_only=True):
     found: Found | None = None
     call_id: str = ""
     """The id of the model's tool call, where the input is that call's and not the function's own."""
+    besides: Document | None = None
+    """The texts and numbers that the function was then given besides. Its key has them too."""
     message: Shortened = ""
     """For a held call: why, and the ways to go on."""
     why: Shortened = ""

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from agentvcr_nb.demo import ScriptedServer
-from tests.notebooks import BANK
+from tests.notebooks import BANK, stored_bytes
 
 SHOP = """
 import functools, json, openai, re
@@ -287,6 +287,32 @@ def test_what_the_agent_passes_beside_the_models_arguments_counts(shop, ledger):
     assert trace.fork(0, state={"order['to']": "bob"}, allow=["buy"]).blocked.reason == "stale"
     (warning,) = trace.fork(2, state={"vip": True}).warnings[-1:]
     assert ("order['lines'][0]['vip']" in warning, ledger.lines) == (True, ["20"])
+
+
+def test_a_secret_that_the_agent_passes_besides_stays_off_the_disk(shop, folder):
+    shop.run(DISPATCHER.replace("(name, args)", "(name, args, password)"))
+    shop.run("import os\nos.environ['SHOP'] = 'hunter'")
+    shop.run(loop("messages.append(answer(call, run(*parts(call), os.environ['SHOP'] + '22')))"))
+    trace = shop.record("agent()")
+    assert (tools(trace), trace.replay().status) == (RESTOCKED, "ok")
+    shop.run("del os.environ['SHOP']")
+    assert b"hunter22" not in stored_bytes(folder)
+
+
+def test_a_file_that_it_leaves_open_closes_when_it_returns(bank):
+    bank.run("def save(text):\n    file = open('saved', 'w')\n    file.write(text)")
+    assert bank.record("save(ask('a'))\nopen('saved').read()").result == "A"
+
+
+@pytest.mark.parametrize("shape", ["a dispatcher", "functions with other names"])
+def test_a_breakpoint_pauses_before_its_first_effect(shop, ledger, shape):
+    shop.run(SHAPES[shape][0] + loop(SHAPES[shape][1]))
+    for edit, result in [({}, 20), ({"input": {"units": 2}}, 2), ({"output": "bought 0"}, 0)]:
+        before = ledger.lines
+        trace = shop.record("agent()", "--break buy")
+        assert (trace.status, trace.blocked.name, ledger.lines) == ("paused", "buy", before)
+        assert trace.resume(**edit).result == f"bought {result}"
+    assert (ledger.lines, sys.getprofile(), sys.gettrace()) == (["20", "2"], None, None)
 
 
 def test_a_function_that_logs_each_call_keeps_its_own_name(shop, ledger):

@@ -65,7 +65,7 @@ class _Admission:
 
     def __init__(self, run: Run, call: Call, context: Context, begun: Begun | None) -> None:
         self.run, self.context, self.begun = run, context, begun
-        self.frames: list[FrameType] = begun.frames if begun else user_frames() + context.frames
+        self.frames: list[FrameType] = (begun.frames if begun else []) or user_frames() + context.frames
         run.editor.state_edits.try_now(self.frames, context.lane)
         run.recorder.look(self.frames)
         self.asked = self.keyed = begun.keyed if begun else run.describe(call)

@@ -7,6 +7,7 @@ down, so they are on only while somebody listens.
 import dis
 import inspect
 import sys
+import threading
 from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
@@ -46,10 +47,12 @@ def at_the_start_of(code: CodeType, then: Callable[[FrameType], None]) -> bool:
     """For code that this thread is about to run. It gives False if a profiler is in the way."""
 
     def listener(frame: FrameType) -> None:
-        if frame.f_code is code:
+        if threading.get_ident() == thread:
             listeners.discard(listener)
-            then(frame)
+            if frame.f_code is code:  # else it has been refused
+                then(frame)
 
+    thread = threading.get_ident()
     if sys.getprofile() not in (None, _profile):
         return False
     listeners.add(listener)

@@ -102,7 +102,7 @@ def is_whole(value: object, asked: Arguments) -> bool:
     return _is_same(value, asked)
 
 
-def _key(path: Path) -> object:
+def last_key(path: Path) -> object:
     return path[-1].key if isinstance(path[-1], Item) else path[-1].name
 
 
@@ -114,14 +114,16 @@ def _parts(places: list[Place], asked: Arguments) -> dict[str, Path]:
             fields.setdefault(path[:1], []).append((path, value))
     usable = [place for place in places if len(place[0]) == 1]
     for record in fields.values():
-        others = [value for path, value in record if _key(path) not in asked]
+        others = [value for path, value in record if last_key(path) not in asked]
         if len(others) <= 3 and all(is_plain(value) or value is None for value in others):
-            usable += (place for place in record if _key(place[0]) in asked or type(_key(place[0])) is int)
+            usable += (
+                place for place in record if last_key(place[0]) in asked or type(last_key(place[0])) is int
+            )
     found: dict[str, Path] = {}
     for name, wanted in asked.items():
         equal = [path for path, value in usable if path not in found.values() and _is_same(value, wanted)]
         if equal:
-            found[name] = next((path for path in equal if _key(path) == name), equal[0])
+            found[name] = next((path for path in equal if last_key(path) == name), equal[0])
     return found
 
 

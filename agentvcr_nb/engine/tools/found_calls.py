@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from ...data.step_kinds import TOOL
 from ...errors import EditError
 from ...state import paths
-from ...state.codec.fingerprint import digest
+from ...state.codec.content_keys import key_of
 from ...state.tracking.bytecode import code_hash
 from ...state.values import kinds
 from ...state.values.usercode import code_of, is_user_class, is_user_function
 from ...tape.bodies import Found
 from ..call import Arguments, Call, Outcome
-from .evidence import Evidence, Match, gives_a_value, is_plain, places_in, to_an_ask
+from .evidence import Evidence, Match, gives_a_value, is_plain, last_key, places_in, to_an_ask
 from .replies import Ask
 
 
@@ -30,6 +30,7 @@ class FoundCall(Call):
     found: Found | None = field(default=None, kw_only=True)
     acts: bool = field(default=False, kw_only=True)
     call_id: str = field(default="", kw_only=True)
+    besides: dict[str, object] = field(default_factory=dict, kw_only=True)
     match: Match = field(default_factory=Match, repr=False)
     plain: Call = field(kw_only=True, repr=False)
     """The same call with the function's own arguments as its input."""
@@ -86,20 +87,24 @@ def is_the_answer(plain: Call, match: Match, *, is_known: bool) -> bool:
     return match.evidence is Evidence.ALL and not (match.is_told or is_known)
 
 
-def _other_arguments(plain: Call, match: Match) -> str:
-    """A hash of the texts and numbers that the user's function gets besides, such as a user's id."""
+def _besides(plain: Call, match: Match) -> dict[str, object]:
+    """The texts and numbers that the user's function gets beside the model's, such as a user's id."""
     assert match.ask
     if plain.function and not is_user_function(plain.function):
-        return ""
+        return {}
     from_the_model = {path[0] for path in (match.whole, *match.parts.values()) if path}
-    own = {
-        name: value
-        for name, value in plain.input.items()
-        if paths.Item(name) not in from_the_model
-        and (is_plain(value) or type(value) in kinds.CONTAINERS or is_user_class(type(value)))
-    }
-    others = [(path, value) for path, value in places_in(own, 2) if is_plain(value) and value != match.ask.id]
-    return digest(ascii([(paths.render(path), value) for path, value in others])) if others else ""
+    found: dict[str, object] = {}
+    for name, given in plain.input.items():
+        if paths.Item(name) in from_the_model:
+            continue
+        if is_plain(given) and given != match.ask.id:
+            found[name] = given
+        elif type(given) in kinds.CONTAINERS or is_user_class(type(given)):
+            fields = places_in({name: given}, 2)[1:]
+            found[name] = {
+                last_key(at): held for at, held in fields if is_plain(held) and held != match.ask.id
+            }
+    return found
 
 
 def found_call(plain: Call, match: Match, found: Found, *, is_known: bool = False) -> FoundCall:
@@ -119,7 +124,8 @@ def found_call(plain: Call, match: Match, found: Found, *, is_known: bool = Fals
     if match.ask is None:
         call.signature, call.defaulted = plain.signature, plain.defaulted
         return call
-    call.input, call.target = copy.deepcopy(match.ask.arguments), _other_arguments(plain, match)
+    call.input, call.besides = copy.deepcopy(match.ask.arguments), _besides(plain, match)
+    call.target = key_of(call.besides, None, lambda handle: "") if call.besides else ""
     call.found, call.call_id = replace(found, asked=match.ask.name), match.ask.id
     if is_the_answer(plain, match, is_known=is_known):
         call.name, call.answers = match.ask.name, True

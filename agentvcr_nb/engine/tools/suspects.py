@@ -38,7 +38,7 @@ class Suspect(Suspected):
         self.outcome: Outcome | None = None
         self.reads: dict[tuple[TouchKind, str], None] = {}
         self.draws: list[Draw] = []
-        self._is_open = self.is_running = True
+        self._is_open = True
         self._ticket: RunningCall | None = None
         self._draft: OutcomeDraft | None = None
         recorder = run.recorder
@@ -50,8 +50,12 @@ class Suspect(Suspected):
             recorder.watch(call, context.lane)
         self._inside = dataclasses.replace(context, suspect=self)
         self._block = within(self._inside)
-        self._followed = Followed(frame, self._ended)
+        self._followed: Followed | None = Followed(frame, self._ended)
         self._block.__enter__()
+
+    @property
+    def is_running(self) -> bool:
+        return self._followed is not None
 
     def chain(self) -> list["Suspect"]:
         """Itself, and the suspects that it runs inside."""
@@ -126,12 +130,13 @@ class Suspect(Suspected):
 
     def abandon(self) -> None:
         """The run has ended before it."""
-        if self.is_running:
+        if self._followed:
             self._followed.give_up()
 
     def _ended(self, outcome: Outcome | None) -> None:
         self._block.__exit__()
-        self.is_running = False
+        # A frame that is kept would keep its files open.
+        self._followed, self._begun.frames = None, []
         recorder = self._run.recorder
         if self._ticket:
             self._ticket.finish(outcome or self._unseen_error())
