@@ -112,6 +112,7 @@ def _run_in_executor(original: Callable[..., asyncio.Future[T]]) -> Callable[...
         context, inner = contexts.current(), original(loop, *args)
         if context is None or context.in_call:
             return inner
+        inner.add_done_callback(lambda _: call_events.listen_here())  # as in `_waiting`
         run, job = run_of(context), dataclasses.replace(context, lane=context.last_spawned)
         if run.player and run.player.prefix.has_soft(BackEvent, job):
 

@@ -217,6 +217,6 @@ def gives_a_value(code: CodeType) -> bool:
     for before, step in pairwise(dis.get_instructions(code)):
         if step.opname == "RETURN_CONST" and step.argval is not None:
             return True
-        if step.opname == "RETURN_VALUE" and (before.opname, before.argval) != ("LOAD_CONST", None):
+        if step.opname == "RETURN_VALUE" and not ("CONST" in before.opname and before.argrepr == "None"):
             return True
     return False
