@@ -16,6 +16,8 @@ from ..tape.requests import KeyedRequest
 
 Arguments = dict[str, Any]
 """A call's input: each argument by its name."""
+RECEIVER = "self"
+"""Where an edit of the input changes a method's own object, that is among the arguments under this name."""
 
 
 @dataclass

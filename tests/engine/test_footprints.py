@@ -85,6 +85,22 @@ def test_check_is_silent_on_a_clean_run_and_names_each_problem_with_its_fix(bank
     assert mended.check().ok and mended.replay().status == "ok"
 
 
+@pytest.mark.parametrize("table", ["turns", "sqlite_master"])
+def test_a_divergence_names_the_database_that_the_recording_wrote_outside_any_step(bank, table):
+    bank.run("""
+        import pandas as pd, sqlite3
+        db = sqlite3.connect("memory.db")
+        db.execute("CREATE TABLE turns (said)")
+    """)
+    trace = bank.record(f"""
+        said = pd.DataFrame({{"said": [ask(str(len(pd.read_sql("SELECT * FROM {table}", db))))]}})
+        said.to_sql("turns", db, if_exists="append", index=False), said.to_sql("copy", db)
+    """)
+    hint = trace.replay().divergence.hint
+    bank.run("db.close()")
+    assert "memory.db" in hint and "No code has changed" not in hint
+
+
 HOLDERS = {
     "a csv writer": (
         "import csv; out = open('out', 'w'); rows = csv.writer(out)",

@@ -43,6 +43,23 @@ def run(name, args):
         return f"bought {args['units']}"
 """
 RUN = "messages.append(answer(call, run(*parts(call))))"
+COMMANDS = """
+import pydantic
+class Command(pydantic.BaseModel):
+    sku: str
+    @pydantic.model_validator(mode="after")
+    def checked(self): return self
+    def shown(self): return f"-> {{self!r}}"
+class {count}(Command):
+    def run(self): return f"missing {{stock[self.sku]}}"
+class {buy}(Command):
+    units: int
+    def run(self): log(self.units); return f"bought {{self.units}}"
+KINDS = dict(count={count}, buy={buy})
+"""
+RUN_A_COMMAND = (
+    "n, a = parts(call); it = KINDS[n](**a); print(it.shown()); messages.append(answer(call, it.run()))"
+)
 SHAPES = {
     "a dispatcher": (DISPATCHER, RUN),
     "a dispatcher of JSON text": (
@@ -75,6 +92,11 @@ SHAPES = {
         "       Tool('buy', lambda a: log(a['units']) or f\"bought {a['units']}\")]",
         "n, a = parts(call); messages.append(answer(call, next(t for t in KIT if t.name == n)(**a)))",
     ),
+    "objects that are built from the arguments": (
+        COMMANDS.format(count="Check", buy="Order"),
+        RUN_A_COMMAND,
+    ),
+    "such objects, named as the tools": (COMMANDS.format(count="count", buy="buy"), RUN_A_COMMAND),
     "helpers around a dispatcher": (
         DISPATCHER + "def check(name, args): return True\n"
         "def shown(name, args): return f'-> {name} {args}'\n"
@@ -475,7 +497,8 @@ def test_a_stub_stands_in_for_an_action_that_the_recording_never_took(bank, ledg
 
 
 @pytest.mark.parametrize("as_a_tool_call", [True, False])
-def test_what_a_typed_action_triggers_keeps_its_own_name(bank, ledger, as_a_tool_call):
+@pytest.mark.parametrize("as_a_method", [False, True])
+def test_what_a_typed_action_triggers_keeps_its_own_name(bank, ledger, as_a_tool_call, as_a_method):
     def script(messages):
         last = messages[-1]["content"]
         missing = re.search(r"missing (\d+)", last)
@@ -506,6 +529,12 @@ def test_what_a_typed_action_triggers_keeps_its_own_name(bank, ledger, as_a_tool
                     seen = act(action)
                 return seen
         """)
+        if as_a_method:
+            bank.run("""
+                class Next(Next):
+                    def run(self): return count(self.sku) if self.kind == "check" else place(self.units)
+                def act(action): return action.run()
+            """)
         trace = bank.record("agent()")
         assert (tools(trace), trace.warnings) == ([("count", {"sku": "A1"}), ("place", {"units": 20})], [])
         assert trace.fork(1, output="missing 7").blocked.name == "place"

@@ -59,7 +59,17 @@ def of_silence(log: Log, expected: Entry | None, what: str, root: Root) -> Diver
 
 
 def hint(log: Log, root: Root, change: Change | None = None) -> str:
-    return " ".join([*(list(_causes(log, root, change)) or [NO_CAUSE]), WAY_ON])
+    causes = list(_causes(log, root, change)) or _own_writes(log) or [NO_CAUSE]
+    return " ".join([*causes, WAY_ON])
+
+
+def _own_writes(log: Log) -> list[str]:
+    """What the recording did outside its steps is still there, as when a library keeps its memory on disk."""
+    overwritten = [problem.message for problem in log.problems if problem.kind == "overwritten"]
+    effects = [problem.message for problem in log.problems if problem.kind == "effect"]
+    if effects and not overwritten:
+        return ["The agent may be reading what the recording wrote outside its steps.", effects[0]]
+    return overwritten[:2]
 
 
 def _causes(log: Log, root: Root, change: Change | None) -> Iterator[str]:

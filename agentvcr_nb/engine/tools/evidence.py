@@ -17,8 +17,8 @@ from ...state import paths
 from ...state.paths import Item, Path
 from ...state.tracking.bytecode import texts_in
 from ...state.values import contents, kinds
-from ...state.values.usercode import code_of
-from ..call import Arguments, Call
+from ...state.values.usercode import code_of, is_user_class
+from ..call import RECEIVER, Arguments, Call
 from .replies import Ask, Window
 
 _MOST_FIELDS = 40
@@ -56,6 +56,8 @@ class Match:
     name_in: str = ""
     """For an action that was parsed from text: the word that the model used, or the parameter that has it."""
     is_typed: bool = False
+    is_in_receiver: bool = False
+    """The model's arguments are the fields of its `self`."""
 
     @property
     def strength(self) -> tuple[Evidence, bool]:
@@ -158,6 +160,24 @@ def to_an_ask(places: list[Place], ask: Ask, *, is_named: bool = False) -> Match
     return match
 
 
+def _through_the_receiver(call: Call, asks: list[Ask], names: set[str]) -> Match:
+    """For a method of an object that was built from the model's arguments, as in `Order(**given).run()`."""
+    if not is_user_class(type(call.receiver)):
+        return Match()
+    fields = places_in({RECEIVER: call.receiver}, 2)[1:]
+    for ask in asks:
+        parts = {
+            name: path
+            for path, value in fields
+            if (name := str(last_key(path))) in ask.arguments and _is_same(value, ask.arguments[name])
+        }
+        if parts and len(parts) == len(ask.arguments):
+            # A typed action mostly hands its fields to another function, which is then the tool.
+            strength = Evidence.CARRIES if ask.is_forced else Evidence.PART
+            return Match(strength, ask, parts=parts, is_named=_simple(ask.name) in names, is_in_receiver=True)
+    return Match()
+
+
 def to_asks(call: Call, asks: Iterable[Ask]) -> Match:
     """The best match, and of equal ones the first."""
     if not (asks := list(asks)):
@@ -165,7 +185,9 @@ def to_asks(call: Call, asks: Iterable[Ask]) -> Match:
     places, names = places_in(call.input), _names_of(call)
     found = (to_an_ask(places, ask, is_named=_simple(ask.name) in names) for ask in asks)
     tied = (m for m in found if m.evidence and m.ask and (not m.ask.is_typed or m.is_named or m.is_told))
-    return max(tied, key=lambda match: match.strength, default=Match())
+    return max(tied, key=lambda match: match.strength, default=None) or _through_the_receiver(
+        call, asks, names
+    )
 
 
 def _is_from(window: Window, values: list[object]) -> bool:

@@ -177,8 +177,9 @@ class ToolFinder(CallListener):
         reply = call.reply(outcome)
         names = {each["name"] for each in reply.tool_calls}
         typed = {name for name in names if call.forces(name) or self.named.is_a_schema(name)}
+        forced = {name for name in typed if call.forces(name) or call.tools_offered() == [name]}
         self.named.asked(names - typed)
-        window = window_after(reply, typed, context.lane, owner_of(self._run.log, context))
+        window = window_after(reply, typed, forced, context.lane, owner_of(self._run.log, context))
         # What a tool does with the reply of a model of its own is that tool's work.
         if names - typed or (window.text.strip() and window.owner is None):
             window.is_watched = self._needs_watching(window.asks)

@@ -105,7 +105,7 @@ class FoundTools:
 
     def _match(self, tool: _Tool, plain: Call, context: Context) -> Match:
         match = evidence.to_asks(plain, (ask for each in self._windows.around(context) for ask in each.asks))
-        if match.ask is None or match.ask.name in tool.asked:
+        if match.ask is None or match.ask.name in tool.asked or match.is_in_receiver:
             return match
         may_be_another_tool = (
             match.is_told or match.is_named or (tool.asked and match.evidence is Evidence.ALL)

@@ -15,7 +15,7 @@ from ...state.tracking.bytecode import code_hash
 from ...state.values import kinds
 from ...state.values.usercode import code_of, is_user_class, is_user_function
 from ...tape.bodies import Found
-from ..call import Arguments, Call, Outcome
+from ..call import RECEIVER, Arguments, Call, Outcome
 from .evidence import Evidence, Match, gives_a_value, is_plain, last_key, places_in, to_an_ask
 from .replies import Ask
 
@@ -53,6 +53,8 @@ class FoundCall(Call):
         match, given = self.match, self.arguments
         if match.ask is None:
             return edited
+        if match.is_in_receiver:
+            given = {**given, RECEIVER: self.receiver}
         if match.whole:
             is_text = isinstance(paths.follow(given, match.whole), str)
             given = paths.assign(
@@ -82,6 +84,8 @@ def own_name(function: Any) -> str:
 
 def is_the_answer(plain: Call, match: Match, *, is_known: bool) -> bool:
     """`is_known` says that another function has the tool's name."""
+    if match.is_in_receiver and match.evidence is Evidence.CARRIES:
+        return False
     if plain.function is None or match.is_named or gives_a_value(code_of(plain.function)):
         return True
     return match.evidence is Evidence.ALL and not (match.is_told or is_known)

@@ -9,7 +9,7 @@ from types import FrameType, FunctionType
 from typing import Any, TypeVar
 
 from ...tape.bodies import CallStyle
-from ..call import Arguments, Call
+from ..call import RECEIVER, Arguments, Call
 from ..calls import drivers, streams
 from ..context import Context, current, within
 from ..hooks.swap import style_of
@@ -80,10 +80,11 @@ class Callee:
         def make(edited: Arguments) -> T:
             if edited is given:
                 return real(*args, **kwargs)
-            bound = signature.whole.bind_partial()
-            bound.arguments.update(
-                arguments, **as_arguments(signature.parameters, call.arguments_for(edited))
-            )
+            bound, changed = signature.whole.bind_partial(), dict(call.arguments_for(edited))
+            bound.arguments.update(arguments)
+            if signature.receiver and RECEIVER in changed:
+                bound.arguments[signature.receiver] = changed.pop(RECEIVER)
+            bound.arguments.update(as_arguments(signature.parameters, changed))
             return real(*bound.args, **bound.kwargs)
 
         return _DRIVERS[self.style](context, call, make)

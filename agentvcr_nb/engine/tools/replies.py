@@ -22,7 +22,9 @@ class Ask:
     name: str
     arguments: Arguments
     is_typed: bool
-    """The model had to fill in this schema, so it may only carry an answer or a next action."""
+    """It fills in a schema, so it may only carry an answer or a next action."""
+    is_forced: bool
+    """The model had no other tool to choose, so the name says nothing of the action."""
 
 
 @dataclass(eq=False)
@@ -62,12 +64,15 @@ def owner_of(log: Log, context: Context) -> int | None:
     return next((each.index for each in (step, *log.ancestors(step)) if not each.head.entered), None)
 
 
-def window_after(reply: Reply, typed: Container[str], lane: str, owner: int | None) -> Window:
+def window_after(
+    reply: Reply, typed: Container[str], forced: Container[str], lane: str, owner: int | None
+) -> Window:
     asks = []
     for call in reply.tool_calls:
         given = call["arguments"]
         arguments = given if isinstance(given, dict) else {"input": given}
-        asks.append(Ask(call["id"] or "", call["name"], arguments, call["name"] in typed))
+        name = call["name"]
+        asks.append(Ask(call["id"] or "", name, arguments, name in typed, name in forced))
     fields = [[ask.name, ask.arguments] for ask in asks if ask.is_typed]
     if reply.text.lstrip().startswith("{"):
         with contextlib.suppress(ValueError, RecursionError):

@@ -259,24 +259,25 @@ def other(shell):
     with socketserver.TCPServer(("127.0.0.1", 0), Greeter) as listening:
         listening.connections = 0
         threading.Thread(target=listening.serve_forever, args=(0.02,), daemon=True).start()
-        shell.run(f"PORT = {listening.server_address[1]}\n{NO_HTTP}")
+        shell.run(f"PORT = {listening.server_address[1]}\nimport asyncio, contextlib, socket")
         yield listening
         listening.shutdown()
 
 
-NO_HTTP = """
-import asyncio, contextlib, socket
-async def talk(first):
+TALKS = {
+    "a socket": """
     with socket.create_connection(("localhost", PORT)) as sock:
-        if first:
-            sock.sendall(first)
-        return sock.recv(100)
-async def atalk(first):
+        if FIRST:
+            sock.sendall(FIRST)
+        heard = sock.recv(100)
+""",
+    "a stream": """
     reader, writer = await asyncio.open_connection("localhost", PORT)
     with contextlib.closing(writer):
-        writer.write(first)
-        return await reader.readline()
-"""
+        writer.write(FIRST)
+        heard = await reader.readline()
+""",
+}
 FIRST_BYTES = {
     "the server speaks first": b"",
     "redis": b"GET key\r\n",
@@ -285,20 +286,29 @@ FIRST_BYTES = {
 }
 
 
-@pytest.mark.parametrize("talk", ["talk", "atalk"])
+@pytest.mark.parametrize("talk", TALKS)
 @pytest.mark.parametrize("protocol", FIRST_BYTES)
 def test_what_is_no_http_is_reported_and_stopped_before_it_connects(protocol, talk, bank, other):
-    call, target = f"await {talk}({FIRST_BYTES[protocol]})", f"localhost:{other.server_address[1]}"
-    trace = bank.record(f"ask('a') == 'A' and {call}")
+    bank.run(f"FIRST, heard = {FIRST_BYTES[protocol]}, None")
+    target = f"localhost:{other.server_address[1]}"
+    trace = bank.record(f"if ask('a') == 'A':{TALKS[talk]}heard")
     (problem,) = trace.check().problems
     assert target in problem.message and "could not be read" in problem.message
     assert "@vcr.tool" in problem.fix
     assert changed(bank, "replay()").blocked.input == {"target": target}
 
-    bank.record(f"ask('a') == 'B' and {call}")  # Its tape does not know of the connection.
+    bank.record(f"if ask('a') == 'B':{TALKS[talk]}heard")  # Its tape does not know of the connection.
     assert (changed(bank, "fork(0, output='B')").blocked.name, other.connections) == ("connect", 1)
     for name in ("connect", "127.0.0.1", target):
         assert changed(bank, f"fork(0, output='B', allow=[{name!r}])").result == b"220 hello\r\n"
+
+
+@pytest.mark.parametrize("talk", TALKS)
+def test_a_function_that_speaks_no_http_after_a_reply_is_a_tool(talk, bank, other):
+    bank.run(f"async def greet(FIRST):{TALKS[talk]}    return heard")
+    trace = bank.record("ask('a') and await greet(b'GET key\\r\\n')")
+    assert ([step.name for step in trace], trace.check().ok) == (["ask", "greet"], True)
+    assert (changed(bank, "replay()").result, other.connections) == (b"220 hello\r\n", 1)
 
 
 def test_an_allowed_connection_can_start_tls(bank, secure):
@@ -326,7 +336,7 @@ def test_in_a_run_of_format_1_such_a_request_is_still_an_effect(shell, site, mon
 
 
 def test_inside_a_tool_such_a_connection_is_part_of_its_footprint(shell, other):
-    shell.run("@vcr.tool\nasync def ping():\n    return await talk(b'PING\\r\\n')")
+    shell.run(f"@vcr.tool\nasync def ping(FIRST=b'PING\\r\\n'):{TALKS['a socket']}    return heard")
     trace = shell.record("await ping()")
     assert (trace.check().ok, trace[0].touched.hosts) == (True, (f"localhost:{other.server_address[1]}",))
     assert (changed(shell, "replay()").status, other.connections) == ("ok", 1)
