@@ -26,6 +26,8 @@ from .run import run_of
 from .stop import Stop
 
 T = TypeVar("T")
+_TO_UNWIND_S = 0.5
+"""How long the program still waits for another thread, at least, once the run has stopped."""
 
 
 def carry_into_threads(patches: Patches) -> None:
@@ -35,7 +37,54 @@ def carry_into_threads(patches: Patches) -> None:
     patches.wrap(asyncio.BaseEventLoop, "run_in_executor", _run_in_executor)
     patches.wrap(Future, "result", _waiting)
     patches.wrap(threading.Thread, "join", _waiting)
+    patches.wrap(threading.Condition, "wait", _until_stopped)
+    patches.wrap(threading, "excepthook", _tell_of_a_stopped_worker)
     _carry_over_queues(patches)
+
+
+def _until_stopped(original: Callable[..., bool]) -> Callable[..., bool]:
+    """The program may wait, at a queue, an event or a future, for a thread that the run has stopped."""
+
+    def wait(condition: Any, timeout: float | None = None) -> bool:
+        __tracebackhide__ = True
+        context = contexts.current()
+        run = context and run_of(context)
+        is_the_program = run and run.plan.tape and run.context.thread == threading.get_ident()
+        if timeout is not None or not (run and is_the_program and condition._is_owned()):
+            return original(condition, timeout)
+        # Many short waits of the condition's own would miss a notice that comes between two of them.
+        woken = threading.Lock()
+        woken.acquire()
+        condition._waiters.append(woken)
+        held = condition._release_save()
+        try:
+            has_stopped = False
+            while not woken.acquire(timeout=_TO_UNWIND_S):
+                if has_stopped:
+                    raise Stop
+                has_stopped = bool(run.control.latch) and not run.control.effects_open
+            return True
+        finally:
+            condition._acquire_restore(held)
+            with contextlib.suppress(ValueError):
+                condition._waiters.remove(woken)
+
+    return wait
+
+
+def _tell_of_a_stopped_worker(original: Callable[..., object]) -> Callable[..., object]:
+    """A thread from before the run is unwound like any other, and nothing can start it again."""
+
+    def excepthook(failure: threading.ExceptHookArgs) -> object:
+        context = contexts.current()
+        if context is None or not isinstance(failure.exc_value, Stop):
+            return original(failure)
+        name = threading.current_thread().name
+        with within(None):
+            run_of(context).recorder.note(f"Your thread {name} was stopped with this run. Start a new one.")
+        return None
+
+    return excepthook
 
 
 def _waiting(original: Callable[..., T]) -> Callable[..., T]:
@@ -180,6 +229,8 @@ def _carry_over_queues(patches: Patches) -> None:
             if is_borrowed or (context is None and sender):
                 lent = borrowed.context = sender.lent_to_this_thread() if sender else None
                 contexts.enter(lent)
+                if lent and not lent.in_call:
+                    call_events.listen_here()
             return item
 
         return _get

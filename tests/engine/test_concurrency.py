@@ -207,6 +207,30 @@ def test_a_worker_from_before_the_run_works_for_it_through_a_queue(slow, ledger)
     slow.run("jobs.put(None)")
 
 
+WAITS = {
+    "a queue": ("queue.Queue()", "put(paid)", "get()"),
+    "an event": ("threading.Event()", "set()", "wait()"),
+    "a future": ("__import__('concurrent.futures').futures.Future()", "set_result(paid)", "result()"),
+}
+
+
+@pytest.mark.parametrize("at", WAITS)
+def test_a_fork_ends_though_it_waits_for_a_thread_that_was_held(slow, ledger, at):
+    made, tell, wait = WAITS[at]
+    trace = slow.record(f"""
+        def main():
+            amount, done = len(ask("a")), {made}
+            def work():
+                paid = pay(amount)
+                done.{tell}
+            threading.Thread(target=work).start()
+            return done.{wait}
+        main()
+    """)
+    assert trace.replay().status == "ok"
+    assert (trace.fork(0, output="long").blocked.input, ledger.lines) == ({"amount": 4}, ["1"])
+
+
 def test_an_edit_waits_for_its_step_when_each_step_has_a_task_of_its_own(slow):
     slow.run("""
         async def turn(rules): return ask(str(rules['limit']))

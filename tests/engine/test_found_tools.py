@@ -60,6 +60,11 @@ KINDS = dict(count={count}, buy={buy})
 RUN_A_COMMAND = (
     "n, a = parts(call); it = KINDS[n](**a); print(it.shown()); messages.append(answer(call, it.run()))"
 )
+LATE = f"""
+stock = dict(A1=20)
+def log(line):
+    with open("ledger.txt", "a") as file: print(line, file=file)
+{DISPATCHER}"""
 SHAPES = {
     "a dispatcher": (DISPATCHER, RUN),
     "a dispatcher of JSON text": (
@@ -185,6 +190,52 @@ def test_a_tool_is_served_edited_stubbed_and_held_like_any_other(shop, model, le
     assert ledger.lines == ["20", "5", "7"]
 
 
+SHARED = {
+    "partials": "def api(verb, sku, units=0): return does(verb, units)\n"
+    "KIT = dict(count=functools.partial(api, 'GET'), buy=functools.partial(api, verb='POST'))",
+    "methods": "class Api:\n    def __init__(self, verb): self.verb = verb\n"
+    "    def send(self, sku, units=0): return does(self.verb, units)\n"
+    "KIT = dict(count=Api('GET').send, buy=Api('POST').send)",
+    "the same function": "def api(sku, units=0): return does('POST' if units else 'GET', units)\n"
+    "KIT = dict(count=api, buy=api)",
+}
+
+
+@pytest.mark.parametrize("shape", SHARED)
+def test_tools_that_share_a_function_keep_their_names_and_their_leave(shop, ledger, shape):
+    shop.run(
+        "def does(verb, units): return 'missing 20' if verb == 'GET' else log(units) or f'bought {units}'"
+    )
+    shop.run(SHARED[shape] + loop("n, a = parts(call); messages.append(answer(call, KIT[n](**a)))"))
+    trace = shop.record("agent()")
+    assert ([name for name, _ in tools(trace)], trace.replay().status) == (["count", "buy"], "ok")
+    held = trace.fork(1, output="missing 7", allow=["count"])
+    assert (held.blocked.name, ledger.lines) == ("buy", ["20"])
+    assert held.resume(allow=["buy"]).result == "bought 7"
+
+
+def test_one_that_a_worker_from_before_the_run_calls_is_found(shop, ledger):
+    shop.run(
+        SHAPES["functions with other names"][0]
+        + loop("jobs.put(parts(call)); messages.append(answer(call, done.get()))")
+    )
+    shop.run("""
+        import queue, threading
+        jobs, done = queue.Queue(), queue.Queue()
+        def serve():
+            while True:
+                name, given = jobs.get()
+                done.put(look_up(**given) if name == "count" else place(given["sku"], given["units"]))
+        threading.Thread(target=serve, daemon=True, name="shopper").start()
+    """)
+    trace = shop.record("agent()")
+    assert (tools(trace), trace.replay().result) == (RESTOCKED, "bought 20")
+    assert trace.fork(1, output="missing 5", allow=["buy"]).result == "bought 5"
+    held = trace.fork(1, output="missing 7")
+    assert (held.blocked.name, ledger.lines) == ("buy", ["20", "5"])
+    assert "Your thread shopper was stopped with this run. Start a new one." in held.warnings
+
+
 def test_a_reply_that_comes_on_another_thread_is_followed_too(shop):
     shop.run(f"pool = ThreadPoolExecutor(1)\n{DISPATCHER}")
     for ask in ("pool.submit(chat, messages).result()", "await asyncio.to_thread(chat, messages)"):
@@ -192,10 +243,14 @@ def test_a_reply_that_comes_on_another_thread_is_followed_too(shop):
         assert tools(shop.record("await agent()" if "await" in ask else "agent()")) == RESTOCKED
 
 
-def test_it_works_after_a_restart(kernel, model, ledger):
-    set_up = f"{BANK}\nURL = {model.url!r}\n{SHOP}\n{DISPATCHER}\n{loop(RUN)}"
+@pytest.mark.parametrize("handle", [RUN, f"from late import run; {RUN}"])
+def test_it_works_after_a_restart(kernel, folder, model, ledger, handle):
+    (folder / "late.py").write_text(LATE)
+    defined = "" if "import" in handle else DISPATCHER
+    set_up = f"{BANK}\nURL = {model.url!r}\n{SHOP}\n{defined}\n{loop(handle)}"
     kernel.run(set_up)
     kernel.run("%%record trace --quiet\nagent()")
+    assert kernel.value("trace.replay().result") == "bought 20"
     kernel.restart()
     kernel.run(f"{set_up}\ntrace = vcr.load('trace')")
     assert kernel.value("trace.replay().result, trace.fork(0, allow=['buy']).result") == ("bought 20",) * 2

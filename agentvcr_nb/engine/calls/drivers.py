@@ -15,11 +15,12 @@ from typing import NoReturn, TypeVar
 
 from ...errors import EditError, VCRError
 from .. import exceptions
-from ..call import Arguments, Call, Outcome
+from ..call import Arguments, Call, ModelTurn, Outcome
 from ..context import Context, within
 from ..run import run_of
 from ..stop import Latch
 from .admission import admit
+from .library_ids import LibraryIds
 from .ticket import AnsweredCall, RunningCall
 
 T = TypeVar("T")
@@ -58,6 +59,9 @@ def _announce(context: Context, described: Call) -> None:
     run.control.check()
     with within(None):
         run.listener.before(described, context)
+        if isinstance(described, ModelTurn) and described.is_a_turn():
+            with run.monitor.lock:
+                run.local(LibraryIds).tape_those_in(described, run.recorder)
 
 
 def begin(

@@ -1,6 +1,7 @@
 """Tapes what the user's own code draws from the clock, from chance and from `input()`, and orders its sleeps.
 
-Libraries draw a different number of ids and times on each run, so theirs are left alone.
+Libraries draw a different number of ids and times on each run, so theirs are left alone,
+except for the ids that reach a model.
 """
 
 import asyncio
@@ -10,6 +11,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from types import FrameType
 from typing import TypeVar, cast
+from uuid import UUID
 
 from ...data.run import Divergence
 from ...secrets.vault import vault
@@ -20,6 +22,7 @@ from ...state.values.usercode import PACKAGE, is_hook, is_user_frame
 from ...tape.bodies import Draw
 from ..context import Context, current, within
 from ..run import run_of
+from .library_ids import LibraryIds
 
 T = TypeVar("T")
 _PASSED_THROUGH = {PACKAGE, "random", "uuid", "pydantic"}
@@ -32,8 +35,8 @@ def tape_also(*modules: str) -> None:
     _also.update(modules)
 
 
-def _drawer() -> tuple[Context, str] | None:
-    """The context, and the name of the function that draws, if its draws are taped."""
+def _caller() -> tuple[Context, FrameType] | None:
+    """The context, and the frame that draws, if a run is active."""
     context = current()
     if context is None or run_of(context).recorder.ended:
         return None
@@ -41,9 +44,19 @@ def _drawer() -> tuple[Context, str] | None:
     while frame is not None:
         module = str(frame.f_globals.get("__name__"))
         if module.partition(".")[0] not in _PASSED_THROUGH and not is_hook(frame.f_code):
-            return (context, frame.f_code.co_qualname) if is_user_frame(frame) or module in _also else None
+            return context, frame
         frame = frame.f_back
     return None
+
+
+def _is_always_taped(frame: FrameType) -> bool:
+    return is_user_frame(frame) or frame.f_globals.get("__name__") in _also
+
+
+def _drawer() -> tuple[Context, str] | None:
+    """The context, and the name of the function that draws, if its draws are taped."""
+    found = _caller()
+    return (found[0], found[1].f_code.co_qualname) if found and _is_always_taped(found[1]) else None
 
 
 def is_taped() -> bool:
@@ -68,10 +81,15 @@ def _keep(context: Context, key: str, value: object) -> None:
 
 def draw(what: str, real: Callable[[], T], seeded: Callable[[random.Random], T] | None = None) -> T:
     """The taped value, or else a new one. `seeded` makes it from the generator of a run that has a seed."""
-    if (found := _drawer()) is None:
+    if (found := _caller()) is None:
         return real()
-    context, function = found
-    draws, key = run_of(context).draws, f"{context.lane} {function} {what}"
+    context, frame = found
+    draws, key = run_of(context).draws, f"{context.lane} {frame.f_code.co_qualname} {what}"
+    if not _is_always_taped(frame):
+        value = real()
+        if isinstance(value, UUID) and not context.in_call:
+            return cast(T, _of_a_library(context, f"{key} in {frame.f_globals.get('__name__')}", value))
+        return value
     # It is drawn in any case, so that the generator is where it would be when the tape runs out.
     with within(None):
         value = real()
@@ -82,6 +100,16 @@ def draw(what: str, real: Callable[[], T], seeded: Callable[[random.Random], T] 
     if taped is not MISSING and not (generator and draws.is_reseeded()):
         value = cast(T, taped)
     _keep(context, key, value)
+    return value
+
+
+def _of_a_library(context: Context, key: str, value: UUID) -> object:
+    if (taped := _from_tape(context, key)) is not MISSING:
+        _keep(context, key, taped)
+        return taped
+    run = run_of(context)
+    with run.monitor.lock:
+        run.local(LibraryIds).add(context, key, value)
     return value
 
 

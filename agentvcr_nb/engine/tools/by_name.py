@@ -1,8 +1,9 @@
 """Finds and hooks the functions behind the tool names that a request or `--tools` gives."""
 
+import functools
 import inspect
 from collections.abc import Iterable, Iterator
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 from ...data.step_kinds import TOOL
@@ -13,7 +14,8 @@ from ..call import Call
 from ..hooks.patches import Patches
 from ..run import Run
 from . import hooks
-from .functions import MARK, Callee, marked
+from .found_calls import own_name
+from .functions import MARK, Callee, innermost, marked
 
 
 def _schema_name(value: Any) -> str | None:
@@ -24,6 +26,17 @@ def _schema_name(value: Any) -> str | None:
         value = {**value["function"], "parameters": {}}
     described = any(type(value.get(key)) is dict for key in ("parameters", "input_schema", "inputSchema"))
     return value["name"] if described and type(value.get("name")) is str else None
+
+
+def _bound_in(value: object) -> list[object]:
+    """What a method or a partial adds to each call of its function."""
+    bound: list[object] = []
+    for layer in hooks.layers(value):
+        if type(layer) is MethodType:
+            bound.append(layer.__self__)
+        elif type(layer) is functools.partial:
+            bound += (*layer.args, *layer.keywords.values())
+    return bound
 
 
 class NamedTools:
@@ -39,6 +52,8 @@ class NamedTools:
         self._searched: tuple[int, ...] = ()
         self._sought_in_dicts: set[str] = set()
         self._keys: dict[FunctionType, list[str]] = {}
+        self._behind: dict[object, dict[str, list[object]]] = {}
+        """For each function, the tools that it is behind, and what each of them binds to it."""
 
     def start(self) -> None:
         self._run.recorder.after_look.append(self._search)
@@ -72,6 +87,16 @@ class NamedTools:
         if function not in self._keys:
             self._keys[function] = [key for key, value in self._in_dicts() if function in hooks.layers(value)]
         return self._keys[function]
+
+    def names_for(self, call: Call) -> list[str]:
+        """Of several tools that share the call's function, those that it may be, the likeliest first."""
+        tools = self._behind.get(call.function, {})
+        if len(tools) < 2 or call.name not in tools:
+            return []
+        given = [call.receiver, *call.input.values()]
+        ids = {*map(id, given), *(id(each) for held in given if type(held) is tuple for each in held)}
+        fitting = {name: len(bound) for name, bound in tools.items() if ids.issuperset(map(id, bound))}
+        return sorted(fitting, key=lambda name: -fitting[name]) or [own_name(call.function)]
 
     def _in_dicts(self) -> Iterator[tuple[str, object]]:
         for shadow in list(self._tracker.shadows.values()):
@@ -147,6 +172,8 @@ class NamedTools:
             if type(layer) is not FunctionType:
                 continue
             self._found.add(name)
+            tools = self._behind.setdefault(innermost(layer), {})
+            tools[name] = _bound_in(value) or tools.get(name, [])
             if hooks.is_hooked(self._run, layer) or layer in marked or MARK in vars(layer):
                 return
             callee = Callee(layer, Call, kind=TOOL, name=name)

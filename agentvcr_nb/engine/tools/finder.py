@@ -20,6 +20,7 @@ from .by_name import NamedTools
 from .evidence import Evidence, Match
 from .found import FoundTools, is_next_on_the_tape
 from .found_calls import FoundCall, address_of, found_call, is_the_answer, own_name, without_the_id
+from .functions import marked
 from .replies import Ask, Windows, owner_of, window_after
 from .suspects import Suspect
 from .watcher import Watcher
@@ -84,10 +85,13 @@ class ToolFinder(CallListener):
             return call if is_a_step else None
 
     def recast(self, call: Call, context: Context) -> Call:
-        if not (self._finds_by_doing and self._windows.open and call.kind == TOOL and type(call) is Call):
+        if not (self._finds_by_doing and call.kind == TOOL and type(call) is Call):
             return call
         with self._run.monitor.lock:
-            asks = [ask for window in self._windows.around(context) for ask in window.asks]
+            windows = self._windows.around(context) if self._windows.open else []
+            asks = [ask for window in windows for ask in window.asks]
+            if call.function not in marked and (names := self.named.names_for(call)):
+                call.name = next((ask.name for ask in asks if ask.name in names), names[0])
         return without_the_id(call, asks) if asks else call
 
     def before(self, call: Call, context: Context) -> None:

@@ -14,7 +14,8 @@ from ...state.values.usercode import code_of, is_user_function
 from ...tape.bodies import Found
 from ...tape.log import Log
 from ..call import Call
-from ..context import Context
+from ..context import Context, within
+from ..hooks.imports import when_imported
 from ..hooks.patches import Patches
 from ..run import Run
 from . import evidence, hooks
@@ -62,6 +63,13 @@ class FoundTools:
             self._learn_from(log)
         run.recorder.after_look.append(self._search)
         self._search()
+        if modules := {address.partition(":")[0] for address in self._unhooked if ":" in address}:
+            when_imported(modules, self._search_after_an_import, patches)
+
+    def _search_after_an_import(self, name: str, module: object) -> None:
+        """The agent may import a tool just before it calls it."""
+        with within(None), self._run.monitor.lock, self._run.recorder.shield("look for tools"):
+            self._search()
 
     def _learn_from(self, log: Log) -> None:
         last = {(e.name, e.head.code): e for e in (*log.entries, log.held) if e and e.head.found}
