@@ -506,6 +506,16 @@ def place(units): log(units); return f"bought {units}"
 def tidy(text): return text.strip()
 def prompt_for(observation): return f"Observation: {observation}"
 """
+API = """
+from functools import partial
+def api(verb, given):
+    log(given) if verb == "POST" else open("seen", "w").close()
+    return SAID[verb].format(given)
+SAID = dict(GET="missing 20", POST="bought {}")
+class Api:
+    def __init__(self, verb, name=None): self.verb, self.name = verb, name
+    def use(self, given): return api(self.verb, given)
+"""
 FROM_TEXT = """
 @vcr.llm
 def think(prompt):
@@ -531,6 +541,20 @@ def agent(prompt="restock"):
             "def act(action, given):\n    if action == 'count': return f'missing {stock[given]}'\n"
             "    if action == 'buy': log(given); return f'bought {given}'",
             "act(action[1], action[2])",
+        ),
+        (
+            "def act(step):\n    if step['tool'] == 'count': return f\"missing {stock[step['input']]}\"\n"
+            "    log(step['input']); return f\"bought {step['input']}\"",
+            "act(dict(tool=action[1], input=action[2]))",
+        ),
+        (
+            f"{API}TABLE = dict(count=partial(api, 'GET'), buy=partial(api, 'POST'))",
+            "TABLE[action[1]](action[2])",
+        ),
+        (f"{API}TABLE = dict(count=Api('GET'), buy=Api('POST'))", "TABLE[action[1]].use(action[2])"),
+        (
+            f"{API}KIT = [Api('GET', 'count'), Api('POST', 'buy')]",
+            "next(each for each in KIT if each.name == action[1]).use(action[2])",
         ),
     ],
 )

@@ -9,13 +9,16 @@ from typing import Any
 from ...data.step_kinds import TOOL
 from ...state.values import kinds
 from ...state.values.contents import pairs
-from ...state.values.usercode import is_user_function
+from ...state.values.usercode import is_user_class, is_user_function
 from ..call import Call
 from ..hooks.patches import Patches
 from ..run import Run
 from . import hooks
 from .found_calls import own_name
 from .functions import MARK, Callee, innermost, marked
+
+_Binding = tuple[str, list[object]]
+"""A tool's name, and the values that it binds to its function."""
 
 
 def _schema_name(value: Any) -> str | None:
@@ -39,6 +42,14 @@ def _bound_in(value: object) -> list[object]:
     return bound
 
 
+def _fitting(tools: Iterable[_Binding], call: Call) -> list[str]:
+    """The names whose bound values the call has, the one with the most first."""
+    given = [call.receiver, *call.input.values()]
+    ids = {*map(id, given), *(id(each) for held in given if type(held) is tuple for each in held)}
+    counts = {name: len(bound) for name, bound in tools if ids.issuperset(map(id, bound))}
+    return sorted(counts, key=lambda name: -counts[name])
+
+
 class NamedTools:
     """After each snapshot it looks among the user's functions for the tools that are still missing."""
 
@@ -51,7 +62,8 @@ class NamedTools:
         self._reported: set[str] = set()
         self._searched: tuple[int, ...] = ()
         self._sought_in_dicts: set[str] = set()
-        self._keys: dict[FunctionType, list[str]] = {}
+        self._keys: dict[object, list[_Binding]] = {}
+        """For a function or a class, the keys that lead to it in the agent's dicts."""
         self._behind: dict[object, dict[str, list[object]]] = {}
         """For each function, the tools that it is behind, and what each of them binds to it."""
 
@@ -82,27 +94,42 @@ class NamedTools:
         classes = self._tracker.roots.classes.values()
         return any(cls.__name__ == name and kinds.is_record(cls) for cls in list(classes))
 
-    def keys_of(self, function: FunctionType) -> list[str]:
-        """The texts under which the agent's dicts hold a function."""
-        if function not in self._keys:
-            self._keys[function] = [key for key, value in self._in_dicts() if function in hooks.layers(value)]
-        return self._keys[function]
+    def keys_of(self, call: Call) -> list[str]:
+        """The texts under which the agent's dicts hold the call's function, bound as it is in this call."""
+        held = (
+            (key, _bound_in(value))
+            for key, value in self._in_dicts(kinds.CODE)
+            if call.function in hooks.layers(value)
+        )
+        return self._keys_for(call.function, held, call)
+
+    def names_of_the_receiver(self, call: Call) -> list[str]:
+        """The texts under which the agent's dicts hold a method's object, and that object's `name`."""
+        if not is_user_class(cls := type(call.receiver)):
+            return []
+        keys = self._keys_for(cls, ((key, [value]) for key, value in self._in_dicts((cls,))), call)
+        own = inspect.getattr_static(call.receiver, "name", None)
+        return [*keys, own] if type(own) is str and own else keys
+
+    def _keys_for(self, code: object, search: Iterator[_Binding], call: Call) -> list[str]:
+        """The dicts are searched once, and again if the agent has filled them with other objects."""
+        known = self._keys.get(code)
+        if known is None or (known and not _fitting(known, call)):
+            self._keys[code] = list(search)
+        return _fitting(self._keys[code], call)
 
     def names_for(self, call: Call) -> list[str]:
         """Of several tools that share the call's function, those that it may be, the likeliest first."""
         tools = self._behind.get(call.function, {})
         if len(tools) < 2 or call.name not in tools:
             return []
-        given = [call.receiver, *call.input.values()]
-        ids = {*map(id, given), *(id(each) for held in given if type(held) is tuple for each in held)}
-        fitting = {name: len(bound) for name, bound in tools.items() if ids.issuperset(map(id, bound))}
-        return sorted(fitting, key=lambda name: -fitting[name]) or [own_name(call.function)]
+        return _fitting(tools.items(), call) or [own_name(call.function)]
 
-    def _in_dicts(self) -> Iterator[tuple[str, object]]:
+    def _in_dicts(self, types: tuple[type, ...]) -> Iterator[tuple[str, object]]:
         for shadow in list(self._tracker.shadows.values()):
             if shadow.kind == kinds.DICT:
                 for key, value in pairs(shadow.items):
-                    if type(key) is str and issubclass(type(value), kinds.CODE):
+                    if type(key) is str and issubclass(type(value), types):
                         yield key, value
 
     def answered(self, name: str | None) -> None:
@@ -163,7 +190,7 @@ class NamedTools:
         done = self._found & self._sought_in_dicts if self._run.plan.matching > 1 else self._found
         if sought := set(wanted) - done - self._reported:
             self._sought_in_dicts |= sought
-            for key, value in self._in_dicts():
+            for key, value in self._in_dicts(kinds.CODE):
                 if key in sought:
                     self._hook(value, key)
 

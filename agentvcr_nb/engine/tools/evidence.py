@@ -227,10 +227,24 @@ def to_text(call: Call, window: Window, keys: Iterable[str]) -> Match:
     return match
 
 
+def action_in(value: object) -> object:
+    """The name of an action: a text itself, or a field of the dict that the reply was parsed into."""
+    if type(value) is not dict:
+        return value
+    return next((held for key, held in value.items() if _NAMES_AN_ACTION.fullmatch(str(key))), None)
+
+
 def _parameter_with_the_name(call: Call, plain: Arguments) -> str:
-    name, value = next(iter(plain.items()), ("", None))
-    chooses = len(call.input) > 1 and _NAMES_AN_ACTION.search(name) and str(value).isidentifier()
-    return name if chooses and value in texts_in(code_of(call.function)) else ""
+    if plain:
+        name, value = next(iter(plain.items()))
+        chooses = len(call.input) > 1 and bool(_NAMES_AN_ACTION.search(name))
+    else:
+        name, value = next(
+            ((name, held) for name, held in call.input.items() if type(held) is dict), ("", None)
+        )
+        chooses, value = True, action_in(value)
+    is_a_word = type(value) is str and value.isidentifier()
+    return name if chooses and is_a_word and value in texts_in(code_of(call.function)) else ""
 
 
 @functools.lru_cache(maxsize=1024)

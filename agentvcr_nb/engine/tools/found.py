@@ -23,7 +23,7 @@ from .by_name import NamedTools
 from .evidence import Evidence, Match
 from .found_calls import FoundCall, address_of, found_call, own_name
 from .functions import Callee
-from .replies import Windows, owner_of
+from .replies import Windows, first_mentioned, owner_of
 
 
 @dataclass
@@ -120,11 +120,18 @@ class FoundTools:
         )
         return match if may_be_another_tool else Match()
 
+    def _word_for(self, plain: Call, context: Context) -> str:
+        """The function was found under a word of the model's. It may be behind other words too."""
+        words = [*self._named.keys_of(plain), *self._named.names_of_the_receiver(plain)]
+        return first_mentioned(words, self._windows.around(context)) or next(iter(words), plain.name)
+
     def _as_a_step(self, tool: _Tool, plain: Call, context: Context) -> FoundCall | None:
         run, match = self._run, self._match(tool, plain, context)
         name = match.ask.name if match.ask else ""
         is_known = self._named.has(name)
         call = found_call(plain, match, tool.found, is_known=is_known)
+        if not (name or tool.found.name_in) and call.name not in (plain.name, plain.function.__name__):
+            call.name = self._word_for(plain, context)
         if not is_user_function(plain.function):
             is_meant = name in tool.asked  # a library uses its function for much else
         elif name:

@@ -16,7 +16,7 @@ from ...state.values import kinds
 from ...state.values.usercode import code_of, is_user_class, is_user_function
 from ...tape.bodies import Found
 from ..call import RECEIVER, Arguments, Call, Outcome
-from .evidence import Evidence, Match, gives_a_value, is_plain, last_key, places_in, to_an_ask
+from .evidence import Evidence, Match, action_in, gives_a_value, is_plain, last_key, places_in, to_an_ask
 from .replies import Ask
 
 
@@ -112,7 +112,7 @@ def _besides(plain: Call, match: Match) -> dict[str, object]:
 
 
 def found_call(plain: Call, match: Match, found: Found, *, is_known: bool = False) -> FoundCall:
-    name = plain.input.get(found.name_in) if found.name_in else None
+    name = action_in(plain.input.get(found.name_in)) if found.name_in else None
     call = FoundCall(
         TOOL,
         name if type(name) is str else found.name,

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
 from ...data.chat import Reply
@@ -46,6 +46,10 @@ class Window:
 
     def mentions(self, word: str) -> bool:
         return re.search(rf"(?<!\w){re.escape(word)}(?!\w)", self.text) is not None
+
+
+def first_mentioned(words: Iterable[str], windows: list[Window]) -> str:
+    return next((word for word in words if any(window.mentions(word) for window in windows)), "")
 
 
 def leaves(value: object) -> Iterator[object]:

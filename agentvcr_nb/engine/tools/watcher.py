@@ -21,7 +21,7 @@ from .evidence import Evidence, Match
 from .found import FoundTools
 from .found_calls import FoundCall, address_of, found_call, own_name
 from .functions import MARK, Callee, marked
-from .replies import Ask, Window, Windows
+from .replies import Ask, Window, Windows, first_mentioned
 from .request_path import RequestPath, is_plumbing, package_of
 from .suspects import Suspect
 
@@ -204,10 +204,13 @@ class Watcher:
         done = {each.call.match.ask for each in self.quiet if each.call.function is plain.function}
         match = evidence.to_asks(plain, (ask for each in windows for ask in each.asks if ask not in done))
         if match.ask is None and windows[0].owner is None:
-            keys = self._named.keys_of(plain.function)
+            keys = self._named.keys_of(plain)
             match = max(
                 (evidence.to_text(plain, each, keys) for each in windows), key=lambda each: each.strength
             )
+            if match.evidence >= Evidence.PART:
+                keys += self._named.names_of_the_receiver(plain)
+            match.name = match.name or first_mentioned(keys, windows)
         if match.evidence < Evidence.PART and match.ask is None:
             self._tries[id(frame.f_code)] += not match.evidence
             is_tired = self._tries[id(frame.f_code)] > _MOST_TRIES and not match.evidence
