@@ -133,9 +133,16 @@ class Boundary:
         """Whether an earlier try to go on ended at this call. Serving its error would hide that it is old."""
         return self._plan.mode.goes_on and entry.index in log.failed_steps
 
+    def _effects_like(self, keyed: KeyedCall) -> list[Twin]:
+        return [twin for twin in self._twins.alike(keyed) if not confinement.was_harmless(twin[1])]
+
+    def has_happened(self, keyed: KeyedCall) -> bool:
+        """Whether the tree has made this effect, in a call that answers for none of this run's yet."""
+        return bool(self._effects_like(keyed))
+
     def _unsafe(self, keyed: KeyedCall, approval: Approval | None, frames: list[FrameType]) -> Verdict:
         call = keyed.call
-        twins = [twin for twin in self._twins.alike(keyed) if not confinement.was_harmless(twin[1])]
+        twins = self._effects_like(keyed)
         for log, entry in twins:
             if entry.ended is None and entry.head.effect and log.row.status == "running":
                 return Verdict(
@@ -146,7 +153,7 @@ class Boundary:
             return Verdict(permission="approve")
         allowed = self._plan.allows(*call.names)
         if twins and not (allowed and self._is_the_one_retry(twins)):
-            return self._has_happened(keyed, twins, frames)
+            return self._hold_as_made(keyed, twins, frames)
         if not allowed and call.kind == MODEL:
             return Verdict(reason="acts", why="The request lets the provider run tools of its own.")
         if not allowed and self._may_confine(call):
@@ -164,7 +171,7 @@ class Boundary:
         failed = {parent.identity(parent.entries[index]) for index in parent.failed_steps}
         return all(entry.settled and log.identity(entry) in failed for log, entry in twins)
 
-    def _has_happened(self, keyed: KeyedCall, twins: list[Twin], frames: list[FrameType]) -> Verdict:
+    def _hold_as_made(self, keyed: KeyedCall, twins: list[Twin], frames: list[FrameType]) -> Verdict:
         if cut := [log for log, entry in twins if not entry.settled]:
             why = f"It was in flight when run {cut[0].id} ended, so it may have taken effect."
             return Verdict(reason="unsettled", why=why)

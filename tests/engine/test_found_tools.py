@@ -651,3 +651,19 @@ def test_one_whose_result_cannot_be_served_runs_again_with_its_requests_served(s
     assert (trace[1].name, trace.check().ok) == ("count", True)
     assert (trace.replay().result, model.calls) == ("bought 3", 3)
     assert trace.fork(0).result == "bought 3"
+
+
+@pytest.mark.parametrize("leave", ["allow", "approve"])
+def test_an_effect_that_was_a_step_is_not_repeated_inside_another_tool(bank, ledger, leave):
+    bank.run("""
+        def mail(to): log(f"mail {to}")
+        def escalate(to): log("ticket"); mail(to)
+    """)
+    trace = bank.record("mail('ann') if ask('a') == 'A' else escalate('ann')")
+    assert [step.name for step in trace] == ["ask", "mail"]
+    if leave == "allow":
+        branch = trace.fork(0, output="B", allow=["escalate"])
+    else:
+        branch = trace.fork(0, output="B").resume(approve=True)
+    assert (branch.status, ledger.lines) == ("ok", ["mail ann", "ticket"])
+    assert (branch.replay().status, ledger.lines) == ("ok", ["mail ann", "ticket"])

@@ -9,7 +9,7 @@ import agentvcr_nb as vcr
 from tests.notebooks import BANK
 
 LIBRARY = """
-import collections, logging, socket, sqlite3, threading, time, uuid
+import collections, dataclasses, logging, socket, sqlite3, threading, time, uuid
 from concurrent.futures import ThreadPoolExecutor
 
 LIVE = {
@@ -94,6 +94,14 @@ class Mailer:
 
     def _send(self):
         return len(self.outbox)
+
+@dataclasses.dataclass
+class Lazy:
+    client: object = None
+
+    def open(self):
+        self.client = self.client or sqlite3.connect(":memory:")
+        return "open"
 
 class Wire:
     def __init__(self):
@@ -189,6 +197,15 @@ def test_a_setting_inside_the_users_own_data_is_named_only_if_it_has_changed(lib
     bank.run("team['clerks'][0].persona = 'warm'")
     with pytest.warns(vcr.VCRWarning, match=r"team\['clerks'\]\[0\].persona has changed since the recording"):
         assert trace.fork(0).result == "TERSE"
+
+
+def test_a_client_that_an_earlier_turn_made_is_made_again_after_a_restart(library, kernel):
+    setup = f"{BANK}\nimport shed\nlazy = shed.Lazy()"
+    kernel.run(f"{setup}\nlazy.open()")
+    kernel.run("%%record trace --quiet\nask(lazy.open())")
+    kernel.restart()
+    kernel.run(setup)
+    assert kernel.value("vcr.load('trace').replay().result, lazy.client") == ("OPEN", None)
 
 
 def test_memory_that_cannot_be_rewound_after_a_restart_is_named(library, kernel):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import http.client
 import inspect
 import sys
 from collections.abc import Callable
@@ -74,6 +75,9 @@ def _recorded(
 
 
 def install(module: ModuleType, patches: Patches) -> None:
+    if not issubclass(module.HTTPConnection, http.client.HTTPConnection):
+        return  # urllib3-future, which comes with niquests, has taken the name. It is read at its socket.
+
     def tunnel(original: Callable[..., None]) -> Callable[..., None]:
         """The way through a proxy is opened only once it is known that the request will be sent."""
 

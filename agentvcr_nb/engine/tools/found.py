@@ -125,6 +125,12 @@ class FoundTools:
         words = [*self._named.keys_of(plain), *self._named.names_of_the_receiver(plain)]
         return first_mentioned(words, self._windows.around(context)) or next(iter(words), plain.name)
 
+    def _has_been_a_step(self, call: FoundCall) -> bool:
+        """A call inside a tool is mostly no step. But that tool's leave must not repeat an effect."""
+        run = self._run
+        with run.monitor.lock:
+            return run.boundary is not None and run.boundary.has_happened(run.describe(call))
+
     def _as_a_step(self, tool: _Tool, plain: Call, context: Context) -> FoundCall | None:
         run, match = self._run, self._match(tool, plain, context)
         name = match.ask.name if match.ask else ""
@@ -138,6 +144,8 @@ class FoundTools:
             is_meant = name in tool.asked or not (is_known and call.answers)
         else:
             is_meant = owner_of(run.log, context) is None
+        if not is_meant and context.in_call and is_user_function(plain.function):
+            is_meant = self._has_been_a_step(call)
         if run.player and not run.is_past_prefix() and not context.in_call:
             # A call that the tape lacks came before the function was found, or else it is a divergence.
             exactly = tool.found.has_other_calls

@@ -22,6 +22,7 @@ from ..tracking import lru
 from ..values import contents, kinds
 from ..values.contents import MISSING, Globals, Namespace, pairs
 from ..values.kinds import DICT, HANDLE
+from ..values.usercode import is_user_class
 from .undo import Undo
 
 _PRIVATE = re.compile(r"(\._\w+|\['_\w+'\])$")
@@ -65,6 +66,8 @@ class Restorer(Reviver):
         """The libraries' live objects that were found, and whose attributes are still to be restored."""
         self._memory, self._undo = memory, undo
         self._taken: set[int] = set()
+        self._empty_in_libraries: set[str] = set()
+        """The paths of the attributes that are None in the libraries' objects now."""
         self.nodes: Nodes
 
     def learn_secrets(self, main: Globals, wanted: Mapping[str, str]) -> None:
@@ -285,12 +288,15 @@ class Restorer(Reviver):
         found = self._choose(nid, live, fits)
         if type(found) is types.MethodType:
             return self._rebound(found)
-        if found is MISSING and named is MISSING and live is None and _PRIVATE.search(path):
+        if found is MISSING and named is MISSING and live is None and self._is_made_on_demand(path):
             return None  # Its owner makes such a client at its first use, and will do so again.
         if found is MISSING and named is MISSING:
             what = node.short_type
             raise Unavailable(f"{path} was a live {what}, and there is none at that path now")
         return named if found is MISSING else found
+
+    def _is_made_on_demand(self, path: str) -> bool:
+        return path in self._empty_in_libraries or _PRIVATE.search(path) is not None
 
     def _rebound(self, method: types.MethodType) -> types.MethodType:
         """A method that was stored before its class was fixed runs the fixed code."""
@@ -322,6 +328,8 @@ class Restorer(Reviver):
 
         def inside(how: str, key: object) -> tuple[Any, str]:
             if how == ".":
+                if by_name.get(key, MISSING) is None and not is_user_class(type(live)):
+                    self._empty_in_libraries.add(f"{path}.{key}")
                 return by_name.get(key, MISSING), f"{path}.{key}"
             if _plain(key):
                 return by_key.get(key, MISSING), f"{path}[{key!r}]"
