@@ -350,8 +350,8 @@ def test_tls_that_a_client_does_in_memory_is_reported(shell, secure):
     assert (changed(shell, "replay()").status, len(secure.seen)) == ("blocked", 1)
 
 
-@pytest.mark.parametrize("client", ["niquests", "urllib3"])
-def test_the_fork_of_urllib3_that_takes_its_name_is_read(client, shell, site):
+@pytest.mark.parametrize("client", ["niquests", "urllib3"], ids=["itself", "under the name it takes"])
+def test_niquests_is_read(client, shell, site):
     pytest.importorskip("niquests")
     shell.run(f"import {client}\nassert hasattr(__import__('urllib3'), 'AsyncPoolManager')")
     trace = shell.record(f"{client}.request('GET', URL + '/echo').json()")
