@@ -113,7 +113,7 @@ class Recorder:
         self._watched: set[int] = set()
         """The ids of the calls whose changes the resources follow."""
         self._faults: set[str] = set()
-        self._problems: set[tuple[str, int | None]] = set()
+        self._problems: set[tuple[str, int | None, str]] = set()
 
     def write(
         self, head: Event, body: Record | None = None, *, state: bool = False, as_of: Mark | None = None
@@ -137,13 +137,24 @@ class Recorder:
             if not self.ended and vault.mask(text) not in self.log.notes:
                 self.write(NoteEvent(text))
 
-    def problem(self, kind: ProblemKind, message: str, fix: str, step: int | None = None) -> None:
-        """Notes for `trace.check()` what could make a replay wrong."""
+    def problem(
+        self,
+        kind: ProblemKind,
+        message: str,
+        fix: str,
+        step: int | None = None,
+        *,
+        wrote: str = "",
+        before: str = "",
+    ) -> None:
+        """Notes for `trace.check()` what could make a replay wrong. The arguments are `ProblemEvent`'s."""
         with self.lock:
-            is_new = (message, step) not in self._problems and len(self._problems) < _MOST_PROBLEMS
+            is_new = (message, step, wrote) not in self._problems and len(self._problems) < _MOST_PROBLEMS
             if is_new and not self.ended:
-                self._problems.add((message, step))
-                self.write(ProblemEvent(kind=kind, step=step, message=message, fix=fix))
+                self._problems.add((message, step, wrote))
+                self.write(
+                    ProblemEvent(kind=kind, step=step, message=message, fix=fix, wrote=wrote, before=before)
+                )
 
     def fault(self, what: str, error: Exception) -> None:
         if os.environ.get("AGENTVCR_DEBUG"):

@@ -185,6 +185,9 @@ class ProblemEvent(Event, tag="problem", kw_only=True):
     """The step that it is about, or before which it happened."""
     message: Shortened
     fix: Shortened
+    wrote: str = ""
+    before: Verbatim = ""
+    """The file or table that was written outside any step, and its stamp just before that."""
 
 
 class SecretsEvent(Event, tag="secrets"):

@@ -100,7 +100,7 @@ class RecordedRun(ReadableRun):
         steps: dict[tuple[ProblemKind, str, str], list[int]] = {}
         for found in self.log.problems:
             known = steps.setdefault((found.kind, found.message, found.fix), [])
-            if found.step is not None:
+            if found.step is not None and found.step not in known:
                 known.append(found.step)
         problems = [Problem(kind, tuple(at), message, fix) for (kind, message, fix), at in steps.items()]
         fix = "Record it again, or resume() it."

@@ -101,6 +101,30 @@ def test_a_divergence_names_the_database_that_the_recording_wrote_outside_any_st
     assert "memory.db" in hint and "No code has changed" not in hint
 
 
+READS_OF_OWN_WRITES = {
+    "content": (
+        "open('out/old').read()",
+        "open('out/old', 'w').write('changed')",
+        "open('out/old', 'w').write('a')",
+    ),
+    "a listing": ("os.listdir('out')", "open('out/new', 'w').close()", "os.remove('out/new')"),
+    "presence": ("os.path.exists('out/new')", "open('out/new', 'w').close()", "os.remove('out/new')"),
+}
+
+
+@pytest.mark.parametrize("reader", ["", "@vcr.tool(safe=True)\n"])
+@pytest.mark.parametrize("what", READS_OF_OWN_WRITES)
+def test_a_fork_stops_before_it_reads_what_the_recording_wrote_outside_any_step(bank, what, reader):
+    read, write, undo = READS_OF_OWN_WRITES[what]
+    bank.run(
+        f"import os\nos.mkdir('out')\nopen('out/old', 'w').write('a')\n{reader}def look(): return {read}"
+    )
+    trace = bank.record(f"said = ask('a')\nseen = look()\nif said == 'A': {write}\nseen")
+    assert trace.fork(0, output="B").blocked.reason == "overwritten"
+    bank.run(undo)
+    assert trace.fork(0, output="B").result == trace.result
+
+
 HOLDERS = {
     "a csv writer": (
         "import csv; out = open('out', 'w'); rows = csv.writer(out)",

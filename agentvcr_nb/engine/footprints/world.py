@@ -206,3 +206,22 @@ class World:
             # The stamps cannot tell: it is a server's table, or the write was committed only later.
             return next((write for write in foreign if write.touch.before == write.touch.after), None)
         return None
+
+    def unowned_write(self, how: str, real: str) -> str:
+        """Names a run whose write outside any step still shows in a file, a table or a folder's listing."""
+        what = vault.mask(real)
+        for log in self._others.values():
+            for write in (problem for problem in log.problems if problem.wrote):
+                is_an_entry = how == "read" and os.path.dirname(write.wrote) == what
+                if write.wrote != what and not is_an_entry:
+                    continue
+                path = os.path.join(real, os.path.basename(write.wrote)) if is_an_entry else real
+                if path in self._written:
+                    continue
+                if is_an_entry or how == "exists":
+                    differs = os.path.lexists(path) == (write.before == stamps.ABSENT)
+                else:
+                    differs = not stamps.is_comparable(write.before) or stamps.of(how, real) != write.before
+                if differs:
+                    return f"Code outside the steps of run {log.id}"
+        return ""

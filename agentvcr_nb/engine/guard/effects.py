@@ -18,6 +18,7 @@ from ...tape.events import HoldReason
 from .. import context as contexts
 from ..call import Call
 from ..context import Context, Suspected
+from ..footprints import stamps
 from ..footprints.recording import WRITES
 from ..frames import user_frames
 from ..modes import Mode
@@ -51,6 +52,10 @@ class _ReadOutsideSteps(dict[tuple[TouchKind, str], tuple[int, str, Suspected | 
 
     def has(self, key: tuple[TouchKind, str]) -> bool:
         return key in self and not ((suspect := self[key][2]) and suspect.is_a_step)
+
+
+class _WrittenOutsideSteps(set[str]):
+    """The files and tables that the agent's own code has written."""
 
 
 def made_temporary(path: str) -> None:
@@ -123,15 +128,23 @@ def _effect(
             _guard(context, Call("effect", name, {"target": target}), aliases, "effect", why)
         with run.recorder.shield("record a footprint"):
             if not context.in_call and not run.recorder.footprints.has_an_owner(context.parent):
-                message = f"No step owns {name}({vault.mask(target)!r:.200}), so a replay stops there."
-                if name == "connect":
-                    message += " The connection could not be read, so its calls are no steps."
-                run.recorder.problem("effect", message, _make_it_a_tool(_doer()), len(run.log.entries))
+                _report_unowned(run, name, target, touches)
             for how, what in touches:
                 if run.boundary and how in WRITES:
                     run.boundary.world.before_writing(how, what, replaces=replaces)
                 run.recorder.footprints.add(context.parent, how, what, replaces=replaces)
                 _report_if_overwritten(run, how, what)
+
+
+def _report_unowned(run: Run, name: str, target: str, touches: Sequence[tuple[TouchKind, str]]) -> None:
+    message = f"No step owns {name}({vault.mask(target)!r:.200}), so a replay stops there."
+    if name == "connect":
+        message += " The connection could not be read, so its calls are no steps."
+    stamped, fix = run.local(_WrittenOutsideSteps), _make_it_a_tool(_doer())
+    new = {what: stamps.of(how, what) for how, what in touches if how in WRITES and what not in stamped}
+    stamped.update(new)
+    for wrote, before in new.items() or [("", "")]:
+        run.recorder.problem("effect", message, fix, len(run.log.entries), wrote=wrote, before=before)
 
 
 def _report_if_overwritten(run: Run, how: TouchKind, what: str) -> None:
@@ -166,7 +179,7 @@ def _check_content(context: Context, how: TouchKind, what: str, aliases: Sequenc
         return
     # Once the branch has really written to it, the real content is the one that its effects have to go by.
     why = "" if how == "exists" else run.boundary.world.mixture_in(what)
-    if write := run.boundary.world.overwritten_by(how, what):
+    if write := run.boundary.world.overwritten_by(how, what) or run.boundary.world.unowned_write(how, what):
         why = f"{write} has written to it since, and that is not part of this branch."
         if _is_an_experiment(run, context):
             _guard(context, Call("effect", "read", {"target": what}), aliases, "overwritten", why)
