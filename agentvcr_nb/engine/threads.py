@@ -38,7 +38,6 @@ def carry_into_threads(patches: Patches) -> None:
     patches.wrap(Future, "result", _waiting)
     patches.wrap(threading.Thread, "join", _waiting)
     patches.wrap(threading.Condition, "wait", _until_stopped)
-    patches.wrap(threading, "excepthook", _tell_of_a_stopped_worker)
     _carry_over_queues(patches)
 
 
@@ -72,11 +71,13 @@ def _until_stopped(original: Callable[..., bool]) -> Callable[..., bool]:
     return wait
 
 
-def _tell_of_a_stopped_worker(original: Callable[..., object]) -> Callable[..., object]:
+def _tell_of_a_stopped_worker(
+    borrowed: threading.local, original: Callable[..., object]
+) -> Callable[..., object]:
     """A thread from before the run is unwound like any other, and nothing can start it again."""
 
     def excepthook(failure: threading.ExceptHookArgs) -> object:
-        context = contexts.current()
+        context = getattr(borrowed, "context", None)  # On newer Pythons its context variables are gone.
         if context is None or not isinstance(failure.exc_value, Stop):
             return original(failure)
         name = threading.current_thread().name
@@ -238,3 +239,4 @@ def _carry_over_queues(patches: Patches) -> None:
     for cls in (queue.Queue, queue.PriorityQueue, queue.LifoQueue):
         patches.wrap(cls, "_put", put)
         patches.wrap(cls, "_get", get)
+    patches.wrap(threading, "excepthook", functools.partial(_tell_of_a_stopped_worker, borrowed))
