@@ -42,14 +42,14 @@ def complete(
         raise VCRError(
             f"A {type(loop).__name__} cannot be entered twice. Use `await` with afork, areplay or aresume."
         )
-    # The turn of the loop that called us has counted these callbacks, and will take them when we return.
-    due = list(loop._ready)
-    loop._ready.clear()
+    # The turn of the loop that called us has counted its callbacks, and will take that many when we return.
+    # They run here, since the task may wait for one of them, and blanks take their places.
+    blanks = [asyncio.Handle(lambda: None, (), loop)] * len(loop._ready)
     try:
         with without_the_current_task(loop):
             return _step_until_done(loop.create_task(coroutine), loop._run_once)
     finally:
-        loop._ready.extendleft(reversed(due))
+        loop._ready.extendleft(blanks)
 
 
 def _step_until_done(task: "asyncio.Task[T]", run_once: Callable[[], None]) -> T:
