@@ -14,6 +14,7 @@ if _typing.TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell as _Shell
 
     from . import plugins
+    from .analysis.contrast import Contrast
     from .analysis.debugger import Debugger
     from .analysis.diff import Diff
     from .analysis.provenance import Provenance
@@ -22,16 +23,19 @@ if _typing.TYPE_CHECKING:
     from .configuration import configure
     from .data.check import Check, Problem
     from .data.footprint import Footprint
+    from .data.notes import Note, Score
     from .data.run import Divergence, Edit, Held
     from .data.state import State
     from .data.step import Retry, Step
     from .decorators import llm, memory, tool, track
     from .errors import EditError, StepError, StoreError, VCRError, VCRWarning
     from .experiments.finding import Finding
+    from .experiments.retest_table import Retest
     from .experiments.sweep import Sweep
     from .propagation import traceparent
+    from .sets import contrast, retest
     from .store.pruning import Pruned
-    from .stored_runs import TraceLoader, last, load, pin, prune, runs, unpin
+    from .stored_runs import TraceLoader, last, load, meta, pin, prune, runs, score, unpin
     from .trace import Trace
 
 __version__ = "0.1.0"
@@ -39,6 +43,7 @@ __path__.append(_os.path.join(__path__[0], "_released"))
 
 # Imported on first use: pytest loads this package in every project that has it installed.
 _HOMES = {
+    "analysis.contrast": ("Contrast",),
     "analysis.debugger": ("Debugger",),
     "analysis.diff": ("Diff",),
     "analysis.provenance": ("Provenance",),
@@ -47,21 +52,25 @@ _HOMES = {
     "configuration": ("configure",),
     "data.check": ("Check", "Problem"),
     "data.footprint": ("Footprint",),
+    "data.notes": ("Note", "Score"),
     "data.run": ("Divergence", "Edit", "Held"),
     "data.step": ("Retry", "Step"),
     "data.state": ("State",),
     "decorators": ("llm", "memory", "tool", "track"),
     "errors": ("EditError", "StepError", "StoreError", "VCRError", "VCRWarning"),
     "experiments.finding": ("Finding",),
+    "experiments.retest_table": ("Retest",),
     "experiments.sweep": ("Sweep",),
     "propagation": ("traceparent",),
+    "sets": ("contrast", "retest"),
     "store.pruning": ("Pruned",),
-    "stored_runs": ("TraceLoader", "last", "load", "pin", "prune", "runs", "unpin"),
+    "stored_runs": ("TraceLoader", "last", "load", "meta", "pin", "prune", "runs", "score", "unpin"),
     "trace": ("Trace",),
 }
 
 __all__ = [
     "Check",
+    "Contrast",
     "Debugger",
     "Diff",
     "Divergence",
@@ -70,11 +79,14 @@ __all__ = [
     "Finding",
     "Footprint",
     "Held",
+    "Note",
     "Problem",
     "Provenance",
     "Pruned",
     "Query",
+    "Retest",
     "Retry",
+    "Score",
     "State",
     "Step",
     "StepError",
@@ -86,14 +98,18 @@ __all__ = [
     "VCRError",
     "VCRWarning",
     "configure",
+    "contrast",
     "last",
     "llm",
     "load",
     "memory",
+    "meta",
     "pin",
     "plugins",
     "prune",
+    "retest",
     "runs",
+    "score",
     "tool",
     "traceparent",
     "track",

@@ -33,6 +33,7 @@ def configure(
     exclude: Iterable[str] = _UNSET,
     prune: Mapping[str, object] | None = _UNSET,
     max_value_bytes: int = _UNSET,
+    max_array_bytes: int = _UNSET,
     max_items: int = _UNSET,
     max_file_bytes: int = _UNSET,
     max_tracked_files: int = _UNSET,
@@ -54,6 +55,7 @@ def configure(
     exclude: names of variables that are never recorded
     prune: `older_than`, `keep` or `max_bytes`, as for `vcr.prune`, applied after each recording
     max_value_bytes, max_items: a larger value or container is a live handle, and is not copied
+    max_array_bytes: the same for arrays and tables. Where only `max_value_bytes` is given, it sets both.
     max_file_bytes: an `.avcr` file that unpacks to more is refused
     max_tracked_files, max_tracked_bytes: `--files` refuses folders that hold more
     patience_s: how long a replay waits for a call that is due, before it is `diverged`
@@ -72,6 +74,8 @@ def configure(
             personal = _personal(_items(name, value))
         else:
             changes[name] = _CHECKS.get(name, _positive)(name, value)
+    if "max_value_bytes" in changes:
+        changes.setdefault("max_array_bytes", changes["max_value_bytes"])
     vars(settings).update(changes, patterns=(*own, *personal))
     return None
 

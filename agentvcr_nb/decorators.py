@@ -202,10 +202,10 @@ def track(
         called, style = _name(function, name), style_of(function)
         if module := getattr(inspect.unwrap(function), "__module__", None):
             usercode.adopt(module)
-        outside = functools.partial(
-            tracked_calls.STYLES[style],
-            tracked_calls.Tracked(function, style, called, tools or [], roots.listed("files=", files)),
-        )
+        paths = roots.listed("files=", files)
+        plan = functools.partial(tracked_calls.plan_for, called, tools or [], paths)
+        tracked = tracked_calls.Tracked(function, style, called, plan, has_files=bool(paths))
+        outside = functools.partial(tracked_calls.STYLES[style], tracked)
         return _step(function, Call, outside, kind=AGENT, name=called)
 
     return _marking("track", function, mark)

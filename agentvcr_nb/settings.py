@@ -23,9 +23,11 @@ class Settings:
     max_file_bytes: int = 2**30
     """An `.avcr` file that unpacks to more is refused."""
     max_value_bytes: int = 8 * 2**20
-    """An array, a table or a text that is larger is a live handle."""
+    """A text that is larger is a live handle."""
+    max_array_bytes: int = 256 * 2**20
+    """So is a larger array or table."""
     max_items: int = 1_000_000
-    """So is a container with more items."""
+    """And so is a container with more items."""
     max_tracked_files: int = 200_000
     max_tracked_bytes: int = 2**30
     """`--files` refuses more paths, or more content, than this."""

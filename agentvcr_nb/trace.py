@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Never, overload
 
 from .data.check import Check
+from .data.notes import Note, Score
 from .data.run import Divergence, Edit, Held, Status
 from .data.state import State
 from .data.step import Retry, Step
@@ -18,7 +19,8 @@ from .runner.file_options import FileEdits
 from .runner.options import Names
 from .state.values.contents import MISSING
 from .tape.log import Log
-from .traces import catalog, files
+from .traces import annotations as noting
+from .traces import files, saving
 from .traces.base import At, ReadableRun, RunHolder
 from .traces.joined import JoinedRun
 from .traces.recorded import RecordedRun
@@ -83,6 +85,14 @@ class Trace(RunHolder):
     def _of(cls, log: Log) -> Trace:
         return cls(RecordedRun(log))
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(
+                f"A trace keeps no attribute that is set on it, so {name!r} would be lost. Use "
+                f"trace.note(text), trace.score({name!r}, value) or trace.rename(name)."
+            )
+        super().__setattr__(name, value)
+
     # What it is.
 
     @property
@@ -92,7 +102,7 @@ class Trace(RunHolder):
 
     @property
     def name(self) -> str | None:
-        """The name that it was recorded under. A branch has none."""
+        """The name from `rename`, or else the one that it was recorded under. A new branch has none."""
         return self._run.name
 
     @property
@@ -181,6 +191,40 @@ class Trace(RunHolder):
 
     def __hash__(self) -> int:
         return hash(self.id)
+
+    # What people say of it. That stands beside the run, lasts, and travels in its `.avcr` file.
+
+    @property
+    def notes(self) -> list[Note]:
+        """Each has `text`, `step`, `who` and `when`."""
+        return self._run.notes
+
+    @property
+    def scores(self) -> list[Score]:
+        """Each has `name`, `value`, `step`, `who` and `when`."""
+        return self._run.scores
+
+    def note(self, text: str, step: At | None = None) -> None:
+        """Adds a note to the run, or to one step.
+
+        >>> trace.note("The limit is not in the prompt", step=2)
+        """
+        noting.add_note(self._run, text, step)
+
+    def remove_note(self, note: Note) -> None:
+        """Removes one of `notes`."""
+        noting.remove_note(self._run, note)
+
+    def score(self, name: str, value: float | str | None, step: At | None = None) -> None:
+        """Scores the run or one step, in place of any score of that name. None removes it.
+
+        A run's scores are columns of `vcr.runs()`.
+        """
+        noting.add_score(self._run, name, value, step)
+
+    def rename(self, name: str | None) -> None:
+        """Gives the run or the branch a name, by which `vcr.load` finds it. None takes that away."""
+        noting.rename(self._run, name)
 
     # Look.
 
@@ -310,13 +354,16 @@ class Trace(RunHolder):
 
         return growth(self._run)
 
-    def save(self, file: str | os.PathLike[str]) -> Path:
-        """Writes one portable `.avcr` file, which `vcr.load` opens."""
+    def save(self, file: str | os.PathLike[str], *, state: bool = True) -> Path:
+        """Writes one portable `.avcr` file, which `vcr.load` opens, and says what it holds.
+
+        With `state=False` it has the calls and no variables, so it can be looked at but not forked.
+        """
         path = Path(file).expanduser()
         if not isinstance(self._run, RecordedRun | JoinedRun):
             raise VCRError('An imported run has no tape to save. export("run.jsonl") keeps all of it.')
         path = path if path.suffix else path.with_suffix(".avcr")
-        catalog.save_file(self._recording().log, path)
+        saving.save(self._recording().log, path, state=state)
         return path
 
     def export(self, file: str | os.PathLike[str], *, mask: Callable[[str], str] | None = None) -> Path:
@@ -327,7 +374,7 @@ class Trace(RunHolder):
             return formats.export(self._run, file, mask=mask)
         if mask is None or not isinstance(self._run, RecordedRun):
             return self.save(file)
-        catalog.save_file(self._run.log, path := Path(file).expanduser(), mask)
+        saving.save(self._run.log, path := Path(file).expanduser(), mask=mask)
         return path
 
     def masked(self) -> pd.DataFrame:
@@ -355,6 +402,8 @@ class Trace(RunHolder):
         files: FileEdits | None = None,
         model: str | None = None,
         system: str | None = None,
+        system_append: str | None = None,
+        role: str | Step | int | None = None,
         params: Mapping[str, object] | None = None,
         seed: int | None = None,
         stubs: Mapping[str, object] | None = None,
@@ -384,6 +433,8 @@ class Trace(RunHolder):
         output: the result of step `at`, which then does not run
         files: path -> its text or bytes at `at`, or None to remove it
         model, system, params, seed: for every model call from `at` on
+        system_append: a paragraph to add to the system prompt of those calls
+        role: a `step.role` or a step. Only that role's calls get `model`, `params` and the prompt.
         stubs: name -> a function or a value, for calls that the recording cannot serve
         allow: names or file patterns that may run where the recording has no match
         rerun: names that run even where it has one
@@ -409,6 +460,8 @@ class Trace(RunHolder):
         files: FileEdits | None = None,
         model: str | None = None,
         system: str | None = None,
+        system_append: str | None = None,
+        role: str | Step | int | None = None,
         params: Mapping[str, object] | None = None,
         seed: int | None = None,
         stubs: Mapping[str, object] | None = None,
@@ -448,6 +501,8 @@ class Trace(RunHolder):
         files: FileEdits | None = None,
         model: str | None = None,
         system: str | None = None,
+        system_append: str | None = None,
+        role: str | Step | int | None = None,
         params: Mapping[str, object] | None = None,
         seed: int | None = None,
         stubs: Mapping[str, object] | None = None,
@@ -478,6 +533,8 @@ class Trace(RunHolder):
         files: FileEdits | None = None,
         model: str | None = None,
         system: str | None = None,
+        system_append: str | None = None,
+        role: str | Step | int | None = None,
         params: Mapping[str, object] | None = None,
         seed: int | None = None,
         stubs: Mapping[str, object] | None = None,
@@ -516,6 +573,7 @@ class Trace(RunHolder):
         n: int = 5,
         check: Callable[[Trace], object] | None = None,
         control: bool = True,
+        role: str | Step | int | None = None,
         stubs: Mapping[str, object] | None = None,
         rerun: Names = (),
         reuse: Names = (),
@@ -539,7 +597,8 @@ class Trace(RunHolder):
 
         variants: label -> arguments of `fork`. `allow=` and `approve=` are refused.
         check: true of a good run. With none, a run is good if it raises nothing.
-        stubs, rerun, reuse, sandbox, secrets, force, trust: as in `fork`, for every variant and the control
+        role, stubs, rerun, reuse, sandbox, secrets, force, trust: as in `fork`, for every variant and the
+        control
         max_calls, max_cost: caps on the live model calls of all forks together
         workers: how many forks run at a time, each in a process. With 1 they run in the kernel.
         executor: a Dask client, or a `concurrent.futures` executor of processes
@@ -559,6 +618,8 @@ class Trace(RunHolder):
         max_forks: int = 60,
         model: str | None = None,
         system: str | None = None,
+        system_append: str | None = None,
+        role: str | Step | int | None = None,
         params: Mapping[str, object] | None = None,
         stubs: Mapping[str, object] | None = None,
         rerun: Names = (),
@@ -582,7 +643,8 @@ class Trace(RunHolder):
 
         check: true of a good run
         confidence, max_forks: it stops when it is this sure, or has made this many forks
-        model, system, params: as in `fork`, for every fork
+        model, system, system_append, params: as in `fork`, for every fork
+        role: a `step.role` or a step. Only that role's calls are blamed, and edited.
         rerun: safe tools to call again, whose steps can then be blamed too
         The other options are those of `sweep`. Without `workers`, the forks run in the kernel.
         """

@@ -1,27 +1,32 @@
 """What the timeline costs, in a real Chromium on a real JupyterLab, on real recordings.
 
     python -m benchmarks.timeline
+    python -m benchmarks.timeline --export [OTHER_CHECKOUT]
 
 Exits with 1 if a target is missed. A scrub is timed in the page, from the slider's event to the frame
 after the inspector shows that step, beside the same round trip of a widget that does nothing.
+
+With --export it takes the CPU time of an HTML export of 849 steps, in this checkout and in the other.
 """
 
 import os
 import random
 import statistics
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.agents import RESEARCH
-from tests.browser.lab import chromium, jupyterlab
+from tests.browser.agents import NEWSROOM, RESEARCH
+from tests.browser.lab import CHECKOUT, chromium, jupyterlab
 from tests.browser.widget import Widget
 
 SCRUBS = 60
 RUNS = {
     847: (RESEARCH, "research(847)"),
+    858: (NEWSROOM, "newsroom(39)"),
     100_000: (
         "%load_ext agentvcr_nb\nimport agentvcr_nb as vcr\n"
         "@vcr.tool\ndef fetch(page):\n    return {'page': page, 'text': f'The text of page {page}'}",
@@ -58,6 +63,37 @@ SCRUB = """async (root, step) => {
     });
     return [await timed(scrub), await timed(window.echo)];
 }"""
+
+EXPORT = """
+import time, team, agentvcr_nb as vcr
+team.TURNS.update(researcher=1, critic=1, writer=1)
+team.record().export("run.html")  # so that no import is timed
+team.TURNS.update(researcher=120, critic=120, writer=183)
+trace = vcr.load(team.record().id)
+assert len(trace) == 849
+began = time.process_time()
+trace.export("run.html")
+print(time.process_time() - began)
+"""
+
+
+def export_time(checkout):
+    path = os.pathsep.join(map(str, [Path(checkout).resolve(), CHECKOUT / "tests" / "browser"]))
+    with tempfile.TemporaryDirectory() as home:
+        environment = {**os.environ, "PYTHONPATH": path, "AGENTVCR_STORE": home}
+        seconds = float(subprocess.check_output([sys.executable, "-c", EXPORT], cwd=home, env=environment))
+        size = (Path(home) / "run.html").stat().st_size
+    print(f"{seconds:5.1f} s of CPU, {size / 1e6:.1f} MB  {checkout}")
+    return seconds
+
+
+def compare_exports(other=None):
+    own = export_time(CHECKOUT)
+    if other is None:
+        return True
+    ratio = own / export_time(other)
+    print(f"{ratio:5.2f} of the other's time  (target 0.2, of commit e04027e)")
+    return ratio <= 0.2
 
 
 def saved_size(notebook):
@@ -108,6 +144,8 @@ def measure(lab, browser, steps):
 
 
 if __name__ == "__main__":
+    if sys.argv[1:2] == ["--export"]:
+        sys.exit(not compare_exports(*sys.argv[2:]))
     with (
         tempfile.TemporaryDirectory() as home,
         chromium() as browser,

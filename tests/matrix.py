@@ -18,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -121,7 +122,9 @@ class Environment:
         with tempfile.TemporaryDirectory() as folder:
             report = Path(folder, "report.xml")
             command = [python, "-m", "pytest", "-q", "-rfEs", f"--junitxml={report}", *self.tests]
-            status = subprocess.run(command, cwd=ROOT).returncode
+            done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+            status = done.returncode
+            print(f"== {self.name}\n{done.stdout.decode(errors='replace')}", flush=True)
             found = outcomes(report) if report.exists() else {}
         if status and "failed" not in found.values():
             found[f"pytest, which ended with status {status}"] = "failed"
@@ -184,14 +187,15 @@ def main():
     if not home.exists():
         home.mkdir(parents=True)
         (home / ".gitignore").write_text("*\n")
+    pythons = {}
     for name in options.names or known:
-        print(f"== {name}", flush=True)
         try:
-            python = known[name].build(home)
+            pythons[name] = known[name].build(home)
         except (subprocess.CalledProcessError, FileNotFoundError):
             problems.append(f"{name}: it could not be installed")
-            continue
-        results = known[name].test(python)
+    with ThreadPoolExecutor(2) as pool:
+        tested = list(pool.map(lambda name: known[name].test(pythons[name]), pythons))
+    for (name, python), results in zip(pythons.items(), tested, strict=True):
         versions = json.loads(subprocess.check_output([python, "-c", VERSIONS]))
         PAGE.write_text(updated(PAGE.read_text(), name, rows(name, results, versions), known))
         problems += [f"{name}: {how}: {test}" for test, how in results.items() if how != "passed"]

@@ -85,6 +85,17 @@ PAGES_WITH_EXAMPLES = {
         "sweep.df.pass_rate.tolist(), LEDGER.read_text().count('refunded')",
         ([0.0, 1.0, 0.0], 1),
     ),
+    "docs/sets.md": (
+        [],
+        "tested.summary.repaired.tolist(), branch.result, LEDGER.read_text().count('refunded')",
+        ([0, 3], "Refunded 50", 3),
+    ),
+    "docs/runs.md": (
+        [],
+        "list(runs.user), vcr.load('lower limit').result, len(vcr.load('bob.avcr').notes)",
+        (["alice", "bob"], "Refunded 50", 1),
+    ),
+    "docs/playground.md": ([RECORDED], "again.after.tool_calls[0]['arguments']['amount']", 50),
     "docs/formats.md": (
         [RECORDED, OPENAI, "trace.export('production.json')", EVENT],
         "incident.result, len(trace), LEDGER.read_text().count('refunded')",

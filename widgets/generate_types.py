@@ -13,9 +13,9 @@ from pathlib import Path
 import msgspec
 from msgspec import inspect as types
 
-from agentvcr_nb.api import charts, family, lanes, run_list, search, values
+from agentvcr_nb.api import charts, family, lanes, run_list, search, transcript, values
 from agentvcr_nb.api.files import changes, folders
-from agentvcr_nb.api.questions import Question
+from agentvcr_nb.api.questions.base import Question
 from agentvcr_nb.views.messages import AnswerReply, ErrorReply, PageData, Request, Traits, WidgetQuestion
 
 TARGET = Path(__file__).parent / "src" / "link" / "messages.ts"
@@ -31,6 +31,8 @@ _SIZES = {
     "ENTRIES_PER_PAGE": folders.PAGE,
     "GRAPH_STRIDE": charts.GRAPH_STRIDE,
     "MOST_MARKS": lanes.MOST_MARKS,
+    "MOST_MERGED": lanes.MOST_MERGED,
+    "STEPS_PER_TRANSCRIPT": transcript.PAGE,
 }
 """The numbers that the kernel and a view must agree on."""
 _SIMPLE = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 
 from ..data.state import Change
@@ -149,4 +150,20 @@ def _order_like(run: list[NumberedStep], keys: list[Hashable], wanted: list[Hash
     for batch in batches:
         known = iter(sorted((at for at in batch if place[at] is not None), key=lambda at: place[at] or 0))
         order += [at if place[at] is None else next(known) for at in batch]
-    return order
+    return _lanes_merged(order, [reading.step.lane for reading in run], place)
+
+
+def _lanes_merged(order: list[int], lanes: list[str], place: list[int | None]) -> list[int]:
+    """How threads take turns between two steps of the main one is chance too. Each keeps its own order."""
+    merged: list[int] = []
+    for _, stretch in groupby(order, lambda at: lanes[at] == "main"):
+        reached: dict[str, int] = {}
+        keys: dict[int, int] = {}
+        last = 0
+        for at in stretch:
+            known = place[at]
+            if known is None:  # It stays behind the step before it.
+                known = reached.get(lanes[at], last)
+            keys[at] = reached[lanes[at]] = last = max(known, reached.get(lanes[at], 0))
+        merged += sorted(keys, key=keys.__getitem__)
+    return merged

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
+from ..data.step_kinds import MODEL
 from ..traces.base import ReadableRun
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ DTYPES = {
     "reasoning_tokens": "Int64",
     "effect": "bool",
     "cost_note": TEXT,
+    "role": TEXT,
 }
 TOKENS = [name for name in DTYPES if name.endswith("_tokens")]
 _DEFAULTS = {"name": "", "origin": "imported", "lane": "main", "effect": False}
@@ -68,6 +70,8 @@ def columns(run: ReadableRun, *, priced: bool = True) -> pd.DataFrame:
     built = _finished.get(run)
     if built is None or built.version != version:
         given = run.columns()
+        if given and not run.searches_itself:
+            given = {**given, "role": _roles(run, given["kind"])}
         built = _Built(_frame(given or _from_steps(run), len(run)), version, from_steps=not given)
     frame = built.frame
     if priced and not built.has_prices:
@@ -78,6 +82,10 @@ def columns(run: ReadableRun, *, priced: bool = True) -> pd.DataFrame:
     if finished:
         _finished[run] = built
     return frame
+
+
+def _roles(run: ReadableRun, kinds: Any) -> list[str | None]:
+    return [run[at].role if kind == MODEL else None for at, kind in enumerate(kinds)]
 
 
 def _frame(given: Mapping[str, Any], count: int) -> pd.DataFrame:

@@ -40,6 +40,8 @@ class Bar:
     errors: int
     count: int = 1
     """How many steps it stands for."""
+    widest: int = 0
+    """The index of the widest of those steps that have its kind. A click on it means that one."""
 
 
 @dataclass(frozen=True)
@@ -164,16 +166,19 @@ def _bars(
         slot *= 2
     first, last, size = groups.min(), groups.max(), groups.size()
     names = frame["name"].array.take(first["step"].to_numpy())
-    shares = pd.Series(width[rows] * (top == rows)).groupby([groups.ngroup(), steps["kind"]]).sum()
-    kinds = kind_names.take([kind for _, kind in shares.groupby(level=0).idxmax()])
+    by_kind = pd.Series(width[rows] * (top == rows)).groupby([groups.ngroup(), steps["kind"]])
+    leading = list(by_kind.sum().groupby(level=0).idxmax())
+    kinds = kind_names.take([kind for _, kind in leading])
+    widest = rows[by_kind.idxmax().loc[leading].to_numpy()]
     bars = []
-    for low, high, count, errors, kind, name in zip(
+    for low, high, count, errors, kind, name, step in zip(
         first.to_dict("records"),
         last.to_dict("records"),
         size,
         groups["errors"].sum(),
         kinds,
         names,
+        widest,
         strict=True,
     ):
         if count == 1:
@@ -184,7 +189,8 @@ def _bars(
             label = counted(count, "step")
         kind = clip(str(kind), 40)
         extent = low["start"], high["end"] - low["start"]
-        bars.append(Bar(low["step"], 0, *extent, label, kind, bool(low["served"]), int(errors), int(count)))
+        served = bool(low["served"])
+        bars.append(Bar(low["step"], 0, *extent, label, kind, served, int(errors), int(count), int(step)))
     return bars
 
 

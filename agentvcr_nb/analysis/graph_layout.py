@@ -7,6 +7,7 @@ from typing import Literal
 
 from ..data.run import Edit
 from ..data.step import Step
+from ..data.step_kinds import AGENT
 from ..errors import StepError
 from ..state.previews import brief, clip
 from ..traces.base import ReadableRun
@@ -31,6 +32,8 @@ class GraphNode:
     edited: bool = False
     held: bool = False
     """The call at which the run is blocked or paused. It has not run, and may be no step of the run."""
+    until: int | None = None
+    """For an agent, the last of the shown steps that ran inside it. It has no edges to them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +164,13 @@ def _band(run: ReadableRun, steps: list[Step], top: int, window: range) -> tuple
         )
         for s in steps
     }
+    last_inside: dict[int, int] = {}
+    for inner in reversed(steps):
+        if inner.parent is not None:
+            reach = last_inside.get(inner.index, inner.index)
+            last_inside[inner.parent] = max(reach, last_inside.get(inner.parent, 0))
+    for agent in (s.index for s in steps if s.kind == AGENT and s.index in last_inside):
+        nodes[agent] = replace(nodes[agent], until=last_inside[agent])
     if held and held.step in window:
         unrun = GraphNode(run.id, held.step, 0, clip(held.name, 32), held.kind, False, False)
         step = nodes.get(held.step, unrun)
@@ -168,12 +178,18 @@ def _band(run: ReadableRun, steps: list[Step], top: int, window: range) -> tuple
     common = Counter(node.label for node in nodes.values())
     if len(common) <= _ROWS_IN_BAND:
         kept = dict(common)
-        labels = list(common)
+        labels = _by_agent(list(common))
     else:
         kept = dict(common.most_common(_ROWS_IN_BAND - 1))
-        labels = [*(label for label in common if label in kept), "others"]
+        labels = [*_by_agent([label for label in common if label in kept]), "others"]
     row = {label: top + at for at, label in enumerate(labels)}
     return labels, [replace(node, row=row.get(node.label, top + len(kept))) for node in nodes.values()]
+
+
+def _by_agent(labels: list[str]) -> list[str]:
+    """An agent's rows stand together under its own, also where the window starts inside it."""
+    agents = [label.partition(" / ")[0] for label in labels]
+    return sorted(labels, key=lambda label: (agents.index(label.partition(" / ")[0]), label not in agents))
 
 
 def _label(step: Step, with_agent: bool) -> str:
@@ -186,7 +202,8 @@ def _label(step: Step, with_agent: bool) -> str:
 
 
 def _links(steps: list[Step]) -> Iterator[tuple[int, int, Literal["call", "data"], str]]:
-    shown = {step.index for step in steps}
+    # An agent's lines to each of its steps would bury the flow of data.
+    shown = {step.index for step in steps if step.kind != AGENT}
     yield from ((s.parent, s.index, "call", "") for s in steps if s.parent is not None and s.parent in shown)
     yield from ((flow.source, flow.target, "data", flow.value) for flow in flows(steps))
 

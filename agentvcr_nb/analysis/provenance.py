@@ -61,6 +61,8 @@ class Provenance:
         in_state = list(_in_state(run, mentions))
         self._steps = list(dict.fromkeys(seen.step for seen in in_steps))
         self._sightings = _merged(in_steps, in_state)
+        if len(in_state) > _SHOWN // 2:  # or they would push the steps out of sight
+            self._sightings = [*in_steps, *in_state]
         self.variables = list(dict.fromkeys(seen.path for seen in in_state))
         """The paths of the state that held it."""
         self.source = _source(run, in_steps, in_state, mentions)

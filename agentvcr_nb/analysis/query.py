@@ -105,7 +105,10 @@ class Query:
         if name == "index":
             return pd.Series(rows)
         if name in DTYPES:
-            return columns(run, priced=name == "cost_usd")[name].take(rows)
+            known = columns(run, priced=name == "cost_usd")[name]
+            # An event log may have a `role` of its own.
+            if name != "role" or known.notna().any():
+                return known.take(rows)
         if name in _ON_STEP:
             return [getattr(run[int(index)], name) for index in rows]
         values: pd.Series[Any] | list[object]
@@ -116,7 +119,7 @@ class Query:
         else:
             values = [run[int(index)].data.get(name) for index in rows]
             absent = all(value is None for value in values)
-        if absent:
+        if absent and name not in DTYPES:
             near = difflib.get_close_matches(name, [*DTYPES, *_ON_STEP, "index"], 1, 0.75)
             if near:
                 warnings.warn(f"No step has {name!r}. Did you mean {near[0]!r}?", VCRWarning, stacklevel=3)

@@ -8,6 +8,7 @@ from ..data.run import Status
 from ..state.previews import clip
 from ..traces.base import ReadableRun
 from .columns import columns
+from .failures import Failures, failures
 from .flags import Flag, flags
 from .markup import page, text
 from .spend import Spend, is_served, spend
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _KINDS_SHOWN = 8
 _NOTES_SHOWN = 5
+_ERRORS_SHOWN = 3
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,7 +40,9 @@ class Summary(Mapping[str, Any]):
     cost_usd: float | None
     """The total of all priced steps, served or not. None if no model that was used has a price."""
     errors: int
-    """Steps that failed."""
+    """Steps that failed: those that raised, and those in `returned_errors`."""
+    returned_errors: dict[int, str]
+    """By step, the errors that tools returned and did not raise."""
     paid: Spend
     """What this run really sent."""
     served: Spend
@@ -46,6 +50,7 @@ class Summary(Mapping[str, Any]):
     flags: list[Flag]
     _total: Spend
     _cost_notes: list[str]
+    _error_notes: list[str]
 
     def __getitem__(self, name: str) -> Any:
         if name not in list(self):
@@ -83,6 +88,7 @@ class Summary(Mapping[str, Any]):
             yield "tokens", f"{self.input_tokens:,} in, {self.output_tokens:,} out"
             yield "cost", self._total._money
             yield from (("", note) for note in self._cost_notes)
+        yield from (("" if at else "errors", note) for at, note in enumerate(self._error_notes))
         if self.served.calls:
             yield "paid", str(self.paid)
             yield "served", str(self.served)
@@ -97,11 +103,29 @@ def _cost_notes(frame: "pd.DataFrame") -> Iterator[str]:
         yield f"step {rows[0]}{more}: {note}"
 
 
+def _error_notes(frame: "pd.DataFrame", found: Failures, signs: list[Flag]) -> Iterator[str]:
+    """The first errors that no flag tells of."""
+    import numpy as np
+
+    untold = found.failed.copy()
+    untold[[at for flag in signs if flag.kind == "swallowed_error" for at in flag.steps]] = False
+    rows = np.flatnonzero(untold)
+    for at in rows[:_ERRORS_SHOWN].tolist():
+        verb = "returned" if at in found.returned else "raised"
+        error = found.returned.get(at) or frame["error"].iloc[at]
+        yield f"step {at}: {clip(frame['name'].iloc[at], 40)} {verb} {clip(error, 100)}"
+    if len(rows) > _ERRORS_SHOWN:
+        yield f"and {len(rows) - _ERRORS_SHOWN:,} more"
+    if found.returned and not found.is_complete:
+        yield "Tools may have returned more errors: in a run this long, not every result is read."
+
+
 def summarize(run: ReadableRun) -> Summary:
     import pandas as pd
 
     frame = columns(run)
-    total = spend(frame)
+    total, found = spend(frame), failures(run, frame)
+    signs = flags(run, frame, found)
     # An edited request is sent like any other. An edited reply has no tokens.
     sent = frame["origin"].isin(["edited"]) & (frame["input_tokens"].fillna(0) > 0)
     paid = (frame["origin"].isin(["live"]) | sent).to_numpy(bool)
@@ -118,10 +142,12 @@ def summarize(run: ReadableRun) -> Summary:
         output_tokens=total.output_tokens,
         tokens=total.tokens,
         cost_usd=total.cost_usd,
-        errors=int(frame["error"].notna().sum()),
+        errors=int(found.failed.sum()),
+        returned_errors=found.returned,
         paid=spend(frame, paid),
         served=spend(frame, is_served(frame)),
-        flags=flags(run, frame),
+        flags=signs,
         _total=total,
         _cost_notes=list(_cost_notes(frame)) if total.unpriced else [],
+        _error_notes=list(_error_notes(frame, found, signs)),
     )

@@ -1,21 +1,26 @@
 """The flame view, the call graph, and where the time and the money went."""
 
+from collections import defaultdict
+from itertools import accumulate
+
 from ..analysis import flame_layout, graph_layout
 from ..state.previews import clip
-from .answers import Look, Mark, Marks, NameTotal, UsagePoint, UsageReport
+from .answers.steps import Look, Mark, Marks, NameTotal, UsagePoint, UsageReport
 from .arguments import Measure, Span
 from .run_view import RunView
+from .speakers import speakers
 
 GRAPH_STRIDE = 30
-_MOST_POINTS = 300
+_MOST_POINTS = 1000
 _MOST_NAMES = 30
+_MOST_AGENTS = 12
 
 
 def flame(view: RunView, by: Measure, window: Span | None) -> Marks:
     found = flame_layout.layout(view.run, by, window=window, max_bars=20_000 if view.whole else 600)
     marks = [
         Mark(
-            index=int(bar.step),
+            index=bar.widest if bar.count > 1 else int(bar.step),
             lane=bar.row,
             start=float(bar.start),
             end=float(bar.start + bar.width),
@@ -23,9 +28,10 @@ def flame(view: RunView, by: Measure, window: Span | None) -> Marks:
             look=_look(view, bar),
             errors=bar.errors,
             name=bar.label,
+            count=bar.count,
         )
         for bar in found.bars
-        if bar.step < len(view.steps)
+        if max(bar.step, bar.widest) < len(view.steps)
     ]
     window = window or (0, found.total or 1)
     return Marks(lanes=[""] * found.rows, window=window, merged=True, marks=marks, unit=found.unit)
@@ -46,41 +52,72 @@ def graph(view: RunView, part: int) -> graph_layout.Graph:
 
 
 def usage(view: RunView) -> UsageReport:
-    return UsageReport(calls=_usage_points(view), names=_totals_by_name(view))
-
-
-def _usage_points(view: RunView) -> list[UsagePoint]:
-    points, spent = [], 0.0
-    for step, cost, tokens in zip(view.steps, view.costs, view.tokens, strict=True):
-        spent += cost or 0
-        if tokens or cost:
-            points.append(UsagePoint(step.index, step.usage.input_tokens or 0, spent))
-    size = len(points) // _MOST_POINTS + 1
-    groups = [points[at : at + size] for at in range(0, len(points), size)]
-    return [
-        UsagePoint(group[0].index, max(point.context for point in group), group[-1].spent) for group in groups
-    ]
-
-
-def _totals_by_name(view: RunView) -> list[NameTotal]:
     own = _own_times(view)
-    totals: dict[tuple[str, str], NameTotal] = {}
-    for step, cost, tokens, time in zip(view.steps, view.costs, view.tokens, own, strict=True):
-        key = step.kind, step.model or step.name
-        if key not in totals:
-            totals[key] = NameTotal(*key, calls=0, time=0.0, tokens=0, cost=None, slowest=step.index)
-        total = totals[key]
-        total.calls += 1
-        total.time += time
-        total.tokens += tokens
-        if cost is not None:
-            total.cost = (total.cost or 0) + cost
-        if time > own[total.slowest]:
-            total.slowest = step.index
-    ranked = sorted(totals.values(), key=lambda total: (-(total.cost or 0), -total.time))[:_MOST_NAMES]
-    for total in ranked:
+    by_speaker: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for index, name in enumerate(speakers(view)):
+        by_speaker["agent", name].append(index)
+    agents = _ranked(view, own, by_speaker, _MOST_AGENTS)
+    for total, indexes in agents:
+        total.parts = _by_name(view, own, indexes)
+    everything = list(range(len(view.steps)))
+    return UsageReport(
+        calls=_usage_points(view, [indexes for _, indexes in agents]),
+        names=_by_name(view, own, everything),
+        agents=[total for total, _ in agents],
+        total=_total(view, own, "", "Total", everything),
+    )
+
+
+def _usage_points(view: RunView, agents: list[list[int]]) -> list[UsagePoint]:
+    def context(index: int) -> int:
+        return view.steps[index].usage.input_tokens or 0
+
+    spent = list(accumulate(cost or 0 for cost in view.costs))
+    used = [[i for i in indexes if view.tokens[i] or view.costs[i]] for indexes in agents]
+    size = sum(map(len, used)) // _MOST_POINTS + 1
+    points = []
+    for agent, indexes in enumerate(used):
+        kept = {max(indexes[at : at + size], key=context) for at in range(0, len(indexes), size)}
+        points += [UsagePoint(i, context(i), spent[i], agent) for i in kept.union(indexes[-1:])]
+    return sorted(points, key=lambda point: point.index)
+
+
+def _by_name(view: RunView, own: list[float], indexes: list[int]) -> list[NameTotal]:
+    groups: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for index in indexes:
+        step = view.steps[index]
+        groups[step.kind, step.model or step.name].append(index)
+    return [total for total, _ in _ranked(view, own, groups, _MOST_NAMES)]
+
+
+def _ranked(
+    view: RunView, own: list[float], groups: dict[tuple[str, str], list[int]], most: int
+) -> list[tuple[NameTotal, list[int]]]:
+    """The total and the steps of each group, the dearest first. The last takes the rest, so they add up."""
+    ranked = [(_total(view, own, *key, indexes), indexes) for key, indexes in groups.items()]
+    ranked.sort(key=lambda pair: (-(pair[0].cost or 0), -pair[0].tokens, -pair[0].time))
+    if len(ranked) > most:
+        rest = sorted(index for _, indexes in ranked[most - 1 :] for index in indexes)
+        ranked[most - 1 :] = [(_total(view, own, "", f"{len(ranked) - most + 1:,} others", rest), rest)]
+    for total, _ in ranked:
         total.name = clip(total.name, 40)
     return ranked
+
+
+def _total(view: RunView, own: list[float], kind: str, name: str, indexes: list[int]) -> NameTotal:
+    costs = [cost for index in indexes if (cost := view.costs[index]) is not None]
+    counted = [index for index in indexes if view.tokens[index]]
+    return NameTotal(
+        kind=kind,
+        name=name,
+        calls=len(indexes),
+        time=sum(own[index] for index in indexes),
+        tokens=sum(view.tokens[index] for index in counted),
+        cost=sum(costs) if costs else None,
+        slowest=max(indexes, key=own.__getitem__, default=0),
+        output_tokens=sum(view.steps[index].usage.output_tokens or 0 for index in counted),
+        unpriced=sum(view.costs[index] is None or index in view.partly_priced for index in counted),
+    )
 
 
 def _own_times(view: RunView) -> list[float]:

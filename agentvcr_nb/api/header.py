@@ -5,7 +5,8 @@ from itertools import islice
 from ..data.run import Edit, Held
 from ..state.previews import brief, brief_arguments, clip
 from ..traces.base import ReadableRun
-from .answers import RunHeader, ShownEdit, ShownHold
+from . import lineage
+from .answers.branches import RunHeader, RunRemark, ShownEdit, ShownHold, ShownOrigin
 from .editing import sandbox
 from .files.edits import described
 from .run_view import RunView
@@ -21,6 +22,7 @@ def header(view: RunView) -> RunHeader:
     result = run.result if view.status == "ok" else None
     divergence = run.divergence
     tools = sandbox.tools_of(view)
+    branch = lineage.branch_of(run)
     return RunHeader(
         id=run.id,
         name=run.name and clip(run.name),
@@ -46,24 +48,53 @@ def header(view: RunView) -> RunHeader:
         divergence=cut(str(divergence), 2000) if divergence else None,
         warnings=[cut(warning, 500) for warning in run.warnings[:_MOST]],
         edits=shown_edits(run),
-        held=_shown_hold(view.held, len(steps) - 1) if view.held else None,
+        held=_shown_hold(view, view.held) if view.held else None,
         has_files=view.files is not None,
         tools=[clip(name) for name in tools[:_MOST]],
         sandboxed=sandbox.covers(view, tools),
+        origin=_shown_origin(branch),
+        title=branch.name and clip(branch.name),
+        remarks=_remarks(run),
     )
 
 
-def _shown_hold(held: Held, last_step: int) -> ShownHold:
+def _shown_origin(branch: lineage.Branch) -> ShownOrigin | None:
+    parent = branch.runs[-1].parent
+    if parent is None:
+        return None
+    name = branch.origin and lineage.branch_of(branch.origin).name
+    return ShownOrigin(parent, clip(name) if name else None, branch.forked_at, branch.approvals)
+
+
+def _remarks(run: ReadableRun) -> tuple[RunRemark, ...]:
+    scores = [each for each in run.scores if each.step is None][-_MOST:]
+    notes = [each for each in run.notes if each.step is None][-_MOST:]
+    return (
+        *(RunRemark(clip(s.name), _score_text(s.value), clip(s.who), s.when.timestamp()) for s in scores),
+        *(RunRemark(None, cut(n.text, 1000), clip(n.who), n.when.timestamp()) for n in notes),
+    )
+
+
+def _score_text(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else clip(str(value))
+
+
+def _shown_hold(view: RunView, held: Held) -> ShownHold:
+    sequels = lineage.sequels(view.run)
+    if view.status != "paused":
+        sequels.sort(key=lineage.is_an_approval)
     first_line, _, ways = held.message.partition("\n")
     why = held.why or first_line  # an earlier release stored the reason only as a part of that line
     return ShownHold(
-        step=min(held.step, last_step),
+        step=min(held.step, len(view.steps) - 1),
         kind=held.kind,
         call=clip(held.name) if held.kind == "llm_call" else call_line(held.name, held.input),
         reason=held.reason,
         why=cut(why, 1000),
         ways=cut(ways, 2000),
         offers_sandbox=sandbox.is_offered(held),
+        sequel=sequels[-1].id if sequels else None,
+        is_settled=any(view.status == "paused" or lineage.is_an_approval(run) for run in sequels),
     )
 
 

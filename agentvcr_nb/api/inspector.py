@@ -6,15 +6,15 @@ from ..analysis.words import Op, word_diff
 from ..data.footprint import Footprint
 from ..data.state import Change
 from ..state.previews import brief, clip
-from .answers import ShownChange, ShownFrame, ShownState, StepDetail, ValueNode
+from .answers.steps import ShownChange, ShownFrame, ShownState, StepDetail, ValueNode
 from .arguments import Root, Target, Trail
 from .conversation import conversation
 from .run_view import RunView
 from .search import row
-from .values import LONGEST, TreeBuilder, descend, image_url
+from .values import LONGEST, TreeBuilder, as_text, descend, image_url
 from .wire import cut
 
-_MOST_CHANGES = 100
+CHANGES = 100
 _MOST_FRAMES = 30
 _MOST_TOUCHED = 10
 
@@ -23,21 +23,23 @@ def detail(view: RunView, index: int) -> StepDetail:
     step = view.step(index)
     data = step.data
     talk = conversation(view, step)
+    has_trees = talk is None and not view.whole  # a page makes its own
     traceback = data.get("traceback")
+    touched = _touched(step.touched)
+    most = None if view.whole else _MOST_TOUCHED
+    first_touched = [(how, cut(thing, 300)) for how, things in touched.items() for thing in things[:most]]
     found = StepDetail(
         **asdict(row(view, index)),
         traceback=cut(traceback[-20_000:], 20_000) if type(traceback) is str else None,
         time=step.timestamp.timestamp() if step.timestamp else None,
         first_token=step.first_token_s,
-        model=step.model and clip(step.model),
         usage=step.usage,
-        cost=view.costs[index],
         lane=clip(step.lane),
-        parent=step.parent,
         conversation=talk,
-        input=None if talk else _tree(view, step.input),
-        output=None if talk else _tree(view, step.output),
-        touched=_touched(step.touched),
+        input=_tree(step.input) if has_trees else None,
+        output=_tree(step.output) if has_trees else None,
+        touched=first_touched,
+        more_touched=sum(map(len, touched.values())) - len(first_touched),
         has_data=bool(data.keys() - {"traceback"}),
     )
     if step.error:
@@ -45,35 +47,28 @@ def detail(view: RunView, index: int) -> StepDetail:
     return found
 
 
-def _touched(footprint: Footprint) -> list[tuple[str, str]]:
+def _touched(footprint: Footprint) -> dict[str, list[str]]:
     kinds = {
         "wrote": footprint.written,
         "ran": (*footprint.commands, *footprint.statements),
         "reached": footprint.hosts,
         "read": footprint.read,
     }
-    shown = []
-    for how, things in kinds.items():
-        shown += [(how, cut(thing, 300)) for thing in things[:_MOST_TOUCHED]]
-        if len(things) > _MOST_TOUCHED:
-            shown.append((how, f"… and {len(things) - _MOST_TOUCHED:,} more"))
-    return shown
+    return {how: list(things) for how, things in kinds.items() if things}
 
 
-def _tree(view: RunView, value: object) -> ValueNode:
-    if view.whole:
-        return TreeBuilder(budget=2000, depth=12, whole=True).node(value)
+def _tree(value: object) -> ValueNode:
     return TreeBuilder(budget=60, depth=3).node(value)
 
 
-def state(view: RunView, index: int, other: int) -> ShownState:
+def state(view: RunView, index: int, other: int, most: int = CHANGES) -> ShownState:
     start, stop = sorted((index, other))
     found = view.run.changes(start, stop) if start != stop else []
     return ShownState(
         root=value(view, index, "state"),
         between=(start, stop),
         changed=len(found),
-        changes=[shown_change(each) for each in found[:_MOST_CHANGES]],
+        changes=[shown_change(each) for each in found[:most]],
     )
 
 
@@ -111,6 +106,10 @@ def stack(view: RunView, index: int) -> list[ShownFrame]:
 def root_of(view: RunView, index: int, root: Root) -> object:
     if root in ("input", "output", "data"):
         return getattr(view.step(index), root)
+    if root == "result":
+        return view.run.result
+    if root == "touched":
+        return _touched(view.step(index).touched)
     found = view.state_at(index)
     if root.startswith("frame:"):
         return found.frames[int(root.removeprefix("frame:"))].locals
@@ -120,7 +119,7 @@ def root_of(view: RunView, index: int, root: Root) -> object:
 
 
 def value(view: RunView, index: int, root: Root) -> ValueNode:
-    return _tree(view, root_of(view, index, root))
+    return _tree(root_of(view, index, root))
 
 
 def nodes(view: RunView, index: int, root: Root, trail: Trail, start: int) -> list[ValueNode]:
@@ -134,3 +133,7 @@ def text(view: RunView, index: int, root: Root, trail: Trail) -> str:
     if image:
         return image
     return cut(found, LONGEST) if type(found) is str else brief(found)
+
+
+def whole_text(view: RunView, index: int, root: Root) -> str:
+    return cut(as_text(root_of(view, index, root)), LONGEST)

@@ -1,27 +1,38 @@
-"""The marks of the timeline. Where there are more steps than pixels, one mark stands for its neighbours."""
+"""The marks of the timeline. Where there are too many steps to send, like neighbours share a mark."""
 
 from collections.abc import Sequence
 
 from ..state.previews import clip
-from .answers import Mark, Marks
+from .answers.steps import Mark, Marks
 from .arguments import Axis, Filter, Span
 from .run_view import RunView
 from .search import matches
+from .speakers import roles, speakers
 
 _MOST_LANES = 8
 MOST_MARKS = 600
+MOST_MERGED = 400
 _MOST_NAMED = 150
 """With more marks than this, none is wide enough for its name."""
 _KINDS = {"llm_call": "model", "tool_call": "tools", "memory_call": "memory", "http_call": "http"}
+_DRAWN_KINDS = {*_KINDS, "agent", "message"}
+"""Any other kind has one and the same colour."""
+
+
+_Group = tuple[float, float, int, float, int, float]
+"""Steps that are drawn as one bar: its start and end, the longest step's index and length, the number of
+steps, and their lengths together. A class would take several times as long for 100,000 of them."""
 
 
 def lanes(view: RunView) -> tuple[list[str], list[int]]:
-    """The lanes' names, and each step's lane: by agent, else by thread, else by kind."""
+    """The lanes' names, and each step's lane: by agent, else by thread, else by role, else by kind."""
     if view.memo.lanes is None:
         steps = view.steps
         names = [step.agent or step.lane for step in steps]
         if len(set(names)) == 1:
             names = [step.lane for step in steps]
+        if len(set(names)) == 1 and len(roles(view)) > 1:
+            names = speakers(view)
         if len(set(names)) == 1:
             names = [_KINDS.get(step.kind, step.kind) for step in steps]
         order = {name: min(at, _MOST_LANES - 1) for at, name in enumerate(dict.fromkeys(names))}
@@ -44,12 +55,11 @@ def marks(view: RunView, filter: Filter | None, axis: Axis, window: Span | None)
     low, high = window or (0, max(ends, default=0) or 1)
     seen = [i for i in matches(view, filter) if starts[i] <= high and ends[i] >= low]
     merged = len(seen) > MOST_MARKS
+    groups = [(starts[i], ends[i], i, ends[i] - starts[i], 1, ends[i] - starts[i]) for i in seen]
     if merged:
-        spans = _merged_spans(view, seen, starts, ends, (low, high))
-    else:
-        spans = {i: (starts[i], ends[i]) for i in seen}
+        groups = _merged(view, groups, high - low)
     found = []
-    for i, (start, end) in spans.items():
+    for start, end, i, _, size, filled in groups:
         step = view.steps[i]
         found.append(
             Mark(
@@ -59,32 +69,42 @@ def marks(view: RunView, filter: Filter | None, axis: Axis, window: Span | None)
                 end=round(end, 5),
                 kind=step.kind[:20],
                 look=view.look(step),
-                errors=0 if step.error is None else 1,
-                name=clip(step.name, 40) if len(spans) <= _MOST_NAMED else "",
+                errors=0 if step.error is None else size,
+                name=clip(step.model or step.name, 40) if len(groups) <= _MOST_NAMED and size == 1 else "",
+                count=size,
+                share=round(filled / (end - start), 2) if filled < end - start else 1,
             )
         )
     return Marks(lanes=names, window=(low, high), merged=merged, marks=found, axis=axis)
 
 
-def _merged_spans(
-    view: RunView, seen: list[int], starts: Sequence[float], ends: Sequence[float], window: Span
-) -> dict[int, Span]:
-    """Cuts each lane into bins of equal width. Gives the step that stands for each bin, with its span.
+def _merged(view: RunView, singles: list[_Group], width: float) -> list[_Group]:
+    """Only steps that look the same are merged, so a bar has the colour of every step in it.
 
-    That is the bin's first step, unless a later one failed or was edited: those must stay in sight.
+    A bar reaches from its first step to its last. Bins on a grid would beat against a steady loop, and
+    show phases that it does not have.
     """
-    names, lane_of = lanes(view)
-    steps, (low, high) = view.steps, window
-    width = (high - low) / (MOST_MARKS // max(len(names), 2))
-    chosen: dict[tuple[int, int], int] = {}
-    reach: dict[tuple[int, int], float] = {}
-    for i in seen:
-        key = lane_of[i], int((max(starts[i], low) - low) / width)
-        stands_out = steps[i].error or steps[i].origin == "edited"
-        if key not in chosen or (stands_out and not steps[chosen[key]].error):
-            chosen[key] = i
-        reach[key] = max(reach.get(key, 0), ends[i])
-    return {
-        i: (low + at * width, max(low + (at + 1) * width, reach[lane, at]))
-        for (lane, at), i in chosen.items()
-    }
+    _, lane_of = lanes(view)
+    alike: dict[tuple[object, ...], list[_Group]] = {}
+    for single in sorted(singles):
+        step = view.steps[single[2]]
+        kind = step.kind if step.kind in _DRAWN_KINDS else ""
+        alike.setdefault((lane_of[step.index], kind, view.look(step), step.error is None), []).append(single)
+    rows, reach = list(alike.values()), (width or 1) / MOST_MARKS
+    while sum(map(len, rows)) > max(MOST_MERGED, len(rows)):
+        rows, reach = [_joined(row, reach) for row in rows], reach * 2
+    return sorted(group for row in rows for group in row)
+
+
+def _joined(row: list[_Group], reach: float) -> list[_Group]:
+    """Joins neighbours for as long as the bar stays within `reach`. A longer step keeps its own."""
+    found = []
+    start, end, longest, length, size, filled = row[0]
+    for next_start, next_end, next_longest, next_length, next_size, next_filled in row[1:]:
+        if end - start > reach or next_end - start > reach:
+            found.append((start, end, longest, length, size, filled))
+            start, end, length, size, filled = next_start, next_end, -1, 0, 0
+        if next_length > length:
+            longest, length = next_longest, next_length
+        end, size, filled = max(end, next_end), size + next_size, filled + next_filled
+    return [*found, (start, end, longest, length, size, filled)]

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ..analysis import prices
@@ -16,7 +16,7 @@ from ..data.step import Part, Payloads, Step
 from ..errors import StepError, VCRError
 from ..state.previews import brief, brief_arguments
 from ..traces.base import ReadableRun, RunHolder, readable
-from .answers import Look
+from .answers.steps import Inside, Look
 from .arguments import Filter
 from .run_files import RunFiles, files_of
 
@@ -27,8 +27,14 @@ class Memo:
 
     lanes: tuple[list[str], list[int]] | None = None
     matches: tuple[Filter, list[int]] | None = None
-    messages: tuple[int, list[Message]] | None = None
-    """A step's index, and its messages."""
+    places: tuple[object, dict[int, int]] | None = None
+    insides: dict[int, Inside] | None = None
+    speakers: list[str] | None = None
+    roles: list[str] | None = None
+    callers: dict[str, list[Step]] | None = None
+    samples: dict[str, list[dict[str, str]]] = field(default_factory=dict)
+    messages: dict[int, list[Message]] = field(default_factory=dict)
+    """The messages of the last few model calls that were read, by their steps."""
     diff: tuple[tuple[str, int], Diff] | None = None
     """The other run's id and version, and the diff with that run."""
 

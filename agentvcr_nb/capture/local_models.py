@@ -22,6 +22,10 @@ class LocalModelCall(ModelTurn):
 
     def overridden(self, kind: str, value: Any) -> Self:
         """Sets the function's parameter of that name, if any. `system` also goes into a list of messages."""
+        if kind == "system_append":
+            prompts = [each["content"] for each in self.first_messages() if each["role"] == "system"]
+            own = self.input.get("system")
+            kind, value = "system", "\n\n".join([*([own] if isinstance(own, str) else prompts[:1]), value])
         if kind == "params":
             takes_any = self._takes_any_keyword()
             changes = {name: given for name, given in value.items() if name in self.input or takes_any}
@@ -47,6 +51,9 @@ class LocalModelCall(ModelTurn):
             return {}
         request = providers.Request("", {"messages": self.input[name]})
         return {name: chat_provider().with_system(request, system).body["messages"]}
+
+    def first_messages(self) -> list[Message]:
+        return local_messages(self.input)
 
     def last_messages(self) -> list[Message]:
         return after_the_last_reply(local_messages(self.input))

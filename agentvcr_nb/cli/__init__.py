@@ -1,6 +1,7 @@
 """The `agentvcr` command."""
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -29,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except VCRError as error:
         if given.json:
             terminal.print_json({"error": str(error)})
-        terminal.tell(f"error: {str(error).replace('vcr.runs()', '`agentvcr ls`')}")
+        terminal.tell(f"error: {_in_flags(str(error))}")
         return 1
     except KeyboardInterrupt:
         terminal.tell("interrupted")
@@ -40,3 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     finally:
         warnings.showwarning = show
+
+
+def _in_flags(message: str) -> str:
+    """The library's advice, in the words of the command line."""
+    message = message.replace("vcr.runs()", "`agentvcr ls`")
+    return re.sub(r"\b(force|trust|approve)=True", r"--\1", message)

@@ -6,7 +6,8 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import get_args
 
 from ..data.run import Status
-from . import export, ls, prune, run, show
+from . import export, ls, prune, request_options, run, show
+from .requests import Request
 
 _CODES = """\
 exit codes: 0 done, 1 failed, 2 wrong usage, 130 interrupted. `run` exits as the script does.
@@ -31,7 +32,7 @@ formats, by the end of FILE's name:
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(
         prog="agentvcr",
-        description="Record LLM agents, and look at their runs. Replay and fork them in a notebook.",
+        description="Record LLM agents, look into their runs, fork them, and prove a fix.",
         epilog=_CODES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -39,17 +40,21 @@ def parser() -> argparse.ArgumentParser:
     commands = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(
-        does: Callable[[argparse.Namespace], int], summary: str, *examples: str, more: str = ""
+        does: Callable[[argparse.Namespace], int],
+        summary: str,
+        *examples: str,
+        more: str = "",
+        request: type[Request] | None = None,
     ) -> Callable[..., object]:
         added = commands.add_parser(
-            does.__name__,
+            str(request.__struct_config__.tag) if request else does.__name__,
             help=summary,
             description=f"{summary[0].upper()}{summary[1:]}.",
             epilog=more + "\n  ".join(["examples:", *examples]),
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        added.set_defaults(command=does, refuse=added.error)
+        added.set_defaults(command=does, refuse=added.error, request=request)
         added.add_argument("--store", help="where the runs are (default: $AGENTVCR_STORE, or .agentvcr/)")
         added.add_argument("--json", action="store_true", help="print the result as one line of JSON")
         return added.add_argument
@@ -72,11 +77,19 @@ def parser() -> argparse.ArgumentParser:
     arguments = add("arguments", nargs=argparse.REMAINDER, metavar="...", help="the script's own arguments")
     arguments.required = False  # type: ignore[attr-defined]
 
-    add = command(ls.ls, "list the stored runs, oldest first", "agentvcr ls --status error --last 5")
+    add = command(
+        ls.ls,
+        "list the stored runs, oldest first",
+        "agentvcr ls --status error --last 5",
+        "agentvcr ls --where user=ann --where 'cost_usd > 0.1'",
+    )
+    add("--where", action="append", default=[], metavar="CONDITION", help=request_options.WHERE)
     add("--name", help="only runs of this name")
     add("--status", choices=get_args(Status), metavar="STATUS", help="only runs that are: %(choices)s")
     add("--no-forks", action="store_true", help="only recordings")
-    add("--last", "-n", type=_positive, metavar="N", help="only the newest N")
+    add("--last", "-n", type=_positive, metavar="N", help="only the newest N (default: 50; with --json, all)")
+    add("--skip", type=request_options.count, default=0, metavar="N", help="leave out the newest N")
+    add("--all", action="store_true", help="list every run")
 
     add = command(
         show.show,
@@ -88,6 +101,8 @@ def parser() -> argparse.ArgumentParser:
     add("--step", type=int, metavar="I", help="print this step's input and output; -1 is the last")
     add("--field", type=_field, action="append", default=[], metavar="OURS=KEY", help=_FIELD)
 
+    request_options.add_commands(command)
+
     add = command(
         export.export,
         "write a run to a file, or convert a trace",
@@ -98,6 +113,7 @@ def parser() -> argparse.ArgumentParser:
     add("run", metavar="RUN", help=_RUN)
     add("file", metavar="FILE", help="the file to write")
     add("--force", "-f", action="store_true", help="replace FILE if it exists")
+    add("--no-state", action="store_true", help="leave the variables out of an .avcr file")
     add("--field", type=_field, action="append", default=[], metavar="OURS=KEY", help=_FIELD)
 
     add = command(

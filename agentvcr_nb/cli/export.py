@@ -1,7 +1,9 @@
 """`agentvcr export`."""
 
 import argparse
+import io
 from collections.abc import Callable, Mapping
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
@@ -59,11 +61,16 @@ def export(given: argparse.Namespace) -> int:
     path = Path(given.file).expanduser()
     if path.exists() and not given.force:
         raise VCRError(f"{path} exists. Pass --force to replace it.")
+    if given.no_state and path.suffix.lower() != ".avcr":
+        given.refuse("--no-state is for an .avcr file")
     trace = opened(given.run, given.store, given.field)
     total = len(trace)
     if path.suffix.lower() == ".avcr":
-        with terminal.progress(f"Writing {path.name}"):
-            trace.save(path)
+        said = io.StringIO()
+        with terminal.progress(f"Writing {path.name}"), redirect_stdout(said), redirect_stderr(said):
+            trace.save(path, state=not given.no_state)
+        if said.getvalue():
+            terminal.tell(said.getvalue().strip().replace("state=False", "--no-state"))
     else:
         _export_with_progress(readable(trace), path)
     size = path.stat().st_size

@@ -5,6 +5,7 @@ import dataclasses
 import json
 from typing import Any
 
+from ..api.reports.answers import Next
 from ..data.json_values import map_text
 from ..data.step import Step
 from ..errors import VCRError
@@ -14,8 +15,9 @@ from ..secrets.vault import vault
 from ..stored_runs import load
 from ..trace import Trace
 from ..traces.base import readable
-from . import terminal
+from . import asking, terminal
 from .ls import stored_rows
+from .reading import Reader
 
 _OF_A_RUN = ("id", "name", "parent", "forked_at", "started", "result", "error", "warnings")
 
@@ -44,6 +46,9 @@ def show(given: argparse.Namespace) -> int:
         terminal.print_json(found)
     else:
         terminal.say(text)
+        if not given.field:  # the other commands could not open it
+            ref = Reader(given.store).lasting_name(given.run or trace.id, trace)
+            asking.suggest([Next("why it ended as it did", "why", {"run": ref})], given)
     return 0
 
 

@@ -4,7 +4,7 @@ import contextlib
 import json
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..formats.values.plain import plain
@@ -13,11 +13,15 @@ _QUICK_S = 0.5
 """Work that ends sooner shows no progress."""
 
 
-def inert(text: str) -> str:
+def visible(text: str) -> str:
     """The text with its escape sequences made visible, since a terminal would obey them."""
-    shown = "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
+    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
+
+
+def inert(text: str) -> str:
+    """The same, in what stdout can encode."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    return shown.encode(encoding, "backslashreplace").decode(encoding)
+    return visible(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def say(text: str) -> None:
@@ -30,6 +34,12 @@ def tell(text: str) -> None:
 
 def print_json(value: Any) -> None:
     print(json.dumps(plain(value)))
+
+
+def next_commands(hints: Sequence[Mapping[str, str]]) -> str:
+    """Each command has a line to itself, so that it can be copied whole."""
+    lines = (line for hint in hints for line in (f"  # {hint['why']}", f"  {hint['command']}"))
+    return "\n".join(["", "Next:", *lines])
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

@@ -13,9 +13,10 @@ class Edit:
 
     at: int
     kind: str
-    """The argument that made it: `state`, `input`, `output`, `model`, `system`, `params`, `seed`,
-    `stubs`, `files` or `code`."""
+    """The argument that made it: `state`, `input`, `output`, `model`, `system`, `system_append`,
+    `params`, `seed`, `stubs`, `files` or `code`."""
     path: str
+    """For an edit of the model calls, the role that it is limited to, if any."""
     before: Any
     after: Any
     who: str

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from .chat import Message, Reply, ToolCall, Usage
 from .footprint import Footprint
+from .step_kinds import MODEL
 
 Origin = Literal["live", "replayed", "reused", "edited", "imported"]
 
@@ -29,6 +30,10 @@ class Payloads:
     def touched(self, index: int) -> Footprint:
         """Only our own recordings have footprints."""
         return Footprint()
+
+    def role(self, index: int) -> str | None:
+        """For a model step."""
+        return None
 
     def is_exact(self, index: int) -> bool:
         """Whether the input and output are the call's own values, and not a tracer's text for them."""
@@ -88,6 +93,11 @@ class Step:
     def data(self) -> dict[str, Any]:
         """Whatever else is known, such as `url`, `status` and `traceback`."""
         return self._payloads.payload(self.index, "data")
+
+    @property
+    def role(self) -> str | None:
+        """Which prompt a model call belongs to, such as `agent`, `user` or `judge`. None for other steps."""
+        return self._payloads.role(self.index) if self.kind == MODEL else None
 
     @property
     def touched(self) -> Footprint:

@@ -39,7 +39,7 @@ class Boundary:
     ) -> None:
         """`own` is the run that it decides for, and `written` what that really writes to."""
         assert plan.tape
-        self._plan, self._parent, self._ledger, self._own = plan, plan.tape, ledger, own.id
+        self._plan, self._parent, self._ledger, self._own = plan, plan.tape, ledger, own
         self._twins = Twins(plan, ledger, own)
         self.world = World(own, self._twins.logs, written, plan.revealer())
         self._staleness = Staleness(plan, self.world, files)
@@ -251,15 +251,28 @@ class Boundary:
                 self.unpriced += f" ({gap})"
 
     def _nearest(self, keyed: KeyedCall) -> str:
-        """Says how the recording's next call of that name differs."""
-        call, log, ledger = keyed.call, self._parent, self._ledger
-        named = [entry for entry in log.entries if entry.name == call.name]
-        unused = [entry for entry in named if log.identity(entry) not in ledger.used]
-        if any(log.identity(entry) in ledger.skipped and entry.head.key == keyed.key for entry in unused):
+        """Says how the recording's next call of that name differs.
+
+        A tape that was itself blocked lacks its later calls, which the tree's first run then has.
+        """
+        call, parent, ledger = keyed.call, self._parent, self._ledger
+        first = self._twins.logs.get(parent.row.tree, parent)
+        logs = [parent, first] if parent.held and first is not parent else [parent]
+        named = [(log, entry) for log in logs for entry in log.entries if entry.name == call.name]
+        # Where this branch has made a call of its own, the one that the recording made there is past.
+        made = sum(entry.name == call.name for entry in self._own.entries)
+        later = [twin for twin in named if twin[0] is parent] + [t for t in named if t[0] is not parent][
+            made:
+        ]
+        unused = [(log, entry) for log, entry in later if log.identity(entry) not in ledger.used]
+        if any(
+            log.identity(entry) in ledger.skipped and entry.head.key == keyed.key for log, entry in unused
+        ):
             return "It failed last time, and may have got part of the way."
         if not unused:
             return "The recording has no further call of it." if named else "The recording has no call of it."
-        found = list(differences(log.input(unused[0]), call.input))[:3]
+        log, entry = unused[0]
+        found = list(differences(log.input(entry), call.input))[:3]
         told = [f"no {c.path}" if c.change == "added" else f"{c.path}={brief(c.before)}" for c in found]
         return (
             f"The recording has {', '.join(told)}." if told else "The recording called it on something else."
@@ -270,7 +283,7 @@ class Boundary:
         if call.kind != MEMORY:
             return ""
         for log in dict.fromkeys([self._parent, *self._plan.tree()]):
-            if log.id == self._own:
+            if log.id == self._own.id:
                 continue
             for entry in log.entries:
                 wrote = (

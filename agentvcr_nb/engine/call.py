@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from ..data.chat import Message, Reply, Usage
 from ..data.json_values import JsonObject
+from ..data.roles import Voice
 from ..data.step_kinds import AGENT
 from ..state import paths
 from ..state.codec.nodes import Document
@@ -123,7 +124,7 @@ class Call:
         return {name: value for name, value in self.input.items() if name not in self.defaulted}
 
     def overridden(self, kind: str, value: object) -> Self:
-        """The model call with its `model`, `system`, `params` or `seed` set."""
+        """The model call with its `model`, `system`, `system_append`, `params` or `seed` set."""
         return self
 
     def answered(self, output: object) -> Outcome:
@@ -151,6 +152,10 @@ class ModelTurn(Call):
         """Whether the model has no choice but to call this tool."""
         return False
 
+    def first_messages(self) -> list[Message]:
+        """Enough of the request to have its system prompt, and the message after that."""
+        return []
+
     def last_messages(self) -> list[Message]:
         """Those of the request that come after the model's last one."""
         raise NotImplementedError
@@ -171,3 +176,9 @@ class KeyedCall:
     effect_keys: tuple[str, ...] = ()
     depends_on: dict[str, str] = field(default_factory=dict)
     """These two are as in `StartEvent` and `CallBody`."""
+    in_state: dict[int, int] = field(default_factory=dict)
+    """As in `CallBody`."""
+    has_objects: bool = False
+    """Whether its arguments may hold an object that is no container."""
+    voice: Voice | None = None
+    """Of a model's turn, as the agent asked for it."""

@@ -9,8 +9,10 @@ from ..data.state import Change, Handle
 from ..data.step_kinds import HTTP, MODEL
 from ..state.codec.decode import as_recorded
 from ..state.codec.encode import document
+from ..state.codec.heap import are_alike, variables_in
 from ..state.compare import differences
 from ..state.tracking.bytecode import assigned_first
+from ..state.values.bulk import in_bulk
 from ..state.values.opaque import TOO_LARGE
 from ..tape.bodies import FinishBody
 from ..tape.events import FinishEvent, StartEvent, StateEvent
@@ -110,10 +112,15 @@ def _arrival(
 
 
 def _changed_variables(recorded: Log, replay: Log, module: str) -> list[Change]:
-    ends = []
-    for log in (recorded, replay):
-        with log.lock:
-            ends.append(log.variables(log.last_nodes(), module))
+    with recorded.lock, replay.lock, in_bulk():
+        nodes = [log.last_nodes() for log in (recorded, replay)]
+        old, new = (variables_in(each, module) for each in nodes)
+        alike = {
+            name for name in old.keys() & new.keys() if are_alike(nodes[0], old[name], nodes[1], new[name])
+        }
+        ends = [
+            log.variables(each, module, alike) for log, each in zip((recorded, replay), nodes, strict=True)
+        ]
     then, later = ({name: end[name] for name in ends[0] if name in ends[1]} for end in ends)
     # What a handle holds is a library's own, such as a checkpointer's bytes under fresh ids.
     found = differences(then, later, into=lambda value: not isinstance(value, Handle))
@@ -155,8 +162,12 @@ def finish(run: Run, program: Program, result: object, error: BaseException | No
         recorder.write(StateEvent(), state=True)
     for path in sorted(recorder.variables.snapshots.too_large):
         recorder.note(f"{path} is {TOO_LARGE}. vcr.configure sets the limit.")
-        fix = "Raise the limit, with vcr.configure(max_value_bytes=...) or max_items=."
+        fix = "Raise the limit, with vcr.configure(max_array_bytes=...), max_value_bytes= or max_items=."
         recorder.problem("too large", f"{path} is {TOO_LARGE}.", fix)
+    if run.plan.mode is Mode.RECORD and (
+        cost := recorder.burden.told(now() - row.started, recorder.writer.state_bytes)
+    ):
+        recorder.note(cost)
     for name in recorder.variables.snapshots.iterators():
         message = f"{name} is an iterator from before the run, and cannot be rewound."
         recorder.problem("handle", message, "Make it in the recorded code, or use a list.")

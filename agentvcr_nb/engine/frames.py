@@ -34,6 +34,14 @@ def user_frames(frame: FrameType | None = None) -> list[FrameType]:
     return found
 
 
+def site_of(frames: list[FrameType]) -> str:
+    """Where the user's code makes a call. The caller's line counts too, since calls often share a helper."""
+    inner = [*frames[:1], *(frame for frame in frames[1:2] if not is_module_level(frame))]
+    return " ".join(
+        f"{each.f_code.co_qualname}+{each.f_lineno - each.f_code.co_firstlineno}" for each in inner
+    )
+
+
 def is_module_level(frame: FrameType) -> bool:
     """IPython 7.34 changes the `co_name` of a cell's code, and leaves its qualified name."""
     return frame.f_code.co_qualname == "<module>" and frame.f_locals is frame.f_globals

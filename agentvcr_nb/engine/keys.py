@@ -3,6 +3,8 @@
 A key hashes text as it is. Masked text would change with what the process has learnt since.
 """
 
+from collections.abc import Mapping
+
 from ..state.codec.content_keys import key_of
 from ..state.codec.fingerprint import digest
 from ..state.codec.nodes import Document
@@ -24,36 +26,42 @@ def _addressed(arguments: str, call: Call, who: list[str]) -> str:
     return arguments
 
 
-def keyed_call(call: Call, stored: KeyedRequest | Document, variables: Variables) -> KeyedCall:
+def keyed_call(
+    call: Call, stored: KeyedRequest | Document, variables: Variables, digests: Mapping[int, str]
+) -> KeyedCall:
+    """`digests` has those of the large values that `stored` only refers to, by their ids."""
     snapshots = variables.snapshots
     identity = snapshots.identity
     if isinstance(stored, KeyedRequest):
         arguments = stored.key
     elif call.compared is None:
-        arguments = key_of(call.input, stored, identity)
+        arguments = key_of(call.input, stored, identity, digests)
     else:
-        arguments = key_of(call.compared, None, identity)
+        arguments = key_of(call.compared, None, identity, digests)
     who = [identity(call.receiver), identity(call.function)] if call.function else []
     keyed = KeyedCall(call, _addressed(arguments, call, who), None, stored)
+    if isinstance(stored, Document):
+        keyed.has_objects = any(node.kind == kinds.OBJECT for node in stored.nodes)
+        keyed.has_objects |= bool(digests) and snapshots.digests.has_objects
     if call.function:
         keyed.code = code_hash(call.function)
     if call.function and not call.entered:
         code = snapshots.depends_on(call.function, [call.receiver, *call.arguments.values()])
         keyed.depends_on = code | credentials.of_call(call, variables)
     if isinstance(stored, Document) and not (call.safe or call.entered):
-        broad = _of_the_effect(call, stored, arguments)
+        broad = _of_the_effect(call, stored, arguments, digests)
         if not (call.found or call.call_id):  # else it is what the agent passes besides, which may vary
             broad = [_addressed(key, call, [""] * len(who)) for key in broad]
         keyed.effect_keys = tuple(key for key in broad if key != keyed.key)
     return keyed
 
 
-def _of_the_effect(call: Call, stored: Document, arguments: str) -> list[str]:
+def _of_the_effect(call: Call, stored: Document, arguments: str, digests: Mapping[int, str]) -> list[str]:
     """Hashes of the arguments in which handles are not told apart: of all of them, and of those passed."""
     if call.compared is not None:
         return [arguments]
     if any(node.kind == kinds.HANDLE for node in stored.nodes):
-        arguments = key_of(call.input, stored, _nobody)
+        arguments = key_of(call.input, stored, _nobody, digests)
     if call.defaulted:
-        return [arguments, key_of(call.passed(), None, _nobody)]
+        return [arguments, key_of(call.passed(), None, _nobody, digests)]
     return [arguments]

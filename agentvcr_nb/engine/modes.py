@@ -20,6 +20,8 @@ class Mode(enum.Enum):
     """Every step is served, and the run must end as its recording did."""
     FORK = enum.auto()
     """The steps before the fork point are served, and the boundary decides about the later ones."""
+    RETEST = enum.auto()
+    """A fork on today's code, in which a model request that is unchanged is served."""
     RESUME = enum.auto()
     """A fork whose variables the notebook keeps."""
     GO_ON = enum.auto()
@@ -30,17 +32,22 @@ class Mode(enum.Enum):
     @property
     def restores_state(self) -> bool:
         """Whether the run starts from the state that its tape started with."""
-        return self in (Mode.REPLAY, Mode.FORK, Mode.RESUME, Mode.GO_ON, Mode.UNPAUSE)
+        return self in (Mode.REPLAY, Mode.FORK, Mode.RETEST, Mode.RESUME, Mode.GO_ON, Mode.UNPAUSE)
 
     @property
     def keeps_state(self) -> bool:
         """Whether the notebook is left with the run's state."""
-        return self not in (Mode.REPLAY, Mode.FORK)
+        return self not in (Mode.REPLAY, Mode.FORK, Mode.RETEST)
 
     @property
     def goes_on(self) -> bool:
         """Whether the run takes up the work of its tape, and is no experiment beside it."""
         return self in (Mode.RERUN, Mode.GO_ON, Mode.UNPAUSE)
+
+    @property
+    def reuses_replies(self) -> bool:
+        """Whether a model request that its tape has finished is served also after the fork point."""
+        return self.goes_on or self is Mode.RETEST
 
 
 class Strictness(enum.Enum):

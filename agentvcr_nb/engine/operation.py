@@ -95,16 +95,19 @@ class Operation:
         self._task: asyncio.Task[None] | None = None
         self._paused = threading.Event()
         self._is_closed = False
+        self._surroundings = contextlib.ExitStack()
         self._enlist()
         vault.begin_run(self)
         try:
             with within(None):
+                self._surroundings.enter_context(program.surroundings())
                 self._open(attach)
         except BaseException:
             self._patches.roll_back()
             self._roll_back()
             if self._files and (failure := self._files.tracked.close(keep=False)):
                 warn(failure)
+            self._surroundings.close()
             _active.operations.remove(self)
             vault.end_run(self)
             raise
@@ -371,6 +374,7 @@ class Operation:
             with within(None), contextlib.suppress(StoreError):
                 self.plan.store.give_back(self.plan.tape.row, PAUSE)
         run.recorder.release()
+        self._surroundings.close()
         _active.operations.remove(self)
         vault.end_run(self)
         run.notify()

@@ -2,8 +2,9 @@
 
 import io
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from itertools import chain
+from typing import cast
 
 from ..data.json_values import map_text
 from ..secrets.vault import MissingSecret, vault
@@ -15,6 +16,7 @@ from ..state.codec.nodes import Document, HandleNode, Node, PickleNode, Value
 from ..state.tracking import mutations
 from ..state.tracking.mutations import Anchors, Mutation
 from ..state.values import kinds
+from ..state.values.chunks import Chunk, Chunked
 from ..state.values.contents import MISSING
 from ..state.values.recipes import RECIPES
 from ..tape.bodies import OutcomeBody
@@ -41,6 +43,17 @@ def anchors_of(call: Call) -> Anchors:
 class _OutcomeEncoder(Encoder):
     """Stores the parts of the handles that can be made again."""
 
+    makes_chunks = True
+
+    def __init__(self, seen: Mapping[int, Shadow]) -> None:
+        """`seen` are the state's values as they are now. An array among them is not copied again."""
+        super().__init__()
+        self._seen = seen
+
+    def freeze(self, shadow: Shadow) -> bytes | Chunked:
+        known = self._seen.get(id(shadow.value))
+        return known.frozen if known and known.frozen else super().freeze(shadow)
+
     def read(self, shadow: Shadow) -> None:
         super().read(shadow)
         if shadow.kind == kinds.HANDLE and (recipe := RECIPES.get(handle_type(shadow.value))):
@@ -57,8 +70,8 @@ class OutcomeDraft:
     All of its values go through one encoder, so a result that is also in a variable is stored once.
     """
 
-    def __init__(self, outcome: Outcome) -> None:
-        self.encoder, self.time = _OutcomeEncoder(), _now()
+    def __init__(self, outcome: Outcome, seen: Mapping[int, Shadow]) -> None:
+        self.encoder, self.time = _OutcomeEncoder(seen), _now()
         self.body = OutcomeBody(
             data=dict(outcome.data), out=Document(self.encoder.encode(outcome.value, ((), "value")), [])
         )
@@ -107,7 +120,7 @@ class _ResultReviver(Reviver):
     def class_named(self, name: str) -> type | None:
         return super().class_named(name) or self._plain_class(name)
 
-    def unpickler(self, node: PickleNode) -> Callable[[bytes], object] | None:
+    def unpickler(self, node: PickleNode) -> Callable[..., object] | None:
         is_plain = node.type_name in plain_pickles.TYPE_NAMES
         return super().unpickler(node) or (plain_pickles.loads if is_plain else None)
 
@@ -190,7 +203,10 @@ class RecordedOutcome:
         """
         if not self._aliased:
             return
-        now = document(self.outcome.value, _OutcomeEncoder())
+        now = document(self.outcome.value, _OutcomeEncoder({}))
+        for node in now.nodes:
+            if isinstance(node, PickleNode):
+                node.items = [chunk.text() for chunk in cast(list[Chunk], node.items)]
         if of_document(now, vault.unmask) != of_document(self.body.out, vault.unmask):
             self.outcome.value = self._copies.build(self.body.out.root, path="its result")
 

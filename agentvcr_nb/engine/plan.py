@@ -7,6 +7,7 @@ from types import FrameType
 from typing import NamedTuple
 
 from ..data.bill import Price
+from ..data.roles import Roles
 from ..secrets.vault import MissingSecret, vault
 from ..store.store import Store
 from ..tape.edits import ScheduledEdit
@@ -77,6 +78,8 @@ class Plan:
 
     # What the user changes and permits.
     edits: list[ScheduledEdit] = field(default_factory=list)
+    roles: Callable[[], Roles] = Roles
+    """Reads the roles of the tape."""
     stubs: dict[str, object] = field(default_factory=dict)
     allow: tuple[str, ...] = ()
     rerun: tuple[str, ...] = ()

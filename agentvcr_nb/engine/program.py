@@ -2,6 +2,7 @@
 
 from asyncio import AbstractEventLoop
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any, TypedDict
@@ -32,6 +33,10 @@ class Program:
     call: TrackedCall | None = None
     roots: list[str] = field(default_factory=list)
     """More of its variables that are state."""
+    notebook_roots: list[str] = field(default_factory=list)
+    """Those of the notebook, where the program's own variables are a module's."""
+    surroundings: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Is entered from before the state is restored until after it is rolled back."""
     assigns_last: bool = False
     """Its last statement is an assignment, whose value is as good as a result."""
     idle_loop: Callable[[], AbstractEventLoop] | None = None

@@ -17,11 +17,13 @@ from msgspec.structs import asdict, replace
 from ..data.bill import as_text, bill_of
 from ..data.chat import Usage
 from ..data.check import ProblemKind
+from ..data.roles import voice_of
 from ..data.step import Origin
 from ..data.step_kinds import AGENT, MODEL
 from ..secrets.vault import vault
 from ..state.codec.encode import document
 from ..state.codec.nodes import Delta
+from ..state.values.bulk import in_bulk
 from ..state.values.contents import Globals
 from ..store.writer import RunWriter
 from ..tape.bodies import BeginBody, CallBody, Draw, DrawsBody, OutcomeBody
@@ -40,7 +42,8 @@ from ..tape.fields import Record
 from ..tape.log import Entry, Log
 from ..tape.requests import KeyedRequest, RequestEncoder
 from . import exceptions
-from .call import Call, KeyedCall, Outcome, OutcomeSummary
+from .burden import Burden, cpu_seconds
+from .call import Call, KeyedCall, ModelTurn, Outcome, OutcomeSummary
 from .context import Context
 from .footprints.recording import WRITES, Footprints, extent_of
 from .keys import keyed_call
@@ -62,6 +65,14 @@ def _bill(call: Call, outcome: Outcome, summary: OutcomeSummary) -> str:
         return ""
     cut = bool(outcome.left or outcome.error or summary.error)
     return as_text(bill_of(url, call.model, summary.model, reply, cut=cut))
+
+
+def _note_the_voice(body: CallBody, keyed: KeyedCall) -> None:
+    """Stores what the request itself does not tell of its role."""
+    if keyed.voice and isinstance(keyed.call, ModelTurn):
+        body.site = keyed.voice.site
+        if voice_of(keyed.call.first_messages(), (), "", None).system != keyed.voice.system:
+            body.asked_system = keyed.voice.system
 
 
 def _rounded(seconds: float) -> float:
@@ -109,6 +120,7 @@ class Recorder:
         self.writer, self.lock, self.variables, self.resources = writer, lock, variables, resources
         self.log = Log(writer.row, writer.events)
         self.footprints = Footprints(self.log)
+        self.burden = Burden()
         self.ended = False
         self.draws: list[Draw] = []
         """Those that wait for the next event."""
@@ -117,6 +129,10 @@ class Recorder:
         self._delta: Delta = []
         """The changes of state that wait for the next event that has a state."""
         self._changes_written = 0
+        self._saw_all = False
+        """Whether the last look has come to its end."""
+        self._voices: dict[int, int] = {}
+        """The number of each voice, by its hash."""
         self._turns: Counter[str | None] = Counter()
         self._slots: dict[int, tuple[str, int]] = {}
         """For each open step of a side lane: the lane, and the slot that it is drawn at."""
@@ -136,7 +152,12 @@ class Recorder:
             cut = max(0, as_of.changes - self._changes_written) if as_of else len(self._delta)
             delta, self._delta = self._delta[:cut], self._delta[cut:]
             self._changes_written += cut
+        start = cpu_seconds() if delta else 0.0
         self.writer.add(head, body, delta)
+        if delta:
+            self.burden.seconds += cpu_seconds() - start
+        if state:
+            self.burden.weigh(self.variables.snapshots.tracker.shadows.values(), self.writer.state_bytes)
         self.log.catch_up()
 
     # Warnings.
@@ -194,12 +215,16 @@ class Recorder:
         tracker = self.variables.snapshots.tracker
         for resource in self.resources:
             resource.snapshot(tracker.root, frames)
+        start = cpu_seconds()
         self._delta += tracker.scan()
+        self.burden.seconds += cpu_seconds() - start
 
     def look(self, frames: list[FrameType] | None) -> None:
         """Takes in what has changed. With None, the user's frames are taken to be as they were."""
         try:
+            self._saw_all = False
             self._snapshot(frames)
+            self._saw_all = True
             for callback in self.after_look:
                 callback()
         except Exception as error:
@@ -223,11 +248,12 @@ class Recorder:
         self.draws = [draw for draw in self.draws if id(draw) not in taken]
 
     def begin(self, head: BeginEvent, body: BeginBody) -> None:
-        self.variables.follow_the_program()
-        self._snapshot([])
-        self.variables.started(self.log.id)
-        self._snapshot([])
-        self.write(head, body, state=True)
+        with in_bulk():
+            self.variables.follow_the_program()
+            self._snapshot([])
+            self.variables.started(self.log.id)
+            self._snapshot([])
+            self.write(head, body, state=True)
         self.writer.commit()
 
     def release(self) -> None:
@@ -237,9 +263,16 @@ class Recorder:
 
     # Calls.
 
-    def describe(self, call: Call) -> KeyedCall:
-        stored = self._requests.prepare(call.input) if call.json else document(call.input)
-        return keyed_call(call, stored, self.variables)
+    def describe(self, call: Call, *, has_just_looked: bool = False) -> KeyedCall:
+        """Straight after a look, a large argument is known from the state, and is not read again."""
+        if call.json:
+            return keyed_call(call, self._requests.prepare(call.input), self.variables, {})
+        if not (has_just_looked and self._saw_all):
+            return keyed_call(call, document(call.input), self.variables, {})
+        stored, in_state, digests = self.variables.snapshots.digests.referring(call.input)
+        keyed = keyed_call(call, stored, self.variables, digests)
+        keyed.in_state = in_state
+        return keyed
 
     def head_for(self, keyed: KeyedCall, context: Context) -> StartEvent:
         """The head of the next step, to which the caller adds how the call was admitted."""
@@ -276,7 +309,7 @@ class Recorder:
         if isinstance(stored, KeyedRequest):
             body.request = stored.stored
         else:
-            body.arguments = stored
+            body.arguments, body.in_state = stored, list(keyed.in_state.items())
         return body
 
     def start(self, head: StartEvent, keyed: KeyedCall, context: Context, as_of: Mark | None = None) -> Entry:
@@ -292,7 +325,12 @@ class Recorder:
             head.slot = self._slot(head.index, context.lane)
         if self._slots:
             self.variables.overlap()
-        self.write(head, self._body(keyed), state=True, as_of=as_of)
+        body = self._body(keyed)
+        if keyed.voice:
+            if hash(keyed.voice) not in self._voices:
+                _note_the_voice(body, keyed)
+            head.voice = self._voices.setdefault(hash(keyed.voice), len(self._voices))
+        self.write(head, body, state=True, as_of=as_of)
         if isinstance(keyed.stored, KeyedRequest):
             self._requests.keep(keyed.stored, head.index)
         self.writer.row.steps = head.index + 1
@@ -316,6 +354,7 @@ class Recorder:
         if asked and asked.key != keyed.key:
             head.asked = asked.key
         body = self._body(keyed)
+        _note_the_voice(body, keyed)
         body.message, body.why = explain(latch, head.index), latch.why
         self.write(head, body, state=True)
 
@@ -328,16 +367,18 @@ class Recorder:
     def unwatch(self, call: Call, draft: OutcomeDraft | None = None) -> None:
         if id(call) in self._watched:
             self._watched.remove(id(call))
-            for resource in self.resources:
-                resource.step_ends(call, draft)
+            with in_bulk():
+                for resource in self.resources:
+                    resource.step_ends(call, draft)
 
     def conclude(self, call: Call, outcome: Outcome) -> OutcomeDraft:
         """Encodes a call's result, and what it has changed."""
         draft = None
         try:
-            if id(call) in self._watched:
+            if is_watched := id(call) in self._watched:
                 self.look(None)
-            draft = OutcomeDraft(outcome)
+            seen = self.variables.snapshots.tracker.shadows if is_watched and self._saw_all else {}
+            draft = OutcomeDraft(outcome, seen)
         finally:
             self.unwatch(call, draft)
         draft.drain()
@@ -403,13 +444,17 @@ class Recorder:
         Nothing runs, but the branch can then be forked there.
         """
         index, body = len(self.log.entries), log.call_body(recorded)
+        if body.in_state:  # this run's state never had those values
+            body.arguments, body.in_state = log.arguments(recorded), []
         if body.request:
             request = self._requests.prepare(log.request(recorded))
             self._requests.keep(request, index)
             body.request = request.stored
         if recorded.kind == MODEL:
             self._turns[recorded.head.agent] += 1
-        head = replace(recorded.head, index=index, time=timestamp(), parent=parent.index, effect=False)
+        head = replace(
+            recorded.head, index=index, time=timestamp(), parent=parent.index, effect=False, voice=None
+        )
         head.origin = "edited" if recorded.head.origin == "edited" else origin
         head.source, head.copied = log.identity(recorded), True
         self.writer.row.steps = index + 1

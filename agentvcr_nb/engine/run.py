@@ -133,8 +133,9 @@ class Run:
             self._locals.setdefault(cls, cls())  # of two threads that come together, one wins
         return cast(T, self._locals[cls])
 
-    def describe(self, call: Call) -> KeyedCall:
-        keyed = self.recorder.describe(call)
+    def describe(self, call: Call, *, has_just_looked: bool = False) -> KeyedCall:
+        # A test's calls are matched by their whole arguments, in words that fit any machine.
+        keyed = self.recorder.describe(call, has_just_looked=has_just_looked and not self.plan.rekey)
         if self.plan.rekey:
             self.plan.rekey(keyed, self.recorder.variables.snapshots.identity)
         return keyed

@@ -40,12 +40,12 @@ def recorded_dependencies(log: Log, entry: Entry) -> dict[str, str]:
     return {name.partition(":")[2]: hashed for name, hashed in code.items()}
 
 
-def changed_code(log: Log, entry: Entry, keyed: KeyedCall) -> str:
-    """Says what is not as it was among the code and the environment variables that the call depends on."""
-    if not same_code(entry.head.code, keyed.code):
+def changed_code(log: Log, entry: Entry, code: str | None, depends_on: dict[str, str]) -> str:
+    """Says what is not as it was among the code and the environment variables that a call depends on."""
+    if not same_code(entry.head.code, code):
         return _NEW_CODE
-    then = recorded_dependencies(log, entry) if keyed.depends_on else {}
-    for name, today in keyed.depends_on.items():
+    then = recorded_dependencies(log, entry) if depends_on else {}
+    for name, today in depends_on.items():
         if same_code(then.get(name), today) or name.startswith(credentials.PREFIX):
             continue
         if not name.startswith("$"):
@@ -90,7 +90,7 @@ class Staleness:
             is_same_code = same_code(entry.head.code, keyed.code)
             return "on another `self` or handle, or with other defaults" if is_same_code else _NEW_CODE
         return (
-            changed_code(log, entry, keyed)
+            changed_code(log, entry, keyed.code, keyed.depends_on)
             or self._edited_variable(twin, keyed.call, frames)
             or self._executed_on_others(twin, keyed.call)
             or self._other_credentials(twin, keyed.call)

@@ -1,28 +1,29 @@
 """Finds the step after which a failed run no longer recovers, by forking it."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Collection
 
-import numpy as np
 from anywidget import AnyWidget
 
 from ..data.step_kinds import MODEL
 from ..errors import VCRError
 from ..runner import options
 from ..tape.log import Log
-from ..traces.base import RunHolder
+from ..traces import roles
+from ..traces.base import RunHolder, readable
 from ..traces.recorded import RecordedRun
 from . import forks, jobs, permits
-from .finding import Finding
+from .finding import Evidence, Finding
 from .forks import Check, Fork
+from .inquiry import Belief, Inquiry, cleared
 from .jobs import Job
-from .rates import Tally
+from .parting import Recording
 from .scheduler import Means, Scheduler
-from .search import Search
+from .search import Sample, Search
 
-_TAKEN = ("stubs", "rerun", "reuse", "sandbox", "secrets", "trust", "model", "system", "params")
+_EDITS = ("model", "system", "system_append", "params", "role")
+_TAKEN = ("stubs", "rerun", "reuse", "sandbox", "secrets", "force", "trust", *_EDITS)
 _VARIANT = "resampled"
-_BLOCKED = 4
-"""Blame gives up once this many forks are blocked, if they are at least a third of all forks."""
 
 
 def blame(
@@ -44,13 +45,16 @@ def blame(
         raise VCRError(f"confidence= takes a number above 0.5 and below 1, not {confidence!r}.")
     permits.check_count("max_forks", max_forks)
     permits.check_harmless(log, given)
+    role = None
+    if given.get("role") is not None:
+        role = given["role"] = roles.resolve(log, given["role"])
     jobs.prepare(log, Job(_VARIANT, 0), given)
     if check is None:
         raise VCRError("blame needs a check: a function of a trace that is true of a good run.")
     given["reuse"] = _served_as_recorded(log, given)
     runner = Scheduler(log, {_VARIANT: given}, check, as_trace, means)
     if forks.try_check(check, as_trace(log)):
-        return Finding(run, "passes", None, 1.0, {}, runner, show)
+        return Finding(run, "passes", None, 1.0, {}, [], runner, show)
 
     rerun = options.read(given).rerun
     calls = [entry for entry in log.entries if not entry.head.given]
@@ -60,22 +64,53 @@ def blame(
             f"Run {log.id} has no model call, so every fork would repeat it. Mark a model that runs in this "
             "process with @vcr.llm, or name safe tools that may answer otherwise with rerun=."
         )
-    inquiry = _Inquiry(steps, confidence, max_forks)
-    runner.run(inquiry.choose, None)
+    suspects = [
+        at
+        for at, step in enumerate(steps)
+        if role is None or run[step].role == role or run[step].name in rerun
+    ]
+    if not suspects:
+        raise VCRError(f"Run {log.id} has no call of the role {role!r} that a fork would make again.")
+    sorts = [(run[step].role or run[step].name, bool(run[step].text)) for step in steps]
+    inquiry = Inquiry(Search(range(len(steps), 0, -1), sorts), suspects, confidence, max_forks)
+    reader = _Reader(run, steps, runner)
 
-    answer, sure, chances = inquiry.weigh(runner.forks)
-    if sure < confidence:
-        verdict = "undecided"
-        runner.stopped = runner.stopped or inquiry.gives_up(runner.forks)
-    else:
-        verdict = {inquiry.search.start: "start", inquiry.search.spread: "spread"}.get(answer, "step")
+    def choose(done: list[Fork], running: Collection[Job]) -> Job | None:
+        at = inquiry.choose(reader.samples(done), [steps.index(job.at) for job in running])
+        return None if at is None else Job(_VARIANT, steps[at])
+
+    runner.run(choose, None)
+
+    samples = reader.samples(runner.forks)
+    belief = inquiry.weigh(samples)
+    verdict, suspect, sure = _conclusion(inquiry, belief, samples, suspects)
+    if verdict != "undecided":
         runner.stopped = None
-    suspect = None
-    if runner.forks and answer < len(steps):
-        suspect = steps[answer]
+    elif belief.is_settled:
+        other = run[steps[belief.answer]]
+        runner.stopped = (
+            f"the forks that recover first differ at step {other.index}, whose role is {other.role!r} and "
+            f"not {role!r}. Leave out role= to blame it"
+        )
+    else:
+        runner.stopped = runner.stopped or inquiry.gives_up(samples)
+    chances = {steps[at]: float(belief.chances[at]) for at in suspects}
+    evidence = [reader.evidence(fork) for fork in runner.forks]
     return Finding(
-        run, verdict, suspect, sure, dict(zip(steps, chances.tolist(), strict=False)), runner, show
+        run, verdict, None if suspect is None else steps[suspect], sure, chances, evidence, runner, show
     )
+
+
+def _conclusion(
+    inquiry: Inquiry, belief: Belief, samples: list[Sample], suspects: list[int]
+) -> tuple[str, int | None, float]:
+    """The verdict, the position that is blamed or suspected, and the confidence."""
+    answer, search = belief.answer, inquiry.search
+    if belief.is_settled and answer >= search.count:
+        return "start" if answer == search.start else "spread", None, belief.confidence
+    if answer not in suspects or not samples or answer in cleared(samples):
+        return "undecided", None, belief.confidence
+    return "step" if belief.is_settled else "undecided", answer, belief.confidence
 
 
 def _served_as_recorded(log: Log, given: dict[str, object]) -> list[str]:
@@ -84,56 +119,30 @@ def _served_as_recorded(log: Log, given: dict[str, object]) -> list[str]:
     return [*options.read(given).reuse, *sorted(safe)]
 
 
-class _Inquiry:
-    """Chooses blame's next fork from the outcomes so far, and decides when to stop."""
+class _Reader:
+    """Compares each fork with the recording, once."""
 
-    def __init__(self, steps: list[int], confidence: float, max_forks: int) -> None:
-        self._positions = {step: at for at, step in enumerate(steps)}
-        self._steps, self._confidence, self._max_forks = steps, confidence, max_forks
-        self.search = Search(range(len(steps), 0, -1))
+    def __init__(self, run: RecordedRun, steps: list[int], runner: Scheduler) -> None:
+        self._recording, self._steps, self._runner = Recording(run), steps, runner
+        self._read: dict[str, Evidence] = {}
 
-    def _counts(self, done: list[Fork], blocked_as: bool | None) -> dict[int, tuple[float, float]]:
-        counts: dict[int, tuple[float, float]] = {}
-        for fork in done:
-            outcome = blocked_as if fork.passed is None else fork.passed
-            at = self._positions[fork.job.at]
-            passed, failed = counts.get(at, (0, 0))
-            counts[at] = passed + (outcome is True), failed + (outcome is False)
-        return counts
+    def evidence(self, fork: Fork) -> Evidence:
+        if fork.id not in self._read:
+            branch = self._runner.trace_of(fork)
+            at, by_reply = fork.job.at, False
+            if branch is not None:
+                at, by_reply = self._recording.parting(readable(branch), at)
+            self._read[fork.id] = Evidence(fork, at, by_reply and at in self._steps)
+        return self._read[fork.id]
 
-    def _readings(self, done: list[Fork]) -> list[dict[int, tuple[float, float]]]:
-        """The counts with the blocked forks left out, then taken as passed, then taken as failed.
-
-        The forks that block are often just those that recover, since they make a new call. Only leaving
-        them out would blame the wrong step, so an answer must hold however they would have ended.
-        """
-        if all(fork.passed is not None for fork in done):
-            return [self._counts(done, None)]
-        return [self._counts(done, outcome) for outcome in (None, True, False)]
-
-    def weigh(self, done: list[Fork]) -> tuple[int, float, np.ndarray]:
-        """The likeliest answer, the confidence in it, and the probability of each."""
-        chances = [self.search.chances(counts) for counts in self._readings(done)]
-        answer = int(chances[0].argmax())
-        return answer, min(float(reading[answer]) for reading in chances), chances[0]
-
-    def gives_up(self, done: list[Fork]) -> str | None:
-        """Why no more forks should be made, or None."""
-        blocked = Tally.of(done).blocked
-        if blocked >= max(_BLOCKED, len(done) / 3):
-            return f"{blocked} of {len(done)} forks did not get to their end. Blocked calls need stubs="
-        if len(done) >= self._max_forks:
-            return f"max_forks={self._max_forks} is reached"
-        return None
-
-    def choose(self, done: list[Fork], running: Collection[Job]) -> Job | None:
-        answer, sure, _ = self.weigh(done)
-        if (
-            (done and sure >= self._confidence)
-            or self.gives_up(done)
-            or len(done) + len(running) >= self._max_forks
-        ):
-            return None
-        weakest = min(self._readings(done), key=lambda counts: self.search.chances(counts)[answer])
-        at = self.search.next(weakest, [self._positions[job.at] for job in running])
-        return Job(_VARIANT, self._steps[at])
+    def samples(self, done: list[Fork]) -> list[Sample]:
+        steps = self._steps
+        return [
+            Sample(
+                steps.index(each.fork.job.at),
+                bisect_left(steps, each.parted),
+                each.fork.passed,
+                each.by_reply,
+            )
+            for each in map(self.evidence, done)
+        ]

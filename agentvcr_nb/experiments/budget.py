@@ -43,6 +43,10 @@ class Budget:
                 return f"{name}={self._caps[name]} is reached"
         return None
 
+    def nothing(self) -> dict[str, float]:
+        """The caps for a fork that may only be served."""
+        return {**dict.fromkeys(self._caps, 0), "max_calls": 0}
+
     def share(self, running: Collection[Job], slots: int) -> dict[str, float] | None:
         """The caps for one more fork, or None if it must wait. The first runs alone, to show its needs."""
         shares = {}

@@ -15,6 +15,7 @@ from ..analysis.tables import rows_frame
 from ..analysis.units import counted
 from ..data.step_kinds import MODEL
 from ..engine import exceptions
+from ..engine.staleness import changed_code
 from ..errors import VCRError
 from ..state.codec.fingerprint import fingerprint
 from ..state.previews import brief, clip
@@ -48,6 +49,10 @@ class Fork:
     spent: Spend
     saved: Spend
     duration_s: float | None
+    has_changed: bool = True
+    """Whether any of its calls was not simply served."""
+    stubbed_although_changed: tuple[str, ...] = ()
+    """The tools with new code for which a stub stood in."""
 
 
 def _verdict(check: Check | None, trace: RunHolder) -> bool:
@@ -75,7 +80,7 @@ def try_check(check: Check | None, trace: RunHolder) -> bool:
         ) from error
 
 
-def judge(job: Job, log: Log, trace: RunHolder, check: Check | None) -> Fork:
+def judge(job: Job, parent: Log, log: Log, trace: RunHolder, check: Check | None) -> Fork:
     run = readable(trace)
     passed, notes = None, run.warnings
     detail = str(run.blocked or run.divergence or run.error or "").partition("\n")[0]
@@ -108,7 +113,17 @@ def judge(job: Job, log: Log, trace: RunHolder, check: Check | None) -> Fork:
         live,
         served,
         run.duration_s,
+        bool(log.held) or any(not (e.head.source or e.head.entered) or e.head.changed for e in log.entries),
+        tuple(_stubbed_although_changed(log, parent)),
     )
+
+
+def _stubbed_although_changed(log: Log, parent: Log) -> Iterator[str]:
+    stubbed = {entry.name: entry for entry in log.entries if entry.head.given and not entry.head.source}
+    for then in parent.entries if stubbed else ():
+        now = stubbed.pop(then.name, None)
+        if now and changed_code(parent, then, now.head.code, log.call_body(now).depends_on):
+            yield then.name
 
 
 def _provider_failed(log: Log, run: ReadableRun) -> bool:
@@ -156,7 +171,7 @@ def notes(forks: list[Fork]) -> Iterator[str]:
         yield f"{counted(count, 'fork')} raised {clip(text, 300)}"
 
 
-def frame(forks: list[Fork]) -> pd.DataFrame:
+def frame(forks: list[Fork], *, with_runs: bool = False) -> pd.DataFrame:
     dtypes = {"variant": TEXT, "at": "int64", "id": TEXT, "status": TEXT, "passed": "boolean"}
     dtypes |= {"result": TEXT, "detail": TEXT, "calls": "int64", "cost_usd": "float64"}
     dtypes |= {"saved_calls": "int64", "saved_usd": "float64", "duration_s": "float64"}
@@ -167,4 +182,7 @@ def frame(forks: list[Fork]) -> pd.DataFrame:
         )
         for f in forks
     )
-    return rows_frame(dtypes, rows)
+    made = rows_frame(dtypes, rows)
+    if with_runs:
+        made.insert(0, "run", [fork.job.run for fork in forks])
+    return made

@@ -12,6 +12,9 @@ from ..runner import launch, options, planning
 from ..tape.log import Log
 from ..traces import catalog
 
+TODAY = "today's settings"
+"""Among a variant's arguments, this makes its forks retests. It is no argument of `fork`."""
+
 
 @dataclass(frozen=True)
 class Job:
@@ -21,6 +24,8 @@ class Job:
     at: int
     caps: dict[str, float] = field(default_factory=dict)
     """Its share of the experiment's `max_calls` and `max_cost`."""
+    run: str = ""
+    """The id of the run to fork, where the experiment has several."""
 
 
 def prepare(log: Log, job: Job, arguments: dict[str, Any]) -> planning.PlannedRun:
@@ -29,11 +34,23 @@ def prepare(log: Log, job: Job, arguments: dict[str, Any]) -> planning.PlannedRu
     for name, cap in job.caps.items():
         if arguments.get(name) is not None:
             caps[name] = min(cap, arguments[name])
+    given = {**arguments, **caps}
+    settings = given.pop(TODAY, None)
     with _quietly():
-        return planning.fork(log, job.at, options.read({**arguments, **caps}))
+        if settings is None:
+            return planning.fork(log, job.at, options.read(given))
+        return planning.retest(log, job.at, options.read(given), settings)
 
 
 def prepare_replay(log: Log, arguments: dict[str, Any]) -> planning.PlannedRun:
+    """A run that is free and is not stored. Today's code may not replay, so for a retest it is a retest."""
+    if TODAY in arguments:
+        shared = {
+            name: arguments[name] for name in (TODAY, "secrets", "stubs", "sandbox") if name in arguments
+        }
+        program, plan = prepare(log, Job("", 0, {"max_calls": 0}), shared)
+        plan.store = None
+        return program, plan
     with _quietly():
         return planning.replay(log, options.Options(secrets=arguments.get("secrets")))
 

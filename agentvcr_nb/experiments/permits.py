@@ -5,7 +5,7 @@ time would run it twenty times, and two that run side by side could not even see
 """
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -20,13 +20,16 @@ _INSTEAD = (
 )
 
 
-def check_harmless(log: Log, given: Mapping[str, object]) -> None:
+def check_harmless(logs: Log | Sequence[Log], given: Mapping[str, object]) -> None:
     read = options.read(dict(given))
     if read.allow or read.approve:
         argument = f"allow={list(read.allow)}" if read.allow else "approve=True"
         raise EditError(f"{argument} is refused here: each fork could repeat the side effect. {_INSTEAD}")
-    calls = [entry for entry in log.entries if entry.kind in (TOOL, MEMORY)]
-    safe = {entry.name for entry in calls} - {entry.name for entry in log.entries if entry.head.unsafe}
+    if not read.rerun:
+        return
+    entries = [entry for log in ([logs] if isinstance(logs, Log) else logs) for entry in log.entries]
+    calls = [entry for entry in entries if entry.kind in (TOOL, MEMORY)]
+    safe = {entry.name for entry in calls} - {entry.name for entry in entries if entry.head.unsafe}
     for name in read.rerun:
         if name not in safe:
             raise EditError(

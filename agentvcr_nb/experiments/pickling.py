@@ -3,6 +3,7 @@
 cloudpickle alone gives each function a private copy of its globals, where a fork could neither rewind nor
 edit them, and fails whole at the first client that a function mentions. Here the functions land in the
 worker's own `__main__`, and a variable that cannot be copied travels as its name, for `setup` to fill.
+Where there is no `setup`, the usual SDK clients are copied too: see `clients/`.
 """
 
 import io
@@ -21,6 +22,8 @@ from ..errors import VCRError
 from ..state.tracking.bytecode import is_shell_name
 from ..state.values import kinds
 from ..state.values.usercode import is_user_module
+from .clients.copying import ClientCopier
+from .clients.surroundings import Surroundings
 
 Setup = Callable[[], Mapping[str, object] | None] | str
 _LARGEST = 64 * 2**20
@@ -45,8 +48,9 @@ class _Sink(io.BytesIO):
 class _Packer(cloudpickle.Pickler):
     """Pickles values of the notebook, and notes the variables, files, modules and tools that it meets."""
 
-    def __init__(self, main: dict[str, object], by_name: Mapping[int, str]) -> None:
-        """The objects in `by_name` travel as their names."""
+    def __init__(self, main: dict[str, object], by_name: Mapping[int, str], *, clients: bool) -> None:
+        """The objects in `by_name` travel as their names. `clients` says whether SDK clients are copied."""
+        self.clients = ClientCopier() if clients else None
         self.sink = _Sink()
         super().__init__(self.sink)
         self._by_name = by_name
@@ -76,6 +80,8 @@ class _Packer(cloudpickle.Pickler):
             return marshal.loads, (marshal.dumps(value),)
         if cls is FunctionType and functions.MARK in vars(value):
             self.marked.append(vars(value)[functions.MARK])
+        elif self.clients and (reduced := self.clients.reduce(value)):
+            return reduced
         # A copy's finaliser would close or delete what the original still uses.
         elif kinds.kind_of(cls) == kinds.HANDLE and hasattr(cls, "__del__"):
             raise pickle.PicklingError(f"a {cls.__name__} cannot be copied")
@@ -91,9 +97,11 @@ class PickledVariables:
         """Packs these variables of `main`, all that they lead to, `setup` and `more`."""
         names = [name for name in names if name in main]
         try:
-            self.live = _live(main, names, (setup, more))
-            """The variables that could not be copied."""
-            packer = _Packer(main, {id(main[name]): name for name in self.live})
+            # Whoever gives a `setup` says how clients are made, and may mean their keys to stay here.
+            self.reasons = _live(main, names, (setup, more), clients=setup is None)
+            """For each variable that could not be copied, why."""
+            self.live = list(self.reasons)
+            packer = _Packer(main, {id(main[name]): name for name in self.live}, clients=setup is None)
             # The pickles share one memo. `setup` runs after the first, and may use the notebook's classes.
             packer.dump(setup)
             packer.dump(({name: main[name] for name in names}, more))
@@ -104,12 +112,15 @@ class PickledVariables:
         self.modules = packer.modules
         """The user's own modules that unpacking may import."""
         self._data = packer.sink.getvalue()
+        self._surroundings = packer.clients.surroundings() if packer.clients else Surroundings()
 
     def holds(self, text: str) -> bool:
         return text.encode("utf-8", "surrogatepass") in self._data
 
     def unpack(self, main: dict[str, object]) -> Any:
         """Fills `main`, and gives `more`. What `setup` makes wins over the copies."""
+        if problem := self._surroundings.difference():
+            raise CannotPickle(f"{problem}. setup= can make the client there")
         unpickler = _Unpacker(self._data, main)
         setup = unpickler.load()
         _drop_absent(main)
@@ -153,24 +164,25 @@ def _set_up(setup: Setup | None, main: dict[str, object]) -> dict[str, object]:
     return {name: value for name, value in main.items() if before.get(name, _ABSENT) is not value}
 
 
-def _live(main: dict[str, object], names: list[str], more: object) -> list[str]:
+def _live(main: dict[str, object], names: list[str], more: object, *, clients: bool) -> dict[str, str]:
     """The variables that cannot be copied. Each is pickled alone, with the others as their names."""
     held: dict[int, str] = {}
     for name, value in [*((name, main[name]) for name in names), *main.items()]:
         small = kinds.kind_of(type(value)) in (kinds.ATOM, kinds.SCALAR)
         if not small and (not is_shell_name(name) or name == "get_ipython"):
             held.setdefault(id(value), name)
-    packer = _Packer(main, held)
+    packer = _Packer(main, held, clients=clients)
     packer.dump(more)
-    todo, seen, live = [*names, *sorted(packer.named)], set(), []
+    todo, seen, live = [*names, *sorted(packer.named)], set(), {}
     while todo:
         name = todo.pop(0)
         if name not in seen:
             seen.add(name)
-            packer = _Packer(main, {key: other for key, other in held.items() if key != id(main[name])})
+            others = {key: other for key, other in held.items() if key != id(main[name])}
+            packer = _Packer(main, others, clients=clients)
             try:
                 packer.dump(main[name])
                 todo += sorted(packer.named)
-            except Exception:
-                live.append(name)
+            except Exception as error:
+                live[name] = str(error)
     return live

@@ -1,4 +1,4 @@
-"""The figures of a sweep and of a blame."""
+"""The figure of a sweep, and the parts that other figures of pass rates share."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 
-def _rate_axis(title: str = "") -> dict[str, object]:
+def rate_axis(title: str = "") -> dict[str, object]:
     return style.axis(title, range=[-0.05, 1.05], tickformat=".0%", zeroline=False)
 
 
@@ -28,7 +28,7 @@ def _outcomes(rows: pd.DataFrame) -> list[str]:
     return said
 
 
-def _dots(rows: pd.DataFrame, titles: list[str], along: str, **places: object) -> dict[str, object]:
+def dots(rows: pd.DataFrame, titles: list[str], along: str, **places: object) -> dict[str, object]:
     """Pass rates with their intervals, along the axis `x` or `y`."""
     colour = style.look("llm_call")[1]
     above, below = (rows.ci_high - rows.pass_rate).tolist(), (rows.pass_rate - rows.ci_low).tolist()
@@ -58,28 +58,7 @@ def of_sweep(run: ReadableRun, title: str, rows: pd.DataFrame) -> Figure:
         run,
         title,
         140 + 52 * len(rows),
-        [_dots(rows, labels, "x", y=places)],
-        xaxis=_rate_axis("pass rate"),
+        [dots(rows, labels, "x", y=places)],
+        xaxis=rate_axis("pass rate"),
         yaxis=style.axis(tickvals=places, ticktext=ticks, range=[len(rows) - 0.5, -0.5], zeroline=False),
     )
-
-
-def of_blame(run: ReadableRun, rows: pd.DataFrame, blamed: int | None) -> Figure:
-    title = "do forks from a step recover?"
-    tried = rows[rows.n > 0]
-    if tried.empty:
-        return style.empty(run, title, "No fork was made.")
-    chances: dict[str, object] = {
-        "type": "bar",
-        "name": "probability that the step decides",
-        "x": rows.step.tolist(),
-        "y": rows.probability.tolist(),
-        "marker": {
-            "color": [style.ERROR if step == blamed else style.QUIET for step in rows.step],
-            "opacity": 0.3,
-        },
-        "hovertemplate": "step %{x} decides: %{y:.0%}<extra></extra>",
-    }
-    dots = _dots(tried, [f"forks from step {step}" for step in tried.step], "y", x=tried.step.tolist())
-    axes = {"xaxis": style.step_axis(-1, len(run)), "yaxis": _rate_axis()}
-    return style.figure(run, title, 340, [chances, dots], **axes)

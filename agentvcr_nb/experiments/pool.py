@@ -35,11 +35,18 @@ class Pool:
     """Sends jobs to worker processes: its own, or those of the user's executor."""
 
     def __init__(
-        self, log: Log, variants: dict[str, dict[str, object]], setup: Setup | None, executor: Any, slots: int
+        self,
+        logs: dict[str, Log],
+        variants: dict[str, dict[str, object]],
+        setup: Setup | None,
+        executor: Any,
+        slots: int,
     ) -> None:
-        """Raises `CannotPickle`."""
-        self._log, self._own = log, executor is None
-        self._input = worker_input.pack(log, variants, setup, travels=not self._own)
+        """`logs` has the run for each job's `run`. Raises `CannotPickle`."""
+        self._logs, self._own = logs, executor is None
+        self._input = worker_input.pack(
+            list(dict.fromkeys(logs.values())), variants, setup, travels=not self._own
+        )
         self.running: dict[Future[WorkerResult], Job] = {}
         if executor is None:
             # Unlike multiprocessing, loky neither copies a kernel's threads nor runs the main script again.
@@ -51,8 +58,10 @@ class Pool:
         self._executor = executor
 
     def start(self, job: Job) -> None:
+        log, first = self._logs[job.run], self._input.first
+        source = None if log.id == first.run else worker_input.source_of(log, travels=not self._own)
         try:
-            future = self._executor.submit(worker.work, self._input, job)
+            future = self._executor.submit(worker.work, self._input, job, source)
         except Exception as error:  # a worker has died, or the executor is closed
             future = Future()
             future.set_exception(error)
@@ -64,8 +73,8 @@ class Pool:
             if done:
                 return next(future for future in self.running if future in done)
 
-    def branch(self, answer: WorkerResult) -> Log:
-        store = catalog.store_for(self._log)
+    def branch(self, job: Job, answer: WorkerResult) -> Log:
+        store = catalog.store_for(self._logs[job.run])
         if answer.archive is not None:
             sent = worker_input.from_file(answer.archive)
             rows, texts = sent.events.whole()

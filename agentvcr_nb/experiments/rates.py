@@ -64,3 +64,9 @@ class Tally:
 
     def __str__(self) -> str:
         return f"{self.passed} of {self.judged}"
+
+
+def paired_p_value(repaired: int, broken: int) -> float:
+    """McNemar's exact test, two-sided: how often chance would split the changed runs this unevenly."""
+    changed = repaired + broken
+    return min(1.0, 2 * sum(math.comb(changed, k) for k in range(min(repaired, broken) + 1)) / 2**changed)

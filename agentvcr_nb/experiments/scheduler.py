@@ -3,15 +3,13 @@
 import dataclasses
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from ..analysis.units import counted
 from ..engine import exceptions
 from ..engine.live_objects import unstored
 from ..errors import VCRError
-from ..runner import options
 from ..state.previews import brief
-from ..tape.edits import edits_of
 from ..tape.log import Log
 from ..traces import catalog
 from ..traces.base import RunHolder
@@ -21,6 +19,7 @@ from .forks import Check, Fork
 from .jobs import Job
 from .pickling import CannotPickle, Setup
 from .pool import Pool
+from .progress import progress_bar
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -62,17 +61,23 @@ class Scheduler:
 
     def __init__(
         self,
-        log: Log,
+        logs: Log | list[Log],
         variants: dict[str, dict[str, object]],
         check: Check | None,
         as_trace: Callable[[Log], RunHolder],
         means: Means,
     ) -> None:
-        self._log, self._variants, self._means = log, variants, means
+        listed = [logs] if isinstance(logs, Log) else logs
+        self._logs = {"": listed[0], **{log.id: log for log in listed}}
+        """By a job's `run`."""
+        self._variants, self._means = variants, means
+        self.goes_on_unpaid = False
+        """Once the budget is spent, forks are still made, and may make no model call."""
         self._check, self._as_trace = check, as_trace
         self._budget = Budget(means.max_calls, means.max_cost)
         self._pool: Pool | None = None
         self._slots = 1
+        self._ran_out = ""
         self._bar: tqdm[NoReturn]
         self.forks: list[Fork] = []
         self.stopped: str | None = None
@@ -81,9 +86,10 @@ class Scheduler:
 
     def run(self, choose: Choose, planned: int | None) -> None:
         """Whatever ends it early, the forks that are done are kept."""
-        from tqdm.auto import tqdm
+        with progress_bar(planned, shown=self._means.progress) as self._bar:
+            self._run(choose, planned)
 
-        self._bar = tqdm(total=planned, unit=" forks", leave=False, disable=not self._means.progress)
+    def _run(self, choose: Choose, planned: int | None) -> None:
         try:
             self._open_pool(planned)
             if self._pool:
@@ -98,7 +104,6 @@ class Scheduler:
             self.stopped = str(error).rstrip(".")
         finally:
             self._close_pool()
-            self._bar.close()
 
     def _open_pool(self, planned: int | None) -> None:
         means = self._means
@@ -106,7 +111,7 @@ class Scheduler:
         slots = min(slots, planned or slots)
         if slots > 1 or means.executor is not None:
             try:
-                self._pool = Pool(self._log, self._variants, means.setup, means.executor, slots)
+                self._pool = Pool(self._logs, self._variants, means.setup, means.executor, slots)
             except CannotPickle as problem:
                 self.ran += f", because {problem}"
             else:
@@ -125,6 +130,9 @@ class Scheduler:
         job = choose(self.forks, running)
         if job is None:
             return None
+        if self._budget.reached and self.goes_on_unpaid:
+            self._ran_out = self._budget.reached
+            return dataclasses.replace(job, caps=self._budget.nothing())
         if self._budget.reached:
             self.stopped = self._budget.reached
             return None
@@ -135,7 +143,7 @@ class Scheduler:
 
     def _in_the_kernel(self, choose: Choose) -> None:
         while job := self._next(choose, ()):
-            self._keep(job, jobs.run(jobs.prepare(self._log, job, self._variants[job.variant])))
+            self._keep(job, jobs.run(jobs.prepare(self._logs[job.run], job, self._variants[job.variant])))
 
     def _side_by_side(self, workers: Pool, choose: Choose) -> None:
         unfit, running = "", workers.running
@@ -156,9 +164,9 @@ class Scheduler:
             if answer.unfit:
                 unfit = answer.unfit
             else:
-                branch = workers.branch(answer)
-                own = options.read(self._variants[job.variant]).stubs or {}
-                unstored.stubs[branch.id] = {**unstored.stubs.get(self._log.id, {}), **own}
+                branch = workers.branch(job, answer)
+                own = cast(dict[str, object], self._variants[job.variant].get("stubs") or {})
+                unstored.stubs[branch.id] = {**unstored.stubs.get(self._logs[job.run].id, {}), **own}
                 self._keep(job, branch)
         if unfit:
             self.ran = f"one after another in the kernel, because {unfit}"
@@ -167,7 +175,7 @@ class Scheduler:
             self._close_pool()
 
     def _keep(self, job: Job, branch: Log) -> None:
-        fork = forks.judge(job, branch, self._as_trace(branch), self._check)
+        fork = forks.judge(job, self._logs[job.run], branch, self._as_trace(branch), self._check)
         self.forks.append(fork)
         self._budget.charge(fork.spent)
         passed, calls = sum(bool(f.passed) for f in self.forks), sum(f.spent.calls for f in self.forks)
@@ -176,7 +184,7 @@ class Scheduler:
 
     def trace_of(self, fork: Fork) -> RunHolder | None:
         """Loads a fork's branch. Branches are not kept, since a hundred long runs would fill the kernel."""
-        log = catalog.newest([catalog.store_for(self._log)], id=fork.id)
+        log = catalog.newest([catalog.store_for(self._logs[fork.job.run])], id=fork.id)
         if log is None:
             return None
         log.trust = True
@@ -186,8 +194,10 @@ class Scheduler:
         notes = []
         if self.stopped:
             notes.append(f"Stopped early: {self.stopped}.")
+        if self._ran_out and any(fork.passed is None for fork in self.forks):
+            notes.append(f"{self._ran_out}. From then on, a run that needed a model call was blocked.")
         notes += forks.notes(self.forks)
-        if any(edit.kind == "seed" for edit in edits_of(self._log)):
+        if any(edit.kind == "seed" for log in self._logs.values() for edit in log.stored_edits()):
             notes.append(_SEEDED)
         notes.append(f"{counted(len(self.forks), 'fork')} ran {self.ran}.")
         notes.append(f"Spent: {forks.spent(self.forks)}. Saved over full runs: {forks.saved(self.forks)}.")

@@ -12,7 +12,6 @@ from ..analysis.markup import page, text
 from ..analysis.spend import Spend
 from ..analysis.tables import rows_frame
 from ..errors import EditError
-from ..state.previews import brief
 from ..tape.log import Log
 from ..traces.base import At, ReadableRun, RunHolder
 from ..traces.recorded import RecordedRun
@@ -21,9 +20,9 @@ from .forks import Check, Fork
 from .jobs import Job
 from .rates import Tally
 from .scheduler import Means, Scheduler
+from .variants import SHARED, merged, read
 
 _CONTROL = "control"
-_SHARED = ("stubs", "rerun", "reuse", "sandbox", "secrets", "force", "trust")
 _COLUMNS = {"variant": TEXT, **rates.COLUMNS, "p_value": "float64", "results": "int64", "calls": "int64"}
 _COLUMNS |= {"cost_usd": "float64", "saved_calls": "int64", "saved_usd": "float64"}
 
@@ -76,11 +75,11 @@ def sweep(
     **given: object,
 ) -> Sweep:
     log, at = run.log, run.index(at)
-    means = Means.take(given, _SHARED, "would edit the control too. Put it into a variant.")
+    means = Means.take(given, SHARED, "would edit the control too. Put it into a variant.")
     permits.check_count("n", n)
     permits.check_harmless(log, given)
-    edits = _read(variants, control)
-    arguments = {label: _merged(given, edit) for label, edit in edits.items()}
+    edits = read(variants, control, _CONTROL)
+    arguments = {label: merged(given, edit) for label, edit in edits.items()}
     for label, own in arguments.items():
         try:
             permits.check_harmless(log, own)
@@ -103,37 +102,6 @@ def sweep(
     result.forks, result.notes, result.stopped = forks.frame(runner.forks), runner.notes(), runner.stopped
     result.spent, result.saved = forks.spent(runner.forks), forks.saved(runner.forks)
     return result
-
-
-def _read(variants: object, control: bool) -> dict[str, Mapping[str, object]]:
-    variants = {} if variants is None else variants
-    if not isinstance(variants, Mapping) or not all(isinstance(own, Mapping) for own in variants.values()):
-        raise EditError(
-            "variants= takes a dict of labels and fork arguments, such as "
-            f'{{"strict": {{"system": "..."}}}}, not {brief(variants)}.'
-        )
-    edits = {str(label): own for label, own in variants.items()}
-    if len(edits) < len(variants):
-        raise EditError("Two variants have labels that read the same. Give each its own.")
-    if control and all(edits.values()):
-        if _CONTROL in edits:
-            raise EditError(
-                f"{_CONTROL!r} is the label of the unedited forks. Rename it, or pass control=False."
-            )
-        edits = {_CONTROL: {}, **edits}
-    if not edits:
-        raise EditError("With control=False and no variants= there is nothing to fork.")
-    return edits
-
-
-def _merged(shared: Mapping[str, object], own: Mapping[str, object]) -> dict[str, object]:
-    """A variant's fork arguments on top of those of all variants. Stubs and secrets add up."""
-    merged = {**shared, **own}
-    for name in ("stubs", "secrets"):
-        for_all, for_one = shared.get(name), own.get(name)
-        if isinstance(for_all, Mapping) and isinstance(for_one, Mapping):
-            merged[name] = {**for_all, **for_one}
-    return merged
 
 
 def _table(made: list[Fork], edits: dict[str, Mapping[str, object]]) -> pd.DataFrame:

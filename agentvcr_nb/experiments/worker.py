@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import signal
 import sys
@@ -26,7 +27,7 @@ from ..traces import catalog
 from . import jobs
 from .jobs import Job
 from .pickling import CannotPickle
-from .worker_input import WorkerInput, as_file, from_file
+from .worker_input import Source, WorkerInput, as_file, from_file
 
 _one_at_a_time = threading.Lock()
 
@@ -47,7 +48,8 @@ def ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def work(worker_input: WorkerInput, job: Job) -> WorkerResult:
+def work(worker_input: WorkerInput, job: Job, source: Source | None) -> WorkerResult:
+    """With no `source`, the job is for the first run."""
     global _bench
     if worker_input.kernel == this_process():
         return WorkerResult(
@@ -58,7 +60,21 @@ def work(worker_input: WorkerInput, job: Job) -> WorkerResult:
             if _bench:
                 _bench.loop.close()
             _bench = _Bench(worker_input)
-        return _bench.fork(job)
+        return _bench.fork(job, source or worker_input.first)
+
+
+def _in_the_store(source: Source) -> Log | None:
+    if source.store is None:
+        return None
+    with contextlib.suppress(StoreError):
+        store = locate.open_store(source.store)
+        if not locate.exists(store):
+            return None
+        log = catalog.newest([store], id=source.run)
+        # Under another user's key, the store is not this worker's to write to.
+        if log and log.events.signed_by_user() == source.signed:
+            return log
+    return None
 
 
 class _Bench:
@@ -70,7 +86,7 @@ class _Bench:
         """All forks share it: an async client's connections belong to the loop that opened them."""
         self._main = ModuleType("__main__")
         self._variants: dict[str, dict[str, object]] = {}
-        self._shared: Log | None = None
+        self._in_the_store = functools.lru_cache(maxsize=2)(_in_the_store)
         self._unfit = ""
         try:
             with self._as_the_kernel():
@@ -87,14 +103,14 @@ class _Bench:
             vault.add(name, value)
         for module in worker_input.adopted:
             usercode.adopt(module)
-        self._variants, unstored.stubs[worker_input.run] = worker_input.variables.unpack(main)
+        self._variants, stubs = worker_input.variables.unpack(main)
+        unstored.stubs.update(stubs)
         missing = [name for name in worker_input.needed if name not in main]
         if missing:
             raise CannotPickle(
                 f"{', '.join(missing[:5])} cannot be copied to a worker, and setup= did not make it"
             )
-        self._shared = self._in_the_store()
-        with self._tape() as tape:
+        with self._tape(worker_input.first) as tape:
             replay = self._run(jobs.prepare_replay(tape, next(iter(self._variants.values()))))
         # The replay must go as in the kernel. Otherwise a fork could fail for want of something in the
         # worker, and that would count against the agent.
@@ -107,31 +123,18 @@ class _Bench:
                     f"a replay differs in a worker, where {here}{error}; in the kernel {there}"
                 )
 
-    def _in_the_store(self) -> Log | None:
-        if self.worker_input.store is None:
-            return None
-        with contextlib.suppress(StoreError):
-            store = locate.open_store(self.worker_input.store)
-            if not locate.exists(store):
-                return None
-            log = catalog.newest([store], id=self.worker_input.run)
-            # Under another user's key, the store is not this worker's to write to.
-            if log and log.events.signed_by_user() == self.worker_input.signed:
-                return log
-        return None
-
     @contextlib.contextmanager
-    def _tape(self) -> Iterator[Log]:
+    def _tape(self, source: Source) -> Iterator[Log]:
         """The run to fork, from the store or else from its copy. The kernel has checked its trust."""
-        if self._shared:
-            self._shared.trust = True
-            yield self._shared
+        if shared := self._in_the_store(source):
+            shared.trust = True
+            yield shared
             return
-        if self.worker_input.archive is None:
+        if source.archive is None:
             raise CannotPickle("a worker cannot find the run in the store")
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             settings.store = folder
-            log = from_file(self.worker_input.archive)
+            log = from_file(source.archive)
             log.trust = True
             try:
                 yield log
@@ -145,15 +148,15 @@ class _Bench:
         prepared[0].idle_loop = lambda: self.loop
         return jobs.run(prepared)
 
-    def fork(self, job: Job) -> WorkerResult:
+    def fork(self, job: Job, source: Source) -> WorkerResult:
         if self._unfit:
             return WorkerResult(unfit=self._unfit)
-        with self._as_the_kernel(), self._tape() as tape:
+        with self._as_the_kernel(), self._tape(source) as tape:
             try:
                 branch = self._run(jobs.prepare(tape, job, self._variants[job.variant]))
             except VCRError as error:
                 return WorkerResult(unfit=f"a worker cannot start a fork ({error})")
-            if self._shared and not branch.unsaved_note:
+            if self._in_the_store(source) and not branch.unsaved_note:
                 return WorkerResult(branch.id)
             return WorkerResult(branch.id, as_file(branch))
 

@@ -26,18 +26,33 @@ from .pickling import CannotPickle, PickledVariables, Setup
 
 
 @dataclass(frozen=True)
-class WorkerInput:
-    """The run, the variables and the settings from which a worker rebuilds the notebook."""
+class Source:
+    """Where a worker gets a run."""
 
-    token: str
-    """Names the experiment, so that a worker sets itself up only once for it."""
-    kernel: str
     run: str
     store: str | None
     """None for a server, whose password stays in the kernel."""
     archive: bytes | None
     """The run as an `.avcr` file, for a worker that cannot reach the store."""
     signed: bool
+
+
+def source_of(log: Log, *, travels: bool) -> Source:
+    store = catalog.store_for(log)
+    remote = store.database.remote
+    archive = as_file(log) if travels or remote else None
+    return Source(log.id, None if remote else store.location, archive, log.events.signed_by_user())
+
+
+@dataclass(frozen=True)
+class WorkerInput:
+    """The run, the variables and the settings from which a worker rebuilds the notebook."""
+
+    token: str
+    """Names the experiment, so that a worker sets itself up only once for it."""
+    kernel: str
+    first: Source
+    """The run on which a worker tries itself out."""
     settings: Settings
     secrets: list[tuple[str, str]] = field(repr=False)
     """Names and values. A worker that did not know them for secrets would store them."""
@@ -45,7 +60,7 @@ class WorkerInput:
     path: list[str]
     adopted: set[str]
     variables: PickledVariables
-    """The notebook's variables, with each variant's fork arguments and the run's own stubs."""
+    """The notebook's variables, with each variant's fork arguments and each run's own stubs."""
     needed: list[str]
     """The variables that `setup` must make."""
     course: list[str]
@@ -54,38 +69,41 @@ class WorkerInput:
 
 
 def pack(
-    log: Log, variants: dict[str, dict[str, object]], setup: Setup | None, *, travels: bool
+    logs: list[Log], variants: dict[str, dict[str, object]], setup: Setup | None, *, travels: bool
 ) -> WorkerInput:
     """Raises `CannotPickle`."""
-    if log.file_events:
+    if any(log.file_events for log in logs):
         raise CannotPickle("each fork rewinds the same files")
     shell = programs.shell()
     main = shell.user_ns if shell else vars(sys.modules["__main__"])
-    program, plan = jobs.prepare_replay(log, next(iter(variants.values())))
-    names, modules = _state(log, program, main)
-    variables = PickledVariables(main, names, setup, (variants, unstored.stubs.get(log.id, {})))
+    arguments, names, modules = next(iter(variants.values())), list[str](), set[str]()
+    for log in reversed(logs):  # the first run's program and plan are left over
+        program, plan = jobs.prepare_replay(log, arguments)
+        if program.call and program.module == "__main__" and program.variables is not main:
+            raise CannotPickle("each worker would have to load the script that defines the agent")
+        reached, in_modules = _state(log, program, main)
+        names, modules = list(dict.fromkeys([*reached, *names])), modules | in_modules
+    stubs = {log.id: unstored.stubs[log.id] for log in logs if log.id in unstored.stubs}
+    variables = PickledVariables(main, names, setup, (variants, stubs))
     own = assigned_first(program.codes) if program.variables is main else set()
     needed = [name for name in variables.live if name not in own]
     if "get_ipython" in needed:
         raise CannotPickle("the agent uses IPython's magics, which a worker does not have")
     if setup is None and needed:
-        raise CannotPickle(f"{', '.join(needed[:5])} cannot be copied to a worker, and no setup= rebuilds it")
+        named = ", ".join(f"{name} ({variables.reasons[name]})" for name in needed[:3])
+        raise CannotPickle(f"{named} cannot be copied to a worker, and no setup= rebuilds it")
     # An import runs the module's code again, effects and all, and loses what the notebook has set in it.
-    own_modules = ", ".join(sorted(modules | variables.modules))
+    own_modules = ", ".join(sorted({name.partition(".")[0] for name in modules | variables.modules}))
     if setup is None and own_modules:
         raise CannotPickle(
             f'each worker would import {own_modules} anew. setup="import {own_modules}" lets it'
         )
-    store = catalog.store_for(log)
     # Other people's machines learn only of the secrets that the variables take there anyway.
-    secrets = [(name, value) for name, value in _secrets(log) if not travels or variables.holds(value)]
+    secrets = [(name, value) for name, value in _secrets(logs) if not travels or variables.holds(value)]
     return WorkerInput(
         uuid.uuid4().hex,
         this_process(),
-        log.id,
-        None if store.database.remote else store.location,
-        as_file(log) if travels or store.database.remote else None,
-        log.events.signed_by_user(),
+        source_of(logs[0], travels=travels),
         dataclasses.replace(settings, store=None, key=chosen_key(), prune=None),
         secrets,
         os.getcwd(),
@@ -98,9 +116,12 @@ def pack(
     )
 
 
-def _secrets(log: Log) -> list[tuple[str, str]]:
-    """The names and values of the secrets that are masked everywhere, and of those that this run masks."""
-    masks = [*(vault.add("", value) for value in vault.learned[:]), *log.secrets]
+def _secrets(logs: list[Log]) -> list[tuple[str, str]]:
+    """The names and values of the secrets that are masked everywhere, and of those that these runs mask."""
+    masks = [
+        *(vault.add("", value) for value in vault.learned[:]),
+        *(mask for log in logs for mask in log.secrets),
+    ]
     return [(vault.names[mask], vault.reveal(mask)) for mask in dict.fromkeys(masks) if mask in vault.names]
 
 

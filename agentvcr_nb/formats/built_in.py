@@ -20,9 +20,7 @@ from .readers import (
     swe_agent,
     typed,
 )
-from .registry import register_reader, register_writer
-from .steps.draft import Reading
-from .values.fields import Fields
+from .registry import Reader, add_reader, register_writer
 from .writers import chrome, folded, messages, otlp, tabular
 from .writers import jsonl as jsonl_writer
 from .writers import typed as typed_writer
@@ -32,7 +30,7 @@ def register() -> None:
     # The last reader is asked first. Other formats hold spans too, so that reader is asked after them.
     of_tracers = (mlflow, langfuse, langsmith, agent_vcr, jsonl, typed)
     for reader in (spans, jaeger, har, cassettes, claude_code, atif, swe_agent, *agents.READERS, *of_tracers):
-        _read_fields(reader.NAME, reader.matches, reader.read)
+        add_reader(Reader.of_module(reader))
 
     _write_text(jsonl_writer.write, ".jsonl", ".ndjson")
     _write_text(typed_writer.write, ".jsonpickle")
@@ -43,17 +41,6 @@ def register() -> None:
     _write_text(chrome.write, ".chrome.json", ".perfetto.json", ".speedscope.json", ".trace.json")
     _write_text(folded.write, ".folded")
     _write_text(_page, ".html", ".htm")
-
-
-def _read_fields(
-    name: str, matches: Callable[[Fields], bool], read: Callable[[list[Fields]], Reading]
-) -> None:
-    """Registers a reader that takes its records as `Fields`, for which the spelling of a key is no matter."""
-    register_reader(
-        name,
-        lambda record: matches(Fields(record)),
-        lambda records: read([Fields(record) for record in records]),
-    )
 
 
 def _write_text(pieces: Callable[[MaskedRun], Iterable[str]], *endings: str) -> None:

@@ -25,11 +25,7 @@ _SAMPLE = 200
 _WRAPPERS = 2
 """How many levels of wrappers are taken off."""
 
-MESSAGES = Reader(
-    messages.NAME,
-    lambda record: messages.matches(Fields(record)),
-    lambda records: messages.read([Fields(record) for record in records]),
-)
+MESSAGES = Reader.of_module(messages)
 
 
 class UnknownFormat(StoreError):
@@ -82,6 +78,8 @@ def detect(text: FileText) -> Detected:
     reader = detector.claimant(records)
     if reader is None and any(map(messages.matches, records[:_SAMPLE])):
         reader = MESSAGES
+    if reader is None and (held := messages.conversations_in(records)):
+        reader, records = MESSAGES, held
     if reader is None:
         raise _unknown(text, records, flaws, detector.failures)
     return Detected(text, reader, records, text.notes + flaws.notes())

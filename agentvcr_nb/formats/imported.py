@@ -24,16 +24,24 @@ class ImportedRun(ReadableRun):
     """A run from another tool's file. It follows the file while that grows."""
 
     def __init__(
-        self, contents: ImportedSteps, format: str, grown: Callable[[], ImportedSteps | None] | None
+        self,
+        contents: ImportedSteps,
+        format: str,
+        grown: Callable[[], ImportedSteps | None] | None,
+        fields: dict[str, object] | None = None,
     ) -> None:
-        """`grown` gives new contents if the files have grown since it was last called."""
+        """`grown` gives new contents if the files have grown since it was last called.
+
+        `fields` are those of one run among a file's, whose warnings are given for the whole file.
+        """
         self.format = format
+        self.fields = fields or {}
         self._contents = contents
         self._grown = grown
         self._grew_at: float | None = None
         self._lock = threading.Lock()
         self._version = 0
-        for note in contents.notes:
+        for note in contents.notes if fields is None else ():
             warnings.warn(note, VCRWarning, stacklevel=4)
 
     @property

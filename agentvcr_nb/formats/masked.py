@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from ..analysis.columns import DTYPES, columns
 from ..data.chat import Message, ToolCall
@@ -13,6 +13,7 @@ from ..data.json_values import map_text
 from ..data.run import Divergence, Edit, Held
 from ..data.state import Change, Frame, State
 from ..data.step import Part, Payloads, Step
+from ..data.step_kinds import MODEL
 from ..errors import VCRError
 from ..secrets.vault import vault
 from ..state.paths import last_word
@@ -27,6 +28,7 @@ Record = TypeVar("Record", Edit, Held, Divergence, Frame)
 Changed = TypeVar("Changed", Edit, Change)
 
 _KINDS = ("llm_call", "tool_call", "memory_call", "http_call", "agent", "message")
+_KEPT_PARTS, _KEPT_FOR_A_TABLE, _KEPT_ITEMS = 24, 16_384, 20_000
 
 
 class MaskedRun(DerivedRun, Payloads):
@@ -40,19 +42,26 @@ class MaskedRun(DerivedRun, Payloads):
         # A secret that a later step names must be masked in the earlier ones too.
         vault.learn_environment(os.environ)
         learn = lru_cache(4096)(masked_text)
+        read: dict[int, object] = {}
         with vault.collecting_words() as self._words:
             for step in self._steps:
-                map_text(masked_by_name(plain([step.input, step.output, step.data, step.error])), learn)
+                given = _without_repeats(step._shared("input"), read) if step.kind == MODEL else step.input
+                map_text(masked_by_name(plain([given, step.output, step.data, step.error])), learn)
             map_text(masked_by_name(plain(run.result)), learn)
-            for _, change in run.all_changes():
+            self._changes = list(run.all_changes())
+            for _, change in self._changes:
                 map_text(masked_by_name(plain({last_word(change.path): change.after})), learn)
         self._text = lru_cache(4096)(self._mask_text)
-        self._payloads = lru_cache(4)(self._step_payloads)
+        self._parts = lru_cache(_KEPT_PARTS)(self._part)
+        self._messages: dict[int, tuple[Message, dict[str, object]]] = {}
+        """Each with its masked copy, by its `id`. A request shares its older messages with the one before."""
 
     def with_previews(self) -> "MaskedRun":
         """The same run, with previews in its table of steps."""
         twin = copy.copy(self)
         twin._previews = True
+        # Whoever wants a table goes through the steps more than once.
+        twin._parts = lru_cache(_KEPT_FOR_A_TABLE)(twin._part)
         return twin
 
     @property
@@ -112,11 +121,15 @@ class MaskedRun(DerivedRun, Payloads):
         return replace(step, _payloads=self, **texts)
 
     def payload(self, index: int, part: Part) -> object:
-        parts = self._payloads(index)
-        if part == "preview":
-            # It is cut from the masked payloads, since no pattern would find half a secret.
-            return preview_of(Draft("", "", **parts))
-        return map_text(parts[part], str)  # a fresh copy
+        found = self._parts(index, part)
+        return found if part == "preview" else map_text(found, str)  # a fresh copy
+
+    def shared(self, index: int, part: Literal["input", "messages"]) -> object:
+        return self._parts(index, part)
+
+    def role(self, index: int) -> str | None:
+        role = self._steps[index].role
+        return role and self._text(role)
 
     def _state(self, index: int) -> State:
         state = self._source.state_at(index)
@@ -127,7 +140,7 @@ class MaskedRun(DerivedRun, Payloads):
         return [self._change(change) for change in self._source.changes(start, stop)]
 
     def all_changes(self) -> Iterator[tuple[int, Change]]:
-        return ((at, self._change(change)) for at, change in self._source.all_changes())
+        return ((at, self._change(change)) for at, change in self._changes)
 
     def history(self, path: str) -> list[tuple[int, object]]:
         return [(at, self._at_path(path, value)) for at, value in self._source.history(path)]
@@ -143,16 +156,30 @@ class MaskedRun(DerivedRun, Payloads):
         previews = [step.preview if self._previews else ("", "") for step in steps]
         return found | {"input_preview": [a for a, _ in previews], "output_preview": [b for _, b in previews]}
 
-    def _step_payloads(self, index: int) -> dict[str, Any]:
+    def _part(self, index: int, part: Part) -> Any:
         step = self._steps[index]
-        found = {part: self.value(getattr(step, part)) for part in ("input", "output", "data", "text")}
-        messages, calls = map(self._message, step.messages), map(self._call, step.tool_calls)
-        return found | {"messages": list(messages), "tool_calls": list(calls)}
+        match part:
+            case "messages":
+                return list(map(self._message, step._shared("messages")))
+            case "tool_calls":
+                return list(map(self._call, step.tool_calls))
+            case "preview":
+                # It is cut from the masked payloads, since no pattern would find half a secret.
+                parts = {name: self._parts(index, name) for name in ("messages", "text", "tool_calls")}
+                if not parts["messages"]:
+                    parts["input"] = self._parts(index, "input")
+                return preview_of(Draft("", "", output=self._parts(index, "output"), **parts))
+        return self.value(getattr(step, part))
 
     def _message(self, message: Message) -> dict[str, object]:
+        if known := self._messages.get(id(message)):
+            return known[1]
         found = {key: held if key == "role" else self.value(held) for key, held in message.items()}
         if "tool_calls" in message:
             found["tool_calls"] = [self._call(call) for call in message["tool_calls"]]
+        if len(self._messages) >= _KEPT_ITEMS:
+            self._messages.clear()
+        self._messages[id(message)] = message, found
         return found
 
     def _call(self, call: ToolCall) -> dict[str, object]:
@@ -175,6 +202,20 @@ class MaskedRun(DerivedRun, Payloads):
         if not isinstance(masked := self._mask(text), str):
             raise VCRError(f"`mask` must return a string, and returned {type(masked).__name__}.")
         return masked
+
+
+def _without_repeats(request: object, read: dict[int, object]) -> object:
+    """A request without the messages that are in `read`, to which it adds the others."""
+    if type(request) is not dict:
+        return request
+    if len(read) >= _KEPT_ITEMS:
+        read.clear()
+    found = dict(request)
+    for name, items in request.items():
+        if type(items) is list and all(type(item) is dict for item in items):
+            found[name] = [item for item in items if id(item) not in read]
+            read.update((id(item), item) for item in found[name])
+    return found
 
 
 def masked_value(value: object) -> Any:

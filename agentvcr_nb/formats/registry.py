@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from types import ModuleType
 from typing import IO, Any, Protocol
 
 from .. import entry_points
@@ -12,8 +13,10 @@ from ..data.state import State
 from ..data.step import Step
 from ..errors import VCRError
 from .masked import MaskedRun
-from .steps.draft import Reading
+from .steps.draft import Facts, Reading
 from .steps.logged import LoggedStep
+from .steps.pieces import Piece
+from .values.fields import Fields
 
 Matches = Callable[[dict[str, Any]], object]
 Read = Callable[[list[dict[str, Any]]], Iterable[Message | LoggedStep] | Reading]
@@ -55,6 +58,21 @@ class Reader:
     name: str
     matches: Matches
     read: Read
+    split: Callable[[list[Fields]], Iterable[Piece]] | None = None
+    """Cuts a file that may hold several runs. Without it, each file is one."""
+    facts_of: Callable[[list[Fields]], Facts] | None = None
+    """What the records of one such run say about it, beyond what `read` finds."""
+
+    @staticmethod
+    def of_module(module: ModuleType) -> "Reader":
+        """A built-in reader takes its records as `Fields`, for which a key's spelling is no matter."""
+        return Reader(
+            module.NAME,
+            lambda record: module.matches(Fields(record)),
+            lambda records: module.read([Fields(record) for record in records]),
+            getattr(module, "split", None),
+            getattr(module, "facts_of", None),
+        )
 
 
 _readers: dict[str, Reader] = {}
@@ -72,8 +90,12 @@ def register_reader(name: str, matches: Matches, read: Read) -> None:
     """
     if not (isinstance(name, str) and name and callable(matches) and callable(read)):
         raise VCRError("register_reader takes a name and two functions, matches(record) and read(records).")
-    _readers.pop(name, None)
-    _readers[name] = Reader(name, matches, read)
+    add_reader(Reader(name, matches, read))
+
+
+def add_reader(reader: Reader) -> None:
+    _readers.pop(reader.name, None)
+    _readers[reader.name] = reader
 
 
 def register_writer(ending: str, write: Write) -> None:

@@ -22,7 +22,7 @@ class VCRMagics(Magics):
         """Runs the cell as usual, and records every model call, tool call and variable.
 
         %%record [NAME] [--tools a,Class.method] [--files PATH] [--store PATH] [--seed N] [--quiet]
-                 [--replay [FILE]] [--break SPEC]
+                 [--replay [FILE]] [--break SPEC] [--each FUNC]
 
         NAME       the variable that gets the trace, and the run's name. Default: trace
         --tools    functions to record that no request's tool schemas name
@@ -33,6 +33,7 @@ class VCRMagics(Magics):
         --replay   serves the newest run of that NAME, or FILE, for as long as the cell does the same
         --break    pauses before a step: its name, its kind, a state path that has changed, or a
                    condition in quotes, such as "amount > 100". May be given more than once
+        --each     makes each call of this function a run of its own. NAME, or `runs`, gets their table
         """
         if cell is None:
             return self.plain.confirm()

@@ -42,6 +42,7 @@ def record(line: str) -> argparse.Namespace:
     parser.add_argument("name", nargs="?")
     parser.add_argument("--tools", type=_names, action="extend", default=[])
     parser.add_argument("--files", action="append", default=[])
+    parser.add_argument("--each")
     parser.add_argument("--store")
     parser.add_argument("--seed", type=int)
     parser.add_argument("--quiet", action="store_true")
@@ -53,7 +54,18 @@ def record(line: str) -> argparse.Namespace:
         found.name, found.replay = found.replay, ""
     if found.replay == "" and found.name is None:
         parser.error("--replay needs a NAME, so that it serves this cell's own run: %%record NAME --replay")
-    found.name = found.name or "trace"
+    if found.each is not None:
+        if not all(word.isidentifier() for word in found.each.split(".")):
+            parser.error(
+                f"--each takes the name of a function, such as solve or agent.run, not {found.each!r}"
+            )
+        if found.replay is not None or found.breaks:
+            parser.error(
+                "--each goes with neither --replay nor --break. vcr.retest runs recorded calls again"
+            )
+        if found.name == found.each.partition(".")[0]:
+            parser.error(f"the table of runs would replace {found.name}. Give it another name")
+    found.name = found.name or ("runs" if found.each else "trace")
     return found
 
 

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import importlib
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from IPython.display import display
@@ -48,15 +49,16 @@ class Output:
     def __init__(self, shell: Any, started: Operation, given: argparse.Namespace) -> None:
         self._shell, self._name = shell, given.name
         self.trace = Trace(RecordedRun(started.run.log), label=given.name)
-        self._quiet, self._handle = given.quiet, None
+        self._quiet = given.quiet
+        self._update: Callable[[], None] | None = None
         if not given.quiet and getattr(shell, "kernel", None):
             with contextlib.suppress(Exception):
-                self._handle = display(self.trace, display_id=True)
+                self._update = self.trace.timeline()._display_updatable()
 
     def finish(self) -> None:
         self._shell.user_ns[self._name] = self.trace
-        if self._handle:
-            self._handle.update(self.trace)
+        if self._update:
+            self._update()
         elif not self._quiet:
             display(self.trace)
         elif told := self.trace.blocked or self.trace.divergence:

@@ -12,10 +12,11 @@ from typing import Any
 from ..engine.context import within
 from ..engine.frames import bottom
 from ..engine.interrupts import uninterrupted
-from ..engine.operation import Operation
+from ..engine.program import Program
 from ..errors import VCRError, warn
 from ..runner import programs
 from . import flags
+from .each import EachCell
 from .output import Output, begin, end_paused_run, plan_for
 
 _HEADER = re.compile(r"\s*%%record(?=\s|$)([^\n]*)\n?")
@@ -43,12 +44,29 @@ def _is_inside_another_magic() -> bool:
     return False
 
 
+class _WholeCell:
+    """A cell that is one run."""
+
+    def __init__(self, shell: Any, program: Program, given: argparse.Namespace) -> None:
+        self._shell, self._started = shell, begin(shell, program, plan_for(given), given)
+        self._output = Output(shell, self._started, given)
+        self.context, self.between = self._started.run.context, self._started.between
+
+    def finish(self, result: object, error: BaseException | None) -> None:
+        try:
+            self._started.close(result, error)
+            self._output.finish()
+        except Exception:
+            self._shell.user_ns[self._output.trace.name] = self._output.trace
+            raise
+
+
 class PlainCells:
     """Records the cells that IPython runs itself, from its events before and after a cell."""
 
     def __init__(self, shell: Any) -> None:
         self._shell = shell
-        self._running: tuple[Operation, Output, object] | None = None
+        self._running: tuple[_WholeCell | EachCell, object] | None = None
         self._refusal: BaseException | None = None
         self._depth = 0
         self._result: object = None
@@ -99,13 +117,13 @@ class PlainCells:
         try:
             end_paused_run()
             with uninterrupted():
-                started = begin(self._shell, program, plan_for(given), given)
-                self._running = (started, Output(self._shell, started, given), self._hook(started))
+                recording = (EachCell if given.each else _WholeCell)(self._shell, program, given)
+                self._running = (recording, self._hook(recording))
         except (Exception, KeyboardInterrupt) as error:
             # IPython would go on with the cell, whatever is raised here. Its first line raises it again.
             self._refusal = error
 
-    def _hook(self, started: Operation) -> object:
+    def _hook(self, recording: _WholeCell | EachCell) -> object:
         shell, own = self._shell, vars(self._shell).get("run_code")
         original = shell.run_code
 
@@ -114,11 +132,11 @@ class PlainCells:
                 return await original(*args, **kwargs)
             self._result = shell.displayhook.exec_result
             try:
-                with within(started.run.context):
+                with within(recording.context):
                     failed = await original(*args, **kwargs)
             finally:
                 self._result = None
-            started.between()
+            recording.between()
             return failed
 
         shell.run_code = run_code
@@ -132,7 +150,7 @@ class PlainCells:
         if self._depth or self._running is None:
             self._depth = max(0, self._depth - 1)
             return
-        (started, output, own), self._running = self._running, None
+        (recording, own), self._running = self._running, None
         if own is None:
             vars(self._shell).pop("run_code", None)
         else:
@@ -141,8 +159,6 @@ class PlainCells:
         error = KeyboardInterrupt() if result is None else result.error_before_exec or result.error_in_exec
         try:
             with uninterrupted():
-                started.close(result and result.result, error)
-                output.finish()
+                recording.finish(result and result.result, error)
         except Exception as fault:
-            self._shell.user_ns[output.trace.name] = output.trace
             warn(f"The recorder failed at the end of the cell: {fault!r}")

@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import stored_runs
 from ..engine import current, exceptions
+from ..engine.concurrency import event_loop
 from ..engine.interrupts import uninterrupted
 from ..engine.plan import Plan
 from ..engine.program import Program
@@ -18,6 +19,7 @@ from ..traces import catalog
 from ..traces.base import readable
 from ..traces.recorded import RecordedRun
 from ..workspace.roots import Roots
+from .each import EachCell
 from .flags import FlagError
 from .output import Output, begin, end_paused_run, plan_for
 
@@ -40,6 +42,18 @@ def _run(shell: object, program: Program, plan: Plan, given: argparse.Namespace)
         exceptions.tidy(started.error)
         raise started.error
     return started.result
+
+
+def _run_each(shell: object, program: Program, given: argparse.Namespace) -> object:
+    recording, failure = EachCell(shell, program, given), None
+    try:
+        result = program.run(program, recording.between)
+        return event_loop.complete(result, program.idle_loop) if program.is_async else result
+    except BaseException as error:
+        failure = error
+        raise
+    finally:
+        recording.finish(None, failure)
 
 
 def _tape(given: argparse.Namespace) -> Log | Trace | None:
@@ -65,6 +79,8 @@ def record(shell: object, given: argparse.Namespace, line: str, cell: str) -> An
     if current():
         raise FlagError("%%record must be the first line of a cell, and cannot be inside another recording.")
     end_paused_run()
+    if given.each:
+        return _run_each(shell, programs.cell(cell, f"%%record {line}"), given)
     plan = plan_for(given)
     tape = None if given.replay is None else _tape(given)
     if isinstance(tape, Trace):

@@ -92,6 +92,12 @@ class AnthropicMessages(Provider):
     def with_system(self, request: Request, system: str) -> Request:
         return request.with_fields(system=system)
 
+    def with_system_append(self, request: Request, text: str) -> Request:
+        """A prompt in blocks keeps them, and with them its place in the provider's cache."""
+        if blocks := objs(request.body.get("system")):
+            return request.with_fields(system=[*blocks, {"type": "text", "text": text}])
+        return super().with_system_append(request, text)
+
     def with_params(self, request: Request, params: Json) -> Request:
         params = shapes.with_stop_list(shapes.with_limit(params, "max_tokens"), "stop_sequences")
         return super().with_params(request, params)

@@ -80,6 +80,10 @@ class Provider(ABC):
     def messages(self, body: Json) -> list[Message]:
         """The conversation in a request, the system prompt first."""
 
+    def first_messages(self, body: Json) -> list[Message]:
+        """The start of `messages`, which costs the same in a conversation of any length."""
+        return self.messages({name: held[:3] if type(held) is list else held for name, held in body.items()})
+
     @abstractmethod
     def read(self, reply: Json) -> Reply:
         """What a reply says. An error body gives an empty `Reply`."""
@@ -109,6 +113,11 @@ class Provider(ABC):
     @abstractmethod
     def with_system(self, request: Request, system: str) -> Request:
         """The request with its system prompt replaced, or with one added."""
+
+    def with_system_append(self, request: Request, text: str) -> Request:
+        """The request with a paragraph added to its system prompt."""
+        prompts = [each["content"] for each in self.messages(request.body) if each["role"] == "system"]
+        return self.with_system(request, "\n\n".join([*prompts[:1], text]))
 
     def with_params(self, request: Request, params: Json) -> Request:
         """The request with parameters such as `temperature` set where this API expects them."""

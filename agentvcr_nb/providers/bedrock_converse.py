@@ -126,6 +126,9 @@ class BedrockConverse(Provider):
     def with_system(self, request: Request, system: str) -> Request:
         return request.with_fields(system=[{"text": system}])
 
+    def with_system_append(self, request: Request, text: str) -> Request:
+        return request.with_fields(system=[*objs(request.body.get("system")), {"text": text}])
+
     def with_params(self, request: Request, params: Json) -> Request:
         params = shapes.with_stop_list(shapes.with_limit(params, "maxTokens"), "stopSequences")
         body = dict(request.body)

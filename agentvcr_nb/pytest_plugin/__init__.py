@@ -7,22 +7,39 @@ pluggy, such as a stash or `wrapper=True`, and the rest of the package is import
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from typing import Any
 
 import pytest
 
+from . import summary
 from .dummies import Dummies
 
 _dummies: weakref.WeakKeyDictionary[pytest.Config, Dummies] = weakref.WeakKeyDictionary()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("agentvcr").addoption(
+    group = parser.getgroup("agentvcr")
+    group.addoption(
         "--agentvcr",
-        choices=("replay", "record"),
+        choices=("replay", "record", "update"),
         default="replay",
-        help="What tests marked agentvcr do. record makes real model calls and runs real tools.",
+        help="What tests marked agentvcr do. record makes real model calls and runs real tools. "
+        "update records anew from the first difference, and runs no tool with a side effect unasked.",
     )
+    permissions = {
+        "allow": "let new calls of this tool really run",
+        "rerun": "let this tool really run after the first difference, even if that repeats a call",
+        "reuse": "serve this tool's recorded result even if it is stale",
+    }
+    for name, meaning in permissions.items():
+        group.addoption(
+            f"--agentvcr-{name}",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help=f"In an update, {meaning}.",
+        )
 
 
 def _set_dummies(config: pytest.Config) -> None:
@@ -45,6 +62,9 @@ def pytest_configure(config: pytest.Config) -> None:
         "agentvcr(file=None, *, tools=(), allow=(), rerun=(), secrets=None): "
         "serve the test's model and tool calls from its recording. --agentvcr=record makes that.",
     )
+    for name in ("allow", "rerun", "reuse"):
+        if config.getoption(f"agentvcr_{name}") and config.getoption("agentvcr") != "update":
+            raise pytest.UsageError(f"--agentvcr-{name} goes with --agentvcr=update.")
     _set_dummies(config)
 
 
@@ -80,3 +100,14 @@ def pytest_runtest_call(item: pytest.Item) -> Iterator[None]:
 
     with taped(item):
         yield
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    outcome = yield
+    if said := vars(item).pop(summary.ATTRIBUTE, None):
+        setattr(outcome.get_result(), summary.ATTRIBUTE, said)
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    summary.write(terminalreporter)

@@ -14,6 +14,10 @@ def _dummy(name: str) -> str:
     return f"agentvcr-dummy-0-{name}"
 
 
+def in_use() -> list[str]:
+    return sorted(name for name, value in os.environ.items() if value == _dummy(name))
+
+
 class Dummies:
     """Sets a dummy for each credential that a recording had and the environment lacks."""
 
@@ -22,7 +26,7 @@ class Dummies:
         # A plugin that a conftest.py names comes too late for the first reading of the options.
         early = vars(config.known_args_namespace)
         mode = getattr(config.option, "agentvcr", None) or early.get("agentvcr")
-        if mode != "replay" or early.get("help") or early.get("version"):
+        if mode not in ("replay", "update") or early.get("help") or early.get("version"):
             return
         # No test may have the marker. One that has it meets the same fault, and reports it.
         with contextlib.suppress(Exception):

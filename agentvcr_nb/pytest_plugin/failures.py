@@ -26,10 +26,23 @@ def _near(item: pytest.Item, path: Path) -> str:
         return str(path)
 
 
-def _command(item: pytest.Item) -> str:
+def _test(item: pytest.Item) -> str:
     inside = (node.name for node in item.listchain() if node is item or isinstance(node, pytest.Class))
-    test = shlex.quote("::".join([_near(item, item.path), *inside]))
-    return f"This makes real model calls and runs real tools:\n  pytest --agentvcr=record {test}"
+    return shlex.quote("::".join([_near(item, item.path), *inside]))
+
+
+def _command(item: pytest.Item) -> str:
+    return f"This makes real model calls and runs real tools:\n  pytest --agentvcr=record {_test(item)}"
+
+
+def _update(item: pytest.Item, *more: str) -> str:
+    """The command, with the permissions that this one was given."""
+    given = [
+        f"--agentvcr-{option}={name}"
+        for option in ("allow", "rerun", "reuse")
+        for name in item.config.getoption(f"agentvcr_{option}")
+    ]
+    return f"  {shlex.join(['pytest', '--agentvcr=update', *given, *more])} {_test(item)}"
 
 
 def missing(item: pytest.Item, file: Path) -> str:
@@ -47,7 +60,7 @@ def _differences(found: Divergence, tape: Log, matcher: Matcher) -> list[tuple[s
     if not entry or not given:
         return [(found.path, found.recorded, found.got)]
     rows = []
-    for change in islice(differences(matcher.recorded(entry).value(), given.value()), _SHOWN):
+    for change in islice(differences(matcher.recorded(tape, entry).value(), given.value()), _SHOWN):
         then, now = around_difference(change.before, change.after)
         absent = {"added": ("nothing", now), "removed": (then, "nothing")}
         rows.append((change.path, *absent.get(change.change, (then, now))))
@@ -80,10 +93,34 @@ def _blocked(latch: Latch) -> list[str]:
     return [f"Stopped before {call.name}({call.preview()}). {latch.why}", ways.get(latch.reason or "", "")]
 
 
+def held(item: pytest.Item, file: Path, latch: Latch) -> str:
+    """For an update that has stopped before a call."""
+    assert latch.call
+    call = latch.call
+    first, *of_a_replay = _blocked(latch)
+    allow, rerun, reuse = (f"--agentvcr-{option}={call.name}" for option in ("allow", "rerun", "reuse"))
+    if latch.reason in ("unsafe", "acts", "found"):
+        ways = ["To let it really run:", _update(item, allow)]
+        if call.function:
+            ways.append("If it has no side effect, mark it with @vcr.tool(safe=True).")
+    elif latch.reason == "stale":
+        ways = ["To take the old result all the same:", _update(item, reuse)]
+        ways += ["To really run it a second time:", _update(item, rerun)]
+    elif latch.reason == "unsettled":
+        ways = ["To really run it again:", _update(item, rerun)]
+    else:
+        ways = of_a_replay
+    lines = [first, *ways, f"Or record it all again. {_command(item)}"]
+    return "\n".join([*filter(None, lines), f"{_near(item, file)} is as it was."])
+
+
 def stopped(item: pytest.Item, file: Path, latch: Latch, tape: Log, matcher: Matcher) -> str:
     where = f"Recording: {_near(item, file)}"
     if latch.divergence:
-        again = f"If the change is meant, record the test again. {_command(item)}"
+        again = (
+            "If the change is meant, update the recording. This makes real model calls from that step on, "
+            f"and repeats no side effect:\n{_update(item)}\nOr record it all again. {_command(item)}"
+        )
         return "\n".join([*_diverged(latch.divergence, tape, matcher), where, again])
     lines = _blocked(latch) if latch.call else [f"The replay ended as {latch.status}: {latch.error}"]
     return "\n".join([*filter(None, lines), where])

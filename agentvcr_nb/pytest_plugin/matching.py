@@ -7,7 +7,7 @@ the call holds a secret. A call that is the same in all else is given its record
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -67,9 +67,13 @@ def _without_modules(stored: Document) -> Document:
 class Matcher:
     """Gives a call the key of the recorded step that is the same in portable words."""
 
-    def __init__(self, wording: Wording, tape: Log | None) -> None:
-        self._wording, self._tape = wording, tape
+    def __init__(self, wording: Wording, tape: Log | None, earlier: Sequence[Log] | None = None) -> None:
+        """`earlier` is given in an update: the runs that hold the effects of the test's earlier versions."""
+        self._wording, self._tape, self._earlier = wording, tape, earlier
         self._keys = {entry.head.key for entry in tape.entries} if tape else set()
+        # An updated recording may have one call under the keys of two machines.
+        if earlier is not None or (tape and any(entry.head.source for entry in tape.entries)):
+            self._keys = set()
         self._fields: dict[int, tuple[object, str]] = {}
         self.unmatched: dict[tuple[str, str], Input] = {}
         """By kind and name, the first call that is nowhere in the recording."""
@@ -77,11 +81,13 @@ class Matcher:
     def rekey(self, keyed: KeyedCall, identity: Callable[[object], str]) -> None:
         call = keyed.call
         to = self._addressee(call, identity)
-        if self._tape is None:
+        if self._tape is None or self._earlier is not None:
             call.data = {**call.data, _TO: to}
+        else:
+            # The engine runs a safe call whose result it cannot rebuild. A replay must not go live.
+            call.safe = False
+        if self._tape is None:
             return
-        # The engine runs a safe call whose result it cannot rebuild. A test must not go live unasked.
-        call.safe = False
         if keyed.key not in self._keys:
             given = self._portable(keyed.stored if isinstance(keyed.stored, Document) else call.input)
             entry = self._take(call, given, to)
@@ -90,12 +96,15 @@ class Matcher:
                 entry = self._take(call, self._portable(keyed_document(call.input)), to)
             if entry:
                 keyed.key, call.name = entry.head.key, entry.name
-            else:
+            elif not any(keyed.key == each.head.key for each in self._tape.entries):
                 self.unmatched.setdefault((call.kind, call.name), given)
+            if not entry and call.function and self._earlier is not None:
+                # With another `self`, it is still the effect that was made on another machine.
+                alike = self._untaken[call.kind, self._wording(call.name), given.digest()]
+                keyed.effect_keys += tuple(each.head.key for _, each in alike if each.head.unsafe)
 
-    def recorded(self, entry: Entry) -> Input:
-        assert self._tape
-        return self._portable(self._tape.call_body(entry).arguments or self._tape.request(entry))
+    def recorded(self, log: Log, entry: Entry) -> Input:
+        return self._portable(log.arguments(entry) or log.request(entry))
 
     def _portable(self, given: Document | JsonObject) -> Input:
         if isinstance(given, Document):
@@ -103,23 +112,25 @@ class Matcher:
         return Input(map_text(given, self._wording), is_json=True)
 
     @cached_property
-    def _untaken(self) -> dict[tuple[str, str, str], list[Entry]]:
+    def _untaken(self) -> dict[tuple[str, str, str], list[tuple[Log, Entry]]]:
         assert self._tape
         found = defaultdict(list)
-        for entry in self._tape.entries:
-            found[entry.kind, self._wording(entry.name), self.recorded(entry).digest()].append(entry)
+        steps = [(self._tape, entry) for entry in self._tape.entries]
+        steps += [(log, entry) for log in self._earlier or () for entry in log.entries if entry.head.unsafe]
+        for log, entry in steps:
+            given = self.recorded(log, entry)
+            found[entry.kind, self._wording(entry.name), given.digest()].append((log, entry))
         return found
 
     def _take(self, call: Call, given: Input, to: str) -> Entry | None:
-        assert self._tape
         alike = self._untaken[call.kind, self._wording(call.name), given.digest()]
-        for entry in alike:
-            recorded = self._tape.call_body(entry).data.get(_TO)
+        for log, entry in alike:
+            recorded = log.call_body(entry).data.get(_TO)
             # A notebook's run has no such hash. Its call matches only if its key can differ by machine:
             # it covers a secret, a function or a folder.
             excused = entry.head.hides or call.function or re.search(r"<\w+>", json.dumps(given.data))
             if recorded == to or (recorded is None and excused and entry.head.model == call.model):
-                alike.remove(entry)
+                alike.remove((log, entry))
                 return entry
         return None
 

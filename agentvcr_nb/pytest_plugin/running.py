@@ -22,9 +22,10 @@ from ..tape.bodies import CallStyle, TestSpec
 from ..tape.files.history import FileHistory
 from ..tape.log import Log
 from ..workspace import from_tape
-from . import failures, marker, tapes
+from . import dummies, effects, failures, marker, summary, tapes
 from .matching import Matcher
-from .wording import TEMPORARY, Wording, replacer
+from .updating import Update
+from .wording import TEMPORARY, Wording, base_name, replacer
 
 
 def _fail(message: str) -> NoReturn:
@@ -44,9 +45,11 @@ class _Test:
         self.item, self.function = item, item.obj
         self.marker, self.places = marker.read(item), _places(item)
         self.tape: Log | None = None
-        self.recorded_places: dict[str, str] = {}
+        self.update: Update | None = None
+        self.recorded: list[Log] = []
+        """The runs that calls may be served from."""
         self.tools = list(self.marker.tools)
-        if item.config.getoption("agentvcr") == "replay":
+        if item.config.getoption("agentvcr") != "record":
             self._open()
 
     def _open(self) -> None:
@@ -54,10 +57,10 @@ class _Test:
             _fail(failures.missing(self.item, self.marker.file))
         try:
             self.tape = tapes.open_tape(self.marker.file)
-            begin = self.tape.begin_body()
-            self.tools += begin.tools
-            if isinstance(begin.program, TestSpec):
-                self.recorded_places = begin.program.places
+            if self.item.config.getoption("agentvcr") == "update":
+                self.update = Update(self.item.config, self.marker.file, self.tape)
+            self.recorded = [self.tape, *(self.update.earlier if self.update else ())]
+            self.tools = list(dict.fromkeys([*self.tools, *self.tape.begin_body().tools]))
         except VCRError as problem:
             _fail(failures.unusable(self.item, problem))
 
@@ -73,20 +76,23 @@ class _Test:
             temporary = [glob.escape(self.places[name]) for name in TEMPORARY if name in self.places]
             plan.allow = (*self.marker.allow, *(os.path.join(folder, "*") for folder in temporary))
             plan.rerun, plan.secrets = self.marker.rerun, {**wording.today, **self.marker.secrets}
-        return plan
+        return self.update.plan(plan) if self.update else plan
 
     def begin(self, style: CallStyle, args: tuple[object, ...], kwargs: dict[str, object]) -> Operation:
         program = programs.call(self.function, style, args, kwargs)
         program.spec = TestSpec(type_name(self.function), style, self.places)
-        then, now, today = self.recorded_places, self.places, tapes.credentials(None)
-        credentials, names = (tapes.credentials(self.tape), self.tape.secrets) if self.tape else (today, {})
-        wording = Wording(credentials, names, then, now)
-        self.matcher = Matcher(wording, self.tape)
+        then, now, today = [*map(tapes.places, self.recorded)], self.places, tapes.credentials(None)
+        names = {mask: name for log in self.recorded for mask, name in log.secrets.items()}
+        self.wording = wording = Wording(
+            [*map(tapes.credentials, self.recorded)] or [today], names, *then, now
+        )
+        self.matcher = Matcher(wording, self.tape, self.update.earlier if self.update else None)
         try:
             plan = self._plan(wording)
             # A served result names today's temporary folder.
+            older = [(base_name(name), folder) for places in then for name, folder in places.items()]
             plan.reword = replacer(
-                {then[name]: now[name] for name in TEMPORARY if name in then and name in now}
+                {old: now[name] for name, old in older if name in TEMPORARY and name in now}
             )
             return launch.begin(program, plan)
         except VCRError as problem:
@@ -95,10 +101,13 @@ class _Test:
     def end(self, ran: Operation) -> object:
         __tracebackhide__ = True
         log, error = ran.run.log, ran.error
-        if self.tape and ran.run.control.latch and error is None:
-            _fail(
-                failures.stopped(self.item, self.marker.file, ran.run.control.latch, self.tape, self.matcher)
-            )
+        latch = ran.run.control.latch
+        if self.update:
+            self._end_update(self.update, log, has_passed=error is None and latch is None)
+            if latch and latch.call and error is None:
+                _fail(failures.held(self.item, self.marker.file, latch))
+        if self.tape and latch and error is None:
+            _fail(failures.stopped(self.item, self.marker.file, latch, self.tape, self.matcher))
         if (
             not self.tape
             and log.row.status in ("ok", "error")
@@ -110,8 +119,26 @@ class _Test:
         return ran.result
 
     def _save(self, log: Log) -> None:
-        tapes.save(log, self.marker.file)
-        if needed := [name for name in tapes.needed_secrets(log) if name not in self.marker.secrets]:
+        tapes.write(self.marker.file, [tapes.to_save(log)])
+        effects.pending_file(self.marker.file).unlink(missing_ok=True)
+        self._warn_of_secrets(log)
+
+    def _end_update(self, update: Update, log: Log, *, has_passed: bool) -> None:
+        if not update.has_changed(log) and (has_passed or log.held is None):
+            outcome, text = summary.UNCHANGED, ""
+        elif has_passed:
+            outcome, text = summary.UPDATED, update.passed(log, self.wording)
+            self._warn_of_secrets(log)
+        else:
+            outcome, text = summary.KEPT, update.failed(log, self.wording)
+            if any(entry.end.error for entry in log.entries) and (unset := dummies.in_use()):
+                text += f"\nThese variables are not set, and held dummies: {', '.join(unset)}"
+        setattr(self.item, summary.ATTRIBUTE, (outcome, vault.mask(text)))
+
+    def _warn_of_secrets(self, log: Log) -> None:
+        if needed := [
+            name for name in tapes.needed_secrets(log, self.recorded) if name not in self.marker.secrets
+        ]:
             example = dict.fromkeys(needed, "any stand-in")
             warn(
                 "A result holds a secret, which the recording does not keep. "

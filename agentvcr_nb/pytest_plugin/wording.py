@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from ..secrets.vault import MASK, vault
 from ..settings import settings
@@ -13,6 +13,12 @@ _HASHED = re.compile(r" [0-9a-f]{6}\b")
 
 Places = Mapping[str, str]
 """`tmp_path`, `basetemp` and `rootdir` -> where each is."""
+OLDER = "#"
+"""After an update, a name such as `tmp_path#3` has what an earlier version of the recording had."""
+
+
+def base_name(name: str) -> str:
+    return name.partition(OLDER)[0]
 
 
 def replacer(pairs: Mapping[str, str]) -> Callable[[str], str]:
@@ -27,14 +33,19 @@ def replacer(pairs: Mapping[str, str]) -> Callable[[str], str]:
 class Wording:
     """Rewrites a text in portable words: each secret and folder becomes its name, and ports go."""
 
-    def __init__(self, credentials: Mapping[str, str], names: Mapping[str, str], *places: Places) -> None:
-        """`credentials` and `names` are the recording's: variable -> mask, and mask -> its secret's name."""
+    def __init__(
+        self, recorded: Iterable[Mapping[str, str]], names: Mapping[str, str], *places: Places
+    ) -> None:
+        """`recorded` has the credentials of each run, variable -> mask. `names` has the name of each mask."""
+        credentials = [(base_name(name), mask) for each in recorded for name, mask in each.items()]
         self._names = names
-        self._folders = replacer({path: f"<{name}>" for each in places for name, path in each.items()})
-        first = {mask: name for name, mask in sorted(credentials.items(), reverse=True)}
-        self.today = {mask: os.environ[name] for name, mask in credentials.items() if os.environ.get(name)}
+        self._folders = replacer(
+            {path: f"<{base_name(name)}>" for each in places for name, path in each.items()}
+        )
+        first = {mask: name for name, mask in sorted(credentials, reverse=True)}
+        self.today = {mask: os.environ[name] for name, mask in credentials if os.environ.get(name)}
         """A recorded mask -> what its variable holds now."""
-        now = {vault.add(n, os.environ[n]): first[m] for n, m in credentials.items() if os.environ.get(n)}
+        now = {vault.add(n, os.environ[n]): first[m] for n, m in credentials if os.environ.get(n)}
         self._variables = {**now, **first}
 
     def __call__(self, text: str) -> str:

@@ -1,11 +1,13 @@
 """The client that `step.retry` sends with. Its address is the user's, never the trace's."""
 
 import importlib
+import inspect
 import os
 import re
 from typing import Any
 
 from ..engine import exceptions
+from ..engine.concurrency import event_loop
 from ..errors import VCRError
 from .requests import ANTHROPIC, CHAT, RESPONSES, Json
 
@@ -19,7 +21,7 @@ def sdk_of(client: object) -> str:
         if sdk in _DEFAULTS and cls.__name__ == "SyncAPIClient":
             return sdk
     raise VCRError(
-        f"client= takes a plain OpenAI or Anthropic client, not {type(client).__name__}. "
+        f"client= takes the trace, or a plain OpenAI or Anthropic client, not {type(client).__name__}. "
         "For another provider, give openai.OpenAI(base_url=...) its compatible address."
     )
 
@@ -61,7 +63,10 @@ def send(client: Any, api: str, body: Json) -> Json:
     # A client for Bedrock or Vertex moves the model into the URL, and the body must not name it again.
     body = {name: value for name, value in body.items() if name != "model" or api != ANTHROPIC}
     try:
-        reply = resource.with_raw_response.create(**needed, extra_body=body).http_response.json()
+        response = resource.with_raw_response.create(**needed, extra_body=body)
+        if inspect.iscoroutine(response):
+            response = event_loop.complete(response)
+        reply = response.http_response.json()
     except Exception as error:
         raise VCRError(f"The request failed: {exceptions.describe(error)}") from None
     return reply if isinstance(reply, dict) else {}

@@ -19,8 +19,10 @@ from ..providers.shapes import obj
 from ..runner.imported.replies import writes_text
 from ..runner.options import Options
 from ..secrets.vault import MissingSecret, vault
-from . import clients, requests
+from ..traces.base import RunHolder
+from . import clients, own_client, requests
 from .earlier import past_of
+from .rehearsal import rehearse
 from .requests import ANTHROPIC, CHAT, ON_A_CLOUD, RESPONSES, Json
 
 
@@ -68,13 +70,23 @@ def _said(reply: Reply) -> str:
 
 
 def retry(step: Step, client: object, given: dict[str, Any]) -> Retry:
-    options = Options(**given)
+    """`client` may be the step's own trace. With that, `rehearse_from` sends nothing: see `rehearse`."""
+    options = Options(**{name: value for name, value in given.items() if name != "rehearse_from"})
+    if isinstance(client, RunHolder) and "rehearse_from" in given:
+        return rehearse(client, step, given["rehearse_from"], options)
     if step.kind != MODEL or not writes_text(step):
         raise VCRError(f"retry is for a model's reply, and step {step.index} is {step.kind} {step.name}.")
     model = options.model or step.model
     if not model:
         raise EditError(f"The trace does not say which model step {step.index} asked. Pass model=.")
+    if isinstance(client, RunHolder):
+        with own_client.of(client, step) as found:
+            return _send_again(step, found, own_client.SDKS[step.name], options)
     sdk = clients.default_sdk(model, step.name) if client is None else clients.sdk_of(client)
+    return _send_again(step, client, sdk, options)
+
+
+def _send_again(step: Step, client: object, sdk: str, options: Options) -> Retry:
     if sdk == "anthropic":
         api = ANTHROPIC
     elif step.name == RESPONSES:

@@ -13,6 +13,7 @@ from ..state.codec.fingerprint import fingerprint
 from ..state.values.contents import MISSING
 from ..tape.edits import stored_edit
 from ..tape.events import EditEvent
+from ..traces.roles import RecordedRoles
 from . import options as arguments
 from .options import Options
 
@@ -97,6 +98,8 @@ def edit_paused(paused: Operation, options: Options) -> None:
             "A paused run takes no stubs or caps. Give this call's result with output=, or abort() and fork."
         )
     made = arguments.scheduled(run.log, len(run.log.entries), options, run.reveal)
+    if run.plan.tape is None:
+        run.plan.roles = RecordedRoles(run.log).all
     with run.monitor.lock:
         for edit in made:
             if edit.kind == "state":

@@ -11,7 +11,8 @@ from ..engine.plan import Plan
 from ..engine.program import Program
 from ..errors import VCRError, warn
 from ..tape.log import Log
-from ..traces import catalog
+from ..traces import catalog, keeping
+from . import fields
 
 
 def begin(program: Program, plan: Plan) -> Operation:
@@ -36,6 +37,7 @@ def _announce(started: Operation) -> None:
     log.trust = plan.is_foreign
     log.home = plan.store or (plan.tape.home if plan.tape else None)
     catalog.remember(log)
+    fields.begin(started)
     if plan.store:
         catalog.of_this_process.newest = log
     started.on_close.append(lambda: _ended(started))
@@ -45,6 +47,7 @@ def _ended(ended: Operation) -> None:
     log, failure = ended.run.log, ended.run.writer.failure
     if failure:
         catalog.keep_unsaved(log)
+        keeping.of_this_process.unsaved[log.id] = ended.run.writer.fields.annotations()
         log.unsaved_note = [
             f"The stored trace is incomplete: {failure} This process has all of it: save() it to a file."
         ]

@@ -24,7 +24,7 @@ from ..state.values.contents import MISSING
 from ..tape.bodies import EditKind, EditTarget
 from ..tape.edits import OVERRIDES, ScheduledEdit
 from ..tape.log import Entry, Log
-from ..traces import states
+from ..traces import roles, states
 from . import file_options
 from .file_options import FileEdits
 
@@ -35,7 +35,7 @@ Names = Name | Collection[Name] | None
 _TYPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("state", "input"), (Mapping, "a dict of paths and their new values")),
     **dict.fromkeys(("params", "stubs", "secrets"), (Mapping, "a dict")),
-    **dict.fromkeys(("model", "system"), (str, "a string")),
+    **dict.fromkeys(("model", "system", "system_append"), (str, "a string")),
     **dict.fromkeys(("seed", "max_calls"), (int, "a whole number")),
     **dict.fromkeys(("approve", "force", "trust"), (bool, "True or False")),
     "max_cost": (int | float, "a number of dollars"),
@@ -52,6 +52,8 @@ class Options:
     files: FileEdits | None = None
     model: str | None = None
     system: str | None = None
+    system_append: str | None = None
+    role: object = None
     params: Mapping[str, object] | None = None
     seed: int | None = None
     stubs: Mapping[str, object] | None = None
@@ -132,17 +134,25 @@ def scheduled(log: Log, at: int, options: Options, reveal: Callable[[str], str])
     for name, was, new in file_options.edits(log, at, options.files, reveal) if options.files else ():
         edits.check_storable(name, new)
         made.append(edit(at, "files", name, was, new))
-    step = step_at(log, at)
-    for kind in OVERRIDES:
-        if (value := getattr(options, kind)) is not None:
-            before = step.head.model if step and kind == "model" else None
-            made.append(
-                edit(at, kind, "", before, map_text(dict(value) if kind == "params" else value, reveal))
-            )
+    made += _of_model_calls(log, at, options, reveal)
     for name, stub in (options.stubs or {}).items():
         if not callable(stub):
             edits.check_storable(f"the stub of {name}", stub)
         made.append(edit(at, "stubs", name, None, stored_plan.shown(stub)))
+    return made
+
+
+def _of_model_calls(log: Log, at: int, options: Options, reveal: Callable[[str], str]) -> list[ScheduledEdit]:
+    """The path of each is the role that it is limited to. A seed is the whole run's."""
+    role = "" if options.role is None else roles.resolve(log, options.role)
+    step, made = step_at(log, at), []
+    if role and step and roles.RecordedRoles(log).of_step(at) != role:
+        step = None
+    for kind in OVERRIDES:
+        if (value := getattr(options, kind)) is not None:
+            before = step.head.model if step and kind == "model" else None
+            after = map_text(dict(value) if kind == "params" else value, reveal)
+            made.append(edit(at, kind, "" if kind == "seed" else role, before, after))
     return made
 
 

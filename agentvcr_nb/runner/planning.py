@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import textwrap
+from collections.abc import Sequence
 
 from ..analysis import prices
 from ..engine import modes, stored_plan
@@ -23,10 +24,13 @@ from ..tape.log import Entry, Log
 from ..tape.row import RunRow
 from ..traces import catalog, files
 from ..traces.base import ReadableRun
+from ..traces.effects_in_tree import with_effects
+from ..traces.roles import RecordedRoles
 from ..workspace import from_tape, rollback
 from . import options as arguments
 from . import programs
 from .options import Options
+from .todays_values import Setting, edits_for
 
 PlannedRun = tuple[Program, Plan]
 
@@ -84,7 +88,7 @@ def _base(log: Log, mode: Mode, at: int | None, options: Options) -> Plan:
         max_cost=options.max_cost,
         price=prices.of_entry,
         secrets=options.secrets or {},
-        tree=lambda: _with_effects(log, known),
+        tree=lambda: with_effects(log),
         relatives=lambda: catalog.related(log, lambda row: True, known),
     )
     _check_allow(plan)
@@ -93,6 +97,7 @@ def _base(log: Log, mode: Mode, at: int | None, options: Options) -> Plan:
     if plan.files:
         from_tape.learn_secrets(log, FileHistory(log).all_changes(), plan.files)
     plan.edits = edits_of(log, reveal)
+    plan.roles = lambda: RecordedRoles(log).all()
     plan.stubs = {**stored_plan.stubs(log, reveal), **(options.stubs or {})}
     return plan
 
@@ -105,12 +110,12 @@ def _check_allow(plan: Plan) -> None:
     if not plan.allow:
         return
     for log in plan.tree():
-        for entry in log.entries:
+        for entry in () if log.events.signed_by_user() else log.entries:
             if not (entry.head.effect and matches(plan.allow, entry.name)):
                 continue
-            arguments = log.call_body(entry).arguments
+            arguments = log.arguments(entry)
             masked = entry.head.hides or (arguments and MASK.search(str(arguments.as_json())))
-            if masked and not log.events.signed_by_user():
+            if masked:
                 raise VCRError(
                     f"{entry.name} ran at step {entry.index} of run {log.id}, under another identity and "
                     "with a masked argument, so allow= cannot tell a repeat of it from a new call. Fork "
@@ -124,13 +129,6 @@ def _imported(log: Log) -> ImportedAnswers | None:
     from .imported.answers import InheritedAnswers
 
     return InheritedAnswers.of(stored)
-
-
-def _with_effects(log: Log, known: dict[str, Log]) -> list[Log]:
-    found = catalog.related(log, lambda row: row.effects > 0, known)
-    for other in found:
-        other.trust = other.trust or log.trust
-    return found
 
 
 def replay(log: Log, options: Options) -> PlannedRun:
@@ -160,6 +158,14 @@ def fork(log: Log, at: int, options: Options, program: Program | None = None) ->
         # Whoever edits the held call's input and approves it means the call as edited.
         plan.approve = _approval(log, held, edited=edits_input)
     return program or programs.stored(log, reveal), plan
+
+
+def retest(log: Log, at: int, options: Options, settings: Sequence[Setting]) -> PlannedRun:
+    """A fork of today's code and settings. The steps before `at` are served whatever has changed."""
+    program, plan = fork(log, at, options)
+    plan.mode, plan.strictness = Mode.RETEST, Strictness.BY_NAME
+    plan.edits += list(edits_for(log, settings, plan.edits))
+    return program, plan
 
 
 def _approval(log: Log, held: Entry, *, edited: bool) -> Approval:
@@ -248,10 +254,10 @@ def follow_imported(imported: ReadableRun, plan: Plan) -> None:
     # Each run of the cell joins the tree of the last, so that what was allowed there is not done again.
     assert plan.store
     if locate.exists(plan.store) and (earlier := plan.store.rows(name=plan.name, made_by="record")):
-        last, known = catalog.open_log(plan.store, earlier[-1]), dict[str, Log]()
+        last = catalog.open_log(plan.store, earlier[-1])
         if last.begin_body().imported:
             tape.row.tree, plan.matching = last.row.tree, last.begin.matching
-            plan.tree = lambda: _with_effects(last, known)
+            plan.tree = lambda: with_effects(last)
 
 
 def rerun_cell(log: Log, name: str, trust: bool = False) -> Plan:

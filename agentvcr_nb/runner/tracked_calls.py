@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncGenerator, Callable, Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..engine.call import Arguments
@@ -14,18 +14,30 @@ from ..engine.plan import Plan
 from ..errors import VCRError, warn
 from ..store.locate import open_store
 from ..tape.bodies import CallStyle
+from ..tape.log import Log
 from . import file_options, launch, programs
+from .programs.functions import is_importing
 
 
 @dataclass
 class Tracked:
-    """A function under `@vcr.track`."""
+    """A function under `@vcr.track` or `--each`."""
 
     function: Callable[..., Any]
     style: CallStyle
     name: str
-    tools: list[str]
-    files: list[str]
+    plan: Callable[[], Plan]
+    has_files: bool
+    on_end: Callable[[Log], None] = lambda log: None
+    run: Callable[..., Any] = field(init=False)
+    """What is called. That is the function, unless a hook has taken the place of its code."""
+
+    def __post_init__(self) -> None:
+        self.run = self.function
+
+
+def plan_for(name: str, tools: list[str], files: list[str]) -> Plan:
+    return Plan(open_store(), name, "track", tools, file_options.of_a_recording(files))
 
 
 @dataclass
@@ -35,13 +47,20 @@ class _Call:
 
 
 def _begin(tracked: Tracked, args: tuple[object, ...], kwargs: Arguments) -> Operation | None:
-    try:
-        plan = Plan(
-            open_store(), tracked.name, "track", tracked.tools, file_options.of_a_recording(tracked.files)
+    if is_importing.get():
+        raise VCRError(
+            f"The run's module calls {tracked.name} when it is imported, which would pay and act again. "
+            'Put that call under `if __name__ == "__main__":`.'
         )
-        return launch.begin(programs.call(tracked.function, tracked.style, args, kwargs), plan)
+    try:
+        program = programs.call(tracked.function, tracked.style, args, kwargs)
+        started = launch.begin(program, tracked.plan())
+        started.on_close.append(lambda: tracked.on_end(started.run.log))
+        return started
     except Exception as error:
-        if tracked.files and isinstance(error, VCRError):  # it must not work on files that a fork has rewound
+        if tracked.has_files and isinstance(
+            error, VCRError
+        ):  # it must not work on files that a fork has rewound
             raise
         with contextlib.suppress(Exception):
             warn(f"This call of {tracked.name} is not recorded: {error}")
@@ -65,14 +84,14 @@ def _recorded(tracked: Tracked, args: tuple[object, ...], kwargs: Arguments) -> 
 @bottom
 def _plain(tracked: Tracked, args: tuple[object, ...], kwargs: Arguments) -> object:
     with _recorded(tracked, args, kwargs) as call, within(call.context):
-        call.result = tracked.function(*args, **kwargs)
+        call.result = tracked.run(*args, **kwargs)
     return call.result
 
 
 @bottom
 async def _coroutine(tracked: Tracked, args: tuple[object, ...], kwargs: Arguments) -> object:
     with _recorded(tracked, args, kwargs) as call, within(call.context):
-        call.result = await tracked.function(*args, **kwargs)
+        call.result = await tracked.run(*args, **kwargs)
     return call.result
 
 
@@ -83,7 +102,7 @@ def _generator(
     with _recorded(tracked, args, kwargs) as call:
         items: list[object] = []
         call.result = items
-        inner = tracked.function(*args, **kwargs)
+        inner = tracked.run(*args, **kwargs)
         return (yield from stepwise(inner, call.context, lambda item: items.append(as_it_is_now(item))))
 
 
@@ -96,7 +115,7 @@ async def _async_generator(
         call.result = items
         async with contextlib.aclosing(
             astepwise(
-                tracked.function(*args, **kwargs), call.context, lambda item: items.append(as_it_is_now(item))
+                tracked.run(*args, **kwargs), call.context, lambda item: items.append(as_it_is_now(item))
             )
         ) as passed:
             async for item in passed:

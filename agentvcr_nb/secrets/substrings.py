@@ -3,11 +3,28 @@
 A service that sends a new cookie with each reply makes thousands of secrets in one run.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 
 _FEW = 24
 _PIECES = (8, 4)
 """A value is found by pieces of the first of these lengths that it has room for."""
+_LONG = 2048
+_SIGN = re.compile(r"[^A-Za-z0-9+/ ]")
+
+
+def has(text: str, part: str) -> bool:
+    """`part in text`. A long text is first asked for one rare character, which is far quicker."""
+    if len(text) >= _LONG and (sign := _SIGN.search(part)) and sign[0] not in text:
+        return False
+    return part in text
+
+
+def places(part: str, text: str) -> Iterator[int]:
+    at = text.find(part) if has(text, part) else -1
+    while at >= 0:
+        yield at
+        at = text.find(part, at + 1)
 
 
 class SubstringIndex:
@@ -34,7 +51,10 @@ class SubstringIndex:
             self._by_piece[size].setdefault(value[start : start + size], []).append(value)
 
     def find(self, text: str) -> list[str]:
-        found = [value for value in self._one_by_one if value in text]
+        if len(text) < _LONG:
+            found = [value for value in self._one_by_one if value in text]
+        else:
+            found = [value for value in self._one_by_one if has(text, value)]
         for size, index in self._by_piece.items():
             pieces = {piece for at in range(0, len(text), size) if (piece := text[at : at + size]) in index}
             found += {value for piece in pieces for value in index[piece] if value in text}

@@ -7,11 +7,12 @@ new process, so a bare word counts only in a form that code does not have.
 import csv
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from . import looks, names
 from .names import Label, Rank
+from .substrings import has, places
 
 
 class Finding(NamedTuple):
@@ -24,6 +25,17 @@ class Finding(NamedTuple):
 
 _ENDINGS = ("key", "token", "secret", "pass", "pw", "auth", "cred", "cookie")
 """Each name of a secret has one of these."""
+_BY_A_RARE_LETTER = [
+    re.compile(pattern)
+    for pattern in (
+        "k(?:ey(?P<key>)|(?<=tok)en(?P<token>)|(?<=cook)ie(?P<cookie>))",
+        "p(?:ass(?P<pass>)|w(?P<pw>))",
+        "c(?:red(?P<cred>)|(?<=sec)ret(?P<secret>))",
+        "u(?<=au)th(?P<auth>)",
+    )
+]
+"""The same endings, for a long text. Four searches for one letter each take half the time of eight."""
+_LONG = 500
 _IN_A_NAME = string.ascii_letters + string.digits + "_-"
 _AFTER_ENDING = re.compile(
     r"(?P<rest>[\w-]{0,24}+)(?:(?P<closed>\\*+[\"']\]?)?(?:\*\*)?"
@@ -98,12 +110,15 @@ _SHORT_FLAG = re.compile(
     r"|(?:mysql\w*|mariadb)\b[^\n]{0,500}? -p(?! )|(?:sshpass|docker login|mongosh)\b[^\n]{0,500}? -p ?"
     r"|redis-cli\b[^\n]{0,500}? -a )\\?[\"']?([^\s\"'\\]+)"
 )
+_A_SHORT_FLAG = re.compile(r"-(?:(?<= -)[pua]|user)")
 _COMMANDS = ("curl", "mysql", "mariadb", "sshpass", "docker login", "mongosh", "redis-cli")
 _PAIR = re.compile(
     r""", ?(?:\\?["'][Vv]alue\\?["']: ?|b)?\\?["'](?:Bearer |Basic )?([^\s"'\\]{4,500})\\?["'] ?[)\]}]"""
 )
 _LOGIN = re.compile(r"""\(\\?["'][^"'\n]*["'], ?\\?["']([^"'\\\n]+)\\?["']\)""")
 
+BETWEEN = "\0\n"
+"""No pattern that `hints` uses matches across it, or reads it otherwise than as the end of a text."""
 UNIQUE = "\0"
 """In a name, it stands for the start of the value's hash."""
 TOKEN = Label(f"token{UNIQUE}", Rank.PASSWORD, Rank.NONE)
@@ -123,15 +138,53 @@ def find(text: str) -> list[Finding]:
     if has_colon and "://" in text:
         found += _in_urls(text)
     if has_colon or "=" in text or ">" in text or '"' in text or "'" in text:
-        lower = text.lower()
-        if len(lower) != len(text):
-            lower = text.encode("ascii", "replace").decode().lower()
-        for ending in _ENDINGS:
-            if ending in lower:
-                _collect_named(text, lower, ending, found)
+        for ending, starts in _endings_in(_lower(text)):
+            _collect_named(text, ending, starts, found)
     if "\n" in text and (header := _HEADER.match(text)):
         found += _in_columns(text, header["between"])
     return found
+
+
+def _lower(text: str) -> str:
+    """Only plain letters change, so each character keeps its place."""
+    if text.isascii():
+        return text.lower()
+    return text.encode("latin-1", "replace").lower().decode("latin-1")
+
+
+def _endings_in(lower: str) -> list[tuple[str, Iterable[int]]]:
+    """The endings that the text has, each with where it starts."""
+    if len(lower) < _LONG:
+        return [(ending, places(ending, lower)) for ending in _ENDINGS if ending in lower]
+    starts: dict[str, list[int]] = {ending: [] for ending in _ENDINGS}
+    for pattern in _BY_A_RARE_LETTER:
+        for match in pattern.finditer(lower):
+            ending = str(match.lastgroup)
+            starts[ending].append(match.end() - len(ending))
+    return list(starts.items())
+
+
+def hints(text: str) -> Iterator[int]:
+    """A place near each finding, and some others. It leaves out the cells of a CSV text: see `is_a_table`.
+
+    Each depends on a few characters around it only, so texts that `BETWEEN` joins keep their hints.
+    """
+    yield from places("Bearer ", text)
+    if "-" in text:
+        yield from places("PRIVATE KEY", text)
+        yield from (flag.start() for flag in _FLAG.finditer(text) if names.label_of(flag[1]))
+        if " -" in text:
+            yield from (at for command in _COMMANDS for at in places(command, text))
+    if has(text, "://"):
+        yield from (match.start() for pattern in (_URL_LOGIN, _QUERY) for match in pattern.finditer(text))
+    if any(sign in text for sign in ":=>\"'"):
+        for ending, starts in _endings_in(_lower(text)):
+            yield from (at for at in starts if _AFTER_ENDING.match(text, at + len(ending)))
+
+
+def is_a_table(text: str) -> bool:
+    """Whether it starts as a CSV text does."""
+    return _HEADER.match(text) is not None
 
 
 def _in_columns(text: str, between: str) -> Iterator[Finding]:
@@ -156,8 +209,7 @@ def _with_dashes(text: str) -> Iterator[Finding]:
             value = _QUOTED.match(text, flag.end()) or _BARE.match(text, flag.end())
             if value and _is_an_argument(text, flag.start(), value):
                 yield from _literal(value, label)
-    has_flag = " -p" in text or " -u" in text or " -a " in text or "user" in text
-    if has_flag and any(command in text for command in _COMMANDS):
+    if _A_SHORT_FLAG.search(text) and any(command in text for command in _COMMANDS):
         for match in _SHORT_FLAG.finditer(text):
             yield from _literal(match, _IN_A_COMMAND, 1)
 
@@ -198,9 +250,11 @@ def _literal(
         yield Finding(match.start(group), value, label)
 
 
-def _collect_named(text: str, lower: str, ending: str, found: list[Finding]) -> None:
-    at = lower.find(ending)
-    while at >= 0:
+def _collect_named(text: str, ending: str, starts: Iterable[int], found: list[Finding]) -> None:
+    end = 0
+    for at in starts:
+        if at < end:
+            continue
         end = at + len(ending)
         if binding := _AFTER_ENDING.match(text, end):
             start = _start_of_name(text, at)
@@ -215,7 +269,6 @@ def _collect_named(text: str, lower: str, ending: str, found: list[Finding]) -> 
                     # A name within a value that is masked whole needs no look of its own.
                     if finding.start == binding.end() and finding.label.rank >= Rank.KEY:
                         end = finding.start + len(finding.value)
-        at = lower.find(ending, end)
 
 
 def _start_of_name(text: str, at: int) -> int:

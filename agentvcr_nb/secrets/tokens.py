@@ -11,14 +11,18 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from . import shapes
+from .substrings import places
 
 _IN_A_WORD = (string.ascii_letters + string.digits + "_-.+/=~").encode()
 _OUTLINE = bytes(ord("a") if byte in _IN_A_WORD else ord(" ") for byte in range(256))
 """Turns a text into one with `a` for each character of a word, in which long words are quick to find."""
 SHORTEST = 20
 _LONG_WORD = b"a" * SHORTEST
+_LONG_WORDS = re.compile(_LONG_WORD + b"a*")
 _FOLDED = bytes.maketrans(f"{string.ascii_uppercase}.=~".encode(), f"{string.ascii_lowercase}///".encode())
 """Within a word, a token starts only after a break. This makes each break a slash, and lowers the case."""
+_BREAKS = bytes(_FOLDED[byte] if byte in _IN_A_WORD else ord("/") for byte in range(256))
+"""Like `_FOLDED`, for a whole text: what stands between words is a break too."""
 _ESCAPES = b"\\%"
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*=*")
 
@@ -68,7 +72,7 @@ def _in_word(word: str, folded: bytes, offset: int) -> Iterator[tuple[int, str]]
 
 def find(text: str) -> list[tuple[int, str]]:
     """Each token, with where it starts. Two patterns may find tokens that overlap."""
-    data = text.encode("ascii", "replace")
+    data = text.encode("latin-1", "replace")
     outline = data.translate(_OUTLINE)
     start = outline.find(_LONG_WORD)
     if start < 0:
@@ -89,6 +93,23 @@ def find(text: str) -> list[tuple[int, str]]:
             found += _in_word(text[start:end], folded, start)
         start = outline.find(_LONG_WORD, end)
     return found
+
+
+def hints(text: str) -> Iterator[int]:
+    """A place in the word of each token, and some others. It does less for each long word than `find`."""
+    data = text.encode("latin-1", "replace")
+    words = [word.span() for word in _LONG_WORDS.finditer(data.translate(_OUTLINE))]
+    if not words:
+        return
+    for inner in shapes.WITH_INNER_TEXT:
+        yield from places(inner, text)
+    # A word's break is now where the word started.
+    has_prefix, folded = _prefixes().after_a_break.search, b"/" + data.translate(_BREAKS)
+    yield from (start for start, end in words if has_prefix(folded, start, end + 1))
+    if "\\" in text or "%" in text:
+        for start, end in (word for word in words if word[0] and data[word[0] - 1] in _ESCAPES):
+            if has_prefix(b"/" + folded[start + 1 + _escape_length(text, start) : end + 1]):
+                yield start
 
 
 def _escape_length(text: str, start: int) -> int:

@@ -10,7 +10,7 @@ import hmac
 import json
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote
@@ -18,7 +18,8 @@ from urllib.parse import parse_qsl, quote, unquote
 from ..errors import VCRError
 from ..session import session
 from ..settings import settings
-from . import containers, key_rule, looks, names, patterns, text_forms, tokens
+from . import containers, key_rule, looks, names, noise, patterns, sifting, text_forms, tokens
+from .environment import PlainEntries
 from .key import user_key
 from .names import Label, Rank
 from .substrings import SubstringIndex
@@ -66,12 +67,13 @@ class Vault:
         self._lock = threading.RLock()
         self._clean: set[str] = set()
         """Recent texts with no secret in them. A step masks one text for its preview and for the store."""
+        self._plain_entries: PlainEntries | None = None
         self.names: dict[str, str] = {}
         """Mask -> the name under which its value was first met."""
 
-    def version(self) -> tuple[int, object]:
+    def version(self) -> object:
         """Changes when `mask` may give another result for the same text."""
-        return len(self.learned), settings.patterns
+        return len(self.learned), settings.patterns, self._in_environment
 
     def shortest(self) -> int:
         """`mask` leaves a shorter text as it is."""
@@ -244,6 +246,19 @@ class Vault:
         self.mask(source)
 
     def learn_environment(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """The environment, masked. While it stays the same, only its secrets are looked at again."""
+        plain = self._plain_entries
+        if plain and plain.are_of(environment):
+            masked = self._masked_variables(plain.others)
+            if plain.are_still_plain(self.learned, self._in_environment):
+                return plain.entries | masked
+        plain = PlainEntries(environment, len(self.learned))
+        masked = self._masked_variables(plain.entries)
+        plain.leave_out(masked)
+        self._plain_entries = plain
+        return masked
+
+    def _masked_variables(self, environment: Mapping[str, str]) -> dict[str, str]:
         named = {name: self._in_variable(name, value) for name, value in environment.items()}
         return {name: self.mask(value) for name, value in named.items()}
 
@@ -291,6 +306,23 @@ class Vault:
                 text = self._mask_pattern(text, name, pattern)
         return text
 
+    def with_secrets(self, texts: Collection[str]) -> set[str]:
+        """Those that `mask` changes, once it has learnt from all. It is far quicker than masking each."""
+        batches, known = list(sifting.batches(texts, _SHORTEST_SOUGHT)), len(self.learned)
+        suspects = [text for batch in batches for text in batch.by_look()]
+        suspects += self._in_environment.intersection(texts) if self._in_environment else ()
+        if settings.patterns:
+            suspects += sifting.by_pattern(texts, settings.patterns)
+        found: set[str] = set()
+        has_looked = False
+        while True:
+            found.update(text for text in suspects if text not in found and self.mask(text) != text)
+            if has_looked and known == len(self.learned):
+                return found
+            # A text that has no look of a secret may hold one that is known, or that a later text has named.
+            known, has_looked = len(self.learned), True
+            suspects = [text for batch in batches for text in batch.holding(self._known_in)] if known else []
+
     def mask_file(self, text: str) -> str:
         """Like `mask`.
 
@@ -313,11 +345,14 @@ class Vault:
                 text = self._mask_known(text)
         return text
 
-    def _mask_known(self, text: str) -> str:
+    def _known_in(self, text: str) -> list[str]:
         found = self._index.find(text)
         if self._sought_words:
             found += [word for word in self._sought_words if word in text]
-        if found:
+        return found
+
+    def _mask_known(self, text: str) -> str:
+        if found := self._known_in(text):
             for value in sorted(found, key=lambda value: (-len(value), value)):
                 text = text.replace(value, self._masks[value])
         return text
@@ -439,7 +474,7 @@ def _spellings(value: str) -> list[str]:
 
 
 def _is_noise(found: Finding, text: str) -> bool:
-    """Packed data has a name as short as `pw=` by chance, once in about 10 MB. What follows is no text."""
+    """A wider rule than `noise.is_chance`, for a binary file: any short name, followed by no text."""
     return len(found.label.name) <= 4 and not found.value[:4].isprintable() and "\0" in text
 
 
@@ -450,7 +485,11 @@ def _sought_if_opaque(found: Finding) -> Finding:
 
 
 def _findings(text: str) -> list[Finding]:
+    if len(text) >= sifting.LONG and sifting.is_only_base64(text):
+        return []
     found = text_forms.find(text)
+    if found and not text.isascii():
+        found = [each for each in found if not noise.is_chance(each, text)]
     if len(text) >= tokens.SHORTEST and (shaped := tokens.find(text)):
         return [Finding(start, token, text_forms.TOKEN) for start, token in shaped] + found
     return found

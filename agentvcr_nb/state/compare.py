@@ -70,6 +70,12 @@ def _paired(a: object, b: object) -> Iterator[tuple[Key, object, object]]:
     if type(a) is list and type(b) is list:
         yield from _aligned(a, b)
         return
+    if type(a) is dict and type(b) is dict and _have_the_same_names(a, b):
+        # Most of a conversation is small dicts of equal texts.
+        for name, value in a.items():
+            if not (type(value) is type(b[name]) is str and value == b[name]):
+                yield Item(name), value, b[name]
+        return
     old, new = dict(children(a)), dict(children(b))
     unmatched = [key for key in new if key not in old]
     for key, value in old.items():
@@ -78,6 +84,10 @@ def _paired(a: object, b: object) -> Iterator[tuple[Key, object, object]]:
         yield key, value, new.pop(match, MISSING)
     for key, value in new.items():
         yield key, MISSING, value
+
+
+def _have_the_same_names(a: dict[object, object], b: dict[object, object]) -> bool:
+    return {*map(type, a), *map(type, b)} <= {str} and a.keys() == b.keys()
 
 
 def _same_key(a: Key, b: Key) -> bool:

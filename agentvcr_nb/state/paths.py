@@ -97,6 +97,8 @@ def label_at(path: Path) -> Label | None:
 def children(value: Any) -> list[tuple[Key, Any]]:
     """What a path can go on to from `value`. Empty for a leaf. A set is a leaf."""
     cls = type(value)
+    if cls is dict:
+        return [(Item(key), held) for key, held in value.copy().items()]
     if cls is Handle:
         return [(Attr(name), held) for name, held in value.parts.items()]
     if cls is Inert:

@@ -10,10 +10,12 @@ import os
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import msgspec
 
 from ..errors import StoreError
 from ..settings import settings
@@ -23,6 +25,7 @@ from ..tape.event_lines import EventLines
 from ..tape.row import RunRow, checked_row
 from ..tape.signing import sign
 from . import cipher, compression
+from .annotations import Annotation, latest
 from .schema import FORMAT, checked_version
 
 _MANIFEST, _INDEX = "agentvcr.json", "index.json"
@@ -32,14 +35,24 @@ _SLACK = 64
 """What compression and encryption can add to a member."""
 
 
-def write(path: Path, runs: list[tuple[RunRow, EventLines]]) -> None:
+class SavedRun(NamedTuple):
+    """One run of a file."""
+
+    row: RunRow
+    events: EventLines
+    annotations: Sequence[Annotation] = ()
+
+
+def write(path: Path, runs: Sequence[SavedRun]) -> None:
     """The first run is the one that the file opens as. The file is written whole or not at all."""
     listed, texts = [], {}
-    for row, events in runs:
+    for row, events, annotations in runs:
         rows, needed = events.whole()
         texts.update(needed)
         fields = {**dataclasses.asdict(row), "owner": "", "pinned": 0, "pruned": 0}
         listed.append({"row": fields, "events": [[seq, to_text(data)] for seq, data in rows]})
+        if annotations:
+            listed[-1]["annotations"] = msgspec.to_builtins(annotations)
     packs: list[list[bytes]] = [[]]
     size = 0
     for data in texts.values():
@@ -50,7 +63,7 @@ def write(path: Path, runs: list[tuple[RunRow, EventLines]]) -> None:
         size += len(data)
     sizes = [list(map(len, pack)) for pack in packs]
     # The signature covers which runs there are, and their blobs, which the events name by hash.
-    signature = "" if runs[0][1].discredited else _signature(listed, sizes, list(texts))
+    signature = "" if runs[0].events.discredited else _signature(listed, sizes, list(texts))
     members = {_INDEX: json.dumps({"runs": listed, "packs": sizes, "signature": signature}).encode()}
     members.update((f"packs/{number}", b"".join(pack)) for number, pack in enumerate(packs))
     _write_zip(path, members)
@@ -104,6 +117,11 @@ def is_archive(path: Path) -> bool:
     return start.startswith(b"PK\3\4") and _MANIFEST.encode() in start
 
 
+def _checked_annotations(given: object) -> list[Annotation]:
+    """By way of JSON, which refuses the texts and the numbers that a store would."""
+    return latest(msgspec.json.decode(json.dumps(given), type=list[Annotation]))
+
+
 class Archive:
     """An `.avcr` file. It is held in memory, so the file may go away, and is unpacked on demand."""
 
@@ -119,6 +137,7 @@ class Archive:
             data.largest_read = float("inf")
             self._read()
         except (
+            msgspec.DecodeError,
             *(zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, NotImplementedError),
             *(ValueError, LookupError, TypeError, AttributeError, OverflowError),
         ) as error:
@@ -160,6 +179,10 @@ class Archive:
         self.main = self._rows[0]
         self._events = {
             row.id: [(int(seq), to_bytes(data)) for seq, data in run["events"]]
+            for row, run in zip(self._rows, runs, strict=True)
+        }
+        self.annotations = {
+            row.id: _checked_annotations(run.get("annotations", []))
             for row, run in zip(self._rows, runs, strict=True)
         }
         if len(self._events) != len(runs) or any(row.tree != self.main.tree for row in self._rows):

@@ -10,6 +10,9 @@ from .postgres import Postgres
 from .sqlite import DEFAULT_FOLDER, FILE, SQLite
 from .store import Store
 
+SUFFIXES = (".sqlite", ".sqlite3", ".db")
+"""A path with one of these is the database itself, and not its folder."""
+
 
 class _Stores:
     def __init__(self) -> None:
@@ -28,7 +31,7 @@ def forget(store: Store) -> None:
 def _file(location: str) -> Path:
     try:
         path = Path(location.removeprefix("sqlite:///")).expanduser().resolve()
-        return path if os.path.isfile(path) or path.suffix in (".sqlite", ".sqlite3", ".db") else path / FILE
+        return path if os.path.isfile(path) or path.suffix in SUFFIXES else path / FILE
     except (OSError, ValueError, RuntimeError) as error:
         raise StoreError(f"{location!r:.200} cannot be the path of a store: {error}.") from None
 
@@ -58,7 +61,15 @@ def open_store(location: str | os.PathLike[str] | None = None) -> Store:
 
 def exists(store: Store) -> bool:
     """Whether there is a store yet. A reader asks first, so that it leaves no empty one behind."""
-    return not isinstance(store.database, SQLite) or os.path.exists(store.database.file)
+    try:
+        return not isinstance(store.database, SQLite) or os.path.getsize(store.database.file) > 0
+    except (OSError, ValueError):
+        return False
+
+
+def is_deleted(store: Store) -> bool:
+    """Whether its file has gone while it was open. What is written to it then does not last."""
+    return isinstance(store.database, SQLite) and store.database.replaced()
 
 
 def is_store(path: Path) -> bool:

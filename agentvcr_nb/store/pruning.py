@@ -5,7 +5,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from ..errors import StoreError, VCRError
@@ -14,6 +14,7 @@ from ..settings import settings
 from ..tape.event_lines import EventLines
 from ..tape.events import FinishEvent
 from ..tape.row import RunRow
+from . import annotations
 from .store import Store
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -50,6 +51,8 @@ class Pruned:
     """Those of them whose data stays, because a fork of another run needs it."""
     freed_bytes: int
     dry_run: bool
+    noted: list[str] = field(default_factory=list)
+    """The runs that a limit names, and that stay for their notes, scores or names."""
 
     def __repr__(self) -> str:
         count, size = len(self.removed), self.freed_bytes
@@ -58,6 +61,9 @@ class Pruned:
         text = f"{verbs[0]} {count} run{'' if count == 1 else 's'} and {verbs[1]} {amount}."
         if self.retained:
             text += f" The data of {len(self.retained)} stays while other runs of the same tree need it."
+        if self.noted:
+            stay = "run stays for its" if len(self.noted) == 1 else "runs stay for their"
+            text += f" {len(self.noted)} more {stay} notes, scores or names: ids= removes those too."
         return text
 
 
@@ -184,14 +190,16 @@ def prune(
     database = store.checked if dry_run else store.writable
     with database.alone():
         rows = store.rows()
-        listed = [row for row in rows if not row.pruned and not row.pinned]
+        unpinned = [row for row in rows if not row.pruned and not row.pinned]
+        noted = annotations.keeping(store).difference(ids)
+        listed = [row for row in unpinned if row.id not in noted]
         free = {row.id: row for row in listed if row.id in ids or not (row.is_live or row.tree == spare)}
-        beyond = {row.id for row in listed[: max(0, len(listed) - to.keep)]} if to.keep is not None else set()
         oldest = -math.inf if to.older_than is None else time.time() - to.older_than
         choice, sizes = _Choice(store, rows), _Sizes(store, rows)
         before = sizes.total
+        past_a_limit = set(_named(listed, to.keep, oldest))
         for row in free.values():
-            if row.id in ids or row.id in beyond or row.started < oldest:
+            if row.id in ids or row.id in past_a_limit:
                 choice.remove(row)
         for run in choice.unneeded():
             sizes.drop(run)
@@ -203,14 +211,22 @@ def prune(
         gone, chosen = set(choice.unneeded()), set(choice.removed)
         removed = [run for run in free if run in chosen]
         retained = [run for run in removed if run not in gone]
+        too_large = to.max_bytes is not None and sizes.total > to.max_bytes
+        named = _named(unpinned, to.keep, math.inf if too_large else oldest)
         if not dry_run:
-            database.change([("UPDATE {runs} SET pruned = 1 WHERE id = ?", [[run] for run in retained])])
+            store.unlist(retained)
             store.delete(gone)
             if gone:
                 store.sweep()
     if gone and not dry_run:
         database.tidy(thorough=spare is None)
-    return Pruned(removed, retained, before - sizes.total, dry_run)
+    return Pruned(removed, retained, before - sizes.total, dry_run, [run for run in named if run in noted])
+
+
+def _named(rows: list[RunRow], keep: int | None, oldest: float) -> list[str]:
+    """Those that are older than a time, or beyond the newest few."""
+    beyond = 0 if keep is None else len(rows) - keep
+    return [row.id for at, row in enumerate(rows) if at < beyond or row.started < oldest]
 
 
 def by_policy(store: Store, spare: str) -> None:

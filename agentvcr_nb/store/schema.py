@@ -32,17 +32,19 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE IF NOT EXISTS {claims} (
             tree TEXT, claim TEXT, run TEXT NOT NULL, step INTEGER NOT NULL, PRIMARY KEY (tree, claim)
         ) {KEYED}""",
-        # Notes, scores and a branch's name. They come after a run's end, so they stand beside its events.
+        # Fields, notes, scores and a given name. They can change, so they stand beside a run's events.
         """CREATE TABLE IF NOT EXISTS {annotations} (
             run TEXT, id TEXT, kind TEXT NOT NULL, step INTEGER, data {BYTES} NOT NULL, PRIMARY KEY (run, id)
         ) {KEYED}""",
-        # A run's own fields, to filter by. In an encrypted store `value` is a keyed hash of `data`.
+        # The index of the cells in `summaries`. In an encrypted store `name` and `value` are keyed hashes.
+        # `data` is reserved.
         """CREATE TABLE IF NOT EXISTS {fields} (
             run TEXT, name TEXT, value {BYTES} NOT NULL, data {BYTES} NOT NULL, PRIMARY KEY (run, name)
         ) {KEYED}""",
         "CREATE INDEX IF NOT EXISTS {by_field} ON {fields} (name, value)",
-        # The last three can be derived from a run's events, and a run may lack them. `data` has its result
-        # and error.
+        # A row with no name marks a run whose end has not been summarized.
+        "INSERT INTO {fields} SELECT id, '', '', '' FROM {runs}",
+        # The last three can be derived, and a run may lack them. `data` has the cells of `summaries.py`.
         """CREATE TABLE IF NOT EXISTS {summaries} (
             run TEXT PRIMARY KEY, input_tokens BIGINT, output_tokens BIGINT, cost_usd DOUBLE PRECISION,
             data {BYTES} NOT NULL
@@ -62,7 +64,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
 FORMAT = len(MIGRATIONS)
 """The version of the tables, of the events and of the `.avcr` file."""
 
-OF_A_RUN = ("events", "claims", "annotations", "fields", "summaries", "steps", "snapshots")
+OF_A_LISTING = ("annotations", "fields", "summaries")
+OF_A_RUN = ("events", "claims", *OF_A_LISTING, "steps", "snapshots")
 """The tables whose rows go when their `run` is deleted."""
 _NAMES = ("meta", "runs", "blobs", *OF_A_RUN, "by_tree", "by_name", "by_cause", "by_field")
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from ..errors import StoreError
 from ..secrets.key import data_folder
 from ..tape import blobs
+from . import annotations, summaries
 from .sqlite import FILE, SQLite
 from .store import Store
 
@@ -54,4 +55,6 @@ def deliver(store: Store) -> None:
                     store.write(
                         row.id, events, {r: data for r, data in texts.items() if data is not None}, row
                     )
+                if fields := annotations.read(spool, row.id):
+                    summaries.update(store, row.id, annotations.Change(fields))
                 forget(store, row.id)

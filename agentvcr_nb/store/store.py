@@ -1,7 +1,7 @@
 """Runs, their events and their blobs, in any database."""
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ..errors import StoreError
 from ..tape import blobs, file_items
@@ -15,10 +15,15 @@ _SAVE_ROW = (
     "ON CONFLICT (id) DO UPDATE SET status = excluded.status, duration_s = excluded.duration_s, "
     "steps = excluded.steps, effects = excluded.effects, forked_at = excluded.forked_at"
 )
+_MARK = "INSERT INTO {fields} VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
 _USES = -1
 """The `seq` of the row in which a packed run lists its blobs, so that pruning need not read the run."""
 _PAGES = -2
 """That of the row which lists the pages of its files. The run needs the blobs that those name, too."""
+CALLS = -3
+"""That of the row with its model calls, from which a listing works out its cost."""
+UNSUMMARIZED = ""
+"""The name under which the index has the runs whose end has no summary. A filter cannot rule them out."""
 
 
 def _place(run: str, seq: int) -> bytes:
@@ -42,6 +47,8 @@ class Store:
         self._what = f"The store at {self.location}"
         self._meta: dict[str, str] = {}
         self._format = 0
+        self.tidied_at = float("-inf")
+        """When the end of a run last gave its free space back, by the monotonic clock."""
         self._unlocked: tuple[str | None, Cipher] | None = None
 
     def _read_meta(self) -> None:
@@ -75,6 +82,20 @@ class Store:
             self._read_meta()
         return database
 
+    def look_again(self) -> None:
+        """Another process may have encrypted or upgraded the store."""
+        self._read_meta()
+
+    def has_todays_tables(self) -> bool:
+        """For a reader, who must not upgrade the store."""
+        if self._format < schema.FORMAT:
+            self._read_meta()
+        return self._format == schema.FORMAT
+
+    def takes_a_readers_findings(self) -> bool:
+        """Whether a reader may keep what it has worked out. That must not upgrade or encrypt it."""
+        return self.has_todays_tables() and ("lock" in self._meta or cipher.chosen_key() is None)
+
     def _cipher(self) -> Cipher:
         key = cipher.chosen_key()
         if self._unlocked is None or self._unlocked[0] != key:
@@ -83,7 +104,10 @@ class Store:
             self._unlocked = key, cipher.unlock(self._meta.get("lock", ""), self._what)
         return self._unlocked[1]
 
-    def _cipher_to_write(self) -> Cipher | None:
+    def cipher_to_read(self) -> Cipher | None:
+        return self._cipher() if "lock" in self._meta else None
+
+    def cipher_to_write(self) -> Cipher | None:
         """The first key that is used becomes the store's. From then on nothing is written without it."""
         if "lock" not in self._meta:
             if (key := cipher.chosen_key()) is None:
@@ -91,6 +115,14 @@ class Store:
             lock = cipher.fresh(key).lock
             self.checked.change([("INSERT INTO {meta} VALUES ('lock', ?) ON CONFLICT DO NOTHING", [[lock]])])
         return self._cipher()
+
+    def sealed(self, data: bytes, place: bytes) -> bytes:
+        """The data as it is stored: encrypted, if the store is."""
+        lock = self.cipher_to_write()
+        return lock.seal(data, place) if lock else data
+
+    def opened(self, data: object, place: bytes) -> bytes:
+        return self._opened(data, place, self._what)
 
     def write(
         self,
@@ -114,6 +146,7 @@ class Store:
         batch: list[tuple[str, Sequence[Sequence[object]]]] = []
         if row:
             batch.append((_SAVE_ROW, [[getattr(row, column) for column in COLUMNS]]))
+            batch.append((_MARK, [[run, UNSUMMARIZED, b"", b""]]))
         if uses is not None:
             batch.append(("DELETE FROM {events} WHERE run = ?", [[run]]))
             events = [(_USES, _listed(uses)), *events]
@@ -122,7 +155,7 @@ class Store:
         packed = list(
             zip(map(blobs.hash_of, texts), compression.compress_all(list(texts.values())), strict=True)
         )
-        if lock := self._cipher_to_write():
+        if lock := self.cipher_to_write():
             packed = [(lock.blind(name), lock.seal(data, name)) for name, data in packed]
             events = [(seq, lock.seal(data, _place(run, seq))) for seq, data in events]
         if packed:
@@ -142,6 +175,15 @@ class Store:
         )
         what = f"Run {run} in {self.location}"
         return [(seq, self._opened(data, _place(run, seq), what)) for seq, data in found]
+
+    def rows_at(self, seq: int, runs: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """One row of the events of each of these runs that has it."""
+        for some in (runs[at : at + 500] for at in range(0, len(runs), 500)):
+            statement = (
+                f"SELECT run, data FROM {{events}} WHERE seq = ? AND run IN ({', '.join('?' * len(some))})"
+            )
+            for run, data in self.checked.query(statement, [seq, *some]):
+                yield run, self.opened(data, _place(run, seq))
 
     def names_of(self, content_hash: bytes) -> list[bytes]:
         """The hashes that a blob may be stored under.
@@ -245,6 +287,12 @@ class Store:
 
     def set_pinned(self, run: str, pinned: bool) -> None:
         self.writable.change([("UPDATE {runs} SET pinned = ? WHERE id = ?", [[int(pinned), run]])])
+
+    def unlist(self, runs: Iterable[str]) -> None:
+        """Takes runs off the list, with all that a listing has of them. Their events stay."""
+        rows = [[run] for run in runs]
+        listed = [(f"DELETE FROM {{{table}}} WHERE run = ?", rows) for table in schema.OF_A_LISTING]
+        self.writable.change([("UPDATE {runs} SET pruned = 1 WHERE id = ?", rows), *listed])
 
     def delete(self, runs: Iterable[str]) -> None:
         """Deletes runs. Their blobs stay until they are swept."""

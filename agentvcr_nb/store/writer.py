@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 
-from ..errors import StoreError, VCRWarning
+from ..errors import StoreError, VCRWarning, warn
 from ..secrets.vault import vault
 from ..state.codec.nodes import Delta
 from ..tape import masking
@@ -14,12 +14,15 @@ from ..tape.encoder import EventEncoder
 from ..tape.event_lines import EventLines
 from ..tape.events import Event
 from ..tape.fields import Record
+from ..tape.log import Log
 from ..tape.row import RunRow
-from . import pruning, spool
+from . import pruning, spool, summaries
 from .cipher import KeyProblem
+from .fields import Fields
 from .store import Store
 
 _RETRY_S, _LONGEST_RETRY_S = 5.0, 120.0
+_TIDY_S = 1.0
 
 
 class RunWriter:
@@ -29,6 +32,9 @@ class RunWriter:
         self.row, self.store = row, store
         self.events = EventLines(row.id, store, own=True)
         self.failure: StoreError | None = None
+        self.fields = Fields()
+        self.log: Log | None = None
+        """The run's own reader of `events`. It saves reading them again for the summary."""
         self._on_failure = on_failure
         self._encoder = EventEncoder(self.events)
         self._pending: list[tuple[int, bytes]] = []
@@ -38,7 +44,11 @@ class RunWriter:
         self._retry_s = _RETRY_S
         self._spooled = (0, 0)
         """How many of the pending events, and of the unsaved blobs, are in the spool."""
-        self._in_spool = self._is_alone = False
+        self._in_spool = self._is_alone = self._has_masked_again = False
+
+    @property
+    def state_bytes(self) -> int:
+        return self._encoder.state_bytes
 
     def add(self, head: Event, body: Record | None = None, delta: Delta | None = None) -> None:
         encoder = self._encoder
@@ -74,6 +84,8 @@ class RunWriter:
         if due:
             self._saved, self._saved_at = state, now
         self._written()
+        if not self.fields.is_saved:
+            self._write_fields(store)
         if self.failure:
             self.failure, self._retry_s, self._spooled = None, _RETRY_S, (0, 0)
             with contextlib.suppress(StoreError):
@@ -81,6 +93,17 @@ class RunWriter:
                     spool.forget(store, row.id)
                 self._in_spool = False
         return True
+
+    def save_fields(self) -> None:
+        """At once, so that the run is found by them while it runs. After a failure, the next commit does."""
+        if self.store and self.events.in_store and not (self.failure or self.fields.is_saved):
+            self._write_fields(self.store)
+
+    def _write_fields(self, store: Store) -> None:
+        # The end of the run tries again, and tells of a failure.
+        self.fields.is_saved = True
+        with contextlib.suppress(StoreError):
+            summaries.update(store, self.row.id, self.fields.change())
 
     def _written(self) -> None:
         self._pending.clear()
@@ -135,15 +158,44 @@ class RunWriter:
     def close(self) -> None:
         self._encoder.forget()
         store = self.store
-        # Rows that the spool may still deliver must not land between packed ones.
-        if self.commit(insist=True) and store and not self._in_spool:
-            # The rows that are committed stay readable if any of this fails.
-            with contextlib.suppress(StoreError):
-                self._pack(store)
+        is_committed = self.commit(insist=True)
+        if store is None:
+            return
+        # The rows that are committed stay readable if any of this fails.
+        with contextlib.suppress(StoreError):
+            # Rows that the spool may still deliver must not land between packed ones.
+            if self._in_spool:
+                summaries.update(spool.spool_of(store), self.row.id, self.fields.change())
+            elif is_committed:
+                try:
+                    self._pack(store)
+                finally:
+                    self._summarize(store)
                 spool.deliver(store)
                 if self.row.made_by != "fork":
                     pruning.by_policy(store, self.row.tree)
-                store.database.tidy()
+                self._tidy(store)
+
+    def _tidy(self, store: Store) -> None:
+        """It takes as long as a short run, so of many calls or forks in a row only some do it."""
+        now = time.monotonic()
+        is_one_of_many = self.row.made_by in ("track", "fork") and now - store.tidied_at < _TIDY_S
+        if self._has_masked_again or not is_one_of_many:  # The journal still has what was masked.
+            store.tidied_at = now
+            store.database.tidy()
+
+    def _summarize(self, store: Store) -> None:
+        """The fields are masked again, for the secrets that the run has met since they were set."""
+        try:
+            ending = summaries.ending_of(self.log or Log(self.row, self.events))
+        except StoreError:  # a listing tries again
+            ending = None
+        try:
+            summaries.update(store, self.row.id, self.fields.change(), ending)
+        except StoreError as error:
+            if self.fields.by_column:
+                with contextlib.suppress(Exception):
+                    warn(f"{error} Run {self.row.id} may lack some of its fields.")
 
     def _pack(self, store: Store) -> None:
         events, late = self.events, vault.learned[self._encoder.knew :]
@@ -155,6 +207,7 @@ class RunWriter:
 
     def _mask_again(self, store: Store) -> bool:
         """Packs the run with masks for the secrets that the vault learned only after they were written."""
+        self._has_masked_again = True
         try:
             before = {*self.events.references(), *self.events.file_references()}
             masked = masking.with_known_secrets_masked(self.events)

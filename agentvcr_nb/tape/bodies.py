@@ -10,7 +10,9 @@ from ..state.codec.nodes import NOTHING, Document, Value
 from .events import BeginEvent, DrawsEvent, EditEvent, EndEvent, Event, FinishEvent, HeldEvent, StartEvent
 from .fields import CallKey, Count, Details, Masking, Record, Shortened, Time, Verbatim
 
-EditKind = Literal["state", "input", "output", "model", "system", "params", "seed", "stubs", "code", "files"]
+EditKind = Literal[
+    "state", "input", "output", "model", "system", "system_append", "params", "seed", "stubs", "code", "files"
+]
 CallStyle = Literal["plain", "coroutine", "generator", "async generator"]
 TouchKind = Literal[
     "read",
@@ -41,7 +43,13 @@ class CellSpec(ProgramSpec, tag="cell"):
     """The magic's line."""
 
 
-class CallSpec(ProgramSpec, tag="call"):
+class _Importable(ProgramSpec, kw_only=True):
+    file: str = ""
+    root: str = ""
+    """The file that defines the function, and the folder from which that is imported."""
+
+
+class CallSpec(_Importable, tag="call"):
     """A call of a tracked function. Its arguments are part of the state."""
 
     function: str
@@ -222,6 +230,8 @@ class CallBody(Record, kw_only=True):
     takes: list[str] | None = None
     """The function's parameters, which an edited input must fit."""
     arguments: Document | None = field(default=None, name="in")
+    in_state: list[tuple[Count, Count]] = field(default_factory=list)
+    """The nodes of `arguments` that stand for a large value, each with that value's node in the state."""
     request: StoredRequest | None = None
     depends_on: Annotated[dict[str, str], Masking.CALL_KEY] = field(default_factory=dict, name="uses")
     """A hash of each helper that its function can reach, and of each environment variable, as `$NAME`."""
@@ -230,6 +240,9 @@ class CallBody(Record, kw_only=True):
     """The id of the model's tool call, where the input is that call's and not the function's own."""
     besides: Document | None = None
     """The texts and numbers that the function was then given besides. Its key has them too."""
+    site: str = ""
+    asked_system: str | None = None
+    """For the first call of a voice: where it was made, and the system prompt that an edit has replaced."""
     message: Shortened = ""
     """For a held call: why, and the ways to go on."""
     why: Shortened = ""

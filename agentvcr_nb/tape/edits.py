@@ -14,7 +14,7 @@ from ..state.values.contents import MISSING
 from .bodies import EditKind, EditTarget, StoredEdit
 from .log import Log
 
-OVERRIDES: tuple[EditKind, ...] = ("model", "system", "params", "seed")
+OVERRIDES: tuple[EditKind, ...] = ("model", "system", "system_append", "params", "seed")
 """The kinds of edit that hold for every model call from their step on."""
 
 

@@ -2,25 +2,32 @@
 
 import functools
 from collections.abc import Iterable
+from itertools import chain, groupby
 from math import isfinite
-from typing import Any
+from typing import Any, cast
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
+from ..data.json_values import map_text
 from ..data.run import Divergence
 from ..secrets.names import label_of
 from ..secrets.vault import MASK, vault
-from ..state.codec.nodes import Delta, Document, Put
+from ..state.codec.nodes import Delta, Document, Put, Puts, StoredChange, delta_from
+from ..state.values.bulk import in_bulk
+from ..state.values.chunks import Chunk
 from . import blobs, heads
-from .blobs import MARK, to_bytes
+from .blobs import MARK, to_bytes, to_text
 from .bodies import CallBody, RequestField
 from .event_lines import EventLines
 from .events import Event, SecretsEvent, StartEvent
 from .fields import Masking, Record, fields_of
-from .json_lines import exactly, quickly
+from .json_lines import convert, exactly, parse, quickly
 
 _REMEMBERED_BYTES = 2**25
+_MANY_CHANGES = 200
+_SHARED_BYTES = 2**25
+"""How much text is kept in memory for the next run's sake."""
 
 
 @functools.cache
@@ -28,6 +35,13 @@ def _texts_in(head: type[Event]) -> list[str]:
     """The fields of a head that may hold the user's data."""
     masked = (Masking.TEXT, Masking.SHORTENED)
     return [field.name for field in fields_of(head) if field.is_text and field.masking in masked]
+
+
+def _read_back(puts: Puts) -> Delta:
+    def whole(text: str) -> str:
+        return to_text(puts.blobs[text]) if text.startswith(MARK) else text
+
+    return delta_from(convert(map_text(parse(puts.line, object), whole), list[StoredChange]))
 
 
 class EventEncoder:
@@ -42,6 +56,8 @@ class EventEncoder:
         self.named: set[str] = set()
         self.knew = len(vault.learned)
         """How many secrets the vault had at the start."""
+        self.state_bytes = self._blob_bytes = 0
+        """The size of the changes of state so far, with the long texts that no call had first."""
         self._version, self._unchecked = vault.version(), 0
         self._stored_as: dict[str, str] = {}
         self._masked_as: dict[str, str] = {}
@@ -77,6 +93,7 @@ class EventEncoder:
             data = to_bytes(masked)
             stored = blobs.reference(data)
             self.events.unsaved[stored] = data
+            self._blob_bytes += len(data)
             # So that the process still has its run if the store goes away.
             self.events.remember(stored, masked)
         if masked == text:
@@ -85,6 +102,31 @@ class EventEncoder:
             self._masked_as[text], self._hid = stored, True
         self._remembered += len(text) + 100
         return stored
+
+    def _chunk(self, chunk: Chunk) -> str:
+        """Numbers have no secret in them, and are not searched."""
+        text = masked = chunk.text()
+        if chunk.is_text:
+            masked = self._masked(text)
+            self._hid |= masked != text
+        data = to_bytes(masked)
+        chunk.stored = blobs.reference(data)
+        self.events.unsaved[chunk.stored] = data
+        self._blob_bytes += len(data)
+        return chunk.stored
+
+    def _search_at_once(self, delta: Delta) -> None:
+        """Finds the short texts of a large delta that are stored as they are, which is quicker in one go."""
+        items = chain.from_iterable(change.node.items for change in delta if type(change) is Put)
+        texts = {item for item in items if type(item) is str} - self._stored_as.keys()
+        short = {
+            text
+            for text in texts
+            if len(text) < blobs.SHORTEST and MARK not in text and "[secret:" not in text
+        }
+        clean = short - vault.with_secrets(short)
+        self._stored_as.update(zip(clean, clean, strict=True))
+        self._remembered += 100 * len(clean)
 
     def _items(self, values: Iterable[Any]) -> list[Any]:
         """A copy, with each text as it is stored. This loop sees every value of every event."""
@@ -106,7 +148,13 @@ class EventEncoder:
                 self._hid |= value.hides
                 value = self._items(value.as_json())
             elif cls is Put:
-                value = [value.number, self._items(value.node.as_json())]
+                node = value.node
+                if node.type_name:
+                    value = [value.number, self._items(node.as_json())]
+                else:
+                    value = [value.number, [node.__struct_config__.tag, self._items(node.items)]]
+            elif isinstance(value, Chunk):
+                value = value.stored or self._chunk(value)
             elif isinstance(value, Struct):
                 value = self._struct(value)
             elif not (cls is bool or (cls is float and isfinite(value))):
@@ -162,7 +210,37 @@ class EventEncoder:
 
     def _line(self, value: Record | Delta) -> str:
         self._plain = True
-        stored = self._items(value) if isinstance(value, list) else self._struct(value)
+        if isinstance(value, list) and len(value) > _MANY_CHANGES:
+            with in_bulk():
+                self._search_at_once(value)
+                return self._json(self._items(value))
+        return self._json(self._items(value) if isinstance(value, list) else self._struct(value))
+
+    def _line_of_a_delta(self, delta: Delta) -> str:
+        if Puts not in map(type, delta):
+            return self._line(delta)
+        lines: list[str] = []
+        for is_shared, changes in groupby(delta, lambda change: isinstance(change, Puts)):
+            if is_shared:
+                lines += map(self._shared_line, cast(Iterable[Puts], changes))
+            else:
+                lines.append(self._line(list(changes)))
+        return f"[{','.join(line[1:-1] for line in lines)}]"
+
+    def _shared_line(self, puts: Puts) -> str:
+        """An earlier run's line holds for as long as the vault has learned nothing."""
+        if puts.line and puts.version == self._version:
+            self.events.unsaved.update(puts.blobs)
+            return puts.line
+        line = self._line([*puts.changes] if puts.changes else _read_back(puts))
+        puts.changes, puts.line, puts.blobs = [], "", {}
+        if "[secret:" not in line and self._blob_bytes <= _SHARED_BYTES:
+            texts = {ref: self.events.data(ref) for ref in set(blobs.REFERENCE.findall(line))}
+            if not any(b"[secret:" in data for data in texts.values()):
+                puts.line, puts.blobs, puts.version = line, texts, self._version
+        return line
+
+    def _json(self, stored: object) -> str:
         return quickly(stored) if self._plain else exactly(stored)
 
     def lines(self, head: Event, body: Record | None, delta: Delta | None) -> tuple[str, str, str]:
@@ -182,7 +260,10 @@ class EventEncoder:
                 # A request is stored as its difference from an earlier one, but its key covers all of it.
                 self._hid = self._hid_in_a_request = self._hid_in_a_request or self._hid
             head.hides |= self._hid
-        return heads.line(head), stored_body, self._line(delta) if delta else ""
+        self._blob_bytes = 0
+        stored_delta = self._line_of_a_delta(delta) if delta else ""
+        self.state_bytes += len(stored_delta) + self._blob_bytes
+        return heads.line(head), stored_body, stored_delta
 
     def copy(self, head: Event, body: Record | None, delta: Delta | None) -> None:
         """Appends an event of another run, which stays as it is."""

@@ -14,6 +14,7 @@ from typing import Any, Protocol, TypeVar
 from ..data.json_values import map_text
 from ..errors import StoreError
 from ..state.codec.nodes import Delta, StoredChange, delta_from
+from ..state.values.bulk import in_bulk
 from . import blobs, file_items, heads, json_lines, segments
 from .blobs import MARK, to_bytes, to_text
 from .bodies import BODY_OF
@@ -28,6 +29,7 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 _CHANGES = list[StoredChange]
 _CACHED_BYTES = 2**26
+_LONG_LINE = 50_000
 
 
 class RunSource(Protocol):
@@ -180,7 +182,10 @@ class EventLines:
     def delta(self, position: int, *, with_texts: bool = False) -> Delta:
         """Without `with_texts`, its long texts are still references: `text` gives them."""
         line = self.line(position, DELTA)
-        return delta_from(self._parsed(line, _CHANGES, with_texts)) if line else []
+        if not line:
+            return []
+        with in_bulk() if len(line) > _LONG_LINE else contextlib.nullcontext():
+            return delta_from(self._parsed(line, _CHANGES, with_texts))
 
     def body(self, position: int, shape: type[R], *, with_texts: bool = True) -> R:
         return self._parsed(self.line(position, BODY) or "{}", shape, with_texts)

@@ -94,6 +94,8 @@ class StartEvent(Event, tag="start", kw_only=True):
     found: bool = False
     """It is a tool that was found by what it does. Its body says how."""
     model: str | None = None
+    voice: Count | None = None
+    """Model calls with the same number have one role, so only the first of them need be read to tell it."""
     agent: str | None = None
     turn: Count | None = None
     origin: Origin = "live"

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
 
@@ -13,6 +13,8 @@ from ..errors import VCRError
 from ..state.codec.decode import Builder, viewed
 from ..state.codec.heap import Heap, Nodes, entries, section
 from ..state.codec.nodes import Document
+from ..state.codec.references import filled_in
+from ..state.values.bulk import in_bulk
 from . import requests
 from .bodies import BeginBody, CallBody, Draw, DrawsBody, FinishBody, OutcomeBody, StoredEdit
 from .event_lines import EventLines, RunSource
@@ -35,6 +37,7 @@ from .events import (
 from .fields import Identity, Record
 from .row import RunRow
 
+T = TypeVar("T")
 _NOT_ENDED = EndEvent(index=0, elapsed=0.0)
 _KEPT_REQUESTS = 32
 
@@ -188,6 +191,14 @@ class Log:
         """How many events `_moments` covers. Only a replay needs them."""
         self._heap = Heap(events.delta)
         self._requests: dict[int, JsonObject] = {}
+        self._kept: dict[Callable[[Log], object], tuple[int, Any]] = {}
+
+    def kept(self, work_out: Callable[["Log"], T]) -> T:
+        """What a function says of this run. It is called again only once the run has grown."""
+        count, known = self.catch_up().count, self._kept.get(work_out)
+        if known is None or known[0] != count:
+            known = self._kept[work_out] = count, work_out(self)
+        return known[1]
 
     def catch_up(self) -> _Contents:
         """Reads the events that are new."""
@@ -346,8 +357,16 @@ class Log:
         return viewed(stored, self.trusted)
 
     def input(self, entry: Entry) -> Any:
-        arguments = self.call_body(entry).arguments
+        arguments = self.arguments(entry)
         return self.look(arguments) if arguments else map_text(self.request(entry), str)
+
+    def arguments(self, entry: Entry) -> Document | None:
+        """Whole, with the large values that are stored as a part of the state."""
+        body = self.call_body(entry)
+        if not (body.arguments and body.in_state):
+            return body.arguments
+        with self.lock, in_bulk():
+            return filled_in(body.arguments, dict(body.in_state), self.nodes(entry.started), self.events.text)
 
     def request(self, entry: Entry) -> JsonObject:
         """It shares its parts with other requests, so nobody may change it."""
@@ -384,11 +403,11 @@ class Log:
         """The state after an event. Hold `lock` while using it."""
         return self._heap.after(position)
 
-    def variables(self, nodes: Nodes, module: str) -> dict[str, object]:
+    def variables(self, nodes: Nodes, module: str, but: Container[str] = ()) -> dict[str, object]:
         """The globals of one module in a state of this run, to look at."""
         builder = Builder(nodes, self.events.text, self.trusted)
         names = entries(nodes, section(nodes, "spaces").get(module))
-        return {name: builder.build(value) for name, value in names.items()}
+        return {name: builder.build(value) for name, value in names.items() if name not in but}
 
     def texts(self, nodes: Nodes, name: str) -> dict[str, str]:
         """A section of a state's root that has only texts, such as `env`."""
@@ -397,7 +416,8 @@ class Log:
 
     def last_nodes(self) -> Nodes:
         """The state after the last event. Hold `lock` while using it."""
-        return self.nodes(len(self.events) - 1)
+        with in_bulk():
+            return self.nodes(len(self.events) - 1)
 
     def reporting_damage(self) -> contextlib.AbstractContextManager[None]:
         """Anyone may have written a run, so any exception while reading it becomes a `StoreError`."""
@@ -422,7 +442,6 @@ class _Reads(Protocol):
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=_Reads)
-T = TypeVar("T")
 
 
 def reports_damage(method: Callable[Concatenate[R, P], T]) -> Callable[Concatenate[R, P], T]:

@@ -16,7 +16,17 @@ from ..errors import VCRError
 from ..secrets.substrings import SubstringIndex
 from ..secrets.vault import vault
 from ..settings import settings
-from ..state.codec.nodes import BytesNode, Document, HandleNode, Node, Pickle, PickleNode, Splice, Value
+from ..state.codec.nodes import (
+    BytesNode,
+    Document,
+    FloatsNode,
+    HandleNode,
+    Node,
+    Pickle,
+    PickleNode,
+    Splice,
+    Value,
+)
 from .blobs import to_bytes
 from .bodies import CallBody, OutcomeBody
 from .encoder import EventEncoder
@@ -65,8 +75,8 @@ def with_known_secrets_masked(events: EventLines) -> EventLines:
     return _Rewriter(vault.mask, in_files, for_viewing=False).copy(events)
 
 
-def for_viewing(events: EventLines, mask: Callable[[str], str]) -> EventLines:
-    """Nothing undoes the user's `mask`, so the copy says that it must not run."""
+def checked(mask: Callable[[str], str]) -> Callable[[str], str]:
+    """The user's `mask`, after ours."""
 
     def both(text: str) -> str:
         try:
@@ -77,6 +87,17 @@ def for_viewing(events: EventLines, mask: Callable[[str], str]) -> EventLines:
             raise VCRError(f"`mask` must return a string, and returned {type(masked).__name__}.")
         return masked
 
+    return both
+
+
+def of_shortened(change: Callable[[str], str]) -> Callable[[str], str]:
+    """For a text that may have been cut in the middle of a word."""
+    return lambda text: change(_CUT_WORD.sub("…", text) if _is_cut(text) else text)
+
+
+def for_viewing(events: EventLines, mask: Callable[[str], str]) -> EventLines:
+    """Nothing undoes the user's `mask`, so the copy says that it must not run."""
+    both = checked(mask)
     return _Rewriter(both, files.for_viewing(both), for_viewing=True).copy(events)
 
 
@@ -179,6 +200,10 @@ class _Rewriter:
         return map_text(value, self._text)
 
     def _node(self, node: Node) -> Node:
+        if isinstance(node, FloatsNode):
+            return node
+        if isinstance(node, PickleNode) and self._for_viewing:
+            node = replace(node, items=[])
         masked = replace(
             node,
             items=list(map(self._value, node.items)),

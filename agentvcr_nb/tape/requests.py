@@ -4,9 +4,13 @@ import hashlib
 import json
 import marshal
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import compress, count
 from operator import ne
+from typing import Any
+
+import msgspec
 
 from ..data.history import Match, RequestHistory
 from ..data.json_values import JsonObject
@@ -15,6 +19,8 @@ from ..state.values.addresses import common_start
 from .bodies import RequestField, StoredRequest
 
 _dumps = json.JSONEncoder(sort_keys=True, ensure_ascii=True).encode
+_LONG, _DEEPEST = 8192, 6
+"""How long a text is that is worth writing by itself, such as an image, and how deep it is looked for."""
 
 
 @dataclass
@@ -31,8 +37,40 @@ class KeyedRequest:
     """Its step, once it has one."""
 
 
+def _has_long_text(value: object, depth: int = 0) -> bool:
+    if type(value) is str:
+        return len(value) >= _LONG
+    if depth == _DEEPEST or type(value) not in (dict, list):
+        return False
+    held: Any = value.values() if type(value) is dict else value
+    return any(_has_long_text(item, depth + 1) for item in held)
+
+
+def _written(value: Any, depth: int = 0) -> Iterator[bytes]:
+    """What `_dumps` gives, in pieces. msgspec spells ASCII text the same way, eight times as fast."""
+    if not _has_long_text(value, depth):
+        yield _dumps(value).encode()
+    elif type(value) is list:
+        for at, item in enumerate(value):
+            yield b", " if at else b"["
+            yield from _written(item, depth + 1)
+        yield b"]"
+    elif type(value) is dict and all(type(key) is str for key in value):
+        for at, key in enumerate(sorted(value)):
+            yield (b", %b: " if at else b"{%b: ") % _dumps(key).encode()
+            yield from _written(value[key], depth + 1)
+        yield b"}"
+    elif type(value) is str and value.isascii() and "\x7f" not in value:  # Only `json` escapes that one.
+        yield msgspec.json.encode(value)
+    else:
+        yield _dumps(value).encode()
+
+
 def _hash(previous: bytes, value: object) -> bytes:
-    return hashlib.blake2b(previous + _dumps(value).encode(), digest_size=10).digest()
+    hashed = hashlib.blake2b(previous, digest_size=10)
+    for piece in _written(value):
+        hashed.update(piece)
+    return hashed.digest()
 
 
 def _exact(items: list[object]) -> bytes:

@@ -8,17 +8,24 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
+from ..data.notes import Note, Score
 from ..data.run import Divergence, Edit, Held, Status
 from ..data.state import Change, State
 from ..data.step import Step
 from ..errors import StepError, VCRWarning
 from ..state.compare import differences
+from ..store.annotations import SCORES
+from . import keeping
 
 At = int | Step | datetime
 """The ways to point at a step."""
 Zone = Literal["local time", "UTC"]
 
 _NO_TIME = datetime.min.replace(tzinfo=UTC)
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
 
 
 def with_zone(when: datetime, assumed: Zone) -> datetime:
@@ -49,6 +56,8 @@ class ReadableRun(ABC):
     """The zone that a time without one is taken to be in."""
     searches_itself = False
     """Whether `steps_holding` and `data_column` can answer without making a `Step` of each step."""
+    fields: Mapping[str, object] = {}
+    """What its file says of an imported run. A recording's fields are among its annotations."""
 
     @property
     @abstractmethod
@@ -106,6 +115,32 @@ class ReadableRun(ABC):
     def version(self) -> int:
         """Rises whenever the steps change, also where their number and the status do not."""
         return 0
+
+    # What people have said of it.
+
+    @property
+    def annotated(self) -> keeping.Annotated:
+        """Where its notes and scores are kept."""
+        if self.started:
+            known_by: list[object] = [self.started.timestamp()]
+        else:
+            known_by = [len(self), *(self[at].preview for at in (0, -1) if len(self))]
+        return keeping.of_an_imported_run(self.id, known_by, self.fields)
+
+    def owner_of(self, index: int | None) -> tuple["ReadableRun", int | None]:
+        """The run that keeps the notes on a step of this one, and that step's index there."""
+        return self, index
+
+    @property
+    def notes(self) -> list[Note]:
+        """Oldest first. They are read anew each time, since another process may have added one."""
+        found = (each for each in self.annotated.to_show() if each.kind == "note")
+        return [Note(each.value, each.step, each.who, _time(each.when)) for each in found]
+
+    @property
+    def scores(self) -> list[Score]:
+        found = (each for each in self.annotated.to_show() if each.kind in SCORES)
+        return [Score(each.name, each.value, each.step, each.who, _time(each.when)) for each in found]
 
     # Steps.
 
@@ -276,6 +311,10 @@ class DerivedRun(ReadableRun):
     @property
     def duration_s(self) -> float | None:
         return self._source.duration_s
+
+    @property
+    def annotated(self) -> keeping.Annotated:
+        return self._source.annotated
 
     def _index_at(self, when: datetime) -> int:
         return self._source._index_at(when)

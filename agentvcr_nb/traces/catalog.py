@@ -1,17 +1,20 @@
 """Finds runs: in this process, in a store, in a file."""
 
+import contextlib
 import dataclasses
 import os
 import re
 import weakref
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import StoreError, VCRError, warn
 from ..secrets.vault import vault
 from ..session import session
 from ..settings import settings
-from ..store import archive, locate, spool
+from ..store import annotations, archive, listing, locate, spool, summaries
+from ..store.annotations import Annotation
 from ..store.store import Store
 from ..tape import masking
 from ..tape.event_lines import EventLines, RunSource
@@ -19,8 +22,11 @@ from ..tape.events import FinishEvent
 from ..tape.log import Log
 from ..tape.row import RunRow
 from ..tape.skimmed import SkimmedLog
+from . import keeping
 
-_ID = re.compile("[0-9a-f]{12}")
+ID = re.compile("[0-9a-f]{12}")
+WITHOUT_STATE = "This run was saved with state=False. It has its calls, and no variables, code or files."
+"""The one warning of such a run, by which it is known."""
 
 
 class Catalog:
@@ -168,9 +174,42 @@ def newest(sources: list[Store], **equal: str) -> Log | None:
 
 
 def find(sources: list[Store], ref: str) -> Log | None:
-    """The run with this id, or else the one with this name."""
-    by_id = _ID.fullmatch(ref) and newest(sources, id=ref)
-    return by_id or newest(sources, name=ref) or newest(sources, id=ref)
+    """The run with this id, or else the one that got this name last, by a recording or by `rename`."""
+    if by_id := ID.fullmatch(ref) and newest(sources, id=ref):
+        return by_id
+    recorded, given = newest(sources, name=ref), given_the_name(sources, ref)
+    if given and (recorded is None or given.comes_before(recorded.row)):
+        log = open_log(given.store, given.row, skim=True)
+        if not given.is_signed and not is_own(log):
+            log.events.discredited = True
+        return log
+    return recorded or newest(sources, id=ref)
+
+
+class Named(NamedTuple):
+    """A run that was given a name. One that this user has named comes before any other."""
+
+    is_signed: bool
+    when: float
+    row: RunRow
+    store: Store
+
+    def comes_before(self, recorded: RunRow) -> bool:
+        """Whether the name means this run, and not one that was recorded under it."""
+        return self.is_signed and self.when > recorded.started
+
+
+def given_the_name(sources: list[Store], name: str) -> Named | None:
+    found = []
+    for store in sources:
+        # A store that fails has been told of by whoever has looked for the recorded names.
+        with contextlib.suppress(StoreError):
+            for run in listing.given_the_name(store, vault.mask(name)):
+                for given in annotations.read(store, run, "name"):
+                    is_signed = given.signature == annotations.signature(run, given.value)
+                    if given.value == vault.mask(name):
+                        found += [Named(is_signed, given.when, row, store) for row in store.rows(id=run)]
+    return max(found, key=lambda each: each[:2], default=None)
 
 
 def _stored_rows(source: RunSource | None, tree: str) -> list[RunRow]:
@@ -225,32 +264,31 @@ def open_file(path: Path) -> Log:
     return open_log(file, file.main)
 
 
-def _fully_masked(log: Log) -> EventLines:
-    """The run's events, masked again for the secrets that the process has learned since it ended."""
+def fully_masked(log: Log) -> archive.SavedRun:
+    """The run, masked again for the secrets that the process has learned since it ended."""
     events = log.events
     if settings.patterns or masking.holds_any(events, vault.learned, len(events.heads)):
-        return masking.with_known_secrets_masked(events)
-    return events
+        events = masking.with_known_secrets_masked(events)
+    return archive.SavedRun(log.row, events, [each.masked(vault.mask) for each in _annotations_to_save(log)])
 
 
-def save_file(log: Log, path: Path, mask: Callable[[str], str] | None = None) -> None:
-    """Writes an `.avcr` file. With `mask` it has this run alone, and is only for looking at."""
-    if mask is not None and not callable(mask):
-        raise VCRError(f"`mask` must be a function from a string to a string, not {mask!r:.80}.")
-    vault.learn_environment(os.environ)
-    if mask:
-        with log.reporting_damage():
-            events = masking.for_viewing(log.events, mask)
-            archive.write(
-                path, [(dataclasses.replace(log.row, name=Log(log.row, events).begin.name), events)]
-            )
-        return
+def _annotations_to_save(log: Log) -> list[Annotation]:
+    try:
+        return keeping.of_a_log(log).read()
+    except StoreError as error:
+        # Saving is how a run is rescued from a store that has failed.
+        if log.id not in of_this_process.unsaved:
+            warn(f"{error} The file lacks the fields, notes and scores that the store has of run {log.id}.")
+        return keeping.of_a_log(log).brought
+
+
+def _needed_beside(log: Log) -> list[Log]:
+    """The other runs that a fork of this one must know of: those with effects, and maybe its parent."""
     try:
         others = related(log, lambda row: row.effects > 0 and row.id != log.id)
     except StoreError as error:
         if log.id not in of_this_process.unsaved:
             raise
-        # Saving is how a run is rescued from a store that has failed.
         others = [
             o
             for o in of_this_process.unsaved.values()
@@ -260,11 +298,24 @@ def save_file(log: Log, path: Path, mask: Callable[[str], str] | None = None) ->
             warn(f"{error} The file lacks the effects of the other runs of its tree. A fork may repeat them.")
     if log.stopped_early and all(other.id != log.row.parent for other in others):
         others += related(log, lambda row: row.id == log.row.parent)
+    return others
+
+
+def save_file(log: Log, path: Path) -> list[Log]:
+    """Writes an `.avcr` file with all that a fork needs, and gives the other runs in it."""
+    vault.learn_environment(os.environ)
+    others = _needed_beside(log)
     with log.reporting_damage():
-        archive.write(path, [(run.row, _fully_masked(run)) for run in (log, *others)])
+        archive.write(path, [fully_masked(run) for run in (log, *others)])
+    return others
 
 
 def check_runnable(log: Log) -> None:
+    if log.begin.view_only and WITHOUT_STATE in log.notes:
+        raise VCRError(
+            f"Run {log.id} was saved with state=False, so it can be looked at, but not forked or run: "
+            "it has no variables to start from. Use the original, or a file from a plain save()."
+        )
     if log.begin.view_only:
         raise VCRError(
             f"Run {log.id} was exported with mask=, so it can be looked at, but not run: the agent would be "
@@ -277,8 +328,8 @@ def check_runnable(log: Log) -> None:
         other.row.tree == tree for other in of_this_process.unsaved.values()
     ):
         return
-    stored = [row.id for row in _stored_rows(home, tree)]
-    if not stored or (log.events.source is home and log.id not in stored):
+    spool.deliver(home)
+    if not (home.rows(id=log.id) if log.events.source is home else home.rows(tree=tree)):
         raise StoreError(
             f"Run {log.id} was pruned from {home.location}, and the record of what its forks did may have "
             "gone with it. Record it again. vcr.pin(run) keeps a run from being pruned."
@@ -292,9 +343,18 @@ def store_for(log: Log) -> Store:
         return source
     store = locate.open_store()
     for other in related(log, lambda row: row.effects > 0 or row.id in (log.id, log.row.parent)):
-        if not store.rows(id=other.id):
-            rows, texts = other.events.whole()
-            # The copy gets no name, so that it never stands in for the user's own run of that name.
-            row = dataclasses.replace(other.row, name=None, made_by="file")
-            store.write(other.id, rows, texts, row, uses=texts)
+        # The copy gets no name, so that it never stands in for the user's own run of that name.
+        copy_into(store, other, dataclasses.replace(other.row, name=None, made_by="file"))
     return store
+
+
+def copy_into(store: Store, log: Log, row: RunRow | None = None) -> None:
+    """Puts the run of a file into a store, with its annotations. If the store has it, it gets only those."""
+    ending = None
+    if not store.rows(id=log.id):
+        rows, texts = log.events.whole()
+        store.write(log.id, rows, texts, row or log.row, uses=texts)
+        ending = summaries.ending_of(log)
+    brought = keeping.of_a_log(log).brought
+    if ending or brought:
+        summaries.update(store, log.id, annotations.Change(brought), ending)

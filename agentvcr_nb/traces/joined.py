@@ -1,12 +1,13 @@
 """A run and the runs that its calls caused in other processes, as one run to look at."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from ..data.footprint import Footprint
+from ..data.notes import Note, Score
 from ..data.run import Divergence, Edit, Held
 from ..data.state import Change, State
 from ..data.step import Origin, Part, Payloads, Step
@@ -17,8 +18,10 @@ from ..state.previews import brief
 from ..store.store import Store
 from ..tape.row import RunRow
 from . import catalog
-from .base import At, DerivedRun
+from .base import At, DerivedRun, ReadableRun
 from .recorded import RecordedRun
+
+Said = TypeVar("Said", Note, Score)
 
 
 @dataclass(eq=False)
@@ -87,6 +90,7 @@ class JoinedRun(DerivedRun, Payloads):
         self._nodes = _nodes(root, links)
         self._warnings = links.warnings
         self._indexes = {node: index for index, node in enumerate(self._nodes)}
+        self._names = {run: run.name or run.id for run in {node.run for node in self._nodes}}
         self._own = [index for index, node in enumerate(self._nodes) if node.run is root]
         """The index here of each step of the caller."""
 
@@ -125,13 +129,35 @@ class JoinedRun(DerivedRun, Payloads):
         found = self._source.divergence
         return found and replace(found, step=self._outer(found.step))
 
+    @property
+    def notes(self) -> list[Note]:
+        return self._placed(lambda run: run.notes)
+
+    @property
+    def scores(self) -> list[Score]:
+        return self._placed(lambda run: run.scores)
+
+    def _placed(self, read: Callable[[ReadableRun], list[Said]]) -> list[Said]:
+        """What was said of a remote run as a whole stands at the step that the run is here."""
+        places: dict[ReadableRun, dict[int | None, int | None]] = {self._source: {None: None}}
+        for index, node in enumerate(self._nodes):
+            places.setdefault(node.run, {})[node.step.index if node.step else None] = index
+        found = [replace(each, step=at.get(each.step)) for run, at in places.items() for each in read(run)]
+        return sorted(found, key=lambda each: each.when)
+
+    def owner_of(self, index: int | None) -> tuple[ReadableRun, int | None]:
+        if index is None:
+            return self._source, None
+        node = self._nodes[index]
+        return node.run, node.step.index if node.step else None
+
     def __len__(self) -> int:
         return len(self._nodes)
 
     def _step(self, index: int) -> Step:
         node = self._nodes[index]
         run, parent = node.run, self._indexes[node.parent] if node.parent else None
-        name = run.name or run.id
+        name = self._names[run]
         step = node.step or Step(0, AGENT, name, run.started, run.duration_s, "live", self, error=run.error)
         step = replace(step, index=index, parent=parent, _payloads=self)
         if run is not self._source:
@@ -152,6 +178,10 @@ class JoinedRun(DerivedRun, Payloads):
     def touched(self, index: int) -> Footprint:
         step = self._nodes[index].step
         return step.touched if step else Footprint()
+
+    def role(self, index: int) -> str | None:
+        step = self._nodes[index].step
+        return step.role if step else None
 
     def _index_at(self, when: datetime) -> int:
         return self._outer(self._source.index(when))

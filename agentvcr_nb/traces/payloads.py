@@ -13,6 +13,7 @@ from ..providers.histories import Histories
 from ..providers.local import local_messages, local_reply
 from ..secrets.vault import vault
 from ..tape.log import Entry, Log, reports_damage
+from .roles import RecordedRoles
 
 
 class RecordedPayloads(Payloads):
@@ -21,6 +22,7 @@ class RecordedPayloads(Payloads):
     def __init__(self, log: Log) -> None:
         self.log = log
         self._histories = Histories()
+        self._roles = RecordedRoles(log)
 
     def step(self, entry: Entry) -> Step:
         head, end = entry.head, entry.end
@@ -44,6 +46,10 @@ class RecordedPayloads(Payloads):
             _only_read=end.touched == "reads",
             _bill=end.bill,
         )
+
+    @reports_damage
+    def role(self, index: int) -> str | None:
+        return self._roles.of_step(index)
 
     @reports_damage
     def touched(self, index: int) -> Footprint:

@@ -15,7 +15,7 @@ from ..state.values.contents import MISSING
 from ..tape.edits import edits_of
 from ..tape.events import HeldEvent
 from ..tape.log import Log, reports_damage
-from . import catalog, states
+from . import catalog, keeping, states
 from .base import At, ReadableRun
 from .payloads import RecordedPayloads
 
@@ -35,7 +35,11 @@ class RecordedRun(ReadableRun):
 
     @property
     def name(self) -> str | None:
-        return self.log.row.name
+        return keeping.given_name(self.log) or self.log.row.name
+
+    @property
+    def annotated(self) -> keeping.Annotated:
+        return keeping.of_a_log(self.log)
 
     @property
     def status(self) -> Status:

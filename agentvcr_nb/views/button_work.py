@@ -4,6 +4,7 @@ A widget's callback is no cell. It may be on another thread, what it prints reac
 cells the kernel ignores the interrupt signal.
 """
 
+import _thread
 import asyncio
 import contextlib
 import io
@@ -87,6 +88,15 @@ def interruptible() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+def interrupt() -> None:
+    """Does what the kernel's interrupt does. A real signal also ends a wait for the network."""
+    main = threading.main_thread().ident
+    if main and hasattr(signal, "pthread_kill"):
+        signal.pthread_kill(main, signal.SIGINT)
+    else:
+        _thread.interrupt_main()
 
 
 class Printed(io.TextIOBase):

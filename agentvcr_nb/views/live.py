@@ -2,10 +2,16 @@
 
 import _thread
 import contextvars
+import sys
 import threading
 import time
+import weakref
+from collections import deque
 from collections.abc import Callable
 
+from ..session import session
+
+_ONLOOKERS = 32
 _PAUSE_S = 0.1
 _LONGEST_PAUSE_S = 5
 _POLL_S = 0.5
@@ -54,3 +60,28 @@ class Follower:
                 if not (going or self._wanted):
                     self._running = False
                     return
+
+
+class _Onlookers:
+    """The newest widgets. What they show beside a finished run can still change, as its relatives do."""
+
+    def __init__(self) -> None:
+        self.looks: deque[weakref.WeakMethod[Callable[[], object]]] = deque(maxlen=_ONLOOKERS)
+
+
+_onlookers = session.part(_Onlookers)
+
+
+def look_after_each_cell(look: Callable[[], object]) -> None:
+    """`look` is a bound method. It is also called after the work of any widget's button."""
+    _onlookers.looks.append(weakref.WeakMethod(look))
+    ipython = sys.modules.get("IPython")
+    shell = ipython.get_ipython() if ipython else None
+    if shell and all_look not in shell.events.callbacks["post_run_cell"]:
+        shell.events.register("post_run_cell", all_look)
+
+
+def all_look(_result: object = None) -> None:
+    for reference in list(_onlookers.looks):
+        if look := reference():
+            look()

@@ -7,9 +7,13 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from ..api.answers import RunHeader, StepRow
+from ..api.answers.branches import RunHeader
+from ..api.answers.steps import StepRow
 from ..api.arguments import Index
-from ..api.questions import Act, AskRuns, Question, ReadingQuestion, RunQuestion
+from ..api.questions.base import Question
+from ..api.questions.branches import Act
+from ..api.questions.every import ReadingQuestion, RunQuestion
+from ..api.questions.runs import RunsQuestion
 from ..api.wire import Wire
 from ..errors import VCRError
 
@@ -27,7 +31,7 @@ class AskEditorCode(Question[str], tag="editor"):
     """The script of the code editor, which is too large to be sent with every widget."""
 
 
-WidgetQuestion = RunQuestion | AskRuns | Act | Show | AskEditorCode
+WidgetQuestion = RunQuestion | RunsQuestion | Act | Show | AskEditorCode
 
 
 class Request(Wire):

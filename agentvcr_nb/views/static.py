@@ -1,5 +1,7 @@
 """A run's summary for where widgets do not run: GitHub, nbconvert, a terminal."""
 
+from collections.abc import Container, Sequence
+
 from ..analysis import markup
 from ..analysis.units import counted
 from ..api.header import shown_edit
@@ -9,6 +11,16 @@ from ..traces.base import ReadableRun
 
 _FIRST, _LAST = 30, 10
 _COLUMNS = ("step", "kind", "name", "input", "output", "time", "origin")
+_NARROW = 4
+"""A table with more columns scrolls, since its cells would wrap after every word."""
+_LEFT = "style='text-align:left'"
+"""On each cell, since an untrusted notebook drops style sheets, and Jupyter's own aligns all to the right."""
+_STYLE = (
+    "<style>.avcr-summary{overflow-x:auto}.avcr-summary.avcr-summary :is(p,pre,table){margin:0 0 8px}"
+    "div.avcr-summary :is(td,th){padding:3px 8px;max-width:none;vertical-align:top}"
+    "div.avcr-summary td:not([style]){text-align:right}"
+    "div.avcr-summary :is(td:not([style]),.wide td){white-space:nowrap}</style>"
+)
 
 
 def text(run: ReadableRun) -> str:
@@ -22,23 +34,48 @@ def text(run: ReadableRun) -> str:
     return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in lines)
 
 
-def html(run: ReadableRun) -> str:
-    head = "".join(f'<th style="text-align:left">{name}</th>' for name in _COLUMNS)
-    body = "".join(f"<tr>{''.join(_cell(cell, len(row)) for cell in row)}</tr>" for row in _rows(run, 80))
-    table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>" if body else ""
+def html(run: ReadableRun, advice: str = "") -> str:
+    """`advice` is HTML that goes under the headline."""
     notes = "".join(f'<pre style="white-space:pre-wrap">{markup.text(note)}</pre>' for note in _notes(run))
+    rows = [_merged(row) for row in _rows(run, 80)]
+    return page(
+        _headline(run), advice, table(("step", "call", "input → output", "time"), rows, {0, 3}), notes
+    )
+
+
+def _merged(row: tuple[str, ...]) -> tuple[str, ...]:
+    """The same row in fewer cells, which fit a narrow page and take less of a notebook."""
+    if len(row) == 1:
+        return row
+    index, _, name, asked, outcome, time, origin = row
+    if origin not in ("live", "imported"):
+        name += f" ({origin})"
+    return index, name, f"{asked} → {outcome}".strip(" →"), time
+
+
+def page(headline: str, *parts: str) -> str:
     # The classes keep MathJax from reading two dollar amounts as a formula.
     return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{markup.text(_headline(run))}</b></p>'
-        f"{table}{notes}</div>"
+        f'<div class="avcr-summary tex2jax_ignore mathjax_ignore">{_STYLE}'
+        f"<p><b>{markup.text(headline)}</b></p>{''.join(parts)}</div>"
     )
 
 
-def _cell(content: str, cells: int) -> str:
-    span = f' colspan="{len(_COLUMNS)}"' if cells == 1 else ""
-    return (
-        f'<td style="text-align:left"{span}><code style="background:none">{markup.text(content)}</code></td>'
-    )
+def table(titles: Sequence[str], rows: Sequence[Sequence[str]], numbers: Container[int]) -> str:
+    """A row of one cell spans the table. `numbers` are the positions of the columns that align right."""
+
+    def line(tag: str, cells: Sequence[str]) -> str:
+        if len(cells) == 1 < len(titles):
+            return f'<tr><td colspan="{len(titles)}" {_LEFT}>{markup.text(cells[0])}</td></tr>'
+        starts = [tag if at in numbers else f"{tag} {_LEFT}" for at in range(len(cells))]
+        written = (f"<{start}>{markup.text(cell)}</{tag}>" for start, cell in zip(starts, cells, strict=True))
+        return f"<tr>{''.join(written)}</tr>"
+
+    if not rows:
+        return ""
+    body = "".join(line("td", row) for row in rows)
+    start = '<table class="wide">' if len(titles) > _NARROW else "<table>"
+    return f"{start}<thead>{line('th', titles)}</thead><tbody>{body}</tbody></table>"
 
 
 def _seconds(seconds: float | None) -> str:

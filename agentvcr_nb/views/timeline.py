@@ -1,13 +1,16 @@
 """The timeline: scrub, inspect, edit and fork a run."""
 
-from typing import Any
+from collections.abc import Callable
+
+from IPython.display import DisplayHandle
 
 from ..traces.base import ReadableRun, RunHolder
 from . import static
-from .widget import MimeBundle, RunWidget
+from .lasting import LastingWidget
+from .widget import MimeBundle
 
 
-class Timeline(RunWidget):
+class Timeline(LastingWidget):
     """The widget for one run. Read, set or observe `step`; `run` is the run in view.
 
     >>> timeline = trace.timeline()
@@ -29,12 +32,24 @@ class Timeline(RunWidget):
             self._show(home, next(iter(tags), self.step))
         return self
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> MimeBundle:
-        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+    def _bundle(self) -> MimeBundle:
         home = self._runs.home
         assert home is not None
         # A new output must be of the run that was asked for, whichever branch an earlier one went on to.
         if self._runs.current is not home and not self._work:
             self._show(home)
         self._push()
-        return {**data, "text/plain": static.text(home.run), "text/html": static.html(home.run)}, metadata
+        data, metadata = super()._bundle()
+        return {**data, "text/plain": static.text(home.run)}, metadata
+
+    def _display_updatable(self) -> Callable[[], None]:
+        """Displays the widget. Returns the function that brings that output's static forms up to date."""
+        handle = DisplayHandle()
+
+        def send(how: Callable[..., object]) -> None:
+            data, metadata = self._bundle()
+            how(data, metadata=metadata, raw=True)
+
+        send(handle.display)
+        self._send_spare("after")
+        return lambda: send(handle.update)

@@ -1,41 +1,54 @@
 """The kernel's half of every widget: it replies to requests, pushes scenes, and runs the buttons' work."""
 
 import asyncio
+import contextlib
 import json
 import threading
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 
 import anywidget
 import traitlets
 from msgspec.structs import replace
 
-from ..api.editing.actions import Action
+from ..api import lineage
+from ..api.actions import Action
+from ..api.editing.trials import PlannedTrial
 from ..api.header import header
 from ..api.open_runs import OpenRuns
-from ..api.questions import Act, AskRuns, Reading
+from ..api.questions.base import Reading
+from ..api.questions.branches import AddNote, Rename, StartRun, StopWork
+from ..api.questions.playground import StartTrial
+from ..api.questions.runs import RunsQuestion
 from ..api.run_view import RunView
 from ..api.wire import cut, explain, sendable
 from ..errors import StepError, VCRError
+from ..traces import annotations
 from ..traces.base import ReadableRun, RunHolder
 from . import button_work, ready_answers
 from .assets import bundle
 from .listening import listen
-from .live import Follower
+from .live import Follower, all_look, look_after_each_cell
 from .messages import AnswerReply, AskEditorCode, ErrorReply, Request, Scene, Show, read_request, ticket_of
 
 MimeBundle = tuple[dict[str, object], dict[str, object]]
 """What IPython displays: the data by MIME type, and its metadata."""
-_LONGEST_CODE = 20_000
-"""A part of longer Python would not run, so the view lists the edits in its place."""
+_LONGEST_CODE = 4000
+"""A scene must stay small, so the view asks for longer Python."""
+_LATER = object()
+"""Stands for an answer that the work sends itself, once it is accepted or refused."""
 
 
-class _Work(NamedTuple):
+@dataclass
+class _Work:
     """A button's work while it runs."""
 
     source: ReadableRun
-    known_runs: set[str]
-    """The ids of the runs that the tree had before. Any other run in it is the new branch."""
+    ticket: str
+    is_accepted: bool = False
+    may_be_stopped: bool = False
+    known_runs: set[str] | None = None
+    """The ids of the runs that the tree had before a fork. Any other run in it is the new branch."""
 
 
 class RunWidget(anywidget.AnyWidget):
@@ -69,11 +82,14 @@ class RunWidget(anywidget.AnyWidget):
         self._scene = Scene(serial=0, label=label, head=None)
         self._published: tuple[str, int, str] | None = None
         """The id, version and status of the run in the last scene."""
+        self._around: object = None
+        """Its surroundings then."""
         self._follower = Follower(self._push)
         self._unwatch: Callable[[], None] | None = None
         super().__init__()
         listen(self, self._hear, self._is_urgent)
         self._show(self._runs.home, step)
+        look_after_each_cell(self._look_around)
 
     @property
     def run(self) -> RunHolder | ReadableRun | None:
@@ -109,7 +125,7 @@ class RunWidget(anywidget.AnyWidget):
         if self._work is None and (shown is None or shown.status != "running"):
             return False
         try:
-            return isinstance(read_request(message).question, Reading | AskEditorCode)
+            return isinstance(read_request(message).question, Reading | AskEditorCode | StopWork)
         except VCRError:
             return False  # it is refused in its turn
 
@@ -118,6 +134,8 @@ class RunWidget(anywidget.AnyWidget):
             request = read_request(message)
             with self._lock:
                 answer = self._answer(request)
+            if answer is _LATER:
+                return
             reply = sendable(AnswerReply(request.ticket, answer))
         except Exception as error:
             reply = sendable(ErrorReply(ticket_of(message), explain(error)))
@@ -127,14 +145,23 @@ class RunWidget(anywidget.AnyWidget):
         match request.question:
             case AskEditorCode():
                 return bundle("codemirror.js")
-            case AskRuns():
+            case question if isinstance(question, RunsQuestion):
                 raise VCRError("This widget has no list of runs.")
             case Show(index):
                 view = self._runs.view(request.run)
                 self._problem = None
                 self._show(view, index)
-            case Act() as act:
-                self._start(self._runs.view(request.run), act)
+            case StartRun() | StartTrial() as act:
+                self._start(request.ticket, self._runs.view(request.run), act)
+                return _LATER
+            case StopWork():
+                self._stop()
+            case AddNote(text, index):
+                annotations.add_note(self._runs.view(request.run).run, text, index)
+                self._look_around()
+            case Rename(name):
+                annotations.rename(self._runs.view(request.run).run, name.strip() or None)
+                self._look_around()
             case question:
                 return self._runs.answer(request.run, question)
         return None
@@ -178,8 +205,10 @@ class RunWidget(anywidget.AnyWidget):
             if shown is not None:
                 run = shown.run.id
                 self._published = run, shown.version, shown.status
+                self._around = self._surroundings(shown)
                 scene.head = header(shown)
-                code = "\n".join(self._runs.recipe(run).lines)
+                code = self._runs.recipe(run)
+                scene.head.has_recipe = bool(code)
                 if len(code) <= _LONGEST_CODE:
                     scene.code = code
                 if not is_editor:
@@ -208,7 +237,9 @@ class RunWidget(anywidget.AnyWidget):
     def _show_new_branch(self) -> None:
         """Goes on to the branch that a button is making, as soon as that is in the store."""
         work, shown = self._work, self._runs.current
-        if work is None or shown is None or shown.run is not work.source or work.source.status == "running":
+        if work is None or work.known_runs is None or shown is None:
+            return
+        if shown.run is not work.source or work.source.status == "running":
             return
         for run in work.source.tree():
             if run.id not in work.known_runs:
@@ -228,31 +259,90 @@ class RunWidget(anywidget.AnyWidget):
                 self._publish()
         return shown.status == "running" or self._work is not None
 
+    def _surroundings(self, shown: RunView) -> object:
+        """What a scene depends on besides the run's own steps."""
+        if shown.status == "running":
+            return None
+        run = shown.run
+        relatives = lineage.progress_of_the_tree(run) if shown.held else None
+        return run.name, run.notes, run.scores, self._runs.name(shown), relatives
+
+    def _look_around(self) -> None:
+        """A cell or another widget may have run a call of this tree, or added a note."""
+        with self._lock, contextlib.suppress(VCRError):
+            shown = self._runs.current
+            if self.comm is not None and shown is not None and self._surroundings(shown) != self._around:
+                shown.version += 1  # the view's answers are out of date
+                self._publish()
+
     # Buttons.
 
-    def _start(self, view: RunView, act: Act) -> None:
+    def _start(self, ticket: str, view: RunView, act: StartRun | StartTrial) -> None:
         if self._work:
             raise VCRError("This widget is already running something. Wait for it, or interrupt the kernel.")
-        action = self._runs.prepare(view, act)
-        self._work, self._problem = _Work(view.run, {run.id for run in view.run.tree()}), None
+        plan = (
+            self._runs.prepare(view, act)
+            if isinstance(act, StartRun)
+            else self._runs.prepare_trial(view, act)
+        )
+        self._work, self._problem = _Work(view.run, ticket), None
         self._publish()
-        button_work.schedule(self._perform(view, action))
+        button_work.schedule(self._perform(view, plan, self._work))
 
-    async def _perform(self, source: RunView, action: Action) -> None:
-        printed, made, problem = button_work.Printed(), None, None
+    async def _perform(self, source: RunView, plan: Action | PlannedTrial, work: _Work) -> None:
+        printed, made, problem, doubt = button_work.Printed(), None, None, None
         try:
             async with button_work.between_cells():
-                self._follower.wake()
-                with printed.capturing(), button_work.interruptible():
-                    made = await action.start()
+                with printed.capturing(), button_work.interruptible(), self._stoppable(work):
+                    if not (doubt := plan.confirm()):
+                        made = await self._carry_out(plan, work)
         except (KeyboardInterrupt, asyncio.CancelledError):
             problem = "Interrupted."
         except BaseException as error:  # even the agent's SystemExit must not end the kernel's loop
             problem = explain(error)
         with self._lock:
-            self._work, self._problem = None, problem
-            shown = self._runs.current or source
-            if made is not None:
-                shown = self._runs.adopt(source, action, made)
-            self._printed[shown.run.id] = printed
-            self._show(shown)
+            self._work = None
+            self._problem = problem if work.is_accepted else None
+            if work.is_accepted and isinstance(plan, Action):
+                shown = self._runs.current or source
+                if made is not None:
+                    shown = self._runs.adopt(source, plan, made)
+                self._printed[shown.run.id] = printed
+                self._show(shown)
+            else:
+                self._publish()
+        if not work.is_accepted:
+            self.send(
+                sendable(ErrorReply(work.ticket, problem) if problem else AnswerReply(work.ticket, doubt))
+            )
+        all_look()
+
+    async def _carry_out(self, plan: Action | PlannedTrial, work: _Work) -> RunHolder | None:
+        if isinstance(plan, Action):
+            work.known_runs = {run.id for run in work.source.tree()}
+        work.is_accepted = True
+        self.send(sendable(AnswerReply(work.ticket, None)))
+        if isinstance(plan, PlannedTrial):
+            plan.run(self._show_progress)
+            return None
+        self._follower.wake()
+        return await plan.start()
+
+    def _show_progress(self) -> None:
+        with self._lock:
+            self._publish()
+
+    @contextlib.contextmanager
+    def _stoppable(self, work: _Work) -> Iterator[None]:
+        """Outside this block, an interrupt could hit a cell."""
+        work.may_be_stopped = True
+        try:
+            yield
+        finally:
+            with self._lock:
+                work.may_be_stopped = False
+
+    def _stop(self) -> None:
+        if self._work and self._work.may_be_stopped:
+            self._work.may_be_stopped = False
+            button_work.interrupt()

@@ -29,7 +29,7 @@ class Run(ReadableRun, Payloads):
         vars(self).update(fields)
 
     def add(self, kind, name, input=None, output=None, *, at=None, took=1.0, origin="live", **fields):
-        parts = {"data": {}, "messages": [], "text": None, "tool_calls": []}
+        parts = {"data": {}, "messages": [], "text": None, "tool_calls": [], "role": None}
         parts = {part: fields.pop(part, default) for part, default in parts.items()}
         parts.setdefault("preview", (brief(input), brief(output)))
         self.payloads.append(copy.deepcopy({"input": input, "output": output, **parts}))
@@ -59,6 +59,9 @@ class Run(ReadableRun, Payloads):
     def payload(self, index, part):
         self.loaded.append(part)
         return copy.deepcopy(self.payloads[index][part])
+
+    def role(self, index):
+        return self.payloads[index]["role"]
 
     def __len__(self):
         return len(self.steps)

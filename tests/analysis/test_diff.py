@@ -185,6 +185,17 @@ def test_order_counts_only_for_calls_that_did_not_run_side_by_side():
     assert diff(calling("abc"), calling("cab")).first == 0
 
 
+def test_how_two_threads_take_turns_is_no_difference_and_the_order_in_one_is():
+    def threads(names):
+        run = Run()
+        for name in names:
+            run.tool(name, lane="capitals" if name.isupper() else "others")
+        return run
+
+    assert diff(threads("aAbBcC"), threads("ABabCc")).first is None
+    assert diff(threads("aAbBcC"), threads("ABbaCc")).first is not None
+
+
 def test_the_display_is_small_and_keeps_recorded_text_as_text():
     found = diff(returning(*["<script>" * 900] * 300), returning(*["<img src=x>" * 900] * 300, name="<i>"))
     html = found._repr_html_()

@@ -1,3 +1,5 @@
+import pytest
+
 from agentvcr_nb.analysis.summary import summarize
 from tests.analysis.scripted import Run
 
@@ -76,3 +78,101 @@ def test_calls_whose_arguments_a_log_leaves_out_are_not_called_identical():
     for _ in range(4):
         run.add("http_call", "POST")
     assert flagged(run) == []
+
+
+def test_contexts_are_compared_only_within_a_role():
+    run = Run()
+    for n, (role, size) in enumerate([("user", 200), ("agent", 9000), ("user", 300), ("agent", 9500)] * 2):
+        run.model(str(n), tokens=(size, 1), role=role)
+    assert flagged(run) == []
+    run.model("the whole transcript", tokens=(9600, 1), role="user")
+    assert flagged(run) == [("context_growth", (8,))]
+
+
+def test_a_page_of_search_results_is_no_sudden_growth():
+    run = Run()
+    for size in (300, 2500, 2600):
+        run.model(str(size), tokens=(size, 1))
+    assert flagged(run) == []
+
+
+def test_a_returned_error_is_swallowed_unless_the_tool_later_succeeds():
+    run = Run()
+    run.tool("book", "Error: no such card", {"card": 1})
+    run.model("what now?")
+    assert "went on after book returned Error: no such card (step 0)" in str(summarize(run).flags[0])
+    run.tool("book", "booked", {"card": 2})
+    assert (flagged(run), summarize(run).errors) == ([], 1)
+
+
+def test_the_next_item_of_a_batch_does_not_make_up_for_a_failed_one():
+    run = Run()
+    run.tool("send", {"error": "bounced"}, {"to": "a"})
+    run.tool("send", {"sent": True}, {"to": "b"})
+    assert flagged(run) == [("swallowed_error", (0,))]
+
+
+def test_retries_are_flagged_only_if_they_are_in_vain():
+    run = Run()
+    for _ in range(2):
+        run.tool("pay", input={"amount": 5}, error="TimeoutError")
+    assert flagged(run) == [("repeated_call", (0, 1)), ("swallowed_error", (0, 1))]
+    assert "pay({'amount': 5}) failed 2 times" in repr(summarize(run))
+    run.tool("pay", "paid", {"amount": 5})
+    assert flagged(run) == []
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [("get_order", 1), ("get_user", 2), ("get_order", 1)],
+        [("run_tests", "ok"), ("edit_a", ""), ("run_tests", "ok"), ("edit_b", ""), ("run_tests", "ok")],
+        [("job_status", "pending"), ("sleep", None)] * 4 + [("job_status", "done")],
+        [("next_page", page) for page in range(5)],
+    ],
+)
+def test_reading_again_testing_polling_and_paging_are_healthy(calls):
+    run = Run()
+    for name, result in calls:
+        run.tool(name, result, effect=True)
+    assert flagged(run) == []
+
+
+@pytest.mark.parametrize(
+    ("calls", "flag"),
+    [
+        ([("job_status", "pending")] * 3, ("loop", (0, 1, 2))),
+        ([("execute_transfer", receipt) for receipt in range(3)], ("loop", (0, 1, 2))),
+        ([("notify", 1), ("get_user", 2), ("notify", 3)], ("repeated_call", (0, 2))),
+        (
+            [("search", 1), ("get_a", 2), ("search", 1), ("get_b", 2), ("search", 1)],
+            ("repeated_call", (0, 2, 4)),
+        ),
+    ],
+)
+def test_going_nowhere_and_acting_twice_are_flagged(calls, flag):
+    run = Run()
+    for name, result in calls:
+        run.tool(name, result, effect=True)
+    assert flagged(run) == [flag]
+
+
+@pytest.mark.parametrize(("second", "expected"), [("I am Bo", []), ("I am Al", [("repeated_call", (3, 7))])])
+def test_two_tasks_in_one_run_do_not_repeat_each_other_but_one_that_starts_over_does(second, expected):
+    run = Run()
+    for opening in ("I am Al", second):
+        messages = [{"role": "user", "content": opening}]
+        run.model(messages, "Which order?", role="agent")
+        run.model(f"{opening}, and was asked which order", "7", role="user")
+        messages += [{"role": "assistant", "content": "Which order?"}, {"role": "user", "content": "7"}]
+        run.model(messages, role="agent")
+        run.tool("cancel", "done", {"order": 7}, effect=True)
+    assert [flag for flag in flagged(run) if flag[1] != (1, 5)] == expected
+
+
+def test_a_request_that_a_role_sends_twice_in_a_row_is_flagged_unless_they_are_samples():
+    twice, samples = Run(), Run()
+    for _ in range(2):
+        twice.model("hi")
+        samples.model("hi", at=0)
+    assert (flagged(twice), flagged(samples)) == ([("repeated_call", (0, 1))], [])

@@ -24,8 +24,17 @@ def test_steps_that_only_follow_each_other_are_not_linked():
 
 def test_a_step_is_linked_to_the_one_it_ran_inside():
     run = Run()
-    run.tool("inner", parent=run.add("agent", "outer"))
+    run.tool("inner", parent=run.tool("outer"))
     assert links(layout(run), "call") == [(0, 1)]
+
+
+def test_an_agent_reaches_over_its_steps_and_has_no_line_to_them():
+    run = Run()
+    run.tool("inner", parent=run.tool("outer", parent=run.add("agent", "boss")))
+    run.tool("after")
+    graph = layout(run)
+    assert links(graph, "call") == [(1, 2)]
+    assert [node.until for node in graph.nodes] == [2, None, None, None]
 
 
 def test_a_branch_shows_its_own_steps_and_hangs_on_the_run_that_ran_the_step_before():

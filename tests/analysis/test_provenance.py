@@ -34,6 +34,11 @@ def test_the_variables_that_held_it_are_named():
     assert found.df.part.tolist() == ["state", "state", "input"]
 
 
+def test_many_variables_do_not_hide_the_steps():
+    run = Run(variables={"orders": [{"amount": 120} for _ in range(100)]})
+    assert "lookup_order" in repr(provenance(refund(run), 120)).splitlines()[1]
+
+
 @pytest.mark.parametrize(
     ("value", "holder", "held"),
     [

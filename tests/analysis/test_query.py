@@ -67,3 +67,19 @@ def test_mistakes_are_named():
         Query(refund()).where(knd="tool_call")
     with pytest.raises(VCRError, match="use where"):
         Query(refund()).by("tool_call")
+
+
+def test_model_calls_are_picked_by_their_role():
+    run = Run()
+    for role in ("user", "agent", "user"):
+        run.model("hi", role=role)
+    run.tool("pay")
+    assert [step.index for step in Query(run).where(role="user")] == [0, 2]
+    assert Query(run).df.role.fillna("").tolist() == ["user", "agent", "user", ""]
+
+
+def test_a_logs_own_role_is_still_matched():
+    run = Run()
+    for role in ("admin", "guest"):
+        run.add("login", "", data={"role": role})
+    assert [step.index for step in Query(run).where(role="guest")] == [1]

@@ -57,3 +57,26 @@ def test_recorded_text_stays_text():
     html = summarize(run)._repr_html_()
     assert b"&lt;script&gt;" in html.encode()
     assert not any(tag in html for tag in ("<script", "<img", "<i>"))
+
+
+def test_errors_that_tools_return_are_counted_and_shown():
+    run = Run()
+    run.tool("bash", {"stdout": "x" * 500, "stderr": "no such file", "exit_code": 2}, {"command": "cat a"})
+    run.model("and now?", "Error: I am only a model")
+    run.tool("bash", {"stdout": "3 errors fixed", "exit_code": 0}, {"command": "cat b"})
+    summary = summarize(run)
+    assert (summary.errors, summary.returned_errors, summary.flags) == (
+        1,
+        {0: "exit code 2: no such file"},
+        [],
+    )
+    assert "errors step 0: bash returned exit code 2: no such file" in repr(summary)
+
+
+def test_of_a_long_run_only_the_results_that_look_like_errors_are_loaded():
+    run = Run()
+    for page in range(2100):
+        run.tool("fetch", "Error: gone" if page == 2090 else "fine", {"page": page})
+    summary = summarize(run)
+    assert summary.returned_errors == {2090: "Error: gone"} and run.loaded.count("output") == 1
+    assert "not every result is read" in repr(summary)

@@ -1,16 +1,21 @@
 """What is typed in the editor becomes a fork's arguments, and the Python shown means the same."""
 
 import datetime as dt
+import enum
 import json
 from dataclasses import dataclass
 from decimal import Decimal
+from fractions import Fraction
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from agentvcr_nb.api.arguments import EditDraft
 from agentvcr_nb.api.editing.drafts import document, plan
 from agentvcr_nb.api.run_view import RunView
 from agentvcr_nb.data.state import Handle
+from agentvcr_nb.state.compare import same
 from tests.analysis.scripted import Run
 
 KEY = "sk-proj-" + "a1B2" * 10
@@ -33,9 +38,9 @@ def edit(change, target="state", output=None, path="", **variables):
     made = plan(view, 0, [EditDraft(target, path, text)], "trace")
     if made.problems:
         return made.problems[0].text
-    names = {"trace": run, "date": dt.date, "Decimal": Decimal}
+    names = {"trace": run, "numpy": np}
     exec("\n".join([*made.before, f"written = dict({', '.join(made.arguments())})"]), names)
-    assert names["written"] == made.options
+    assert same(names["written"], made.options)
     return made.options
 
 
@@ -67,6 +72,42 @@ def test_a_date_a_decimal_a_tuple_and_a_set_keep_their_types():
         "pair": (1, 2, 3),
         "tags": {"b"},
     }
+
+
+Tier = enum.Enum("Tier", ["FREE", "GOLD"])
+TABLE = pd.DataFrame({"sku": ["a", "b"], "price": [1.5, float("nan")], "left": [1, 2]}, index=[7, 8])
+
+
+@pytest.mark.parametrize(
+    ("before", "typed", "after"),
+    [
+        (Tier.FREE, "GOLD", Tier.GOLD),
+        (Decimal("1.10"), 2.2, Decimal("2.2")),
+        (Fraction(1, 3), "2/5", Fraction(2, 5)),
+        (dt.timedelta(hours=1), {"days": 2, "seconds": 0.5}, dt.timedelta(days=2, seconds=0.5)),
+        (b"GET", "PÜT", "PÜT".encode()),
+        (np.float32(1), 0.1, np.float32(0.1)),
+        (np.int64(1), 2, np.int64(2)),
+        (np.array(["a"]), ["longer", "b"], np.array(["longer", "b"])),
+        (pd.Timestamp("2025-01-02"), "2030-01-02 03:00", pd.Timestamp("2030-01-02 03:00")),
+        (TABLE, {**TABLE.to_dict("list"), "left": [0, 2]}, TABLE.assign(left=[0, 2])),
+    ],
+)
+def test_a_typed_value_keeps_its_type(before, typed, after):
+    assert same(edit(lambda s: s.update(value=typed), value=before), {"state": {"value": after}})
+
+
+@pytest.mark.parametrize(
+    ("before", "typed"),
+    [
+        (Tier.FREE, "PAID"),
+        (np.int64(1), 1.5),
+        (np.array([1]), ["a"]),
+        (TABLE, {**TABLE.to_dict("list"), "left": [0.5, 2]}),
+    ],
+)
+def test_what_does_not_fit_the_type_is_refused_and_not_cast(before, typed):
+    assert "is not one" in edit(lambda s: s.update(value=typed), value=before)
 
 
 def test_removing_an_item_keeps_the_objects_and_secrets_beside_it():

@@ -145,3 +145,113 @@ def run_agent(task):
             messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
 """
 """Step 1 breaks `add`, and step 3 runs it."""
+
+NEWSROOM = r'''
+%load_ext agentvcr_nb
+import json, openai, time
+from concurrent.futures import ThreadPoolExecutor
+import agentvcr_nb as vcr
+from agentvcr_nb import demo
+
+RULES = "".join(
+    f"\n\n## {n}. {topic}\n\nBefore you rely on a figure for **{topic.lower()}**, find its source."
+    "\n\n- Prefer a regulator's filing to a press release.\n- Give units, such as `EUR/t`."
+    "\n- If two sources differ by more than 10%, report both, and say which you trust and why."
+    for n, topic in enumerate(["Capacity", "Recovery rates", "Costs", "Safety", "Transport"] * 4, 1)
+)
+DRAFT = """## Recycling in region {n}
+
+Capacity grew by **{n}%** last year, led by *hydrometallurgy*. See [the filing](https://example.org/{n}).
+
+| Plant | Process | Tonnes a year |
+|---|---|---:|
+| Northfield | hydro | 12,000 |
+| Eastport | pyro | 7,500 |
+
+```python
+def recovery(mass, rate=0.95):
+    return mass * rate  # nickel and cobalt
+```
+
+1. Check the figure for Eastport.
+2. Ask for this year's prices."""
+
+def script(messages):
+    role, task = messages[0]["content"].split(".")[0].split()[-1], messages[1]["content"]
+    turn, n = sum(message["role"] == "tool" for message in messages), int(task.split()[-1])
+    common = {"index": "industry-reports-production", "language": "en"}
+    plan = {
+        "planner": [],
+        "researcher": [
+            ("search", {**common, "query": f"lithium battery recycling capacity and costs in region {n}"}),
+            ("read_page", {**common, "url": f"https://example.org/reports/battery-recycling/region-{n}"}),
+            ("take_note", {"text": f"Region {n} has two plants."}),
+        ],
+        "writer": [("plant_table", {"region": n})],
+    }[role]
+    if turn < len(plan):
+        return {"tool_calls": [{"name": plan[turn][0], "arguments": plan[turn][1]}]}
+    return DRAFT.format(n=n) if role == "writer" else f"Region {n} is next: look at **capacity** first."
+
+server = demo.ScriptedServer(script)
+client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused")
+memory = {"notes": [], "seen": {}}
+
+def search(index, language, query):
+    return {"hits": [{"title": f"Report {n}", "year": 2020 + n, "score": 0.9 - n / 10} for n in range(3)]}
+
+def read_page(index, language, url):
+    if url.endswith("7"):
+        raise TimeoutError("the page did not load")
+    lines = [f"line {n}: throughput was steady" for n in range(1, 901)]
+    lines[799] = "line 800: a Thermal Runaway stopped the shredder"
+    return "\n".join(lines if url.endswith("-2") else lines[:30])
+
+def take_note(text):
+    memory["notes"].append(text)
+    memory["seen"].update({f"{text} {n}": n for n in range(8)})
+    return "noted"
+
+def plant_table(region):
+    return [{"plant": name, "tonnes": 1000 * region, "open": True} for name in ("Northfield", "Eastport")]
+
+FUNCTIONS = {tool.__name__: tool for tool in (search, read_page, take_note, plant_table)}
+TOOLS = [{"type": "function", "function": {"name": name, "parameters": {}}} for name in FUNCTIONS]
+
+def work(role, model, task):
+    messages = [{"role": "system", "content": f"You are the {role}.{RULES}"}]
+    messages.append({"role": "user", "content": task})
+    while True:
+        said = client.chat.completions.create(model=model, tools=TOOLS, messages=messages).choices[0].message
+        if not said.tool_calls:
+            return said.content
+        messages.append(said.model_dump(exclude_none=True))
+        for call in said.tool_calls:
+            try:
+                result = FUNCTIONS[call.function.name](**json.loads(call.function.arguments))
+            except TimeoutError as error:
+                result = str(error)
+            text = result if isinstance(result, str) else json.dumps(result)
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
+
+@vcr.track
+def planner(n):
+    return work("planner", "gpt-4.1", f"Plan the report on region {n}")
+
+@vcr.track
+def researcher(n):
+    return work("researcher", "gpt-4.1-mini", f"Research region {n}")
+
+@vcr.track
+def writer(n):
+    return work("writer", "gpt-4.1", f"Write up region {n}")
+
+def newsroom(rounds):
+    for n in range(1, 2 * rounds, 2):
+        planner(n)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(researcher, [n, n + 1]))
+        draft = writer(n)
+    return draft
+'''
+"""Three agents with long prompts. A round has 22 steps, and in it two researchers work side by side."""

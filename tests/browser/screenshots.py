@@ -9,11 +9,21 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.agents import CODER, REFUND, RESEARCH
+from tests.browser.agents import CODER, NEWSROOM, REFUND, RESEARCH
 from tests.browser.lab import chromium, jupyterlab
+from tests.browser.test_runs import FIX, SHOP
 from tests.browser.widget import Widget
 
-IN_DOCS = {"timeline": "light", "edit": "dark", "compare": "light", "usage": "dark", "files": "light"}
+IN_DOCS = {
+    "timeline": "light",
+    "edit": "dark",
+    "compare": "light",
+    "reading": "light",
+    "usage": "dark",
+    "files": "light",
+    "playground": "light",
+    "retest": "dark",
+}
 TEAM = """%%record team
 import asyncio
 
@@ -44,6 +54,16 @@ def scenes(notebook):
     widget = Widget(notebook.run(record.format("")))
     widget.scrub(2)
     yield "call", widget
+    widget.button("Playground").click()
+    widget.inspector.get_by_text("System prompt").click()
+    widget.root.get_by_role("textbox", name="Text of message 0").last.fill(
+        "You handle refunds. The limit is 50."
+    )
+    widget.button("Try").click()
+    expect(widget.inspector).to_contain_text("3 sent")
+    yield "playground", widget
+    widget.button("Discard").click()
+    widget.button("Playground").click()
     widget.tab("State")
     yield "state", widget
     widget.edit_variable("policy", '{\n  "limit": 50\n}')
@@ -74,16 +94,43 @@ def scenes(notebook):
     widget = Widget(notebook.run("%%record report\nresearch(301)"))
     widget.button("Next error").click()
     yield "error", widget
-    widget.tab("Usage")
-    widget.scrub(208)
-    yield "usage", widget
     widget = Widget(notebook.run(TEAM, fails=True))
     widget.tab("Time")
     yield "agents", widget
     widget.tab("Flame")
     yield "flame", widget
     yield "runs", Widget(notebook.run("vcr.runs()"))
+    yield from scenes_of_a_long_run(notebook)
     yield from scenes_with_files(notebook)
+    notebook.run(SHOP)
+    notebook.run("%%record runs --each refund\nfor order in range(4, 11):\n    refund(order, 'Kim')")
+    notebook.run(FIX)
+    widget = Widget(notebook.run("vcr.retest(runs, check=is_right, workers=1, progress=False)"))
+    widget.root.locator(".sheet td button").first.click()
+    expect(widget.root).to_contain_text("They part")
+    yield "retest", widget
+
+
+def scenes_of_a_long_run(notebook):
+    notebook.run(NEWSROOM)
+    notebook.run("%%record report --quiet\nnewsroom(39)")
+    notebook.run("report.score('grounded', 0.4, 217)")
+    widget = Widget(notebook.run("report"))
+    widget.scrub(219)
+    widget.slider.blur()
+    expect(widget.inspector.locator(".reply table")).to_be_attached()
+    yield "reading", widget
+    widget.tab("Conversation")
+    yield "conversation", widget
+    widget.tab("Graph")
+    yield "graph", widget
+    widget.tab("Flame")
+    yield "flame-by-agent", widget
+    widget.tab("Usage")
+    widget.root.get_by_role("searchbox").fill("thermal runaway")
+    widget.root.get_by_role("searchbox").press("Enter")
+    expect(widget.inspector.locator("mark")).to_be_visible()
+    yield "usage", widget
 
 
 def scenes_with_files(notebook):

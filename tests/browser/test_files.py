@@ -170,4 +170,4 @@ def test_names_and_contents_stay_text_in_the_view_and_in_an_export(jupyter, reco
 def test_a_run_without_files_has_no_such_tab(record):
     widget = record(flags="")
     tabs = widget.root.get_by_role("tablist", name="Inspect").get_by_role("tab")
-    expect(tabs).to_have_text(["Call", "State", "Stack", "Edit"])
+    expect(tabs).to_have_text(["Call", "State", "Stack", "Edit", "Run"])

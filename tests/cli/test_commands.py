@@ -20,16 +20,6 @@ def agentvcr(*words):
 
 
 @pytest.fixture
-def cli(folder, capsys):
-    def call(*words, code=0):
-        assert main(words) == code
-        printed = capsys.readouterr()
-        return json.loads(printed.out) if "--json" in words else printed.out + printed.err
-
-    return call
-
-
-@pytest.fixture
 def greeting(shell):
     shell.run("@vcr.tool\ndef greet(name): return f'Hello {name}'")
     return shell.record("greet('Ann'); greet('\\x1b[2J')")

@@ -192,3 +192,11 @@ def test_an_edit_of_self_or_a_clock_reading_does_not_make_another_object(bank, l
 
 def test_a_misspelt_stub_is_reported(bank):
     assert "pya was never used" in bank.record("pay(1)").fork(0, stubs={"pya": 1}).warnings[0]
+
+
+def test_after_an_approval_the_next_held_call_is_still_compared_with_the_recording(bank, ledger):
+    bank.run("extra = 0")
+    trace = bank.record("pay(10 + extra), pay(20 + extra)")
+    second = trace.fork(0, state={"extra": 1}).resume(approve=True)
+    assert second.blocked.why == "The recording has amount=20."
+    assert ledger.lines == ["10", "20", "11"]

@@ -5,19 +5,32 @@ from collections import Counter
 
 import pytest
 
+from agentvcr_nb.experiments.inquiry import Inquiry, cleared, mended
 from agentvcr_nb.experiments.rates import Tally
-from agentvcr_nb.experiments.search import Search
+from agentvcr_nb.experiments.search import Sample, Search
+
+
+def inquire(fork, steps, seed, most=80):
+    """`fork` draws where a fork from a position parts, and whether it passes."""
+    chance, search, samples = random.Random(seed), Search(range(steps, 0, -1)), []
+    inquiry = Inquiry(search, range(steps), 0.9, most)
+    while (at := inquiry.choose(samples)) is not None:
+        samples.append(Sample(at, *fork(at, chance)))
+    belief = inquiry.weigh(samples)
+    answer = {search.start: "start", search.spread: "spread"}.get(belief.answer, belief.answer)
+    return answer if belief.is_settled else None, samples
 
 
 def search_for(rate, steps, seed):
-    chance, search, counts = random.Random(seed), Search(range(steps, 0, -1)), {}
-    for _ in range(80):
-        at = search.next(counts)
-        passed, (passes, failures) = chance.random() < rate(at), counts.get(at, (0, 0))
-        counts[at] = passes + passed, failures + (not passed)
-        if (chances := search.chances(counts)).max() >= 0.9:
-            return {search.start: "start", search.spread: "spread"}.get(chances.argmax(), chances.argmax())
-    return None
+    """The model words each reply anew, so each fork parts where it starts."""
+    return inquire(lambda at, chance: (at, chance.random() < rate(at)), steps, seed)[0]
+
+
+def word_for_word(culprit, steps, repeats):
+    def fork(at, chance):
+        return (culprit, True) if at <= culprit and chance.random() > repeats else (steps, False)
+
+    return fork
 
 
 def test_unlucky_and_lucky_forks_do_not_mislead_it():
@@ -26,12 +39,42 @@ def test_unlucky_and_lucky_forks_do_not_mislead_it():
 
 
 def test_a_slow_decline_is_put_down_to_no_single_step():
-    found = Counter(search_for(lambda at: min(1, max(0, (16 - at) / 10)), 20, seed) for seed in range(10))
-    assert found["spread"] >= 6
+    found = Counter(search_for(lambda at: min(1, max(0, (16 - at) / 10)), 20, seed) for seed in range(30))
+    assert found["spread"] > 15
 
 
 def test_a_long_run_is_searched_to_the_exact_step():
     assert search_for(lambda at: at <= 311, 500, 0) == 311
+
+
+def test_replies_that_come_again_save_forks():
+    found, samples = inquire(word_for_word(30, 100, 0), 100, 0)
+    _, reworded = inquire(lambda at, chance: (at, at <= 30), 100, 0)
+    assert found == 30 and len(samples) < len(reworded)
+
+
+def test_a_mistake_that_is_often_repeated_is_never_put_down_to_an_earlier_step():
+    found = Counter(inquire(word_for_word(10, 13, 0.6), 13, seed)[0] for seed in range(30))
+    assert found[10] >= 28 and found.keys() <= {10, "start"}
+
+
+def test_no_run_of_bad_luck_names_a_step_whose_reply_the_passing_forks_kept():
+    samples = [Sample(9, 10, True)] * 6 + [Sample(10, 13, False)] * 12
+    belief = Inquiry(Search(range(13, 0, -1)), range(13), 0.9, 60).weigh(samples)
+    assert (belief.answer, belief.is_settled, mended(samples), cleared(samples)) == (
+        10,
+        True,
+        {10},
+        set(range(10)),
+    )
+
+
+def test_a_step_is_not_blamed_before_a_fork_has_passed_by_another_reply_to_it():
+    samples = [Sample(3, 3, True, by_reply=False)] * 3 + [Sample(4, 4, False)] * 5
+    inquiry = Inquiry(Search(range(6, 0, -1)), range(6), 0.9, 60)
+    belief = inquiry.weigh(samples)
+    assert (belief.answer, belief.confidence > 0.9, belief.is_settled) == (3, True, False)
+    assert inquiry.choose(samples) == 3 and inquiry.weigh([*samples, Sample(3, 3, True)]).is_settled
 
 
 def test_intervals_and_p_values_are_the_textbook_ones():

@@ -13,6 +13,11 @@ from tests.notebooks import refund_agent
 COUNTS = ["n", "passed", "failed", "blocked"]
 
 
+@pytest.fixture(autouse=True)
+def no_workers(monkeypatch):
+    monkeypatch.setattr("agentvcr_nb.experiments.scheduler._WORKERS", 1)
+
+
 def test_a_sweep_compares_each_variant_with_an_unedited_control(refund, shell, server, ledger):
     sweep = refund.sweep(2, shell["LOWER"], n=4, **shell["USUAL"])
     assert isinstance(sweep, pd.DataFrame) and list(sweep.index) == ["control", "lower"]
@@ -24,7 +29,7 @@ def test_a_sweep_compares_each_variant_with_an_unedited_control(refund, shell, s
     assert sweep.cost_usd.sum() == pytest.approx(sweep.spent.cost_usd) and sweep.saved.cost_usd > 0
     assert vcr.load(sweep.forks.query("passed").id.iloc[0]).result == "Refunded 50"
     assert (ledger.lines, vcr.last(), sweep.stopped) == (["992 120"], refund, None)
-    assert "in the kernel, because client cannot be copied to a worker, and no setup=" in repr(sweep)
+    assert "8 forks ran one after another in the kernel." in sweep.notes
 
 
 def test_blocked_forks_are_no_failures(refund, shell):
@@ -145,3 +150,12 @@ def test_the_table_and_the_plot_keep_labels_as_text_and_work_as_pandas_does(refu
     assert type(sweep.sort_values("pass_rate")) is pd.DataFrame
     assert pickle.loads(pickle.dumps(sweep)).equals(sweep.df)
     assert pd.read_csv(io.StringIO(sweep.to_csv())).passed.tolist() == [1, 1]
+
+
+def test_the_progress_bar_leaves_no_widget_in_a_saved_notebook(kernel):
+    kernel.run("import agentvcr_nb as vcr\nask = vcr.llm(lambda prompt: 'yes')")
+    kernel.run("%%record trace --quiet\nask('Is it?')")
+    shown = kernel.run(
+        "swept = trace.sweep(0, {'same': {}}, check=lambda run: True, n=1, workers=1)"
+    ).displays
+    assert ["application/vnd.jupyter.widget-view+json" in each for each in shown] == [True, False]

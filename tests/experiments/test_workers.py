@@ -113,6 +113,13 @@ def test_a_setup_that_does_not_do_its_job_sends_the_forks_to_the_kernel(refund, 
     assert f"ran one after another in the kernel, because {why}" in repr(sweep)
 
 
+def test_a_client_that_cannot_be_copied_is_named_with_the_reason(refund, shell):
+    shell.run("client = openai.OpenAI(base_url=URL + '/v1', api_key=lambda: KEY)")
+    sweep = refund.sweep(4, n=2, progress=False)
+    assert sweep.passed["control"] == 2
+    assert "in the kernel, because client (a function gives its api_key_provider) cannot be" in repr(sweep)
+
+
 def test_the_users_module_is_not_imported_again_unasked(shell, server, folder, monkeypatch):
     (folder / "asking.py").write_text(f"URL = {server.url!r}{ASKS}print('once', file=open('log', 'a'))")
     monkeypatch.syspath_prepend(folder)

@@ -76,6 +76,8 @@ def damage(value, chance):
 
 def use(path, ending):
     run = formats.read(path)
+    if ending == "csv":
+        assert all(each.id and each.status for each in formats.read_each(path))
     assert all(repr(step) and (step.parent is None or step.parent < step.index) for step in run)
     for name in ("steps", "messages", "changes"):
         table(run, name)

@@ -3,6 +3,7 @@
 import ctypes
 import random
 import sys
+import threading
 from dataclasses import dataclass
 
 import pytest
@@ -20,14 +21,18 @@ class Plain:
     n: int = 1
 
 
-@pytest.fixture(params=["reading memory", "without dict versions", "without ctypes"])
+@pytest.fixture(params=["reading memory", "with NumPy", "without dict versions", "without ctypes"])
 def either_path(request, monkeypatch):
     """The plain paths are what a Python with another layout of its objects gets."""
-    if request.param != "reading memory":
+    if request.param == "with NumPy":
+        monkeypatch.setattr(blocks, "_MANY_DICTS", 1)
+    elif request.param != "reading memory":
         monkeypatch.setattr(dict_versions, "_is_kept", lambda: False)
     if request.param == "without ctypes":
-        for module in (addresses, blocks, sys.modules[Tracker.__module__]):
-            monkeypatch.setattr(module, "addresses", addresses._from_ids)
+        monkeypatch.setattr(addresses, "addresses", addresses._from_ids)
+        monkeypatch.setattr(addresses, "_READS_LISTS", False)
+        for module in (blocks, sys.modules[Tracker.__module__]):
+            monkeypatch.setattr(module, "addresses_in_own_list", addresses._of_a_list_by_a_tuple)
 
 
 class Slotted:
@@ -74,6 +79,11 @@ def move_entry(pair):
         (lambda: {"a": None, "b": None}, lambda value: value.update(a=value.pop("a"))),
         (lambda: [{"a": 1}, {}], move_entry),
         (lambda: [1] * 500, lambda value: value.__setitem__(250, True)),
+        (lambda: [0.0] * 500, lambda value: value.__setitem__(499, -0.0)),
+        (lambda: [0.5] * 500, lambda value: value.append(0.5)),
+        (lambda: [0.5] * 500, lambda value: value.pop()),
+        (lambda: [0.5] * 500, list.clear),
+        (lambda: [n / 7 for n in range(500)], list.reverse),
         (counter, lambda count: count()),
         (counter, lambda count: setattr(count, "calls", 1)),
         (counter, lambda count: count.__kwdefaults__.update(seen=[])),
@@ -92,6 +102,38 @@ def test_a_change_in_a_settled_value_is_seen_once(
         alter(values[at])
         assert tracker.scan() != []
         assert tracker.scan() == []
+
+
+def test_a_long_list_that_changes_as_it_settles_and_changes_back_is_seen_both_times():
+    for calm in range(20):
+        followed = Followed(value := [0.5] * 100)
+        value.append(1)
+        for _ in range(calm):
+            followed.scan()
+        for item in (2, 0.5):
+            value[0] = item
+            followed.scan()
+            assert followed.at(len(followed.deltas) - 1) == value
+
+
+def test_a_long_list_may_move_while_another_thread_checks_it():
+    own, done, answers = [0.5] * 5_000_000, threading.Event(), set()
+    live = own.copy()
+
+    def churn():
+        for _ in range(10):
+            live.clear()  # at this size, the system takes the memory back
+            done.wait(0.01)
+            live.extend(own)
+            done.wait(0.01)
+        done.set()
+
+    views = addresses.views_of_lists(live, own)
+    answers.add(addresses.are_as_they_were(*views))
+    threading.Thread(target=churn).start()
+    while not done.is_set():
+        answers.add(addresses.are_as_they_were(*views))
+    assert answers == {True, False}
 
 
 def test_a_settled_object_is_followed_to_its_new_table():

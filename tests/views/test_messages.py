@@ -4,8 +4,8 @@ import anywidget
 import msgspec
 import pytest
 
-from agentvcr_nb.api import questions
 from agentvcr_nb.api.open_runs import OpenRuns
+from agentvcr_nb.api.questions import base, every
 from agentvcr_nb.views.messages import Traits
 from agentvcr_nb.views.timeline import Timeline
 from tests.analysis.scripted import refund
@@ -18,14 +18,14 @@ def test_the_front_ends_types_are_up_to_date():
 
 
 def test_every_question_can_be_sent():
-    declared = {*questions.Question.__subclasses__(), *questions.Reading.__subclasses__()}
-    assert declared - {questions.Reading} == set(QUESTIONS.values())
+    declared = {*base.Question.__subclasses__(), *base.Reading.__subclasses__()}
+    assert declared - {base.Reading} == set(QUESTIONS.values())
 
 
 def test_the_synced_traits_are_the_declared_ones():
     timeline = Timeline(refund())
     ours = set(timeline.keys) - set(anywidget.AnyWidget().keys) - {"_css"}
-    assert ours == set(Traits.__struct_encode_fields__)
+    assert ours == {*Traits.__struct_encode_fields__, "_summary"}  # which link/comm.ts declares
     assert msgspec.convert(timeline.get_state(), Traits).mode == "timeline"
 
 
@@ -60,7 +60,7 @@ def test_a_message_with_no_ticket_gets_an_error_and_the_widget_goes_on(message):
 
 def test_a_question_is_answered_without_a_widget():
     run = refund()
-    question = msgspec.convert({"type": "step", "index": 1}, questions.RunQuestion)
+    question = msgspec.convert({"type": "step", "index": 1}, every.RunQuestion)
     assert OpenRuns(run, "trace").answer(run.id, question).name == "lookup_order"
 
 

@@ -1,17 +1,23 @@
 import { useState } from "preact/hooks";
-import { Runs } from "./branches/Runs";
 import { DraftsProvider } from "./editing/drafts";
 import { EditorAlone } from "./editing/EditorAlone";
 import { PlaceProvider } from "./files/place";
 import type { Client } from "./link/client";
 import { type View, ViewContext } from "./link/context";
+import { lazyView, part } from "./link/lazy";
 import type { Mode, RunHeader, Scene } from "./link/messages";
 import { Timeline } from "./Timeline";
+
+const tables = part(() => import("./lazy/runs"));
+const TABLES = { runs: lazyView(tables, "Runs"), retest: lazyView(tables, "Retest") };
+export type Table = keyof typeof TABLES;
 
 interface Props {
   client: Client;
   scene: Scene;
   mode: Mode;
+  /** What a widget in the mode "runs" lists. */
+  table?: Table;
   step: number;
   select(step: number): void;
 }
@@ -23,7 +29,7 @@ function keepKeys(event: KeyboardEvent) {
   if (!((event.ctrlKey || event.metaKey) && event.key === "s")) event.stopPropagation();
 }
 
-export function App({ client, scene, mode, step, select }: Props) {
+export function App({ client, scene, mode, table, step, select }: Props) {
   const head = scene.head ?? NO_RUN;
   const [pinnedIn, pin] = useState("");
   const [failure, fail] = useState("");
@@ -45,20 +51,23 @@ export function App({ client, scene, mode, step, select }: Props) {
       client.ask(run, "show", { index: index ?? null }).catch((error: Error) => fail(error.message));
     },
   };
+  const List = table && TABLES[table];
+  const run = (
+    <PlaceProvider>
+      {mode === "editor" ? <EditorAlone at={step} /> : scene.head && <Timeline />}
+    </PlaceProvider>
+  );
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: it only keeps keys in
     <div class="avcr tex2jax_ignore mathjax_ignore" onKeyDown={keepKeys}>
       <ViewContext.Provider value={view}>
         <DraftsProvider>
-          {mode === "runs" && <Runs />}
           {failure && (
             <p class="notice bad" role="alert">
               {failure}
             </p>
           )}
-          <PlaceProvider>
-            {mode === "editor" ? <EditorAlone at={step} /> : scene.head && <Timeline />}
-          </PlaceProvider>
+          {List ? <List>{!failure && run}</List> : run}
         </DraftsProvider>
       </ViewContext.Provider>
     </div>

@@ -4,30 +4,23 @@ The JSON is a picture of the value and is never decoded into objects: only what 
 is used. So an object, a tuple or a masked secret that the user left alone stays exactly what it was.
 """
 
-import datetime as dt
-import enum
 import json
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import reduce
-from pathlib import PurePath
-from typing import Any
-from uuid import UUID
 
 from ...data.state import Handle, Inert
 from ...errors import EditError
 from ...secrets.vault import MASK, vault
 from ...state.compare import same
 from ...state.paths import Attr, Item, Key, Path, children, join, suffix
-from ...state.previews import brief
 from ...state.values.contents import MISSING
 from ..values import parts, type_label
+from . import typed_values
 
 _DEEPEST = 30
 _ATOMS = (type(None), bool, int, float, str)
-_MOMENTS = (dt.datetime, dt.date, dt.time)
 
 CodeAt = Callable[[Path], str]
 """Gives Python for the recorded value at a path."""
@@ -64,10 +57,8 @@ def _picture(value: object, above: tuple[int, ...], budget: Iterator[int]) -> ob
         return vault.mask(value)
     if type(value) in _ATOMS:
         return value
-    if isinstance(value, enum.Enum):
-        return value._name_
-    if type(value) in (*_MOMENTS, Decimal, UUID) or isinstance(value, PurePath):
-        return vault.mask(str(value))
+    if (shown := typed_values.picture(value)) is not MISSING:
+        return shown
     if (type(value) is set or type(value) is frozenset) and all(type(item) in (int, str) for item in value):
         return sorted(map(picture, value), key=repr)
     found = named(value)
@@ -130,7 +121,9 @@ def differences(
     if same(shown, typed):
         return
     found = named(value)
-    if type(shown) is dict and type(typed) is dict and (shown.keys() <= typed.keys() or not path):
+    if typed_values.picture(value) is not MISSING:
+        yield Difference(path, value, *rebuild(value, typed, path, code_at))
+    elif type(shown) is dict and type(typed) is dict and (shown.keys() <= typed.keys() or not path):
         removed = [name for name in shown if name not in typed]
         if removed:
             raise EditError(f"{removed[0]!r} cannot be removed. Put it back, or set it to null.")
@@ -162,8 +155,12 @@ def rebuild(value: object, typed: object, path: Path, code_at: CodeAt) -> tuple[
     if not _is_plain(value) and same(picture(value), typed):
         refuse_stand_ins(value, where)
         return value, code_at(path)
-    if isinstance(typed, str):
-        return _from_text(value, typed, where)
+    if typed is not None and typed_values.picture(value) is not MISSING:
+        return typed_values.revived(value, typed, where, code_at(path))
+    if isinstance(typed, str) and MASK.search(typed):
+        raise EditError(
+            f"{where} would hold a secret's mask. Type the value without it, or fork from Python."
+        )
     if isinstance(typed, float) and not math.isfinite(typed):
         return typed, f"float({str(typed)!r})"
     if not isinstance(typed, list | dict):
@@ -215,27 +212,6 @@ def _from_array(
 def _has_same_names(value: object, typed: object) -> bool:
     shown = picture(value)
     return type(shown) is dict and type(typed) is dict and shown.keys() == typed.keys()
-
-
-def _from_text(value: Any, text: str, where: str) -> tuple[object, str]:
-    """An enum, a date, a Decimal, a UUID or a path is pictured as text, and keeps its type."""
-    if MASK.search(text):
-        raise EditError(
-            f"{where} would hold a secret's mask. Type the value without it, or fork from Python."
-        )
-    cls = type(value)
-    try:
-        if isinstance(value, enum.Enum):
-            return cls[text], f"{cls.__name__}[{text!r}]"
-        if cls in _MOMENTS:
-            return cls.fromisoformat(text), f"{cls.__name__}.fromisoformat({text!r})"
-        if isinstance(value, PurePath):
-            return cls(text), f"Path({text!r})"
-        if cls in (Decimal, UUID):
-            return cls(text), f"{cls.__name__}({text!r})"
-    except (KeyError, ValueError, ArithmeticError):
-        raise EditError(f"{where} is a {cls.__name__}, and {brief(text)} is not one.") from None
-    return text, repr(text)
 
 
 def _is_plain(value: object, depth: int = 0) -> bool:

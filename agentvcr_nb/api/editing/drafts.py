@@ -1,92 +1,31 @@
 """Turns the editor's drafts into the arguments of a fork, a diff to show, and a line of Python."""
 
-from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ...data.state import Change
 from ...errors import EditError, VCRError
 from ...state import paths
-from ...state.compare import differences, same
-from ...state.paths import Path
+from ...state.compare import same
 from ...state.values.contents import MISSING
-from .. import inspector
-from ..answers import DraftProblem, EditableText, ShownChange
+from .. import inspector, lineage
+from ..answers.branches import DraftProblem, EditableText
 from ..arguments import EditDraft, Target
-from ..files.edits import described
 from ..run_view import RunView
 from ..values import is_idle_handle, type_label
-from . import documents, sandbox
+from . import documents, drafted_fork, prompts, sandbox
 from .documents import CodeAt
-from .file_drafts import FileEdit, file_edit
+from .drafted_fork import DraftedFork
+from .file_drafts import file_edit
+from .python import loading
+from .typed import PromptDraft, Typed
 
 _LONGEST = 20_000
-_MOST_CHANGES = 50
 _OPTIONS: dict[str, object] = {
-    **{"model": None, "system": None, "params": {}, "seed": None},
+    **{"model": None, "system": None, "params": {}, "seed": None, "role": None},
     **{"stubs": {}, "allow": [], "rerun": [], "reuse": [], "sandbox": []},
     **{"max_calls": None, "max_cost": None},
 }
 """The arguments of `fork` that the target `options` offers, each with the value that leaves it unset."""
-
-
-@dataclass
-class DraftedFork:
-    """The arguments that some drafts give a fork, both as values and as Python."""
-
-    options: dict[str, object] = field(default_factory=dict)
-    code: dict[str, str] = field(default_factory=dict)
-    """Python for each of the `options`."""
-    before: list[str] = field(default_factory=list)
-    """Lines of Python that must come before the call."""
-    changes: list[ShownChange] = field(default_factory=list)
-    problems: list[DraftProblem] = field(default_factory=list)
-    _edits: dict[Target, dict[str, documents.Difference]] = field(default_factory=dict)
-    """The edits of the state and of the input, by path."""
-    _files: dict[str, FileEdit] = field(default_factory=dict)
-
-    def set(self, name: str, value: object, code: str | None = None) -> None:
-        self.options[name], self.code[name] = value, code or repr(value)
-
-    def edit(self, target: Target, difference: documents.Difference) -> None:
-        """Adds one path to the argument `state` or `input`."""
-        path = documents.path_text(difference.path)
-        edits = self._edits.setdefault(target, {})
-        if any(_overlap(path, other) for other in edits):
-            raise EditError(f"{path} is edited in two places. Discard one of the edits.")
-        edits[path] = difference
-        code = ", ".join(f"{where!r}: {edit.code}" for where, edit in edits.items())
-        self.set(target, {where: edit.after for where, edit in edits.items()}, "{" + code + "}")
-        self.show(target, path, difference.before, difference.after)
-
-    def edit_file(self, shown_name: str, edit: FileEdit) -> None:
-        """Adds one path to the argument `files`."""
-        if edit.name in self._files:
-            raise EditError(f"{shown_name} is edited in two places. Discard one of the edits.")
-        self._files[edit.name] = edit
-        code = ", ".join(f"{name!r}: {each.code}" for name, each in self._files.items())
-        self.set("files", {name: each.after for name, each in self._files.items()}, "{" + code + "}")
-        self.changes += islice(described(shown_name, edit.before, edit.after), _MOST_CHANGES)
-
-    def sandbox(self, names: list[str]) -> None:
-        """Adds to those that the options name. Options of the wrong type are left for the fork to refuse."""
-        typed = self.options.get("sandbox") or []
-        if isinstance(typed, str):
-            typed = [typed]
-        if names and isinstance(typed, list):
-            self.set("sandbox", [*typed, *(name for name in names if name not in typed)])
-
-    def show(self, target: Target, path: str, before: object, after: object) -> None:
-        """Adds to the diff that the user reviews."""
-        if before is MISSING:
-            found = [Change(path, "added", None, after)]
-        else:
-            found = list(islice(differences(before, after, path), _MOST_CHANGES))
-        self.changes += [inspector.shown_change(each, target) for each in found]
-
-    def arguments(self) -> list[str]:
-        return [f"{name}={code}" for name, code in self.code.items()]
 
 
 class _Subject(NamedTuple):
@@ -111,9 +50,13 @@ def _subject(view: RunView, index: int, target: Target, path: str) -> _Subject:
         raise EditError("A file is edited as text, not as JSON.")
     step = view.steps[index] if index < len(view.steps) else None
     value: object
+    if target == "output" and step and (counterpart := lineage.counterpart(view, index)):
+        step = counterpart.step
     if target == "output" and step and step.kind == "llm_call":
         calls = [{"name": call["name"], "arguments": call["arguments"]} for call in step.tool_calls]
         value = {"text": step.text or "", "tool_calls": calls}
+    elif target == "output" and step:
+        value = step.output
     else:
         value = inspector.root_of(view, index, target)
     if path:
@@ -154,19 +97,37 @@ def plan(
     *,
     force: bool = False,
     sandboxed: bool = False,
+    prompt: PromptDraft | None = None,
+    one_call: bool = False,
 ) -> DraftedFork:
-    """`label` is Python for the run. A draft that is refused becomes one of the fork's `problems`."""
+    """`label` is Python for the run. A draft that is refused becomes one of the fork's `problems`.
+
+    With `one_call` no later call follows, so each message is edited in the request.
+    """
     fork = DraftedFork()
     for draft in drafts:
         try:
             _add(fork, view, index, draft, label)
         except VCRError as error:
             fork.problems.append(DraftProblem(draft.target, draft.path, str(error)))
+    if prompt:
+        prompts.add(fork, view, index, prompt, label, one_call=one_call)
     if force and fork.options.keys() & {"state", "input"}:
         fork.set("force", True)
     if sandboxed:
-        fork.sandbox(sandbox.tools_of(view))
+        fork.add_names("sandbox", sandbox.tools_of(view))
     return fork
+
+
+def plan_typed(view: RunView, typed: Typed, label: str, *, one_call: bool = False) -> DraftedFork:
+    choices = {"force": typed.force, "sandboxed": typed.sandbox, "one_call": one_call}
+    return plan(view, typed.index, typed.drafts, label, prompt=typed.prompt, **choices)
+
+
+def _code_of(view: RunView, label: str, index: int, target: Target) -> str:
+    if target == "output" and (counterpart := lineage.counterpart(view, index)):
+        label, index = loading(counterpart.run) or label, counterpart.step.index
+    return drafted_fork.code_of_target(label, index, target)
 
 
 def _add(fork: DraftedFork, view: RunView, index: int, draft: EditDraft, label: str) -> None:
@@ -179,7 +140,7 @@ def _add(fork: DraftedFork, view: RunView, index: int, draft: EditDraft, label: 
     value, shown, _ = _subject(view, index, target, draft.path)
     if target == "options":
         return _add_options(fork, typed)
-    code_at = partial(_code_at, _code_of_target(label, index, target))
+    code_at = partial(drafted_fork.code_at, _code_of(view, label, index, target))
     if target == "output":
         return _add_output(fork, value, shown, typed, code_at)
     start = paths.in_mapping(paths.parse(draft.path)) if draft.path else ()
@@ -201,10 +162,19 @@ def _add_output(fork: DraftedFork, value: object, shown: object, typed: object, 
         fork.before.append(f"output = {code_at(())}")
         for found in edits:
             new = paths.assign(new, found.path, found.after, in_place=False)
-            fork.before.append(f"{_code_at('output', found.path)} = {found.code}")
+            fork.before.append(_assignment(value, found))
         documents.refuse_stand_ins(new, "The output")
     fork.set("output", new, code)
     fork.show("output", "", value, new)
+
+
+def _assignment(output: object, edit: documents.Difference) -> str:
+    *to_the_holder, key = edit.path
+    holder: Any = type(paths.follow(output, tuple(to_the_holder)))
+    if isinstance(key, paths.Attr) and holder.__setattr__ is not object.__setattr__:  # it may be frozen
+        code = drafted_fork.code_at("output", tuple(to_the_holder))
+        return f"object.__setattr__({code}, {key.name!r}, {edit.code})"
+    return f"{drafted_fork.code_at('output', edit.path)} = {edit.code}"
 
 
 def _add_options(fork: DraftedFork, typed: object) -> None:
@@ -214,18 +184,3 @@ def _add_options(fork: DraftedFork, typed: object) -> None:
         if not same(value, _OPTIONS[name]):
             fork.set(name, value)
             fork.show("options", name, MISSING, value)
-
-
-def _code_of_target(label: str, index: int, target: Target) -> str:
-    if target == "state":
-        return f"{label}.state_at({index})"
-    return f"{label}[{index}].{target}"
-
-
-def _code_at(root: str, path: Path) -> str:
-    return root + "".join(map(paths.suffix, path))
-
-
-def _overlap(a: str, b: str) -> bool:
-    """Whether one path is the other, or leads into it."""
-    return all(x == y for x, y in zip(paths.parse(a), paths.parse(b), strict=False))

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, cast
 
 from ...analysis.file_changes import FileChange
 from ...errors import VCRError
-from ..answers import ChangedFile, FileAuthor, FileDiff, StepFiles
+from ..answers.steps import ChangedFile, FileAuthor, FileDiff, StepFiles
 from ..run_view import RunView
 from .diffs import file_diff
 

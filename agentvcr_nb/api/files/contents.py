@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ...secrets.vault import MASK
 from ...tape.file_items import ABSENT, Item
 from ...tape.files import contents
-from ..answers import ShownFile
+from ..answers.steps import ShownFile
 from ..run_files import RunFiles
 
 LONGEST = 200_000

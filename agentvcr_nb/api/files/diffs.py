@@ -7,7 +7,7 @@ from ...analysis.file_changes import FileChange
 from ...analysis.line_diff import blocks, lines_of
 from ...tape import file_items
 from ...tape.file_items import Item
-from ..answers import DiffLine, FileDiff
+from ..answers.steps import DiffLine, FileDiff
 from ..run_files import RunFiles
 from . import contents
 

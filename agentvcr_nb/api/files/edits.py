@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...analysis.line_diff import blocks, joined, lines_of
 from ...secrets.vault import vault
 from ...state.previews import brief
-from ..answers import ShownChange
+from ..answers.steps import ShownChange
 
 _WIDTH = 80
 _LONGEST = 2**20

@@ -1,7 +1,7 @@
 """The tree of files just before a step, one page of one folder at a time."""
 
 from ...workspace import git
-from ..answers import FolderEntry, FolderPage
+from ..answers.steps import FolderEntry, FolderPage
 from ..run_files import TOP, RunFiles, Snapshot
 
 PAGE = 100

@@ -49,7 +49,7 @@ class _Handshake:
         self._session, self._lock = session, anyio.Lock()
         self.unsent: list[Callable[[], Awaitable[object]]] = []
 
-    async def __call__(self, *args: object, **kwargs: object) -> object:
+    async def __call__(self, *args: Any, **kwargs: Any) -> object:
         if current() is None:
             async with self._lock:
                 while self.unsent:
@@ -158,11 +158,12 @@ def _send_request(original: Callable[..., Awaitable[object]]) -> Callable[..., o
             nonlocal made
             made = True
             sent = request if given == params else _with(request, fields, given)
-            return session.send_request(sent, *args, **kwargs)
+            send: Callable[..., Awaitable[object]] = session.send_request
+            return send(sent, *args, **kwargs)
 
         result = await _request(scope, session, method, params, make)
         if method == "initialize" and not made:
-            session.send_request = handshake = _Handshake(session)
+            vars(session)["send_request"] = handshake = _Handshake(session)
             handshake.unsent.append(lambda: original(session, request, *args, **kwargs))
         return result
 

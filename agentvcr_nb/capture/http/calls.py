@@ -167,8 +167,14 @@ class ModelCall(WebCall, ModelTurn):
         tail = {name: value[-items:] if type(value) is list else value for name, value in self.input.items()}
         return self.provider.messages(tail)
 
+    def first_messages(self) -> list[Message]:
+        return self.provider.first_messages(self.input)
+
     def last_messages(self) -> list[Message]:
-        return after_the_last_reply(self._tail(32))
+        messages = self._tail(2)
+        if [each["role"] == "assistant" for each in messages[-2:]] != [True, False]:
+            messages = self._tail(32)
+        return list(map(_without_inline_images, after_the_last_reply(messages)))
 
     def reply(self, outcome: Outcome) -> Reply:
         return self.provider.read(obj(outcome.value))
@@ -245,6 +251,13 @@ class Poll(ModelCall):
         if self.streams and isinstance(outcome.value, dict):  # A stream that was taken up late has no id.
             outcome.value = {"id": self.data["polls"], "status": "in_progress", **outcome.value}
         return outcome
+
+
+def _without_inline_images(message: Message) -> Message:
+    """The engine searches messages for words and ids, and base64 has them only by chance."""
+    if "images" not in message:
+        return message
+    return {**message, "images": [url for url in message["images"] if not url.startswith("data:")]}
 
 
 def _preview_of(call: ToolCall) -> str:

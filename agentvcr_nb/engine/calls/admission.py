@@ -9,6 +9,7 @@ from types import FrameType
 from typing import NoReturn
 
 from ...data.json_values import map_text
+from ...data.roles import voice_of
 from ...data.step import Origin
 from ...data.step_kinds import HTTP, MODEL
 from ...errors import StoreError
@@ -19,9 +20,9 @@ from ...state.values.contents import MISSING
 from ...tape.events import HoldReason, Permission, StartEvent
 from ...tape.log import Entry, Log
 from .. import confinement
-from ..call import Call, KeyedCall
+from ..call import Call, KeyedCall, ModelTurn
 from ..context import Context
-from ..frames import user_frames
+from ..frames import site_of, user_frames
 from ..live_objects import unstored
 from ..outcomes import RecordedOutcome
 from ..plan import matches
@@ -68,8 +69,12 @@ class _Admission:
         self.frames: list[FrameType] = (begun.frames if begun else []) or user_frames() + context.frames
         run.editor.state_edits.try_now(self.frames, context.lane)
         run.recorder.look(self.frames)
-        self.asked = self.keyed = begun.keyed if begun else run.describe(call)
+        self.asked = self.keyed = begun.keyed if begun else run.describe(call, has_just_looked=True)
         """The call as the agent made it, and as it is after any edit."""
+        if isinstance(call, ModelTurn) and call.is_a_turn():
+            with run.recorder.shield("tell a call's role"):
+                agent, site = call.agent or context.agent or None, site_of(self.frames)
+                self.asked.voice = voice_of(call.first_messages(), call.tools_offered(), site, agent)
         self.looked = len(run.log.events)
         self.given: object = MISSING
         """What `output=` gives for it."""
@@ -102,6 +107,7 @@ class _Admission:
             edited, self.given = run.editor.apply(self.asked, self._at, self.frames)
             if edited is not self.asked.call:
                 self.keyed = run.describe(edited)
+                self.keyed.voice = self.asked.voice
         # The state may have changed by an edit, or while the call waited for its turn.
         if run.editor.edits or self.looked != len(run.log.events):
             run.recorder.look(self.frames)
@@ -161,7 +167,7 @@ class _Admission:
     def _compare(self, log: Log, recorded: Entry) -> str | None:
         """Warns where a served call is not the recorded one. Gives the path at which its input differs."""
         call, note = self.call, self.run.recorder.note
-        if cause := changed_code(log, recorded, self.keyed):
+        if cause := changed_code(log, recorded, self.keyed.code, self.keyed.depends_on):
             note(f"{call.name} was served from the recording, but {cause} since.")
         if self.keyed.key == recorded.head.key:
             return recorded.head.changed

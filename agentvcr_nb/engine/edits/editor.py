@@ -1,9 +1,12 @@
 """Applies a plan's edits as their steps come, and reports those that did nothing."""
 
+from functools import cached_property
 from types import FrameType
 
 from ...data.json_values import map_text
+from ...data.roles import Roles
 from ...data.step_kinds import MODEL
+from ...secrets.vault import vault
 from ...state.codec.decode import copy_of
 from ...state.values.contents import MISSING
 from ...tape.edits import OVERRIDES, ScheduledEdit
@@ -11,6 +14,7 @@ from ..call import Call, KeyedCall
 from ..context import Context, leads_to, within
 from ..control import Control
 from ..frames import user_frames
+from ..modes import Mode
 from ..plan import Plan, matches
 from ..replay.player import Player
 from .state_edits import StateEdits, land
@@ -32,10 +36,13 @@ class Editor:
         self._recorder.variables.snapshots.edited = [
             (edit.path.rpartition(".")[2], edit.after, edit.before) for edit in self._waiting
         ]
+        # The table of a retest says by itself which runs a change has not touched.
+        to_prove = [] if plan.mode is Mode.RETEST else self.edits
         self._unproved = [
-            e for e in self.edits if not e.inherited and e.kind not in ("seed", "files") and e.at == plan.at
+            e for e in to_prove if not e.inherited and e.kind not in ("seed", "files") and e.at == plan.at
         ]
         """The new edits that have not been seen to change any call yet."""
+        self._roles_reached: dict[int, list[str]] = {}
         self._follow_ups: dict[int, tuple[Call, object]] = {}
         self._recorded_keys = (
             {entry.head.key for entry in prefix.log.entries} if prefix and self._unproved else set()
@@ -43,6 +50,10 @@ class Editor:
         self._after_its_lane = {id(e): self._last_moment_before(e, e.where.lane) for e in self._waiting}
         self._after_all_lanes = {id(edit): self._last_moment_before(edit, None) for edit in self._waiting}
         self.state_edits.pending = bool(self._waiting and prefix and prefix.concurrent)
+
+    @cached_property
+    def _roles(self) -> Roles:
+        return self._plan.roles()
 
     def _last_moment_before(self, edit: ScheduledEdit, lane: str | None) -> int | None:
         """None for an edit past the fork point, where the tape says nothing."""
@@ -110,7 +121,7 @@ class Editor:
                 state_edits.untrace_here()
         for edit in self.edits:
             if edit.kind in OVERRIDES:
-                if edit.at <= at and call.kind == MODEL:
+                if edit.at <= at and call.kind == MODEL and self._reaches(edit, keyed):
                     call, edit.landed = call.overridden(edit.kind, map_text(edit.after, str)), True
             elif edit.at != at:
                 continue
@@ -124,22 +135,49 @@ class Editor:
                     given = copy_of(edit.after)
         return call, given
 
+    def _reaches(self, edit: ScheduledEdit, keyed: KeyedCall) -> bool:
+        """Whether the edit is for the call's role.
+
+        One that names none is for all, and warns of the second.
+        """
+        if edit.kind == "seed" or keyed.voice is None:
+            return not edit.path
+        voice = keyed.voice
+        role = self._roles.of(
+            voice._replace(system=vault.mask(voice.system), opening=vault.mask(voice.opening))
+        )
+        if not edit.path and not edit.inherited:
+            reached = self._roles_reached.setdefault(id(edit), [])
+            if role not in reached and len(reached) < 2:
+                reached.append(role)
+                if len(reached) == 2:
+                    self._recorder.note(
+                        f"{edit.kind}= reached more than one role: {reached[0]!r} and {role!r}. "
+                        f"To edit only one, pass role={reached[0]!r} or role={role!r}."
+                    )
+        return edit.path in ("", role)
+
     def prove(self, keyed: KeyedCall) -> None:
         """Warns if the first model request after the edits is a recorded one, as are all before it."""
         if not self._unproved or keyed.call.entered:
             return
-        if keyed.key in self._recorded_keys:
-            if keyed.call.kind != MODEL:
-                return
-            for edit in self._unproved:
-                if edit.landed:
-                    warning = f"{_named(edit)} changed nothing in the next request."
-                    if edit.kind == "state":
-                        warning += (
-                            " It may have been built into the prompt before: edit that, or fork earlier."
-                        )
-                    self._recorder.note(warning)
-        self._unproved = []
+        if keyed.key not in self._recorded_keys:
+            self._unproved = []
+            return
+        if keyed.call.kind != MODEL:
+            return
+        unproved, self._unproved = self._unproved, []
+        for edit in unproved:
+            if self._is_for_another_role(edit, keyed):
+                self._unproved.append(edit)
+            elif edit.landed:
+                warning = f"{_named(edit)} changed nothing in the next request."
+                if edit.kind == "state":
+                    warning += " It may have been built into the prompt before: edit that, or fork earlier."
+                self._recorder.note(warning)
+
+    def _is_for_another_role(self, edit: ScheduledEdit, keyed: KeyedCall) -> bool:
+        return edit.kind in OVERRIDES and bool(edit.path) and not self._reaches(edit, keyed)
 
     def close(self, *, reached: int) -> None:
         """Warns of the edits that did not land. `reached` is the last step that the run came to."""
@@ -162,8 +200,10 @@ class Editor:
                 edit.inherited and any(other.at <= edit.at and not other.inherited for other in self.edits)
             ):
                 return f"{_named(edit)} did not land: that call did not come."
-        elif edit.kind in ("model", "system", "params") and not (edit.inherited or self._control.latch):
-            return f"{_named(edit)} did not land: no model call followed."
+        elif edit.kind in OVERRIDES and not (edit.kind == "seed" or edit.inherited or self._control.latch):
+            return (
+                f"{_named(edit)} did not land: no model call {'of that role ' if edit.path else ''}followed."
+            )
         return None
 
     def _is_known(self, pattern: str) -> bool:
@@ -172,4 +212,6 @@ class Editor:
 
 
 def _named(edit: ScheduledEdit) -> str:
+    if edit.kind in OVERRIDES and edit.path:
+        return f"The edit of {edit.kind} for {edit.path!r} at step {edit.at}"
     return f"The edit of {edit.path or edit.kind} at step {edit.at}"

@@ -209,7 +209,7 @@ def _report_if_overwritten(run: Run, how: TouchKind, what: str) -> None:
 
 def _is_an_experiment(run: Run, context: Context) -> bool:
     """Whether the code should see the world as its own branch left it. A real effect acts on the real one."""
-    if run.plan.mode not in (Mode.FORK, Mode.RESUME):
+    if run.plan.mode not in (Mode.FORK, Mode.RETEST, Mode.RESUME):
         return False
     step = None if context.parent is None else run.log.entries[context.parent]
     around = [step, *run.log.ancestors(step)] if step else []

@@ -18,28 +18,41 @@ _RETURNS = {dis.opmap[name] for name in ("RETURN_VALUE", "RETURN_CONST") if name
 _RESUME, _YIELD = dis.opmap["RESUME"], dis.opmap["YIELD_VALUE"]
 
 listeners: set[Callable[[FrameType], None]] = set()
-"""Each gets every frame that starts or goes on."""
+"""Each gets every frame that starts or goes on, on the threads where it listens."""
 _followed: dict[FrameType, "Followed"] = {}
+
+
+class _Thread(threading.local):
+    """In a server some run is always listening, and that must not slow the threads of all the others."""
+
+    def __init__(self) -> None:
+        self.listeners: set[Callable[[FrameType], None]] = set()
+
+
+_here = _Thread()
 
 
 def _profile(frame: FrameType, event: str, argument: object) -> None:
     if event == "call":
-        for listener in tuple(listeners):
+        for listener in (wanted := listeners & _here.listeners):
             listener(frame)
-        if not listeners:
+        if not wanted:
             pause_here()
     elif event == "return" and frame in _followed:
         _followed[frame].left(argument)
 
 
-def listen_here() -> None:
-    """A thread has one profile function, and a profiler that is at work keeps it."""
-    if listeners and sys.getprofile() is None:
+def listen_here(listener: Callable[[FrameType], None] | None = None) -> None:
+    """For one listener, or else for all. A profiler that is at work keeps the thread's profile function."""
+    _here.listeners.update([listener] if listener else listeners.copy())
+    if _here.listeners and sys.getprofile() is None:
         sys.setprofile(_profile)
 
 
 def pause_here() -> None:
-    if not _followed and sys.getprofile() is _profile:
+    """Unless someone still listens on this thread."""
+    _here.listeners &= listeners
+    if not (_here.listeners or _followed) and sys.getprofile() is _profile:
         sys.setprofile(None)
 
 
@@ -56,7 +69,7 @@ def at_the_start_of(code: CodeType, then: Callable[[FrameType], None]) -> bool:
     if sys.getprofile() not in (None, _profile):
         return False
     listeners.add(listener)
-    listen_here()
+    listen_here(listener)
     return True
 
 

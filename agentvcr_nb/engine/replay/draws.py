@@ -24,12 +24,12 @@ class Draws:
         self._generators: dict[tuple[int, str], random.Random] = {}
         if plan.tape is None:
             return
-        taped = _by_key(plan.tape)
+        taped = defaultdict(list, plan.tape.kept(_by_key))
         # A sibling that drew the same so far drew the ids of its later effects. Drawing new ones
         # would make those look like other calls, and run them again.
         for other in plan.other_runs():
-            for key, values in _by_key(other).items():
-                if values[: len(taped[key])] == taped[key]:
+            for key, values in other.kept(_by_key).items():
+                if len(values) > len(taped[key]) and values[: len(taped[key])] == taped[key]:
                     taped[key] = values
         self._queues = {key: deque(values) for key, values in taped.items()}
 

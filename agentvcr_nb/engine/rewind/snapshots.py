@@ -14,7 +14,8 @@ from ...state.compare import same
 from ...state.tracking import lru
 from ...state.tracking.bytecode import code_hash
 from ...state.tracking.dependencies import Dependencies
-from ...state.tracking.tracker import Tracker
+from ...state.tracking.digests import Digests
+from ...state.tracking.trees import ReusingTracker
 from ...state.values import kinds
 from ...state.values.contents import MISSING, Globals, pairs, parts
 from ...state.values.opaque import TOO_LARGE
@@ -44,7 +45,8 @@ class Snapshots:
     """Owns the tracker of one run, and tells the agent's objects apart."""
 
     def __init__(self, matching: int = MATCHING) -> None:
-        self.tracker = tracker = Tracker(opens_libraries=matching >= 2)
+        self.tracker = tracker = ReusingTracker(opens_libraries=matching >= 2)
+        self.digests = Digests(tracker)
         self.handles: list[Shadow] = []
         """The handles that the run started with."""
         self.edited: list[tuple[str, object, object]] = []
@@ -221,5 +223,8 @@ class Snapshots:
 
     def is_own(self, shadow: Shadow) -> bool:
         """Whether this is one of the containers in the root, and nothing of the agent's."""
+        via = shadow.via
+        if via and via[0] and via[0][0] and via[0][0][0]:  # it lies deeper than any of them
+            return False
         path = shadow.path
         return not path or len(path) <= _OWN_DEPTH.get(path[0], 1)

@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from types import FrameType
 
 from ...state import paths
 from ...state.codec.encode import Shadow, document
-from ...state.codec.heap import Nodes, entries, section
+from ...state.codec.heap import Nodes, are_alike, entries, section, variables_in
 from ...state.restoring.changed_since import changed_since
 from ...state.restoring.restorer import Restorer
 from ...state.restoring.undo import Undo
@@ -16,16 +17,20 @@ from ...state.tracking.bytecode import assigned_first
 from ...state.tracking.mutations import Anchors, Reach, Route
 from ...state.tracking.tracker import Journal
 from ...state.values import kinds
+from ...state.values.bulk import in_bulk
 from ...state.values.contents import MISSING, Globals, Namespace
 from ...tape.log import Log
 from ..call import Call
 from ..live_objects import unstored
+from ..modes import Mode
 from ..outcomes import OutcomeDraft, RecordedOutcome, anchors_of
 from ..plan import Plan
 from ..program import Program
 from . import executed
 from .resource import Rewindable
 from .snapshots import Snapshots
+
+_value = attrgetter("value")
 
 
 @dataclass
@@ -39,6 +44,21 @@ class _Watch:
     journal: Journal = field(default_factory=dict)
     executed: dict[Namespace | None, set[str]] = field(default_factory=dict)
     """The variables that code names which the call has given to `exec`. None is a dict of the agent's own."""
+
+
+def _changed_settings(
+    tape: Log, restorer: Restorer, end: Nodes, module: str, now: Globals, skip: set[str]
+) -> Iterator[str]:
+    """A variable that is as it was, or that the run has changed, is not even built."""
+    start, last, skip = restorer.nodes, variables_in(end, module), set(skip)
+    for name, stored in variables_in(start, module).items():
+        if (
+            name in skip
+            or restorer.is_unchanged(stored, now.get(name))
+            or (type(now.get(name)) in (dict, list) and not are_alike(start, stored, end, last.get(name)))
+        ):
+            skip.add(name)
+    return changed_since(tape.variables(start, module, skip), tape.variables(end, module, skip), now, skip)
 
 
 class Variables(Rewindable):
@@ -56,7 +76,7 @@ class Variables(Rewindable):
         self._undo.note_variables(program.variables)
         own = assigned_first(program.codes)
         edited = {paths.render(paths.parse(edit.path)[:1]) for edit in plan.edits if edit.kind == "state"}
-        with tape.lock:
+        with tape.lock, in_bulk():
             end = dict(tape.last_nodes())
             start = tape.nodes(0)
             tools = (tape.events.text, plan.revealer(), unstored.objects(tape.id), self._undo)
@@ -64,18 +84,20 @@ class Variables(Rewindable):
             restorer.learn_secrets(program.variables, tape.secrets)
             self._restore_the_executed(tape, end, Restorer(end, end, *tools))
             changed: list[str] = []
-            if plan.at is not None:
-                first, last = (tape.variables(nodes, program.module) for nodes in (start, end))
-                changed += changed_since(first, last, program.variables, own | edited)
+            if plan.at is not None and plan.mode is not Mode.RETEST:
+                changed += _changed_settings(
+                    tape, restorer, end, program.module, program.variables, own | edited
+                )
                 for module in section(start, "spaces").keys() - {program.module}:
-                    first, last = (tape.variables(nodes, module) for nodes in (start, end))
                     now = getattr(sys.modules.get(module), "__dict__", {})
-                    changed += (f"{module}.{path}" for path in changed_since(first, last, now, set()))
+                    found = _changed_settings(tape, restorer, end, module, now, set())
+                    changed += (f"{module}.{path}" for path in found)
             restorer.variables(program.variables, own)
             restorer.cached_objects()
             if program.call:
                 program.call = restorer.call(program.call)
             not_restored = restorer.library_objects()
+            restorer.note_the_unchanged()
             restorer.drop_what_the_run_made(program.variables)
         kept = ", and the notebook keeps that" if plan.mode.keeps_state else ""
         return not_restored[:5] + [
@@ -120,9 +142,15 @@ class Variables(Rewindable):
             watch.executed.setdefault(space, set()).update(names)
 
     def _note_for_the_roll_back(self, shadows: Iterable[Shadow]) -> None:
+        plain = []
         for shadow in shadows:
-            if not self.snapshots.is_own(shadow):
+            if self.snapshots.is_own(shadow):
+                continue
+            if type(shadow.value) in (dict, list) and shadow.kind != kinds.HANDLE:
+                plain.append((shadow.value, shadow.items))
+            else:
                 self._undo.note_shadow(shadow)
+        self._undo.note_plain(plain)
 
     def follow_the_program(self) -> None:
         """Makes the program's names the roots of the state.
@@ -132,6 +160,8 @@ class Variables(Rewindable):
         program, tracker = self._program, self.snapshots.tracker
         self.snapshots.forget_imports()
         tracker.roots.name(tracker.roots.space(program.variables), program.roots)
+        if program.notebook_roots:
+            tracker.roots.name(tracker.roots.space(vars(sys.modules["__main__"])), program.notebook_roots)
         for code in program.codes:
             tracker.roots.code(code, program.variables)
         if program.call:
@@ -149,8 +179,10 @@ class Variables(Rewindable):
             self._note_for_the_roll_back(shadows.values())
 
     def remember_seen(self, run: str) -> None:
-        shadows = self.snapshots.tracker.shadows
-        unstored.objects(run).seen.update((key, type(shadow.value)) for key, shadow in shadows.items())
+        shadows, seen = self.snapshots.tracker.shadows, unstored.objects(run).seen
+        # Those of the start are kept alive, so their ids stand for nothing else.
+        new = {key: shadows[key] for key in shadows.keys() - seen.keys()} if seen else shadows
+        seen.update(zip(new, map(type, map(_value, new.values())), strict=True))
 
     def snapshot(self, root: dict[str, object], frames: list[FrameType] | None) -> None:
         self.snapshots.update(frames)
@@ -224,4 +256,5 @@ class Variables(Rewindable):
 
     def release(self) -> None:
         """Lets go of the agent's objects."""
+        self.snapshots.tracker.release()
         self.snapshots, self._undo, self._watches = Snapshots(), Undo(), {}

@@ -19,6 +19,7 @@ from .functions import MARK, Callee, innermost, marked
 
 _Binding = tuple[str, list[object]]
 """A tool's name, and the values that it binds to its function."""
+_PLAIN = frozenset({str, int, float, bool, type(None), dict, list})
 
 
 def _schema_name(value: Any) -> str | None:
@@ -71,7 +72,10 @@ class NamedTools:
         self._run.recorder.after_look.append(self._search)
         self.offered(self._run.plan.tools)
         # Schemas in the variables name the tools before any request does.
-        self.offered(filter(None, (_schema_name(shadow.value) for shadow in self._tracker.shadows.values())))
+        tables = (shadow.value for shadow in self._tracker.shadows.values() if type(shadow.value) is dict)
+        self.offered(
+            filter(None, map(_schema_name, (each for each in tables if "name" in each or "function" in each)))
+        )
         self._search()
 
     def offered(self, names: Iterable[str]) -> None:
@@ -127,7 +131,7 @@ class NamedTools:
 
     def _in_dicts(self, types: tuple[type, ...]) -> Iterator[tuple[str, object]]:
         for shadow in list(self._tracker.shadows.values()):
-            if shadow.kind == kinds.DICT:
+            if shadow.kind == kinds.DICT and not _PLAIN.issuperset(map(type, shadow.items)):
                 for key, value in pairs(shadow.items):
                     if type(key) is str and issubclass(type(value), types):
                         yield key, value

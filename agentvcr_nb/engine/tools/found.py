@@ -49,6 +49,11 @@ def is_next_on_the_tape(run: Run, call: Call, context: Context, *, exactly: bool
     return False
 
 
+def _found_in(log: Log) -> list[Found]:
+    last = {(e.name, e.head.code): e for e in (*log.entries, log.held) if e and e.head.found and e.head.code}
+    return [found for entry in last.values() if (found := log.call_body(entry).found)]
+
+
 class FoundTools:
     """From the call at which a function was found, each call of it is a step."""
 
@@ -60,7 +65,8 @@ class FoundTools:
         """The addresses that have not led to a function yet."""
         self._searched = 0
         for log in [run.plan.tape, *run.plan.other_runs()] if run.plan.tape else []:
-            self._learn_from(log)
+            for found in log.kept(_found_in):
+                self.add(found)
         run.recorder.after_look.append(self._search)
         self._search()
         if modules := {address.partition(":")[0] for address in self._unhooked if ":" in address}:
@@ -70,12 +76,6 @@ class FoundTools:
         """The agent may import a tool just before it calls it."""
         with within(None), self._run.monitor.lock, self._run.recorder.shield("look for tools"):
             self._search()
-
-    def _learn_from(self, log: Log) -> None:
-        last = {(e.name, e.head.code): e for e in (*log.entries, log.held) if e and e.head.found}
-        for entry in last.values():
-            if (found := log.call_body(entry).found) and entry.head.code:
-                self.add(found)
 
     def add(self, found: Found) -> None:
         tool = self._tools.setdefault(found.function, _Tool(replace(found, asked="")))

@@ -47,7 +47,8 @@ class Callee:
     @functools.cached_property
     def _signatures(self) -> list["_Signature"]:
         # A decorator may supply some of the arguments itself, so that only its own signature fits.
-        return [_Signature(inspect.signature(self._function, follow_wrapped=f)) for f in (True, False)]
+        ways = (True, False) if hasattr(self._function, "__wrapped__") else (True,)
+        return [_Signature(inspect.signature(self._function, follow_wrapped=follows)) for follows in ways]
 
     def __call__(self, real: Callable[..., T], args: tuple[object, ...], kwargs: Arguments) -> T:
         """Makes a step of the call, if a run is active."""

@@ -46,7 +46,7 @@ class Suspect(Suspected):
             recorder.variables.pin(call)
             frames = user_frames(frame.f_back) + context.frames
             recorder.look(frames)
-            self._begun = Begun(run.describe(call), frames, recorder.mark())
+            self._begun = Begun(run.describe(call, has_just_looked=True), frames, recorder.mark())
             recorder.watch(call, context.lane)
         self._inside = dataclasses.replace(context, suspect=self)
         self._block = within(self._inside)

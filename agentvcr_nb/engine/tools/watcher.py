@@ -29,6 +29,8 @@ _MOST_CALLS = {False: 100_000, True: 2_000_000}
 """How many Python calls are watched after a reply, by whether it has asked for a tool."""
 _MOST_TRIES = 10
 """How often a function is looked at with nothing to tie it to the reply."""
+_MOST_LOOKS = 300
+"""How often a function of the user's is looked at after one reply, beside its asks. More is work on data."""
 _NO_PLAIN_CALL = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
@@ -73,11 +75,14 @@ class Watcher:
         """By a module's name: `user`, `library`, or empty for what is never a tool."""
         self._calls: Counter[int] = Counter()
         self._tries: Counter[int] = Counter()
-        """These two are by the id of the code."""
+        self._looks: Counter[int] = Counter()
+        """These three are by the id of the code."""
+        self._most_looks = _MOST_LOOKS
         self._calls_left, self._is_counting, self._lacks_a_tool = 0, False, False
 
     def restart(self, window: Window) -> None:
         self._calls_left, self._is_counting = _MOST_CALLS[bool(window.asks)], False
+        self._looks, self._most_looks = Counter(), _MOST_LOOKS + 2 * len(window.asks)
 
     def refresh(self) -> None:
         """Listens on this thread if a tool may come, and stops listening if none can."""
@@ -89,7 +94,7 @@ class Watcher:
         if watched and not is_early and not run.recorder.ended:
             self._lacks_a_tool = any(self._has_no_function(ask) for window in watched for ask in window.asks)
             call_events.listeners.add(self._called)
-            call_events.listen_here()
+            call_events.listen_here(self._called)
         elif self._called in call_events.listeners:
             self._stop_listening()
 
@@ -98,8 +103,7 @@ class Watcher:
 
     def _stop_listening(self) -> None:
         call_events.listeners.discard(self._called)
-        if not call_events.listeners:
-            call_events.pause_here()
+        call_events.pause_here()
 
     def close(self) -> None:
         for suspect in self._suspects:
@@ -123,6 +127,8 @@ class Watcher:
                 self._stop_watching(self._windows.open)
         else:  # An SDK that builds its first reply makes very many calls.
             self._is_counting = bool(frame.f_back and is_user_namespace(frame.f_back.f_globals))
+        if kind == "user" and self._looks[id(frame.f_code)] > self._most_looks:
+            return
         if kind == "user" or (kind and (self._lacks_a_tool or self.path.starts_a_request(frame.f_code))):
             context = contexts.current()
             if context and context.owner is self._run and call_events.is_starting(frame):
@@ -138,7 +144,10 @@ class Watcher:
         code = frame.f_code
         if self.path.starts_a_request(code):
             self._stop_watching([window for window in self._windows.of_lane(context) if not window.asks])
-        if self.path.has(code) or not _is_a_plain_function(code):
+        if self.path.has(code):
+            return
+        self._looks[id(code)] += is_the_users
+        if not _is_a_plain_function(code):
             return
         if not is_the_users and self._tries[id(code)] >= _MOST_TRIES:
             return
@@ -147,6 +156,8 @@ class Watcher:
             if not any(window.is_watched for window in windows) or not self._run.is_past_prefix():
                 return
             self._calls[id(code)] += is_the_users
+            if self._looks[id(code)] > self._most_looks:
+                return
             call = (
                 self._of_the_user(frame, context, windows)
                 if is_the_users

@@ -23,6 +23,7 @@ _USUAL = {
     "id": f.OWN_ID,
     "parent": f.PARENT,
     "correlation_id": f.PAIR,
+    "run": f.RUN,
     "phase": f.PHASE,
     "duration_ms": f.MILLISECONDS,
     "duration_s": f.SECONDS,

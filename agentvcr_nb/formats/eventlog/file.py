@@ -1,6 +1,7 @@
 """One file of an event log, and how far it has been read."""
 
 from ...errors import StoreError
+from ...state.values.bulk import in_bulk
 from ..files import limits, source
 from ..files.documents import Flaws
 from ..files.source import FileText
@@ -64,9 +65,9 @@ class EventFile:
         start, whole, bad = 0, data.rfind(b"\n") + 1, 0
         while start < whole:
             stop = data.find(b"\n", start + _CHUNK_BYTES) + 1 or whole
-            chunk = Chunk(
-                memoryview(data)[start:stop], self._line, self.name, self._names, tuple(sorted(self._keys))
-            )
+            text, keys = memoryview(data)[start:stop], tuple(sorted(self._keys))
+            with in_bulk():
+                chunk = Chunk(text, self._line, self.name, self._names, keys)
             self._whole.append(chunk)
             self._keys.update(chunk.keys)
             if not can_shape(list(self._keys)):

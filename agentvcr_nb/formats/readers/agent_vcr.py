@@ -2,6 +2,7 @@
 
 from ...data.chat import Usage
 from ..steps.draft import Draft, Facts, Reading
+from ..steps.pieces import Piece, by_id
 from ..values.doubts import doubt
 from ..values.fields import Fields
 from ..values.times import moment
@@ -32,6 +33,15 @@ def read(records: list[Fields]) -> Reading:
         drafts.append(draft)
         previous = previous if draft.state_after is None else draft.state_after
     return Reading(drafts, facts, in_order=True)
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    return by_id(records, lambda record: record.sub("data").text("session_id"))
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    sessions = (record.sub("data") for record in records if record.word("type") == "session")
+    return Facts(about=next(sessions, Fields(None)).sub("metadata").raw)
 
 
 def _draft(frame: Fields, previous: dict[str, object]) -> Draft:

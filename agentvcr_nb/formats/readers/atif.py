@@ -5,6 +5,7 @@ from dataclasses import replace
 from ...data.chat import Usage
 from ...providers import shapes
 from ..steps.draft import Draft, Facts, Reading
+from ..steps.pieces import Piece
 from ..values import chat
 from ..values.doubts import doubt
 from ..values.fields import Fields
@@ -37,6 +38,27 @@ def read(records: list[Fields]) -> Reading:
     return Reading(
         drafts, Facts((outermost or records)[0].text("trajectory_id", "session_id")), in_order=True
     )
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    """A trajectory is tied to its subagents and its continuation, by their ids or their files' names."""
+    return [Piece([record], _ties(record), record.text("trajectory_id", "session_id")) for record in records]
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    record = max(records, key=lambda record: (record.has("continued_trajectory_ref"), len(_refs(record))))
+    agent = record.sub("agent")
+    about = {"agent": agent.get("name"), "agent_version": agent.get("version"), "extra": record.get("extra")}
+    return Facts(about=about)
+
+
+def _ties(record: Fields) -> list[str]:
+    refs = _refs(record)
+    files = [record.text("continued_trajectory_ref"), *(ref.text("trajectory_path") for ref in refs)]
+    named = [ref.text("trajectory_id", "session_id") for ref in refs]
+    if record.has("continued_trajectory_ref"):
+        named.append(record.text("session_id"))
+    return [*named, *(file.rpartition("/")[2] for file in files)]
 
 
 def _refs(record: Fields) -> list[Fields]:

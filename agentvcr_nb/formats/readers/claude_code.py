@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ...data.chat import Message, ToolCall
 from ...providers import shapes
 from ..steps.draft import Draft, Facts, Reading
+from ..steps.pieces import Piece, by_id
 from ..values import chat
 from ..values.doubts import doubt
 from ..values.fields import Fields
@@ -80,6 +81,31 @@ def read(records: list[Fields]) -> Reading:
     if facts.result is None and own and own[-1].kind == "llm_call":
         facts.result = own[-1].text
     return Reading(drafts, facts, in_order=True)
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    """A session that was resumed starts with the lines of the earlier one, which keep their id."""
+    sessions = {line.text("uuid"): line.text("session_id") for line in records if line.has("uuid")}
+    resumed_as = {}
+    for line in records:
+        earlier, own = sessions.get(line.text("parent_uuid")), line.text("session_id")
+        if earlier and own and earlier != own:
+            resumed_as[earlier] = own
+
+    def session_of(line: Fields) -> str:
+        session = line.text("session_id")
+        for _ in resumed_as:
+            session = resumed_as.get(session, session)
+        return session
+
+    pieces = by_id(records, session_of)
+    return [Piece(piece.records, piece.ties, leads=any(map(_said, piece.records))) for piece in pieces]
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    last = Fields({key: value for line in records for key, value in line.without().items()})
+    about = {name: last.get(name) for name in ("cwd", "git_branch", "version")}
+    return Facts(last.text("session_id"), last.text("custom_title", "ai_title") or None, about=about)
 
 
 def _said(line: Fields) -> Fields:

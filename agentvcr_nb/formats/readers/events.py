@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, cast
 
 from ...errors import StoreError
 from ...state.previews import clip
+from ..eventlog import run_ids
 from ..eventlog.field_names import FieldNames
 from ..files import documents, source
 from ..files.documents import Flaws, NotJson
@@ -22,11 +23,14 @@ from ..values.fields import Fields
 from ..values.plain import plain
 
 if TYPE_CHECKING:
+    from ..eventlog.chunk import Chunk
     from ..eventlog.file import EventFile
     from ..eventlog.table import EventTable
 
 NAME = "event log"
 HINT = 'If its events have other keys, name them: vcr.load(path, fields={"kind": ..., "timestamp": ...}).'
+_SAMPLE = 400
+"""About how many events are looked at, to see whether a log holds several runs."""
 
 
 class EventLog(ImportedRun):
@@ -77,6 +81,32 @@ def from_sources(
     facts = Facts(id_of(*(text.data for text in texts)), name_of(directory or texts[0].path))
     files = [_file(text, names, strict=directory is None) for text in texts]
     return _log(files, facts, directory, names, last_resort=last_resort)
+
+
+def records_in(text: FileText, names: FieldNames, notes: list[str], *, strict: bool) -> list[Fields]:
+    """The events of a file that can be read. What was wrong with the others is added to `notes`."""
+    file = _file(text, names, strict=strict)
+    found = [Fields(chunk.row(at)) for chunk in file.chunks for at in range(len(chunk))]
+    if strict and not found:
+        _refuse_if_flawed([file], names)
+    notes += file.notes() + _lacking(text.name, file.chunks, names)
+    return found
+
+
+def table_of(events: list[Fields], where: str, names: FieldNames) -> EventTable:
+    """The steps of some of a file's events."""
+    from ..eventlog import unread
+    from ..eventlog.file import EventFile
+    from ..eventlog.table import EventTable
+
+    file = EventFile(FileText(where, _as_lines(event.raw for event in events)), "item", names)
+    table = EventTable(file.chunks, Facts(), [], names)
+    table.notes += unread.warnings_of(where, table)
+    return table
+
+
+def holds_several(where: str, count: str) -> str:
+    return f"{where} holds {count} runs, which are shown as one. vcr.runs({where!r}) opens each by itself."
 
 
 def _file(text: FileText, names: FieldNames, *, strict: bool) -> EventFile:
@@ -136,13 +166,13 @@ def _log(
         notes = [note for file in files for note in file.notes()]
         found = EventTable(chunks, Facts(facts.id, facts.name), notes, names)
         where = str(directory or files[0].name)
-        lacking = [key for _, key in names if not any(key in chunk.named for chunk in chunks)]
-        if lacking and chunks:
-            notes.append(f"No event in {where} has {' or '.join(map(repr, lacking))}, which fields= names.")
+        notes += _lacking(where, chunks, names)
         if last_resort and len(found) and not any(map(f.is_call, found.kinds)):
             notes.append(_no_call(where, found.kinds))
         if last_resort:
             notes += unread.warnings_of(where, found)
+        if last_resort and run_ids.are_several(_sample(chunks), names):
+            notes.append(holds_several(where, "several"))
         return found
 
     def grown() -> EventTable | None:
@@ -156,14 +186,32 @@ def _log(
         return table() if any(changed) else None
 
     first = table()
+    if not len(first):
+        _refuse_if_flawed(files, names)
+    return EventLog(first, NAME, grown if directory or files[0].path else None)
+
+
+def _sample(chunks: list[Chunk]) -> list[Fields]:
+    """Events from all over a log, which may be too large to decode."""
+    stride = 1 + sum(map(len, chunks)) // _SAMPLE
+    return [Fields(chunk.row(at)) for chunk in chunks for at in range(0, len(chunk), stride)]
+
+
+def _lacking(where: str, chunks: list[Chunk], names: FieldNames) -> list[str]:
+    lacking = [key for usual, key in names if usual != f.RUN and not any(key in c.named for c in chunks)]
+    if not lacking or not chunks:
+        return []
+    return [f"No event in {where} has {' or '.join(map(repr, lacking))}, which fields= names."]
+
+
+def _refuse_if_flawed(files: list[EventFile], names: FieldNames) -> None:
     # A log whose only line is cut off may still be being written.
     problems = [flaws for file in files if set((flaws := file.flaws()).skipped) - {documents.CUT_OFF}]
-    if not len(first) and problems:
+    if problems:
         raise StoreError(
             f"{problems[0].name} has no event that can be read: {problems[0].reasons()}. Each must be a JSON "
             f"object with a kind ({_sought(f.KIND, names)}) and a time ({_sought(f.TIME, names)}). {HINT}"
         )
-    return EventLog(first, NAME, grown if directory or files[0].path else None)
 
 
 def _sought(usual: tuple[str, ...], names: FieldNames) -> str:

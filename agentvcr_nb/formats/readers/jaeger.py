@@ -1,6 +1,7 @@
 """Jaeger's JSON: what its UI downloads, its API gives and its storage holds."""
 
-from ..steps.draft import Reading
+from ..steps.draft import Facts, Reading
+from ..steps.pieces import Piece
 from ..values.fields import Fields, number
 from ..values.times import moment
 from . import spans
@@ -14,6 +15,15 @@ def matches(record: Fields) -> bool:
 
 def read(records: list[Fields]) -> Reading:
     return spans.read([_as_span(span) for record in records for span in _spans(record)])
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    found = (span for record in records for span in _spans(record))
+    return [Piece([Fields({"spans": [span.raw]})], [spans.trace_of(span) or "no trace"]) for span in found]
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    return spans.facts_of([_as_span(span) for record in records for span in _spans(record)])
 
 
 def _spans(record: Fields) -> list[Fields]:

@@ -6,6 +6,7 @@ from ...analysis.columns import TOKENS
 from ...data.chat import Usage
 from ...data.run import Status
 from ..steps.draft import Draft, Facts, Reading
+from ..steps.pieces import Piece, by_id
 from ..values import chat
 from ..values.fields import Fields
 from ..values.times import moment
@@ -24,6 +25,10 @@ def read(records: list[Fields]) -> Reading:
         if run := record.sub("run"):
             read_run(run, facts)
     return Reading([read_step(record) for record in records if record.has("kind")], facts, exact=True)
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    return by_id(records, lambda record: record.text("run_id") or record.sub("run").text("id"))
 
 
 def read_run(run: Fields, facts: Facts) -> None:

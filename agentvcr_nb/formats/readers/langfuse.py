@@ -2,8 +2,10 @@
 
 from ...data.chat import Usage
 from ..steps.draft import Draft, Facts, Reading
+from ..steps.pieces import Piece
 from ..values.fields import Fields, fold, number
 from ..values.langchain_tools import arguments_of
+from ..values.run_fields import scores_of
 from ..values.times import moment, seconds
 from ..values.tokens import first_known, usage_of
 from . import spans
@@ -12,6 +14,7 @@ from .openinference import take_tool_message
 NAME = "Langfuse"
 _KINDS = {"generation": "llm_call", "embedding": "llm_call", "tool": "tool_call", "retriever": "memory_call"}
 _TYPES = (*_KINDS, "span", "event", "agent", "chain", "evaluator", "guardrail")
+_OF_A_TRACE = ("user_id", "session_id", "release", "version", "environment")
 
 
 def matches(record: Fields) -> bool:
@@ -35,6 +38,44 @@ def read(records: list[Fields]) -> Reading:
     for position, found in enumerate(sorted(listed, key=lambda found: found.has("end_time"))):
         merged.setdefault(found.text("id") or f"#{position}", {}).update(found.without())
     return Reading([_draft(Fields(found)) for found in merged.values()], facts, guesses_kinds=True)
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    """An update may name only its observation."""
+    pieces = []
+    for record in records:
+        if trace := _trace(record):
+            pieces.append(Piece([record], [trace.text("trace_id", "id")]))
+        elif record.word("type") == "score-create":
+            pieces.append(Piece([record], [record.sub("body").text("trace_id")], leads=False))
+        else:
+            for found in _observations(record):
+                ties = [found.text(name) for name in ("trace_id", "id", "parent_observation_id")]
+                pieces.append(Piece([Fields({"observations": [found.raw]})], ties))
+    return pieces
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    """An export of observations repeats what it knows of the trace in each."""
+    listed = [found for record in records for found in _observations(record)]
+    root = min(listed, key=lambda found: found.has("parent_observation_id"), default=Fields(None))
+    trace = Fields({key: value for record in records for key, value in _trace(record).without().items()})
+    facts = Facts(trace.text("trace_id", "id") or root.text("trace_id"), result=trace.json("output"))
+    facts.name = trace.text("name") or root.text("trace_name", "name") or None
+    facts.about = {name: trace.get(name) or root.get(name) for name in _OF_A_TRACE}
+    sent = [record.sub("body") for record in records if record.word("type") == "score-create"]
+    scores = trace.each("scores") or records[0].each("scores")
+    facts.about |= scores_of(scores + sent, "string_value", "value")
+    facts.about["metadata"] = trace.sub("metadata").without("attributes", "resource_attributes", "scope")
+    return facts
+
+
+def _trace(record: Fields) -> Fields:
+    """What the record says of a trace itself."""
+    if record.word("type") == "trace-create":
+        return record.sub("body")
+    is_one = record.has("id") and not record.has("trace_id", "body", "start_time")
+    return record.sub("trace") or (record if is_one else Fields(None))
 
 
 def _observations(record: Fields) -> list[Fields]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..steps.draft import Draft, Facts, Reading
+from ..steps.pieces import Piece
 from ..values.fields import Fields, fold
 from ..values.langchain_tools import arguments_of
 from ..values.times import moment, seconds
@@ -11,6 +12,7 @@ from .openinference import take_tool_message
 
 NAME = "LangSmith"
 _KINDS = {"llm": "llm_call", "embedding": "llm_call", "tool": "tool_call", "retriever": "memory_call"}
+_OWN_METADATA = ("ls_", "lc_", "langsmith_", "langchain_", "langgraph_", "checkpoint_", "usage_metadata")
 
 
 def matches(record: Fields) -> bool:
@@ -27,6 +29,27 @@ def read(records: list[Fields]) -> Reading:
         held |= {spelled.get(fold(key), key): v for key, v in run.raw.items() if v not in (None, {}, [])}
     runs = [Fields(run) for run in merged.values()]
     return Reading([_draft(run) for run in runs], Facts(runs[0].text("trace_id") if runs else ""))
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    return [Piece([run], [_id(run), run.text("parent_run_id"), _trace_id(run)]) for run in _runs(records)]
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    """LangSmith's own `session_id` is the project's."""
+    outermost = min(records, key=lambda run: (run.text("dotted_order").count("."), run.has("parent_run_id")))
+    root = Fields({k: v for run in records if _id(run) == _id(outermost) for k, v in run.without().items()})
+    facts = Facts(_trace_id(root) or _id(root), root.text("name") or None)
+    for run in (run for run in records if _id(run) == _id(root)):
+        metadata = run.sub("extra").sub("metadata") or run.sub("metadata")
+        facts.about |= {k: v for k, v in metadata.raw.items() if not k.lower().startswith(_OWN_METADATA)}
+    facts.about |= {name: Fields(held).get("avg") for name, held in root.sub("feedback_stats").raw.items()}
+    facts.about |= {"project": root.get("session_name"), "example_id": root.get("reference_example_id")}
+    return facts
+
+
+def _trace_id(run: Fields) -> str:
+    return run.text("trace_id") or run.text("dotted_order").partition(".")[0].partition("Z")[2]
 
 
 def _runs(records: list[Fields], parent: str | None = None) -> Iterator[Fields]:

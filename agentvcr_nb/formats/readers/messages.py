@@ -2,10 +2,12 @@
 
 from ...providers import shapes
 from ..steps.conversation import Conversation
-from ..steps.draft import Draft, Reading
+from ..steps.draft import Draft, Facts, Reading
+from ..steps.pieces import Piece, by_id, each_apart
 from ..values import chat
 from ..values.doubts import doubt
-from ..values.fields import Fields, fold, label
+from ..values.fields import Fields, error_text, fold, label
+from ..values.spellings import is_failure
 from ..values.times import moment
 from ..values.tokens import first_known, usage_of
 
@@ -14,6 +16,10 @@ _EXPECTED = (*chat.ROLES, "exit")
 """mini-swe-agent closes a run with a message of the role `exit`."""
 _SPEAKER = ("name", "speaker", "sender", "agent", "agent_name")
 _PREFERRED = ("messages", "traj", "conversations", "conversation", "history", "contents", "input")
+_CONVERSATION = ("conversation_id", "session_id", "thread_id", "chat_id", "trace_id")
+_RESULT = ("result", "final_answer", "final_output")
+_OF_A_MESSAGE = ("role", "content", "type", "timestamp", "created_at", "text", "message")
+_OF_A_REQUEST = ("system", "instructions", "system_instruction", "response", "completion", "output", "usage")
 
 
 def matches(record: Fields) -> bool:
@@ -40,6 +46,8 @@ def is_a_saved_conversation(record: Fields) -> bool:
 
 def read(records: list[Fields]) -> Reading:
     drafts: list[Draft] = []
+    if all(map(_is_unstarted, records)):
+        return Reading(drafts)
     holders = [record for record in records if _listed(record)]
     for number, holder in enumerate(holders or [Fields({"messages": [r.raw for r in records]})], 1):
         talk = Conversation(drafts, f"conversation {number}" if len(holders) > 1 else None)
@@ -48,6 +56,58 @@ def read(records: list[Fields]) -> Reading:
         add_all(talk, _listed(holder), holder.text("model") or None)
         _add_reply(talk, holder)
     return Reading(drafts, in_order=True)
+
+
+def conversations_in(records: list[Fields]) -> list[Fields]:
+    """The conversations that a document of results lists under a key, or keeps under their ids."""
+    found: list[Fields] = []
+    for record in records:
+        for held in (record.raw, *record.raw.values()):
+            if isinstance(held, dict):
+                held = [{"key": key, **value} for key, value in held.items() if isinstance(value, dict)]
+            if isinstance(held, list) and any(_listed(Fields(item)) for item in held[:20]):
+                found += [Fields(item) for item in held if isinstance(item, dict)]
+                break
+    return found
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    holds = [bool(_listed(record)) for record in records]
+    if not any(holds):
+        return by_id(records, lambda message: message.text(*_CONVERSATION))
+    return each_apart(r for r, held in zip(records, holds, strict=True) if held or _is_unstarted(r))
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    holder = records[0]
+    if is_one(holder) and not _listed(holder):
+        shared = {
+            k: v for k, v in holder.without(*_OF_A_MESSAGE).items() if all(r.raw.get(k) == v for r in records)
+        }
+        result = _last_words([record.raw for record in records])
+        return Facts(holder.text(*_CONVERSATION), result=result, about=shared)
+    # A number counts the conversations of one file, and so is no id among those of others.
+    own = holder.text(*_CONVERSATION, "id")
+    facts = Facts("" if own.isdigit() else own, holder.text("name", "title", "instance_id") or None)
+    facts.error = error_text(holder.get("error", "exception") or holder.sub("info").get("error"))
+    if not facts.error and is_failure(holder.text("status")):
+        facts.error = holder.text("status")
+    facts.result = holder.get(*_RESULT) if holder.has(*_RESULT) else _last_words(_listed(holder))
+    if not holder.has(*_RESULT) and holder.has("choices", "response", "completion", "output"):
+        facts.result = None  # The reply beside the messages is the last step, which gives the result.
+    facts.about = holder.without(*_PREFERRED, *_RESULT, *_OF_A_REQUEST, "name", "error", "exception")
+    return facts
+
+
+def _is_unstarted(record: Fields) -> bool:
+    """A run that failed at once has a record too, with no messages."""
+    has_none = any(record.get(key) == [] for key in _PREFERRED) or record.has("error", "exception")
+    return has_none and not is_one(record) and not _listed(record)
+
+
+def _last_words(items: list[object]) -> str | None:
+    said = (message for item in reversed(items) for message in chat.read_message(chat.unwrapped(item)))
+    return next((m["content"] for m in said if m["role"] == "assistant" and m["content"]), None)
 
 
 def add_all(talk: Conversation, items: list[object], model: str | None) -> None:

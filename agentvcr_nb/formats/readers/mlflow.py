@@ -3,10 +3,11 @@
 from ...data.chat import Reply
 from ..files.documents import embedded
 from ..steps.draft import Draft, Facts, Reading
+from ..steps.pieces import Piece, each_apart
 from ..values import chat
 from ..values.fields import Fields
 from ..values.tokens import first_known, usage_of
-from . import spans
+from . import span_fields, spans
 from .openinference import take_tool_message
 
 NAME = "MLflow"
@@ -27,6 +28,30 @@ def read(records: list[Fields]) -> Reading:
     info = records[0].sub("info") or records[0]
     facts = Facts(info.text("trace_id", "request_id"), info.sub("tags").text("mlflow.traceName") or None)
     return Reading([_draft(span) for record in records for span in _spans(record)], facts, guesses_kinds=True)
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    traces = [record for record in records if _is_trace(record)]
+    return each_apart(traces) + spans.split([record for record in records if not _is_trace(record)])
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    listed = [span for record in records for span in _spans(record)]
+    facts = spans.facts_of(listed) if listed else Facts()
+    facts.about = {key: embedded(value, scalars=True) for key, value in facts.about.items()}
+    info = records[0].sub("info") or records[0]
+    said = Fields(info.sub("trace_metadata", "request_metadata").raw | info.sub("tags").raw)
+    facts.about |= span_fields.about(Fields(None), said, [])
+    for assessment in info.each("assessments"):
+        if assessment.has("feedback") and assessment.get("valid") is not False:
+            facts.about[assessment.text("assessment_name", "name")] = assessment.sub("feedback").get("value")
+    return facts.overruled_by(
+        Facts(info.text("trace_id", "request_id"), said.text("mlflow.traceName") or None, about=facts.about)
+    )
+
+
+def _is_trace(record: Fields) -> bool:
+    return record.has("info", "spans") or record.sub("data").has("spans")
 
 
 def _spans(record: Fields) -> list[Fields]:

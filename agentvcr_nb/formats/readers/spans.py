@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from ..files.documents import embedded
 from ..steps.draft import Draft, Facts, Reading
+from ..steps.pieces import Piece
 from ..values.doubts import doubt
 from ..values.fields import Fields, label, number
 from ..values.times import moment, seconds
-from . import genai, openinference, vercel
+from . import genai, openinference, span_fields, vercel
 
 NAME = "OTLP JSON or a span dump"
 _RESOURCES = ("resource_spans", "batches")
@@ -63,6 +64,36 @@ def read(records: list[Fields]) -> Reading:
     return Reading(drafts, facts, exact=are_ours, guesses_kinds=not are_ours)
 
 
+def split(records: list[Fields]) -> list[Piece]:
+    """Each span and log record, in a document of its own, is tied to its trace."""
+    pieces = []
+    for resource, span in spans_in(records):
+        batch = {"resource": {"attributes": resource.raw}, "scope_spans": [{"spans": [span.raw]}]}
+        pieces.append(Piece([Fields({"resource_spans": [batch]})], [trace_of(span) or "no trace"]))
+    for record in records:
+        if _is_log(record):
+            pieces.append(Piece([record], [trace_of(record)], leads=False))
+        for log in _logs_in(record):
+            batch = {"scope_logs": [{"log_records": [log.raw]}]}
+            pieces.append(Piece([Fields({"resource_logs": [batch]})], [trace_of(log)], leads=False))
+    return pieces
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    listed = [(resource, read_span(record)) for resource, record in spans_in(records)]
+    ids = {span.draft.id for _, span in listed}
+    resource, root = min(listed, key=lambda p: (p[1].draft.parent_id in ids, p[1].draft.start or 0))
+    if resource.has("agentvcr.run"):
+        return Facts()
+    about = span_fields.about(resource, root.attributes, [span.attributes for _, span in listed])
+    return Facts(root.draft.id.partition("/")[0], root.draft.name or None, about=about)
+
+
+def trace_of(record: Fields) -> str:
+    context = record.sub("context", "span_context") or record
+    return _id(context.get("trace_id", "context.trace_id", "request_id") or record.get("trace_id"), 16)
+
+
 def describe(draft: Draft, attributes: Fields, events: list[tuple[str, Fields]]) -> None:
     """Works out what sort of call a span is from its attributes."""
     openinference.describe(draft, attributes)
@@ -92,7 +123,7 @@ def _doubt_values(attributes: Fields) -> None:
 def read_span(record: Fields) -> Span:
     """What every span has, whatever its attributes mean."""
     context = record.sub("context", "span_context") or record
-    trace = _id(context.get("trace_id", "context.trace_id", "request_id") or record.get("trace_id"), 16)
+    trace = trace_of(record)
     own = _id(context.get("span_id", "context.span_id") or record.get("span_id"), 8)
     parent = _id(record.get("parent_span_id", "parent_id") or record.sub("parent").get("span_id"), 8)
     start, end = (
@@ -158,17 +189,19 @@ def _log_records(records: list[Fields]) -> dict[str, list[tuple[str, Fields]]]:
     """By span, the events that were sent as log records. The GenAI conventions put messages there."""
     found: dict[str, list[tuple[str, Fields]]] = {}
     for record in records:
-        scopes = [scope for batch in record.each("resource_logs") for scope in batch.each("scope_logs")]
-        for log in (
-            [record] if _is_log(record) else [log for scope in scopes for log in scope.each("log_records")]
-        ):
+        for log in [record] if _is_log(record) else _logs_in(record):
             attributes, body = Fields(attributes_of(log)), log.json("body")
-            if scopes:
+            if log is not record:
                 body = embedded(_any_value(body))
             span = f"{_id(log.get('trace_id'), 16)}/{_id(log.get('span_id'), 8)}"
             name = log.word("event_name") or attributes.word("event.name")
             found.setdefault(span, []).append((name, Fields(attributes.raw | Fields(body).raw)))
     return found
+
+
+def _logs_in(record: Fields) -> list[Fields]:
+    scopes = [scope for batch in record.each("resource_logs") for scope in batch.each("scope_logs")]
+    return [log for scope in scopes for log in scope.each("log_records")]
 
 
 def _is_log(record: Fields) -> bool:

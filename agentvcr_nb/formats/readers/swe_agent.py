@@ -7,6 +7,7 @@ from ...providers import shapes
 from ...providers.openai_responses import OpenAIResponses
 from ..steps.conversation import Conversation
 from ..steps.draft import Draft, Facts, Reading
+from ..steps.pieces import Piece, each_apart
 from ..values import chat
 from ..values.doubts import doubt
 from ..values.fields import Fields
@@ -42,6 +43,17 @@ def read(records: list[Fields]) -> Reading:
         else:
             _mini(talk, record, model)
     return Reading(drafts, Facts(), in_order=True)
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    return each_apart(records)
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    record = records[0]
+    about = record.without("trajectory", "history", "messages", "info", "replay_config", "trajectory_format")
+    about["exit_status"] = record.sub("info").get("exit_status")
+    return Facts(name=record.text("instance_id") or None, about=about)
 
 
 def _mini(talk: Conversation, record: Fields, model: str | None) -> None:

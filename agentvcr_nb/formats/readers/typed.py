@@ -2,6 +2,7 @@
 
 from ...errors import StoreError
 from ..steps.draft import Facts, Reading
+from ..steps.pieces import Piece, each_apart
 from ..values.fields import Fields
 from . import jsonl
 
@@ -14,11 +15,15 @@ def matches(record: Fields) -> bool:
     return record.word("format") == FORMAT
 
 
+def split(records: list[Fields]) -> list[Piece]:
+    return each_apart(records)
+
+
 def read(records: list[Fields]) -> Reading:
     from jsonpickle.unpickler import Unpickler
 
     if len(records) > 1:
-        raise StoreError("A jsonpickle export holds one run, and here are several. Load them one by one.")
+        raise StoreError("A jsonpickle export holds one run, and here are several. vcr.runs opens each.")
     if (version := records[0].count("version")) != VERSION:
         raise StoreError(
             f"This jsonpickle export has version {version}, and only version {VERSION} can be read. "

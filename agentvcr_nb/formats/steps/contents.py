@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ...analysis.columns import TOKENS
+from ...data.roles import Roles, voice_of
 from ...data.step import Part, Payloads, Step
+from ...data.step_kinds import MODEL
 from ...state.previews import brief, brief_arguments, clip
 from ..values.times import as_datetime
 from .arrange import arrange
@@ -120,6 +122,19 @@ class Listed(ImportedSteps):
 
     def preview(self, index: int) -> tuple[str, str]:
         return preview_of(self._drafts[index])
+
+    def role(self, index: int) -> str | None:
+        return self._roles.get(index)
+
+    @cached_property
+    def _roles(self) -> dict[int, str]:
+        """A file says neither where a call was made nor, as a rule, which tools it offered."""
+        roles = Roles()
+        return {
+            index: roles.of(voice_of(draft.messages[:3][: draft.seen], (), "", draft.agent))
+            for index, draft in enumerate(self._drafts)
+            if draft.kind == MODEL and not draft.textless
+        }
 
     def columns(self) -> dict[str, object]:
         names = (

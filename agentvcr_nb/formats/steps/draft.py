@@ -1,6 +1,6 @@
 """What a reader finds in a file, before the steps are put in order."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...data.chat import Message, Reply, ToolCall, Usage
 from ...data.run import Status
@@ -73,6 +73,12 @@ class Facts:
     error: str | None = None
     parent: str | None = None
     forked_at: int | None = None
+    about: dict[str, object] = field(default_factory=dict)
+    """Whatever else it says, such as a task's id or a user's. The scalars in it become the run's fields."""
+
+    def overruled_by(self, other: "Facts") -> "Facts":
+        known = {name: value for name, value in vars(other).items() if value is not None and value != ""}
+        return replace(self, **known)
 
 
 @dataclass

@@ -8,8 +8,12 @@ from typing import Any
 from ...engine.frames import bottom
 from ...engine.program import Program
 from ...state.tracking.bytecode import is_shell_name
+from ...state.values.contents import Globals
 from ...state.values.kinds import ATOM, kind_of, type_name
+from ...state.values.usercode import is_user_namespace
 from ...tape.bodies import CallSpec, CallStyle
+from .cells import shell
+from .functions import whereabouts
 
 
 def _invoke(program: Program) -> Any:
@@ -40,17 +44,24 @@ def call(
     kwargs: dict[str, object] | None = None,
 ) -> Program:
     inner = inspect.unwrap(function)
-    variables = getattr(inner, "__globals__", vars(sys.modules["__main__"]))
+    main = vars(sys.modules["__main__"])
+    variables = getattr(inner, "__globals__", main)
+    if shell() and not is_user_namespace(variables):  # `--each` may name a library's method
+        variables = main
     given = {id(value) for value in (*args, *(kwargs or {}).values()) if kind_of(type(value)) != ATOM}
     is_async = style in ("coroutine", "async generator")
+    file, root = whereabouts(getattr(inner, "__globals__", {}))
     return Program(
-        CallSpec(type_name(function), style),
+        CallSpec(type_name(function), style, file=file, root=root),
         variables,
         is_async=is_async,
         run=_arun_call if is_async else _run_call,
         call={"function": function, "args": args, "kwargs": kwargs or {}},
-        # A client that is passed in is found again by the variable that holds it.
-        roots=[
-            name for name, value in list(variables.items()) if id(value) in given and not is_shell_name(name)
-        ],
+        roots=_holders(variables, given),
+        notebook_roots=_holders(main, given) if shell() and variables is not main else [],
     )
+
+
+def _holders(variables: Globals, given: set[int]) -> list[str]:
+    """A client that is passed in is found again by the variable that holds it."""
+    return [name for name, value in list(variables.items()) if id(value) in given and not is_shell_name(name)]

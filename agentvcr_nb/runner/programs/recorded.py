@@ -1,36 +1,24 @@
 """Makes the program of a stored run again."""
 
-import contextlib
-import importlib
 from collections.abc import Callable
 
 from msgspec.structs import asdict, replace
 
-from ...engine.live_objects import unstored
 from ...engine.program import Program
-from ...engine.tools.functions import MARK
 from ...errors import VCRError
-from ...state.codec.encode import find_named
-from ...state.values.contents import MISSING
 from ...tape.bodies import AnySpec, CallSpec, ScriptSpec, TestSpec
 from ...tape.log import Log
-from . import scripts
+from . import functions, scripts
 from .calls import call
 from .cells import cell
 
 
 def _tracked_call(spec: CallSpec, log: Log) -> Program:
-    module, _, qualname = spec.function.partition(":")
-    with contextlib.suppress(ImportError):
-        importlib.import_module(module)
-    found = find_named(spec.function)
-    found = getattr(found, "__func__", found)
-    function = unstored.objects(log.id).function if found is MISSING else getattr(found, MARK, found)
-    if function is None:
-        raise VCRError(
-            f"The run is a call of {qualname} in {module}, which is not defined here. Define it first."
-        )
-    return call(function, spec.style)
+    function, script = functions.find(spec, log)
+    program = call(function, spec.style)
+    if script:
+        program.surroundings = lambda: functions.as_main(script)
+    return program
 
 
 def stored(log: Log, reveal: Callable[[str], str]) -> Program:

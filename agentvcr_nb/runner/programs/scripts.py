@@ -39,11 +39,11 @@ def script(file: str, arguments: Sequence[str] = ()) -> Program:
         if equals or flag.startswith("-"):
             vault.named(flag, value if equals else following)
     return _program(
-        ScriptSpec(os.path.abspath(file), os.getcwd(), json.dumps([file, *arguments]), _read(file))
+        ScriptSpec(os.path.abspath(file), os.getcwd(), json.dumps([file, *arguments]), read(file))
     )
 
 
-def _read(file: str) -> str:
+def read(file: str) -> str:
     try:
         with tokenize.open(file) as opened:
             return opened.read()
@@ -57,7 +57,7 @@ def as_it_is_now(spec: ScriptSpec, log: Log) -> ScriptSpec:
     """The script with today's source, so that a fix runs. Someone else's path is not read."""
     if log.is_foreign() or not os.path.isfile(spec.path):
         return spec
-    source = _read(spec.path)
+    source = read(spec.path)
     vault.learn_source(source)
     if vault.mask(source) != spec.source:
         warn(f"{spec.path} has changed since run {log.id}. The file runs as it is now.")

@@ -7,7 +7,7 @@ stored as its type alone, so two files, or two texts past the size limit, would 
 import hashlib
 import io
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 from uuid import UUID
 
@@ -16,7 +16,7 @@ from ...secrets.vault import MASK, vault
 from ..values import kinds
 from ..values.opaque import TOO_LARGE
 from .encode import Encoder, KeyEncoder, Shadow, Via, document
-from .fingerprint import of_document, of_json
+from .fingerprint import KNOWN, of_document, of_json, standing_for
 from .nodes import Document, HandleNode, Link, Node, Value
 
 
@@ -68,12 +68,13 @@ class _Alike(Encoder):
         return encoded
 
     def node(self, shadow: Shadow) -> Node:
-        node, value = super().node(shadow), shadow.value
+        value = shadow.value
         if shadow.kind == kinds.OPAQUE or shadow.note == TOO_LARGE:
             try:
                 return _HashedContent([], [], kinds.type_name(type(value)), _content(value))
             except Exception:  # such as a cycle
-                return node
+                return super().node(shadow)
+        node = super().node(shadow)
         if isinstance(node, HandleNode) and not node.link.name:
             file = getattr(value, "name", None) if isinstance(value, io.IOBase) else None
             node.link = Link(file if isinstance(file, str) else self._identity(value), node.link.note)
@@ -84,8 +85,48 @@ class _AlikeKeys(_Alike, KeyEncoder):
     """The same, with just the masks that a call's key has."""
 
 
-def key_of(value: object, stored: Document | None, identity: Callable[[object], str]) -> str:
-    """`stored` is the value's document, if that is at hand. `identity` tells handles apart."""
+class _Known(Node):
+    """Stands for a value whose digest is known. Its one item is that digest."""
+
+    def as_json(self) -> list[Any]:
+        return [KNOWN, *self.items]
+
+
+class _KeysWithDigests(_AlikeKeys):
+    def __init__(self, identity: Callable[[object], str], known: Callable[[Shadow], str | None]) -> None:
+        super().__init__(identity)
+        self._known = known
+
+    def first_node(self, shadow: Shadow) -> Node:
+        found = self._known(shadow)
+        return _Known([found]) if found else super().first_node(shadow)
+
+
+def of_one_node(read: Shadow, of_child: Callable[[object], str]) -> str:
+    """The digest of a value as another encoder has read it, from the digests of its children."""
+    encoder = _KeysWithDigests(lambda handle: "", lambda shadow: of_child(shadow.value))
+    if read.kind == kinds.OPAQUE:
+        encoder.read(own := Shadow(read.value, 0, read.kind, ()))
+    else:
+        own = Shadow(read.value, 0, read.kind, (), items=read.items, attrs=read.attrs)
+    node = encoder.node(own)
+    children = [child.as_json() for _, child in encoder.drain()]
+    return standing_for([[len(children) + 1], *children, node.as_json()], str)
+
+
+def key_of(
+    value: object,
+    stored: Document | None,
+    identity: Callable[[object], str],
+    digests: Mapping[int, str] | None = None,
+) -> str:
+    """`stored` is the value's document, if that is at hand. `identity` tells handles apart.
+
+    `digests` has those of values inside it, by their ids.
+    """
+    if digests:
+        encoder = _KeysWithDigests(identity, lambda shadow: digests.get(id(shadow.value)))
+        return of_document(document(value, encoder), mask=str)
     if stored and not stored.is_as_keyed:
         stored = None
     if stored is None or any(node.kind in (kinds.OPAQUE, kinds.HANDLE) for node in stored.nodes):

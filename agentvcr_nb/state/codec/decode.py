@@ -6,19 +6,35 @@ import importlib
 import pickle
 import types
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, TypeVar
 
 from ...data.json_values import map_text
 from ...data.state import Handle, Inert
 from ...errors import VCRError
 from ...secrets.vault import MissingSecret, vault
-from ..values import contents, kinds
+from ...settings import settings
+from ..values import contents, floats, kinds
+from ..values.bulk import in_bulk
+from ..values.chunks import SIZE, bytes_of
 from ..values.contents import MISSING, pairs
 from ..values.kinds import DICT, FROZENSET, HANDLE, SET, TUPLE
+from ..values.opaque import size_of
 from ..values.scalars import DECODERS
-from .encode import document, find_named
-from .nodes import BytesNode, DequeNode, DictNode, Document, HandleNode, Node, NodeSource, PickleNode, Value
+from .encode import Encoder, Shadow, document, find_named
+from .nodes import (
+    BytesNode,
+    DequeNode,
+    DictNode,
+    Document,
+    FloatsNode,
+    HandleNode,
+    Node,
+    NodeSource,
+    PickleNode,
+    Value,
+)
 
 T = TypeVar("T")
 _PLAIN: dict[str, type] = {kind: cls for cls, kind in kinds.CONTAINERS.items()}
@@ -77,7 +93,9 @@ class Builder:
 
     def build(self, encoded: Value, live: object = MISSING, path: str = "") -> Any:
         value = self._value(encoded, live, path, 0)
-        self._fill_all()
+        if self._unfilled:
+            with in_bulk():
+                self._fill_all()
         # Sets and dicts with other keys than texts are filled last: a key needs its fields to be hashed.
         while self._hashed:
             self.write(*self._hashed.pop())
@@ -105,7 +123,7 @@ class Builder:
             return _FACTORIES[name]
         return Handle(node.short_type, node.link.note or name.rpartition(":")[2])
 
-    def unpickler(self, node: PickleNode) -> Callable[[bytes], object] | None:
+    def unpickler(self, node: PickleNode) -> Callable[..., object] | None:
         return pickle.loads if self._trusted() else None
 
     def unavailable(self, type_name: str, shown: str, path: str) -> Any:
@@ -204,10 +222,23 @@ class Builder:
                     return loads(base64.b64decode(self._stored_text(stored.base64)))
                 if stored.latin1 is not None:
                     return loads(self.reveal(self._stored_text(stored.latin1)).encode("latin-1"))
+                if stored.parts is not None:
+                    head, *buffers = self._parts_of(node)
+                    return loads(head, buffers=buffers)
             except Exception as error:
                 if isinstance(error, MissingSecret) and not self.only_looks:
                     raise
         return self.unavailable(node.type_name, stored.shown, path)
+
+    def _binary(self, stored: Value) -> str:
+        return self.reveal(self._stored_text(str(stored)))
+
+    def _parts_of(self, node: PickleNode) -> Iterator[bytearray]:
+        items = iter(node.items)
+        for count, is_text in node.pickle.parts or ():
+            yield bytearray().join(
+                bytes_of(self._binary(each), is_text=is_text) for each in islice(items, count)
+            )
 
     def _immutable(self, nid: int, node: Node, cls: type, live: object, path: str) -> object:
         inside = self.live_children(live, node.kind, path)
@@ -240,6 +271,8 @@ class Builder:
                 for key, held in pairs(node.items):
                     key = self._value(key, MISSING, path, nid)
                     items += (key, self._value(held, *inside("[", key), nid))
+            elif type(node) is FloatsNode:
+                items = floats.unpacked(self._binary(node.items[0]))
             elif kind in (TUPLE, FROZENSET):
                 items = contents.read(value, kind)[0]
             else:
@@ -307,9 +340,29 @@ def revived(stored: Document, trusted: Callable[[], bool], reveal: Callable[[str
     return Reviver(stored, str, trusted, reveal).build(stored.root)
 
 
+class _AllButLargeArrays(Encoder):
+    def __init__(self) -> None:
+        super().__init__()
+        self.arrays: dict[int, object] = {}
+
+    def first_node(self, shadow: Shadow) -> Node:
+        if shadow.kind == kinds.OPAQUE and 2 * SIZE <= size_of(shadow.value) <= settings.max_array_bytes:
+            self.arrays[shadow.nid] = shadow.value
+            return HandleNode([])
+        return super().first_node(shadow)
+
+
 def as_recorded(value: object) -> Any:
-    """A live value as it would read from the store, so that the two can be compared."""
-    return viewed(Document.from_json(map_text(document(value).as_json(), vault.mask)), lambda: True)
+    """A live value as it would read from the store, so that the two can be compared.
+
+    A large array reads as it is, so it is not copied.
+    """
+    encoder = _AllButLargeArrays()
+    with in_bulk():
+        stored = Document.from_json(map_text(document(value, encoder).as_json(), vault.mask))
+        builder = Builder(stored, str, lambda: True)
+        builder.made.update(encoder.arrays)
+        return builder.build(stored.root)
 
 
 def copy_of(value: T, reveal: Callable[[str], str] = vault.reveal) -> T:

@@ -1,24 +1,23 @@
 """Turns live values into nodes."""
 
-import base64
 import builtins
 import sys
 import types
 from collections import deque
 from collections.abc import Sized
-from typing import Any
+from typing import Any, cast
 
 from ...data.state import Handle, Inert
 from ...secrets import containers
 from ...secrets.names import Label, Rank, label_of
 from ...secrets.vault import vault
 from ...settings import settings
-from ..values import contents, kinds, opaque
-from ..values.columns import labelled_cells
+from ..values import chunks, contents, kinds, opaque
 from ..values.contents import MISSING, Namespace
 from ..values.kinds import ATOM, DICT, ENUM, FOREIGN, HANDLE, OBJECT, OPAQUE, SCALAR, kind_of
 from ..values.scalars import ENCODERS, NotScalar, encode_secret
 from ..values.stand_ins import StandIn
+from . import pickles
 from .nodes import (
     NODE_OF_KIND,
     BytesNode,
@@ -27,64 +26,17 @@ from .nodes import (
     HandleNode,
     Link,
     Node,
-    Pickle,
     PickleNode,
     Value,
 )
-
-Via = tuple[Any, ...]
-"""The way by which a value was first reached: `(the parent's way, key)`, or `()`."""
+from .shadow import Shadow as Shadow
+from .shadow import Via as Via
 
 _LARGE_BYTES = 256
 _PROBED = 5000
 _BUILTINS = vars(builtins)
 """`exec` puts this dict into any namespace that it is given. It is no data of the agent's."""
 _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, StandIn)
-_MOST_MASKED_CELLS = 200
-"""A table with more secrets than this is stored as one mask."""
-_MOST_SOUGHT_CELLS = 20_000
-
-
-class Shadow:
-    """A live value, with the children that it had when it was last read."""
-
-    __slots__ = (
-        "attrs",
-        "calm_at",
-        "frozen",
-        "items",
-        "kind",
-        "label",
-        "left_out",
-        "nid",
-        "note",
-        "pointers",
-        "value",
-        "via",
-    )
-
-    def __init__(self, value: Any, nid: int, kind: str, via: Via, note: str = "") -> None:
-        self.value, self.nid, self.kind, self.via, self.note = value, nid, kind, via, note
-        self.items: list[Any] = []
-        self.attrs: list[Any] = []
-        self.label: Label | None = None
-        """What the names on the way to it say about secrets."""
-        self.frozen = b""
-        """The pickle of a value that cannot be walked."""
-        self.left_out: frozenset[str] | None = None
-        """For a library's live object whose attributes are state: the names of those that are not."""
-        self.pointers = b""
-        """The addresses of a plain list's `items`, once it has been checked by itself."""
-        self.calm_at = 0
-        """The tracker's scan from which it may be checked in a block."""
-
-    @property
-    def path(self) -> list[Any]:
-        keys, via = [], self.via
-        while via:
-            via, key = via
-            keys.append(key)
-        return keys[::-1]
 
 
 def holds_only_data(value: object, limit: int | None = _PROBED) -> bool:
@@ -144,10 +96,15 @@ def handle_type(value: Any) -> str:
 class Encoder:
     """Numbers each container or object that it meets, and makes its node."""
 
+    makes_chunks = False
+    """Whether a large array's node has `Chunk`s for items. Only a run's writer takes those."""
+
     def __init__(self) -> None:
         self.shadows: dict[int, Shadow] = {}
         self.count = 0
         self._unread: deque[Shadow] = deque()
+        self._holder = 0
+        """The id of the value whose children are being encoded."""
         self._item_labels: dict[int, dict[int, Label | None]] = {}
         self.is_as_keyed, self.hides = True, False
         """What `Document` says with these names, of all that was encoded so far."""
@@ -211,7 +168,7 @@ class Encoder:
 
     def _add(self, value: Any, kind: str, via: Via) -> Shadow:
         self.count += 1
-        shadow = self.shadows[id(value)] = Shadow(value, self.count, kind, via)
+        shadow = self.shadows[id(value)] = Shadow(value, self.count, kind, via, self._holder)
         if kind == FOREIGN:
             shadow.kind = OBJECT if holds_only_data(value) else HANDLE
         elif value is _BUILTINS:
@@ -226,11 +183,15 @@ class Encoder:
         found = []
         while self._unread:
             shadow = self._unread.popleft()
-            self.meeting(shadow)
-            self.read(shadow)
-            found.append((shadow, self.node(shadow)))
-            self.met(shadow)
+            found.append((shadow, self.first_node(shadow)))
         return found
+
+    def first_node(self, shadow: Shadow) -> Node:
+        self.meeting(shadow)
+        self.read(shadow)
+        node = self.node(shadow)
+        self.met(shadow)
+        return node
 
     def meeting(self, shadow: Shadow) -> None:
         """Called once for each value that is a node, just before it is read."""
@@ -249,7 +210,7 @@ class Encoder:
     def read(self, shadow: Shadow) -> None:
         if shadow.kind == OPAQUE:
             try:
-                shadow.frozen = opaque.freeze(shadow.value)
+                shadow.frozen = self.freeze(shadow)
             except opaque.Uncopyable as why:
                 shadow.kind, shadow.note, shadow.frozen = HANDLE, str(why), b""
         elif (left_out := shadow.left_out) is not None:
@@ -260,8 +221,15 @@ class Encoder:
         elif shadow.kind != SCALAR:
             shadow.items, shadow.attrs = contents.read(shadow.value, shadow.kind)
 
+    def freeze(self, shadow: Shadow) -> bytes | chunks.Chunked:
+        before = shadow.frozen if isinstance(shadow.frozen, chunks.Chunked) else None
+        if self.makes_chunks and (before or chunks.is_large(shadow.value)):
+            return chunks.chunked(shadow.value, before)
+        return opaque.freeze(shadow.value, settings.max_array_bytes)
+
     def node(self, shadow: Shadow) -> Node:
         value, kind, cls = shadow.value, shadow.kind, type(shadow.value)
+        self._holder = id(value)
         items = self.children(shadow, 0, len(shadow.items)) if shadow.items else []
         if cls in kinds.CONTAINERS and kind not in (HANDLE, kinds.DEQUE):
             return NODE_OF_KIND[kind](items)
@@ -273,21 +241,22 @@ class Encoder:
             )
         type_name = value._type if cls is Inert else kinds.type_name(cls)
         if kind == OPAQUE:
-            return PickleNode(items, attrs, type_name, self.pickled(shadow))
+            return self.pickled(shadow, type_name)
         if kind == SCALAR:
             return BytesNode(items, attrs, type_name, ENCODERS[cls](value))
         if kind == kinds.DEQUE:
             return DequeNode(items, attrs, type_name, deque.maxlen.__get__(value))
         return NODE_OF_KIND[kind](items, attrs, type_name)
 
-    def pickled(self, shadow: Shadow) -> Pickle:
-        stored = _stored_pickle(shadow)
+    def pickled(self, shadow: Shadow, type_name: str) -> PickleNode:
+        items, stored = pickles.masked(shadow)
         self.hides |= stored.latin1 is not None
-        return stored
+        return PickleNode(cast(list[Value], items), [], type_name, stored)
 
     def children(self, shadow: Shadow, start: int, stop: int) -> list[Value]:
         items, via, label = shadow.items[start:stop], shadow.via, shadow.label
-        own = self._item_labels.get(id(shadow.value), {})
+        self._holder = id(shadow.value)
+        own = self._item_labels.get(self._holder, {})
         if shadow.kind == DICT and not own:
             return self.named(items, via, label and containers.of_table(shadow.items, label), shadow.items)
         label = containers.inherited(label)
@@ -336,8 +305,12 @@ class KeyEncoder(Encoder):
     Keys are stored, so this must not change. Its nodes may hold secrets, and are never stored.
     """
 
-    def pickled(self, shadow: Shadow) -> Pickle:
-        return _pickle_of(shadow, shadow.frozen.decode("latin-1"))
+    def freeze(self, shadow: Shadow) -> bytes:
+        return opaque.freeze(shadow.value, settings.max_value_bytes)
+
+    def pickled(self, shadow: Shadow, type_name: str) -> PickleNode:
+        assert isinstance(shadow.frozen, bytes)
+        return PickleNode([], [], type_name, pickles.whole(shadow.frozen, opaque.shown(shadow.value)))
 
     def children(self, shadow: Shadow, start: int, stop: int) -> list[Value]:
         items, via = shadow.items[start:stop], shadow.via
@@ -390,32 +363,6 @@ def _is_past_the_limit(value: Sized, kind: str) -> bool:
     if kind in (ATOM, SCALAR):
         return len(value) > settings.max_value_bytes
     return type(value) in kinds.CONTAINERS and len(value) > settings.max_items
-
-
-def _stored_pickle(shadow: Shadow) -> Pickle:
-    """A mask can take the place of any bytes of a pickle, since it is undone before they are read."""
-    cells = labelled_cells(shadow.value, shadow.label)
-    secrets = {
-        text: label for label, text in cells[:_MOST_SOUGHT_CELLS] if vault.labelled(label, text) != text
-    }
-    text = shadow.frozen.decode("latin-1")
-    if len(secrets) > _MOST_MASKED_CELLS or (secrets and len(cells) > _MOST_SOUGHT_CELLS):
-        name = next(iter(secrets.values())).name
-        return Pickle(latin1=vault.hide(f"table with {name}", text), shown=opaque.shown(shadow.value))
-    if not secrets:
-        return _pickle_of(shadow, text)
-    spellings = {
-        secret.encode(encoding, "replace").decode("latin-1"): label.name
-        for secret, label in secrets.items()
-        for encoding in ("utf-8", "utf-32-le", "latin-1")  # NumPy has four bytes for each character.
-    }
-    return Pickle(latin1=vault.hide_all(text, spellings), shown=opaque.shown(shadow.value))
-
-
-def _pickle_of(shadow: Shadow, text: str) -> Pickle:
-    if vault.mask(text) != text:
-        return Pickle(latin1=text, shown=opaque.shown(shadow.value))
-    return Pickle(base64=base64.b64encode(shadow.frozen).decode(), shown=opaque.shown(shadow.value))
 
 
 def document(value: object, encoder: Encoder | None = None, label: Label | None = None) -> Document:

@@ -19,6 +19,8 @@ from .encode import keyed_document
 from .nodes import Document
 
 _DEEPEST = 150
+KNOWN = "#"
+"""The kind of a node that has nothing but its digest. No such node is stored."""
 
 
 def digest(text: str) -> str:
@@ -34,6 +36,11 @@ def of_document(stored: Document, mask: Callable[[str], str] = vault.mask) -> st
 
 
 def of_json(doc: list[Any], mask: Callable[[str], str] = vault.mask) -> str:
+    return digest(standing_for(doc, mask))
+
+
+def standing_for(doc: list[Any], mask: Callable[[str], str]) -> str:
+    """The text that stands for a document's value inside another value. For a node, it is a digest."""
     done: dict[int, str] = {}
 
     def canonical(value: Any, depth: int) -> str:
@@ -45,6 +52,8 @@ def of_json(doc: list[Any], mask: Callable[[str], str] = vault.mask) -> str:
         if type(value[0]) is str:
             return json.dumps(map_text(value, mask))
         nid = value[0]
+        if doc[nid][0] == KNOWN:
+            return doc[nid][1]
         if nid not in done:
             done[nid] = "cycle"
             # Past any depth that data has, the whole document stands in: a miss, never a false match.
@@ -55,13 +64,19 @@ def of_json(doc: list[Any], mask: Callable[[str], str] = vault.mask) -> str:
         kind, items, attrs, type_name, extra = (*parts, [], "", None) if len(parts) == 2 else parts
         if kind == kinds.HANDLE:
             return f"{type_name} {extra['name']}"
-        texts = [canonical(item, depth) for item in items]
-        named = [canonical(attr, depth) for attr in attrs]
-        if kind == kinds.DICT:
-            texts = sorted(map(":".join, zip(texts[::2], texts[1::2], strict=True)))
-        elif kind in (kinds.SET, kinds.FROZENSET):
-            texts.sort()
-        named = sorted(map(":".join, zip(named[::2], named[1::2], strict=True)))
+        texts = _in_order(kind, [canonical(item, depth) for item in items])
+        named = _in_order(kinds.DICT, [canonical(attr, depth) for attr in attrs])
         return f"{kind} {type_name} {texts} {named} {map_text(extra, mask)}"
 
-    return digest(canonical(doc[0], 0))
+    return canonical(doc[0], 0)
+
+
+def _in_order(kind: str, texts: list[str]) -> list[str]:
+    if kind == kinds.DICT:
+        return sorted(map(":".join, zip(texts[::2], texts[1::2], strict=True)))
+    return sorted(texts) if kind in (kinds.SET, kinds.FROZENSET) else texts
+
+
+def of_container(kind: str, texts: list[str]) -> str:
+    """What stands for a plain container, given what stands for each of its items."""
+    return digest(f"{kind}  {_in_order(kind, texts)} [] None")

@@ -55,6 +55,36 @@ class Heap:
             nodes.pop(number, None)
 
 
+def are_alike(one: Nodes, its: Value, other: Nodes, others: Value) -> bool:
+    """Whether two stored values are the same in every part. False leaves open whether they are equal."""
+    todo, seen = [([its], [others])], set[tuple[int, int]]()
+    while todo:
+        left, right = todo.pop()
+        if len(left) != len(right):
+            return False
+        for a, b in (
+            zip(left, right, strict=True) if left is not right else ((a, a) for a in left if type(a) is list)
+        ):
+            if type(a) is not type(b):
+                return False
+            if type(a) is not list or type(a[0]) is not int:
+                if a != b:
+                    return False
+            elif type(b) is not list or type(b[0]) is not int:
+                return False
+            elif (a[0], b[0]) not in seen:
+                seen.add((a[0], b[0]))
+                mine, theirs = one[a[0]], other[b[0]]
+                if type(mine) is not type(theirs):
+                    return False
+                todo.append((mine.items, theirs.items))
+                if mine.type_name or theirs.type_name:
+                    if (mine.type_name, mine.extra()) != (theirs.type_name, theirs.extra()):
+                        return False
+                    todo.append((mine.attrs, theirs.attrs))
+    return True
+
+
 def node_at(nodes: Nodes, reference: Value) -> Node:
     number = number_of(reference)
     if number is None:
@@ -68,6 +98,10 @@ def entries(nodes: Nodes, reference: Value) -> dict[str, Value]:
         return {}
     node = node_at(nodes, reference)
     return dict(pairs(node.items or node.attrs))
+
+
+def variables_in(nodes: Nodes, module: str) -> dict[str, Value]:
+    return entries(nodes, section(nodes, "spaces").get(module))
 
 
 def section(nodes: Nodes, name: str) -> dict[str, Value]:

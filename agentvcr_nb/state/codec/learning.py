@@ -17,6 +17,8 @@ _LONGEST_SEARCHED = 100_000
 
 def learn(variables: Mapping[str, object], wanted: Mapping[str, str]) -> None:
     """Meets the secrets in these variables as a recording would. `wanted` has the name of each mask."""
+    if not vault.lacks(wanted):
+        return
     stored = document(dict(variables))
     if vault.lacks(wanted):
         map_text(stored.as_json(), vault.mask)

@@ -41,6 +41,15 @@ class ListNode(Node, tag=kinds.LIST):
     kind = kinds.LIST
 
 
+class FloatsNode(Node, tag="v"):
+    """A long plain list of floats. Its one item is their bytes, little-endian, as base64."""
+
+    kind = kinds.LIST
+
+    def as_json(self) -> list[Any]:
+        return ["v", self.items]
+
+
 class DictNode(Node, tag=kinds.DICT):
     """A dict. Its items are its keys and values in turn."""
 
@@ -99,11 +108,16 @@ class BytesNode(Node, tag=kinds.SCALAR):
 
 
 class Pickle(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """It has one of `base64` and `latin1`, or neither in an export that is only for looking at."""
+    """It has one of `base64`, `latin1` and `parts`, or none in an export that is only for looking at."""
 
     base64: str | None = msgspec.field(default=None, name="pickle")
     latin1: str | None = None
     """For a pickle with a secret in it, since masks are applied to text."""
+    parts: list[tuple[int, bool]] | None = None
+    """The node's items are then the chunks of the pickle and of its buffers.
+
+    For each of those: how many chunks it has, and whether they are Latin-1 and not base64.
+    """
     shown: str
     """A few words for where it cannot be unpickled, such as its shape."""
 
@@ -129,6 +143,10 @@ class Link(msgspec.Struct, frozen=True, omit_defaults=True):
     """It is a library's object, and the node's `attrs` are those of its attributes that are state."""
 
 
+IN_THE_STATE = "kept with the variables"
+"""The note of a handle that stands for a large argument, which is stored as a part of the state."""
+
+
 class HandleNode(Node, tag=kinds.HANDLE):
     """A live value that is not copied. Its `attrs` are the state that it holds, such as a closure's cells."""
 
@@ -145,6 +163,7 @@ class HandleNode(Node, tag=kinds.HANDLE):
 
 AnyNode = (
     ListNode
+    | FloatsNode
     | DictNode
     | SetNode
     | TupleNode
@@ -156,7 +175,7 @@ AnyNode = (
     | PickleNode
     | HandleNode
 )
-NODE_OF_KIND: dict[str, type[Node]] = {cls.kind: cls for cls in AnyNode.__args__}
+NODE_OF_KIND: dict[str, type[Node]] = {cls.kind: cls for cls in AnyNode.__args__ if cls is not FloatsNode}
 
 
 class NodeSource(Protocol):
@@ -218,6 +237,18 @@ class Drop(msgspec.Struct, array_like=True, gc=False):
     """Nothing refers to the node any more."""
 
     number: int
+
+
+class Puts(msgspec.Struct, eq=False):
+    """Many changes that several runs write alike. Only a run's writer takes it, and it fills in the rest."""
+
+    changes: list[Put]
+    """Empty once they have been written."""
+    line: str = ""
+    """As they were written. It stays empty if they had a secret or very long texts."""
+    blobs: dict[str, bytes] = {}
+    version: object = None
+    """The vault's at the time."""
 
 
 Delta = list[Put | Splice | Drop]

@@ -10,6 +10,7 @@ from ..codec.decode import as_recorded
 from ..compare import differences, same
 from ..values import kinds
 from ..values.contents import MISSING
+from ..values.usercode import is_user_function
 
 
 def changed_since(
@@ -26,6 +27,18 @@ def changed_since(
             yield from _of_a_library(name, value, last[name], now[name])
         elif same(value, last[name]):
             yield from itertools.islice(_of_data(name, value, now[name]), 1)
+
+
+def all_changes(name: str, recorded: object, now: object) -> Iterator[str]:
+    """Every path at which a live variable is not as recorded, also inside a class or a function's closure."""
+    if not isinstance(recorded, Handle):
+        yield from _of_data(name, recorded, now)
+    elif isinstance(now, type) or is_user_function(now):
+        for key, part in paths.children(recorded):
+            if not isinstance(part, Handle) and (live := paths.child(now, key)) is not MISSING:
+                yield from _of_data(paths.join(name, key), part, live)
+    else:
+        yield from _of_a_library(name, recorded, recorded, now)
 
 
 def _of_data(name: str, recorded: object, now: object) -> Iterator[str]:

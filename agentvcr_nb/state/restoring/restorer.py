@@ -20,9 +20,11 @@ from ..codec.heap import ROOT, Nodes, entries, node_at, section
 from ..codec.nodes import DequeNode, HandleNode, Node, Value, number_of
 from ..tracking import lru
 from ..values import contents, kinds
+from ..values.bulk import in_bulk
 from ..values.contents import MISSING, Globals, Namespace, pairs
 from ..values.kinds import DICT, HANDLE
 from ..values.usercode import is_user_class
+from .unchanged import Unchanged
 from .undo import Undo
 
 _PRIVATE = re.compile(r"(\._\w+|\['_\w+'\])$")
@@ -68,7 +70,28 @@ class Restorer(Reviver):
         self._taken: set[int] = set()
         self._empty_in_libraries: set[str] = set()
         """The paths of the attributes that are None in the libraries' objects now."""
+        self._unchanged = Unchanged(nodes, self.made, lambda stored: reveal(text(stored)), self._takes)
         self.nodes: Nodes
+
+    def _takes(self, nid: int, live: object) -> bool:
+        """Whether `_choose` would pick this one."""
+        remembered = self._memory.start.get(nid, live)
+        return id(live) not in self._taken and (remembered is live or not self._memory.saw(live))
+
+    def is_unchanged(self, encoded: Value, live: object) -> bool:
+        """True only of a plain dict or list that needs no restoring."""
+        number = number_of(encoded)
+        with in_bulk():
+            return number is not None and self._unchanged.holds(number, live)
+
+    def note_the_unchanged(self) -> None:
+        """They were not written to, but the run may change them."""
+        self._undo.note_plain(self._unchanged.found.values())
+
+    def _make(self, nid: int, node: Node, live: object, path: str) -> object:
+        if type(live) in (dict, list) and self.is_unchanged([nid], live):
+            return live
+        return super()._make(nid, node, live, path)
 
     def learn_secrets(self, main: Globals, wanted: Mapping[str, str]) -> None:
         """A new process meets the secrets in the live variables, so that the wanted masks can be undone."""
@@ -203,7 +226,8 @@ class Restorer(Reviver):
             self._unfilled.clear()
             self._hashed.clear()
             while len(self.made) > made:
-                self._taken.discard(id(self.made.popitem()[1]))
+                self._taken.discard(dropped := id(self.made.popitem()[1]))
+                self._unchanged.found.pop(dropped, None)
             raise
 
     def drop_what_the_run_made(self, main: Globals) -> None:
@@ -249,6 +273,7 @@ class Restorer(Reviver):
             return (
                 same
                 and id(value) not in self._taken
+                and id(value) not in self._unchanged.found
                 and (type(node) is not DequeNode or value.maxlen == node.maxlen)
             )
 

@@ -1,12 +1,15 @@
 """Puts the notebook's variables back as they were before a fork."""
 
+import contextlib
 import pickle
+from collections.abc import Iterable
 from typing import Any
 
 from ...data.undo_stack import UndoStack
 from ..codec.encode import Shadow
 from ..tracking.bytecode import is_shell_name
 from ..values import contents, kinds, opaque
+from ..values.chunks import Chunked, chunked
 from ..values.contents import Globals, Namespace
 
 
@@ -39,6 +42,20 @@ class Undo(UndoStack):
         elif self._first(value):
             self.later(lambda: _put_back_pickled(value, frozen))
 
+    def note_plain(self, found: Iterable[tuple[Any, list[Any]]]) -> None:
+        """The same for many plain dicts and lists, each with the items that it has now."""
+        fresh = [each for each in found if id(each[0]) not in self._noted]
+        self._noted.update(id(value) for value, _ in fresh)
+
+        def put_back() -> None:
+            for value, items in fresh:
+                kind = kinds.DICT if type(value) is dict else kinds.LIST
+                if not contents.identical(items, contents.read(value, kind)[0]):
+                    with contextlib.suppress(Exception):
+                        contents.write(value, kind, items, [])
+
+        self.later(put_back)
+
     def note_variables(self, values: Globals) -> None:
         if not self._first(values):
             return
@@ -57,6 +74,10 @@ class Undo(UndoStack):
         return first
 
 
-def _put_back_pickled(value: object, frozen: bytes) -> None:
-    if opaque.freeze(value) != frozen:
-        opaque.overwrite(value, pickle.loads(frozen))
+def _put_back_pickled(value: object, frozen: bytes | Chunked) -> None:
+    """It may have grown past the limit, or have been given something that cannot be pickled."""
+    with contextlib.suppress(opaque.Uncopyable):
+        now = chunked(value, frozen) if isinstance(frozen, Chunked) else opaque.freeze(value, len(frozen))
+        if now == frozen:
+            return
+    opaque.overwrite(value, frozen.value() if isinstance(frozen, Chunked) else pickle.loads(frozen))

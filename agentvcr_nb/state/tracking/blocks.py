@@ -5,56 +5,101 @@ read: a change in between then shows at the next check.
 """
 
 import gc
-from collections.abc import Collection
+from array import array
+from collections.abc import Callable, Collection, MutableSequence
 from itertools import chain, compress
+from operator import attrgetter, is_, itemgetter, ne
 from typing import Any, NamedTuple
 
-from ..codec.encode import Shadow
-from ..values.addresses import addresses
+from ..codec.shadow import Shadow
+from ..values.addresses import WORDS, addresses_in_own_list, are_as_they_were, views_of_lists
 from .dict_versions import version_of
 
-_SIZE = 256
+_SIZE = 128
+_MANY_DICTS = 1000
+"""From here on NumPy is worth its import: it reads the versions twenty times as fast."""
+_items_of = attrgetter("items")
 _GAP = (object(),)
 """Stands between two holders, so that an item that moves from one to the next shows."""
 
 
 class _Versions:
-    """A block of dicts that are checked by their versions. A dict stays in it after a change."""
+    """The dicts that are checked by their versions. A dict stays here after a change."""
 
     def __init__(self) -> None:
         self.owners: list[Shadow] = []
         self._dicts: list[Any] = []
-        """Keeps the memory behind the views alive."""
-        self._views: list[Any] = []
-        self._seen = b""
+        """Keeps the memory at the places alive."""
+        self._places = array("q")
+        self._seen: MutableSequence[int] = []
+        self._read: Callable[[memoryview], tuple[int, ...]] | None = None
 
-    def add(self, owner: Shadow, table: Any, view: Any) -> None:
+    def add(self, owner: Shadow, table: Any, place: int) -> None:
         self.owners.append(owner)
         self._dicts.append(table)
-        self._views.append(view)
-        self._seen += view
+        self._places.append(place)
+        self._seen.append(WORDS[place])
+        self._read = None
 
     def changed(self) -> list[Shadow]:
-        before, now = self._seen, b"".join(self._views)
-        if before == now:
+        if not self._places:
             return []
-        self._seen, found = now, []
-        # As two numbers, so that the highest bit in which they differ leads to a changed version.
-        differ = int.from_bytes(before, "little") ^ int.from_bytes(now, "little")
-        while differ:
-            at = (differ.bit_length() - 1) // 64
-            found.append(self.owners[at])
-            differ &= (1 << 64 * at) - 1
-        return found[::-1]
+        before = self._seen
+        if len(before) < _MANY_DICTS:
+            # With one place alone it would give no tuple.
+            self._read = self._read or itemgetter(*self._places, self._places[0])
+            self._seen = list(self._read(WORDS)[:-1])
+            return [] if self._seen == before else list(compress(self.owners, map(ne, before, self._seen)))
+        import numpy as np
+
+        now = np.frombuffer(WORDS, np.uint64).take(np.array(self._places))
+        self._seen = array("Q", now.tobytes())
+        return [self.owners[at] for at in np.flatnonzero(now != np.array(before, np.uint64))]
+
+    def remove(self, gone: set[Shadow]) -> None:
+        if gone.isdisjoint(self.owners):
+            return
+        stays, self._read = [owner not in gone for owner in self.owners], None
+        self.owners, self._dicts = list(compress(self.owners, stays)), list(compress(self._dicts, stays))
+        self._places = array("q", compress(self._places, stays))
+        self._seen = list(compress(self._seen, stays))
+
+
+class _Copied(NamedTuple):
+    items: list[Any]
+    before: list[memoryview]
+    now: list[memoryview]
+
+
+class _LongLists:
+    """A block of lists that are compared in memory with the copies that their shadows have."""
+
+    def __init__(self) -> None:
+        self.members: dict[Shadow, _Copied] = {}
+        self._all = _Copied([], [], [])
+
+    def add(self, owner: Shadow, copied: _Copied) -> None:
+        self.members[owner] = copied
+        self._all.items.append(copied.items)
+        self._all.before.extend(copied.before)
+        self._all.now.extend(copied.now)
+
+    def changed(self) -> list[Shadow]:
+        """A list that has been read again since it was added counts too."""
+        items, before, now = self._all
+        if all(map(is_, items, map(_items_of, self.members))) and are_as_they_were(before, now):
+            return []
+        return [
+            owner
+            for owner, (items, before, now) in self.members.items()
+            if owner.items is not items or not are_as_they_were(before, now)
+        ]
 
     def remove(self, gone: Collection[Shadow]) -> None:
-        stays = [owner not in gone for owner in self.owners]
-        self.owners, self._dicts, self._views = (
-            list(compress(column, stays)) for column in (self.owners, self._dicts, self._views)
-        )
-        self._seen = b"".join(
-            compress((self._seen[at : at + 8] for at in range(0, len(self._seen), 8)), stays)
-        )
+        members, self.members, self._all = self.members, {}, _Copied([], [], [])
+        for owner, copied in members.items():
+            if owner not in gone:
+                self.add(owner, copied)
 
 
 def _keys(dicts: list[Any]) -> list[object]:
@@ -75,7 +120,7 @@ class _Held(NamedTuple):
     seen: bytearray
 
     def changed(self) -> bool:
-        now = addresses(tuple(gc.get_referents(*self.holders)))
+        now = addresses_in_own_list(gc.get_referents(*self.holders))
         return now != self.seen or (bool(self.dicts) and _keys(self.dicts) != self.keys)
 
     def extend(self, other: "_Held") -> None:
@@ -96,7 +141,7 @@ class _Contents:
 
     def add(self, owner: Shadow, holders: list[Any], dicts: list[Any]) -> None:
         referents = gc.get_referents(*holders)
-        seen = bytearray(addresses(tuple(referents)))
+        seen = bytearray(addresses_in_own_list(referents))
         held = self.members[owner] = _Held(holders, dicts, referents, _keys(dicts) if dicts else [], seen)
         self._all.extend(held)
 
@@ -116,49 +161,67 @@ class Blocks:
     """The values that have been calm, in groups of which each is checked as a whole."""
 
     def __init__(self) -> None:
-        self._versions = [_Versions()]
-        self._contents = [_Contents()]
-        self._with_a_version: set[Shadow] = set()
+        self._versions = _Versions()
+        self._blocks: list[_Contents | _LongLists] = []
+        self._contents: _Contents | None = None
+        self._lists: _LongLists | None = None
+        """The blocks that are being filled."""
+        self.is_intact = True
+        """It has reported no change, and still has all that was added."""
+
+    def add_by_version(self, shadow: Shadow, table: object) -> bool:
+        """False if the dict has none."""
+        if (place := version_of(table)) is None:
+            return False
+        self._versions.add(shadow, table, place)
+        return True
+
+    def add_long_list(self, shadow: Shadow) -> bool:
+        """False if it cannot be checked so. Unlike the others, it is added after it has been read."""
+        if (views := views_of_lists(shadow.value, shadow.items)) is None:
+            return False
+        if self._lists is None or len(self._lists.members) >= _SIZE:
+            self._lists = _LongLists()
+            self._blocks.append(self._lists)
+        self._lists.add(shadow, _Copied(shadow.items, *views))
+        return True
 
     def add(self, shadow: Shadow, holders: list[Any]) -> None:
         unversioned: list[object] = []
         dicts = []
         for holder in holders:
             if type(holder) is dict:
-                if (view := version_of(holder)) is not None:
-                    if len(self._versions[-1].owners) >= _SIZE:
-                        self._versions.append(_Versions())
-                    self._versions[-1].add(shadow, holder, view)
-                    self._with_a_version.add(shadow)
+                if self.add_by_version(shadow, holder):
                     continue
                 dicts.append(holder)
             unversioned += (holder, _GAP)
         if unversioned:
-            if len(self._contents[-1].members) >= _SIZE // 2:
-                self._contents.append(_Contents())
-            self._contents[-1].add(shadow, unversioned, dicts)
+            if self._contents is None or len(self._contents.members) >= _SIZE:
+                self._contents = _Contents()
+                self._blocks.append(self._contents)
+            self._contents.add(shadow, unversioned, dicts)
 
     def changed(self) -> tuple[list[Shadow], list[Shadow]]:
         """The values that may have changed: those that stay in a block, and those that were taken out."""
-        staying: list[Shadow] = []
         left: list[Shadow] = []
-        for contents in self._contents:
-            left += contents.changed()
-        if left:
-            # They may have other holders now.
-            self.remove(set(left))
-        for versions in self._versions:
-            staying += versions.changed()
+        was_intact, self.is_intact = self.is_intact, False  # An interrupt may come before the end.
+        for block in self._blocks:
+            if changed := block.changed():
+                block.remove(set(changed))
+                left += changed
+        # An object may have another table of attributes now.
+        if objects := {each for each in left if type(each.value) not in (list, dict, set)}:
+            self._versions.remove(objects)
+        staying = self._versions.changed()
+        self.is_intact = was_intact and not (staying or left)
         return staying, left
 
     def remove(self, gone: set[Shadow]) -> None:
-        for contents in self._contents:
-            if not gone.isdisjoint(contents.members):
-                contents.remove(gone)
-        self._contents = [contents for contents in self._contents if contents.members] or [_Contents()]
-        if not self._with_a_version.isdisjoint(gone):
-            self._with_a_version -= gone
-            for versions in self._versions:
-                if not gone.isdisjoint(versions.owners):
-                    versions.remove(gone)
-            self._versions = [versions for versions in self._versions if versions.owners] or [_Versions()]
+        self.is_intact &= gone.isdisjoint(self._versions.owners)
+        self._versions.remove(gone)
+        for block in self._blocks:
+            if not gone.isdisjoint(block.members):
+                self.is_intact = False
+                block.remove(gone)
+        filling = self._contents, self._lists
+        self._blocks = [block for block in self._blocks if block.members or block in filling]

@@ -1,15 +1,15 @@
-"""Reads the number that CPython changes whenever a dict is changed (PEP 509; gone in 3.14).
+"""Finds the number that CPython changes whenever a dict is changed (PEP 509; gone in 3.14).
 
 Python does not expose it, and the only other way to know that a dict is as it was is to read all of it.
 """
 
-import ctypes
 import functools
 import sys
 from collections.abc import Callable
 from typing import Any
 
-_Version = ctypes.c_char * 8
+from ..values.addresses import WORDS, word_at
+
 _VERSION_AT = object.__basicsize__ + 8
 _VALUES_AT = _VERSION_AT + 16
 _CHANGES: tuple[Callable[[dict[str, int]], Any], ...] = (
@@ -26,20 +26,21 @@ _CHANGES: tuple[Callable[[dict[str, int]], Any], ...] = (
 
 @functools.cache
 def _is_kept() -> bool:
-    if sys.version_info >= (3, 14) or dict.__basicsize__ != _VALUES_AT + 8:
+    if not WORDS or sys.version_info >= (3, 14) or dict.__basicsize__ != _VALUES_AT + 8:
         return False
     table: dict[str, int] = {}
-    version = _Version.from_address(id(table) + _VERSION_AT)
-    seen = {version.raw}
+    place = word_at(id(table) + _VERSION_AT)
+    seen = {WORDS[place]}
     for change in _CHANGES:
         change(table)
-        seen.add(version.raw)
+        seen.add(WORDS[place])
     return len(seen) == len(_CHANGES) + 1
 
 
-def version_of(value: object) -> Any:
-    """A live view of its version's bytes, or None. It must not outlive the value."""
-    # A dict whose values are kept apart is an object's, and those may be set behind its back.
-    if type(value) is not dict or not _is_kept() or ctypes.c_void_p.from_address(id(value) + _VALUES_AT):
+def version_of(value: object) -> int | None:
+    """Where in `WORDS` its version is, if it has one. That holds for as long as the value lives."""
+    if type(value) is not dict or not _is_kept():
         return None
-    return _Version.from_address(id(value) + _VERSION_AT)
+    place = word_at(id(value) + _VERSION_AT)
+    # A dict whose values are kept apart is an object's, and those may be set behind its back.
+    return None if WORDS[place + 2] else place

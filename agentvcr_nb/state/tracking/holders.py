@@ -4,10 +4,13 @@ import gc
 import types
 from typing import Any
 
-from ..codec.encode import Shadow
+from ..codec.shadow import Shadow
 from ..values import kinds
 from ..values.contents import Namespace, own_dict
 from .dict_versions import version_of
+
+LONG_LIST = 64
+"""A list of this length is compared with its copy, which is quicker and takes less memory."""
 
 
 def holders_of(shadow: Shadow) -> list[Any] | None:
@@ -21,6 +24,8 @@ def holders_of(shadow: Shadow) -> list[Any] | None:
     if cls is dict:
         # From 3.13 the values of an object's `__dict__` may be referents of the object alone.
         return [value] if len(gc.get_referents(value)) >= len(value) else None
+    if cls is list and len(value) >= LONG_LIST:
+        return None
     if cls is list or cls is set or cls is frozenset:
         return [value]
     return _of_object(value) if kind == kinds.OBJECT else None

@@ -10,6 +10,7 @@ import threading
 from types import FunctionType, MethodType
 from typing import Any
 
+from ...settings import settings
 from ..codec.encode import holds_only_data
 from ..values import contents, kinds, opaque
 from .bytecode import names_in
@@ -78,6 +79,6 @@ def _is_too_large(value: object) -> bool:
 
 def _pickled_bytes(value: object) -> int:
     try:
-        return len(opaque.freeze(value))
+        return len(opaque.freeze(value, settings.max_value_bytes))
     except opaque.Uncopyable as why:
         return 2**40 if str(why) == opaque.TOO_LARGE else 0

@@ -4,9 +4,11 @@ A replay has other objects than the recording had. So each change is kept under 
 tool was given: its arguments, its `self`, its closure, and the globals that its code names.
 """
 
+import contextlib
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from operator import indexOf
 from types import FunctionType
 from typing import Any
 
@@ -29,6 +31,24 @@ Mutation = tuple[Route, str, Any, Any]
 """The route to an object, a verb such as `set[` or `splice`, where in the object, and the new content."""
 Anchors = dict[str, Any]
 """Where routes start: a call's `arguments`, its `self` and its `function`."""
+_NEAR = 300
+"""So many values are searched before their holders are tried."""
+_HIGHEST_CLIMB = 100
+_ATOMS = frozenset({str, int, float, bool, type(None)})
+
+
+def _children(route: Route, items: list[object], *, has_keys: bool) -> Iterator[tuple[object, Route]]:
+    for key, held in pairs(items) if has_keys else enumerate(items):
+        if type(held) not in _ATOMS:
+            yield held, (*route, "[", key)
+
+
+def _step_to(child: object, kind: str, items: list[object], attrs: list[object]) -> Route | None:
+    for how, flat, has_keys in (("[", items, kind == DICT), (".", attrs, True)):
+        with contextlib.suppress(ValueError):
+            at = indexOf(map(id, flat[1::2] if has_keys else flat), id(child))
+            return how, flat[2 * at] if has_keys else at
+    return None
 
 
 class Reach:
@@ -37,48 +57,83 @@ class Reach:
     def __init__(self, tracker: Tracker, anchors: Anchors, journal: Journal) -> None:
         self.tracker, self._journal = tracker, journal
         self._routes: dict[int, Route] = {}
-        self._todo: deque[tuple[object, Route]] = deque((v, ("[", k)) for k, v in anchors.items())
-        self._todo += ((v, ("[", "arguments", "[", k)) for k, v in anchors["arguments"].items())
+        self._todo: deque[Iterator[tuple[object, Route]]] = deque()
+        """The children of each value that was visited. A wide one's are not listed until their turn."""
+        self._add([(v, ("[", k)) for k, v in anchors.items()])
+        self._add([(v, ("[", "arguments", "[", k)) for k, v in anchors["arguments"].items()])
         self._codes: set[int] = set()
         self._attributes: set[str] = set()
         self._modules: list[Namespace] = []
         self.variables: set[tuple[str, str]] = set()
 
     def route(self, value: object) -> Route | None:
-        while id(value) not in self._routes and self._todo:
-            self._visit(*self._todo.popleft())
+        """The shortest, if that is near. Deep in a large value, it is the one through its holders."""
+        visits, next_climb = 0, _NEAR
+        while id(value) not in self._routes and self._visit_next():
+            visits += 1
+            if len(self._routes) > _NEAR and (visits == 1 or visits >= next_climb):
+                next_climb = 2 * visits + _NEAR
+                if found := self._through_its_holders(value):
+                    return found
         return self._routes.get(id(value))
 
+    def _through_its_holders(self, value: object) -> Route | None:
+        """Climbs from the value to one that has a route. Each holder must have held its child at the call."""
+        below: Route = ()
+        for _ in range(_HIGHEST_CLIMB):
+            if (route := self._routes.get(id(value))) is not None:
+                return (*route, *below)
+            shadow = self.tracker.shadows.get(id(value))
+            holder = shadow and self.tracker.shadows.get(shadow.holder)
+            if not holder or holder.kind in (HANDLE, SET, kinds.FROZENSET):
+                return None
+            if (step := _step_to(value, holder.kind, *self._before(holder))) is None:
+                return None
+            below, value = (*step, *below), holder.value
+        return None
+
     def names(self, module: str, name: str) -> bool:
-        while (module, name) not in self.variables and self._todo:
-            self._visit(*self._todo.popleft())
+        while (module, name) not in self.variables and self._visit_next():
+            pass
         return (module, name) in self.variables
+
+    def _add(self, children: Iterable[tuple[object, Route]]) -> None:
+        self._todo.append(iter(children))
+
+    def _visit_next(self) -> bool:
+        while self._todo:
+            if found := next(self._todo[0], None):
+                self._visit(*found)
+                return True
+            self._todo.popleft()
+        return False
 
     def _before(self, shadow: Shadow) -> tuple[list[object], list[object]]:
         return self._journal.get(shadow.nid, (shadow, shadow.items, shadow.attrs))[1:]
 
     def _visit(self, value: object, route: Route) -> None:
-        shadow = self.tracker.shadows.get(id(value))
-        if shadow is None or id(value) in self._routes:
+        shadow = self.tracker.shadows.get(address := id(value))
+        if shadow is None or address in self._routes:
             return
-        self._routes[id(value)] = route
+        self._routes[address] = route
         items, attrs = self._before(shadow)
-        if shadow.kind == DICT:
-            self._todo += ((held, (*route, "[", key)) for key, held in pairs(items))
-        elif shadow.kind not in (SET, kinds.FROZENSET):
-            self._todo += ((held, (*route, "[", at)) for at, held in enumerate(items))
-        self._todo += ((held, (*route, ".", name)) for name, held in pairs(attrs))
+        if items and shadow.kind not in (SET, kinds.FROZENSET) and not shadow.is_packed:
+            self._add(_children(route, items, has_keys=shadow.kind == DICT))
+        if attrs:
+            self._add((held, (*route, ".", name)) for name, held in pairs(attrs))
+        if type(value) in kinds.CONTAINERS:
+            return
         if type(value) is lru.CACHE:
-            self._todo += ((held, (*route, "(", call)) for call, held in lru.objects_in(value).items())
+            self._add((held, (*route, "(", call)) for call, held in lru.objects_in(value).items())
         if is_user_function(value):
             self._code(value)
         elif is_user_module(value):
             self._modules.append(self.tracker.roots.space(vars(value)))
             self.name(self._modules[-1], self._attributes)
-        elif type(value) not in kinds.CONTAINERS:
+        else:
             cls = value if isinstance(value, type) else type(value)
             if cls is not value:
-                self._todo.append((cls, (*route, ".", "__class__")))
+                self._add([(cls, (*route, ".", "__class__"))])
             for method in methods_of(cls):
                 self._code(method)
 
@@ -97,7 +152,7 @@ class Reach:
         held = dict(pairs(self._before(shadow)[1])) if shadow else {}
         for name in sorted(names):
             self.variables.add((space.module, name))
-            self._todo.append((held.get(name), ("@", space.module, ".", name)))
+            self._add([(held.get(name), ("@", space.module, ".", name))])
 
 
 def changes(journal: Journal, reach: Reach, born: int, skip: Callable[[Shadow], bool]) -> list[Mutation]:

@@ -10,15 +10,18 @@ from itertools import chain, compress, count
 from operator import is_not
 from typing import Any
 
+from ...settings import settings
 from ..codec.encode import Encoder, Shadow, Via
-from ..codec.nodes import Delta, Drop, Put, Splice
-from ..values import kinds
-from ..values.addresses import addresses, common_start, identical
+from ..codec.nodes import Delta, DictNode, Drop, FloatsNode, ListNode, Node, Put, Splice, Value
+from ..codec.plain import is_plain
+from ..values import contents, floats, kinds
+from ..values.addresses import addresses_in_own_list, common_start, identical
+from ..values.bulk import in_bulk
 from ..values.contents import Namespace
 from ..values.kinds import DICT, HANDLE, LIST, OPAQUE
 from . import libraries
 from .blocks import Blocks
-from .holders import holders_of
+from .holders import LONG_LIST, holders_of
 from .roots import Roots
 
 Journal = dict[int, tuple[Shadow, list[Any], list[Any]]]
@@ -28,7 +31,10 @@ _RESTLESS = 16
 """A value that has changed is checked by itself for this many scans, before a block takes it back."""
 _UNFIT = 1024
 """A value that no block can check is offered again after this many scans."""
-
+_SMALL = 100
+"""The dict of the built-ins, which is no data, has more entries."""
+_NOTHING: list[object] = []
+"""Shared, since each list that stays is more work for Python's collector."""
 
 _MOST_OPENED = 2000
 """How many of the libraries' live objects are followed at a time. They can lead to a whole process."""
@@ -49,6 +55,8 @@ def splice(old: list[Any], new: list[Any], stride: int = 1) -> tuple[int, int, i
 class Tracker(Encoder):
     """An encoder that keeps its shadows, and compares them with the live values at each scan."""
 
+    makes_chunks = True
+
     def __init__(self, *, opens_libraries: bool = True) -> None:
         """Without `opens_libraries` it keeps to the rules of format 1, which left their objects closed."""
         super().__init__()
@@ -56,10 +64,14 @@ class Tracker(Encoder):
         self.root: dict[str, Any] = {"spaces": self.roots.spaces, "classes": self.roots.classes}
         """Node 1. Whatever is put in here is followed."""
         self.journals: list[Journal] = []
+        self.changed: set[int] | None = None
+        """The numbers of the nodes that have changed since someone has put a set here."""
         self.on_met: Callable[[Shadow], None] = lambda shadow: None
         self._single: list[Shadow] = []
         """The values that are checked one by one."""
         self._blocks = Blocks()
+        self._more_blocks: list[Blocks] = []
+        """Those that came filled. A value that leaves one is later taken back by `_blocks`."""
         self._unopened: list[Shadow] = []
         """Handles that may be a library's objects. They are opened last, so the user's paths come first."""
         self._opened: dict[int, Via] = {}
@@ -90,11 +102,73 @@ class Tracker(Encoder):
                 self._single.append(shadow)
         self.on_met(shadow)
 
+    def first_node(self, shadow: Shadow) -> Node:
+        """The quick way for a plain dict or list. A large value is little else."""
+        value = shadow.value
+        cls = type(value)
+        if (cls is not dict and cls is not list) or shadow.kind == HANDLE or settings.secret_paths:
+            return super().first_node(shadow)
+        if cls is list and len(value) >= LONG_LIST:
+            shadow.items = items = value.copy()
+            is_settled = self._blocks.add_long_list(shadow)
+        else:
+            is_settled = self._blocks.add_by_version(shadow, value) or self._settle(shadow)
+            shadow.items = items = contents.read(value, shadow.kind)[0]
+        if not is_settled:
+            self._single.append(shadow)
+        if not is_plain(shadow):
+            return self.node(shadow)
+        if cls is dict:
+            return DictNode(self._plain_items(shadow, is_a_dict=True))
+        if len(items) >= LONG_LIST and (packed := floats.packed(items)):
+            shadow.is_packed = True
+            return FloatsNode([packed])  # type: ignore[list-item]
+        return ListNode(self._plain_items(shadow, is_a_dict=False))
+
+    def _plain_items(self, shadow: Shadow, *, is_a_dict: bool) -> list[Value]:
+        items, longest, small = shadow.items, settings.max_value_bytes, min(_SMALL, settings.max_items)
+        encoded, holder, shadows = items.copy(), id(shadow.value), self.shadows
+        for at, item in enumerate(items):
+            cls = type(item)
+            if (cls is str and len(item) <= longest) or cls is float or item is None or cls is bool:
+                continue
+            if cls is int and item.bit_length() < 4096:
+                continue
+            key = at
+            if is_a_dict:
+                key = items[at - 1] if type(items[at - 1]) is str else at // 2
+            is_small = (cls is dict or cls is list) and len(item) <= small
+            if is_small and (address := id(item)) not in shadows:  # what `encode` would do, in fewer steps
+                self.count += 1
+                kind, via = DICT if cls is dict else LIST, (shadow.via, key)
+                child = Shadow(item, self.count, kind, via, holder, "", _NOTHING, _NOTHING)
+                shadows[address], encoded[at] = child, [self.count]
+                self._unread.append(child)
+            else:
+                self._holder = holder
+                encoded[at] = self.encode(item, (shadow.via, key))
+        return encoded
+
+    def node(self, shadow: Shadow) -> Node:
+        self.hides = False
+        node = super().node(shadow)
+        shadow.hides |= self.hides
+        return node
+
     def scan(self) -> Delta:
         """What has changed since the last scan, with the nodes of all values that are new."""
+        with in_bulk():
+            return self._scan()
+
+    def _scan(self) -> Delta:
         delta: Delta = []
+        known_before = len(self.shadows)
         self._scans = scans = self._scans + 1
         staying, left = self._blocks.changed()
+        for blocks in self._more_blocks:
+            more_staying, more_left = blocks.changed()
+            staying += more_staying
+            left += more_left
         single = []
         for shadow in self._single:
             if shadow.calm_at > scans or not self._settle(shadow):
@@ -104,8 +178,8 @@ class Tracker(Encoder):
         for shadow in staying + left:
             self._check(shadow, delta)
         while True:
-            for shadow, node in self.drain():
-                delta.append(Put(shadow.nid, node))
+            while self._unread:
+                self.take_in(self._unread.popleft(), delta)
             if not self.roots.grew:
                 if not self._open_libraries(delta):
                     break
@@ -114,9 +188,14 @@ class Tracker(Encoder):
             for holder in (*self.root.values(), *self.roots.spaces.values()):
                 if known := self.shadows.get(id(holder)):
                     self._check(known, delta)
+        if known_before == 1:  # all that the first scan has met is alive
+            self._sweep_at += 2 * len(self.shadows)
         if len(self.shadows) > self._sweep_at:
             self._sweep(delta)
         return delta
+
+    def take_in(self, shadow: Shadow, delta: Delta) -> None:
+        delta.append(Put(shadow.nid, self.first_node(shadow)))
 
     def _open_libraries(self, delta: Delta) -> bool:
         """Starts to follow the attributes of the libraries' live objects, and says if it opened any."""
@@ -148,6 +227,9 @@ class Tracker(Encoder):
 
     def _settle(self, shadow: Shadow) -> bool:
         """Hands the value to the blocks, if they can check it. It must be read afterwards."""
+        is_a_long_list = shadow.kind == LIST and type(shadow.value) is list and len(shadow.value) >= LONG_LIST
+        if is_a_long_list and self._blocks.add_long_list(shadow):
+            return True
         if (holders := holders_of(shadow)) is None:
             shadow.calm_at = self._scans + _UNFIT
             return False
@@ -158,11 +240,11 @@ class Tracker(Encoder):
         """Reads one value again, and adds its change to the delta and to the open journals."""
         items, attrs, frozen, kind = shadow.items, shadow.attrs, shadow.frozen, shadow.kind
         if kind == LIST and type(shadow.value) is list:
-            now = tuple(shadow.value)
-            before, shadow.pointers = shadow.pointers or addresses(tuple(items)), addresses(now)
-            if shadow.pointers == before:
+            now = shadow.value.copy()
+            before, after = addresses_in_own_list(items), addresses_in_own_list(now)
+            if after == before:
                 return
-            shadow.items, same_attrs, grew = list(now), True, shadow.pointers.startswith(before)
+            shadow.items, same_attrs, grew = now, True, after.startswith(before)
         else:
             self.read(shadow)
             same_attrs, grew = not (attrs or shadow.attrs) or identical(attrs, shadow.attrs), False
@@ -175,7 +257,13 @@ class Tracker(Encoder):
         shadow.calm_at = self._scans + _RESTLESS
         for journal in self.journals:
             journal.setdefault(shadow.nid, (shadow, items, attrs))
-        if grew:
+        if self.changed is not None:
+            self.changed.add(shadow.nid)
+        self.hides = False
+        if shadow.is_packed:
+            shadow.is_packed = False
+            delta.append(Put(shadow.nid, self.node(shadow)))
+        elif grew:
             delta.append(
                 Splice(shadow.nid, len(items), 0, self.children(shadow, len(items), len(shadow.items)))
             )
@@ -184,6 +272,7 @@ class Tracker(Encoder):
             delta.append(Splice(shadow.nid, start, old_stop - start, self.children(shadow, start, new_stop)))
         else:
             delta.append(Put(shadow.nid, self.node(shadow)))
+        shadow.hides |= self.hides
 
     def _sweep(self, delta: Delta) -> None:
         """Drops the shadows of the values that the root no longer reaches."""
@@ -204,7 +293,9 @@ class Tracker(Encoder):
         gone = [shadow for key, shadow in shadows.items() if key not in alive]
         delta += (Drop(shadow.nid) for shadow in gone)
         self.shadows = alive
-        self._blocks.remove(set(gone))
+        removed = set(gone)
+        for blocks in (self._blocks, *self._more_blocks):
+            blocks.remove(removed)
         for shadow in gone:
             if shadow.left_out is not None:
                 self._opened.pop(id(shadow.via), None)

@@ -22,6 +22,25 @@ def labelled_cells(value: object, label: Label | None) -> list[tuple[Label, str]
     return found
 
 
+def packed_texts(value: Any) -> set[str]:
+    """The texts that Arrow keeps end to end, where nothing shows at which byte a secret would start."""
+    library, found = type(value).__module__.partition(".")[0], set[object]()
+    with contextlib.suppress(Exception):  # A library's object may refuse any question.
+        if library == "pandas" and hasattr(value, "dtypes"):
+            for column in [each for _, each in value.items()] if value.ndim == 2 else [value]:
+                cells = column.cat.categories if column.dtype == "category" else column
+                if (
+                    getattr(cells.dtype, "storage", "").startswith("pyarrow")
+                    and cells.dtype.kind in _TEXT_KINDS
+                ):
+                    found.update(cells.unique().tolist())
+        elif library == "pyarrow":
+            for column in getattr(value, "columns", [value]):
+                if "string" in str(column.type):
+                    found.update(column.unique().to_pylist())
+    return {text for text in found if type(text) is str}
+
+
 def _texts(cells: object) -> Iterator[str]:
     if isinstance(cells, str):
         yield str.__str__(cells)

@@ -8,8 +8,6 @@ import pickle
 import warnings
 from typing import Any
 
-from ...settings import settings
-
 TOO_LARGE = "larger than the size limit, so its changes are neither seen nor rolled back"
 
 
@@ -18,8 +16,10 @@ class Uncopyable(Exception):
 
 
 class _Capped(io.BytesIO):
+    limit: float
+
     def write(self, data: Any) -> int:
-        if self.tell() + memoryview(data).nbytes > settings.max_value_bytes:
+        if self.tell() + memoryview(data).nbytes > self.limit:
             raise Uncopyable(TOO_LARGE)
         return super().write(data)
 
@@ -35,7 +35,7 @@ class _Counter:
         return itertools.count, (start,) if type(step) is int and step == 1 else (start, step)
 
 
-def _size(value: Any) -> int:
+def size_of(value: Any) -> int:
     """The bytes in an array or a table. Pickling to find out would copy one that is not contiguous."""
     if type(value).__module__.partition(".")[0] not in ("numpy", "pandas"):
         return 0
@@ -44,10 +44,11 @@ def _size(value: Any) -> int:
     return int(getattr(value, "nbytes", 0))
 
 
-def freeze(value: object) -> bytes:
+def freeze(value: object, limit: float) -> bytes:
     sink = _Capped()
+    sink.limit = limit
     try:
-        if _size(value) > settings.max_value_bytes:
+        if size_of(value) > limit:
             raise Uncopyable(TOO_LARGE)
         if type(value) is itertools.count:
             return pickle.dumps(_Counter(value), 5)
@@ -64,7 +65,7 @@ def freeze(value: object) -> bytes:
 
 def shown(value: object) -> str:
     """The shape of an array or a table, for where its pickle cannot be opened."""
-    shape = getattr(value, "shape", None) if _size(value) else None
+    shape = getattr(value, "shape", None) if size_of(value) else None
     return f"shape={shape}" if isinstance(shape, tuple) else ""
 
 

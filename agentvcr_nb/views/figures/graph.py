@@ -6,8 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from ...analysis.columns import columns
 from ...analysis.graph_layout import Edge, Graph, GraphNode, layout
-from ...analysis.units import counted
+from ...analysis.nesting import parents
+from ...analysis.spend import counts, is_own, spend
+from ...analysis.units import counted, money, seconds
 from ...state.previews import brief
 from ...traces.base import ReadableRun
 from . import style
@@ -15,12 +18,12 @@ from . import style
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_ROW_PX, _STEPS_IN_VIEW = 32, 36
-_CURRENT = "#f1f5fc"
+_ROW_PX, _STEPS_IN_VIEW = 40, 36
+_CURRENT = style.pale(style.BLUE, 0.08)
 _LINES = {
-    "call": ("ran inside", {"color": "#c5cbd6", "width": 1}),
-    "data": ("data", {"color": "#7d8798", "width": 1.5}),
-    "fork": ("fork", {"color": style.INK, "width": 1.5, "dash": "dot"}),
+    "call": ("ran inside", {"color": style.pale(style.QUIET, 0.4), "width": 1}),
+    "data": ("data", {"color": style.QUIET, "width": 1.5}),
+    "fork": ("fork", {"color": style.AMBER, "width": 1.5, "dash": "dot"}),
 }
 
 
@@ -32,25 +35,30 @@ def graph(run: ReadableRun, *, start: int | None = None, steps: int = 1000) -> F
     left, width = found.start, min(max(found.stop - found.start, 4), _STEPS_IN_VIEW)
     if start is None and run.forked_at:
         left = max(left, min(run.forked_at - width // 4, found.stop - width))
-    notes = ["call graph"]
+    notes = []
     if found.start or found.stop < len(run):
         notes.append(f"steps {found.start:,} to {found.stop - 1:,} of {len(run):,}; start= shows others")
     if found.stop - found.start > width:
         notes.append("drag to move along")
     if found.hidden_runs:
         notes.append(f"{counted(found.hidden_runs, 'older run')} not shown")
-    ticks = {at: style.plain(label) + "  " for at, label in enumerate(found.rows) if label}
+    runs = {kin.id: kin for kin in run.tree()} | {run.id: run}
+    ticks = {
+        row: f"{style.plain(found.rows[row])}  <br><span style='font-size:10px'>{style.plain(said)}  </span>"
+        for band in found.bands
+        for row, said in _amounts(runs[band.run], [node for node in found.nodes if node.run == band.run])
+    }
     rows, top = len(found.rows), -0.5
     if len(found.bands) == 1:  # a lone band has no title, so its first row is left out
         rows, top = rows - 1, 0.4
     return style.figure(
         run,
-        " · ".join(notes),
+        str(spend(columns(run))),
         136 + _ROW_PX * rows,
-        [*_edges(found), *_nodes(run, found)],
+        [*_spans(found), *_edges(found), *_nodes(runs, found)],
         dragmode="pan",
-        margin={"l": 16, "r": 24, "t": 88, "b": 48},
-        xaxis=style.step_axis(left - 0.6, left + width - 0.4, showgrid=False),
+        margin=style.TALL_TOP,
+        xaxis=style.step_axis(left - 0.6, left + width - 0.4, *notes, showgrid=False),
         yaxis=style.axis(
             range=[len(found.rows) - 0.4, top],
             tickvals=list(ticks),
@@ -68,9 +76,8 @@ def graph(run: ReadableRun, *, start: int | None = None, steps: int = 1000) -> F
                 "xref": "paper",
                 "xanchor": "left",
                 "showarrow": False,
-                "bgcolor": _CURRENT if band.current else style.PAPER,
                 "font": {
-                    "color": style.INK if band.current else style.QUIET,
+                    "color": style.BLUE if band.current else style.QUIET,
                     "weight": 600 if band.current else 400,
                 },
             }
@@ -93,6 +100,50 @@ def graph(run: ReadableRun, *, start: int | None = None, steps: int = 1000) -> F
             if band.current and len(found.bands) > 1
         ],
     )
+
+
+def _amounts(run: ReadableRun, nodes: list[GraphNode]) -> Iterator[tuple[int, str]]:
+    """For each row, what its steps took. An agent has the money of the shown steps inside it."""
+    import numpy as np
+
+    frame = columns(run)
+    own, parent = is_own(frame), parents(frame)
+    cost = np.nan_to_num(frame["cost_usd"].to_numpy()) * own
+    tokens = (counts(frame, "input_tokens") + counts(frame, "output_tokens")) * own
+    time = np.nan_to_num(frame["duration_s"].to_numpy())
+    rows: dict[int, list[int]] = defaultdict(list)
+    for node in sorted(nodes, key=lambda node: -node.step):
+        steps = rows[node.row]
+        if node.step < len(frame):  # A held call may be no step.
+            steps.append(node.step)
+            if parent[node.step] >= 0:
+                cost[parent[node.step]] += cost[node.step]
+                tokens[parent[node.step]] += tokens[node.step]
+    for row, steps in rows.items():
+        said = [counted(len(steps), "call") if steps else "held"]
+        if time[steps].any():
+            said.append(seconds(time[steps].sum()))
+        if cost[steps].any():
+            said.append(money(cost[steps].sum()))
+        elif tokens[steps].any():
+            said.append(counted(tokens[steps].sum(), "token"))
+        yield row, " · ".join(said)
+
+
+def _spans(found: Graph) -> Iterator[dict[str, object]]:
+    """A band from each agent to the last step inside it. A line to each of them would bury the data."""
+    agents = [node for node in found.nodes if node.until is not None]
+    if agents:
+        yield {
+            "type": "scatter",
+            "mode": "lines",
+            "name": "while it ran",
+            "x": [x for node in agents for x in (node.step, node.until, None)],
+            "y": [y for node in agents for y in (node.row, node.row, None)],
+            "line": {"color": style.pale(style.QUIET), "width": 8},
+            "hoverinfo": "skip",
+            "legendrank": 2000,
+        }
 
 
 def _edges(found: Graph) -> Iterator[dict[str, object]]:
@@ -131,8 +182,7 @@ def _route(found: Graph, edge: Edge) -> list[tuple[float, float]]:
     return [a, (source.step + 0.4, lane), (target.step - 0.4, lane), b]
 
 
-def _nodes(run: ReadableRun, found: Graph) -> Iterator[dict[str, object]]:
-    runs = {kin.id: kin for kin in run.tree()} | {run.id: run}
+def _nodes(runs: dict[str, ReadableRun], found: Graph) -> Iterator[dict[str, object]]:
     inflow: dict[GraphNode, list[str]] = defaultdict(list)
     for edge in found.edges:
         if edge.kind == "data":
@@ -147,7 +197,7 @@ def _nodes(run: ReadableRun, found: Graph) -> Iterator[dict[str, object]]:
         if nodes[0].held:
             edge_line = {"color": style.ERROR, "width": 2}
         else:
-            edge_line = {"color": style.PAPER, "width": 1.5}
+            edge_line = {"width": 0}
         yield {
             "type": "scatter",
             "mode": "markers+text",
@@ -155,7 +205,7 @@ def _nodes(run: ReadableRun, found: Graph) -> Iterator[dict[str, object]]:
             "x": [node.step for node in nodes],
             "y": [node.row for node in nodes],
             "text": [str(node.step) if node.step < 1000 else "" for node in nodes],
-            "textfont": {"size": 10, "color": style.INK if pale else style.PAPER},
+            "textfont": {"size": 10, "color": style.INK if pale else style.ON_COLOUR},
             "marker": {
                 "size": 24,
                 "symbol": "diamond" if nodes[0].edited else "circle",
@@ -171,7 +221,7 @@ def _nodes(run: ReadableRun, found: Graph) -> Iterator[dict[str, object]]:
 def _look(node: GraphNode) -> tuple[str, str]:
     """A node's legend entry and its colour."""
     if node.held:
-        return "held", style.PAPER
+        return "held", style.CLEAR
     if node.error:
         name, colour = "error", style.ERROR
     else:

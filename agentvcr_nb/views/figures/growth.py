@@ -5,39 +5,43 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ...analysis.columns import columns
-from ...analysis.spend import counts, is_own, is_served, spend
+from ...analysis.spend import Spend, counts, is_own, is_served, spend
+from ...analysis.units import counted, money
 from ...state.previews import clip
 from ...traces.base import ReadableRun
 from . import style
+from .speakers import leading, speakers
 
 if TYPE_CHECKING:
     import numpy as np
     from plotly.graph_objects import Figure
 
 _POINTS = 1000
-_COLOURS = ("#3f6fd1", "#8a56c2", "#16857a", "#b04a86", "#6b7a3a", "#566173")
-_MONEY = "#b8690f"
 
 
 def growth(run: ReadableRun) -> Figure:
-    """Each model call's input tokens, a line for each agent, above the cost so far."""
+    """Each model call's input tokens, a line for each agent or role, above the cost so far."""
     import numpy as np
+    import pandas as pd
 
     frame = columns(run)
     rows = np.flatnonzero(is_own(frame))
     if not len(rows):
         return style.empty(run, "context and cost", "No step reported tokens.")
     sizes, cached = counts(frame, "input_tokens"), counts(frame, "cached_tokens")
-    agents = frame["agent"].take(rows).fillna("context")
-    names = list(agents.value_counts().index[: len(_COLOURS) - 1])
-    agents = agents.where(agents.isin(names), "other agents")
+    names = speakers(run, frame).take(rows)
+    names = names.fillna("context" if names.isna().all() else "other calls")
+    names = leading(names, pd.Series(sizes[rows], rows))
+    groups = names.groupby(names, sort=False).groups
     traces = []
-    for (agent, own), colour in zip(agents.groupby(agents, sort=False), _COLOURS, strict=False):
-        steps = _peaks(own.index.to_numpy(), sizes)
-        traces.append(_line(clip(str(agent), 30), steps, sizes[steps], colour, "%{y:,} tokens"))
+    for (name, own), colour in zip(groups.items(), style.SERIES, strict=False):
+        steps, label = _peaks(own.to_numpy(), sizes), clip(str(name), 30)
+        if len(groups) > 1:
+            label += f" ({_used(spend(frame, np.isin(np.arange(len(frame)), own)))})"
+        traces.append(_line(label, steps, sizes[steps], colour, "%{y:,} tokens"))
     if cached[rows].any() and len(traces) == 1:
         steps = _peaks(rows, sizes)
-        traces.append(_line("cached", steps, cached[steps], _COLOURS[2], "%{y:,} tokens", dash="dot"))
+        traces.append(_line("cached", steps, cached[steps], style.TEAL, "%{y:,} tokens", dash="dot"))
 
     total = spend(frame)
     axes = {
@@ -52,7 +56,9 @@ def growth(run: ReadableRun) -> Figure:
         else:
             lines = [("cost so far", cost, "solid")]
         for name, paid, dash in lines:
-            line = _line(name, rows[kept], paid.cumsum()[kept], _MONEY, "%{y:$.4f}", shape="hv", dash=dash)
+            line = _line(
+                name, rows[kept], paid.cumsum()[kept], style.AMBER, "%{y:$.4f}", shape="hv", dash=dash
+            )
             traces.append(line | {"yaxis": "y2"})
         axes["yaxis"]["domain"] = [0.46, 1]
         axes["yaxis2"] = style.axis(
@@ -61,7 +67,16 @@ def growth(run: ReadableRun) -> Figure:
     margin = max(len(frame) * 0.01, 0.3)
     lowest_axis = "y2" if "yaxis2" in axes else "y"
     xaxis = style.step_axis(-margin, len(frame) - 1 + margin, showgrid=False, anchor=lowest_axis)
-    return style.figure(run, str(total), 200 + 110 * len(axes), traces, xaxis=xaxis, **axes)
+    return style.figure(
+        run, str(total), 216 + 110 * len(axes), traces, xaxis=xaxis, margin=style.TALL_TOP, **axes
+    )
+
+
+def _used(used: Spend) -> str:
+    """A lower bound of the money would look like the whole of it, so the tokens stand in for that."""
+    if used.cost_usd and not used.unpriced:
+        return f"{counted(used.calls, 'call')}, {money(used.cost_usd)}"
+    return f"{counted(used.calls, 'call')}, {counted(used.tokens, 'token')}"
 
 
 def _peaks(steps: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -79,11 +94,12 @@ def _line(
 ) -> dict[str, object]:
     return {
         "type": "scatter",
-        "mode": "lines+markers" if len(steps) <= 60 else "lines",
+        "mode": "lines+markers" if len(steps) <= 30 else "lines",
         "name": style.plain(name),
         "x": steps.tolist(),
         "y": values.tolist(),
         "line": {"color": colour, "width": 2, **line},
+        "marker": {"size": 5},
         "hovertemplate": f"step %{{x:,}}: {shown}<extra></extra>",
         "cliponaxis": False,
     }

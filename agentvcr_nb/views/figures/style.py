@@ -13,23 +13,35 @@ from ...traces.base import ReadableRun
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-INK, QUIET, GRID, PAPER, ERROR = "#1f2733", "#66707f", "#e8ebf0", "#ffffff", "#d1242f"
-# Each kind has a name in the legend, a strong colour, and a pale one for what was served from the tape.
+# Plotly cannot ask the page for its theme. So a figure has no background, and its greys read on any.
+INK, QUIET, GRID, CLEAR = "#767d8a", "#7d8594", "rgba(125,133,148,0.22)", "rgba(0,0,0,0)"
+ON_COLOUR, EDGE = "#ffffff", "rgba(0,0,0,0.3)"
+"""Text on a strong colour, and the line that parts two bars."""
+# These are the widget's, from widgets/src/styles.
+BLUE, GREEN, VIOLET, TEAL, PINK = "#3b78e7", "#1a9e72", "#9a63e0", "#1d9fb8", "#d160a5"
+AMBER, ERROR = "#e09112", "#e5484d"
+SERIES = (BLUE, GREEN, VIOLET, TEAL, PINK, QUIET)
+TALL_TOP = {"l": 16, "r": 24, "t": 88, "b": 48}
+"""Margins that leave room for a legend of two lines."""
 _KINDS = {
-    "llm_call": ("model", "#3f6fd1", "#c3d3f3"),
-    "tool_call": ("tool", "#b8690f", "#f1d7b4"),
-    "memory_call": ("memory", "#16857a", "#b5e0db"),
-    "http_call": ("HTTP", "#8a56c2", "#dccbee"),
-    "agent": ("agent", "#566173", "#d0d5dd"),
-    "message": ("message", "#b04a86", "#eec6dd"),
+    "llm_call": ("model", BLUE),
+    "tool_call": ("tool", GREEN),
+    "memory_call": ("memory", VIOLET),
+    "http_call": ("HTTP", TEAL),
+    "agent": ("agent", QUIET),
+    "message": ("message", PINK),
 }
-_OTHER = ("other", "#6b7a3a", "#d6ddbd")
 
 
 def look(kind: str, served: bool = False) -> tuple[str, str]:
-    """A legend entry and its colour."""
-    name, strong, pale = _KINDS.get(kind, _OTHER)
-    return (f"{name}, served", pale) if served else (name, strong)
+    """A legend entry and its colour, which is pale for what was served from the tape."""
+    name, colour = _KINDS.get(kind, ("other", QUIET))
+    return (f"{name}, served", pale(colour)) if served else (name, colour)
+
+
+def pale(colour: str, opacity: float = 0.25) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
 
 
 def plain(recorded: str) -> str:
@@ -86,8 +98,9 @@ def figure(
             "pad": {"l": 16, "t": 16},
         },
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
-        "paper_bgcolor": PAPER,
-        "plot_bgcolor": PAPER,
+        "paper_bgcolor": CLEAR,
+        "plot_bgcolor": CLEAR,
+        "modebar": {"bgcolor": CLEAR, "color": pale(QUIET, 0.6), "activecolor": BLUE},
         "margin": {"l": 16, "r": 24, "t": 72, "b": 48},
         "legend": {
             "orientation": "h",
@@ -99,7 +112,12 @@ def figure(
         },
         "showlegend": True,
         "hovermode": "closest",
-        "hoverlabel": {"bgcolor": PAPER, "bordercolor": QUIET, "font": {"color": INK}, "align": "left"},
+        "hoverlabel": {
+            "bgcolor": "#262b33",
+            "bordercolor": QUIET,
+            "font": {"color": ON_COLOUR},
+            "align": "left",
+        },
     }
     return Figure(traces, base | layout)
 
@@ -115,10 +133,10 @@ def axis(title: str = "", **settings: object) -> dict[str, object]:
     } | settings
 
 
-def step_axis(start: float, stop: float, **settings: object) -> dict[str, object]:
+def step_axis(start: float, stop: float, *notes: str, **settings: object) -> dict[str, object]:
     """An axis of step indexes, with ticks at whole numbers only."""
     return axis(
-        "step",
+        " · ".join(["step", *notes]),
         range=[start, stop],
         tickformat=",d",
         zeroline=False,

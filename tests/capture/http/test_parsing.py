@@ -1,6 +1,7 @@
 """A request that is parsed as a difference from earlier ones is what `json` makes of it."""
 
 import json
+import random
 
 import pytest
 from hypothesis import given
@@ -84,3 +85,27 @@ def chat():
     assert [step.origin for step in branch] == ["edited"] * 3
     assert [step.messages[0]["content"] for step in branch] == ["turn 0"] * 3
     assert branch.replay().status == "ok"
+
+
+@pytest.mark.parametrize("style", [{"separators": (",", ":")}, {"ensure_ascii": False}, {"indent": 1}])
+def test_long_items_are_known_again_wherever_they_move(style):
+    dice, parser, last, shared = random.Random(0), RequestParser(), [], 0
+    # They open alike, as screenshots of one screen do.
+    long = [{"role": "user", "content": "é" * 9000 + end} for end in ("", "a", "b", "日本", '"}')]
+    for turn in range(150):
+        history = dice.choices([*long, {"role": "user", "content": f"ü {turn}"}], k=dice.randrange(1, 7))
+        fields = {"model": "m", "messages": history, "tools": [7, *long[: turn % 2]]}
+        body = check(parser, wire.as_bytes(json.dumps(fields, **style)))
+        objects = [item for item in body["messages"] + body["tools"] if item != 7]
+        assert len(set(map(id, objects))) == len(objects)
+        shared += sum(any(item is old for old in last) for item in objects[1:])
+        last = objects
+    assert shared > 20
+
+
+def test_an_image_that_stays_is_not_parsed_again_when_an_older_one_is_dropped():
+    parser = RequestParser()
+    history = [{"role": "user", "content": letter * 10_000} for letter in "abcd"]
+    first = check(parser, json.dumps({"model": "m", "messages": history[:3]}).encode())
+    second = check(parser, json.dumps({"model": "m", "messages": history[1:]}).encode())
+    assert [id(item) for item in second["messages"][:2]] == [id(item) for item in first["messages"][1:]]

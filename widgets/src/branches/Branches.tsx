@@ -16,17 +16,22 @@ function inOrder(runs: Relative[]): [Relative, number][] {
 }
 
 function describeEdit({ path, kind, before, after, change, more }: ShownEdit): string {
-  if (kind !== "files") return `${path || kind} = ${after}`;
+  if (kind === "state" || kind === "input") return `${path} = ${after}`;
+  if (kind !== "files") return `${kind}${path && ` of ${path}`} = ${after}`;
   return [visible(path), change ?? "=", change === "removed" ? before : after, more && "and more"]
     .filter(Boolean)
     .join(" ");
 }
 
-function describe({ forkedAt, edits, count }: Relative): string {
-  const made = edits.map(describeEdit).join(", ");
-  return [counted(count, "step"), forkedAt != null && `from step ${forkedAt}`, made]
-    .filter(Boolean)
-    .join(" · ");
+function describe({ forkedAt, edits, count, approvals, result }: Relative): string {
+  // A model's whole reply would push the other edits out of the line.
+  const made = edits
+    .toSorted((a, b) => +(a.kind === "output") - +(b.kind === "output"))
+    .map(describeEdit)
+    .join(", ");
+  const approved = !!approvals && counted(approvals, "approval");
+  const facts = [counted(count, "step"), forkedAt != null && `from step ${forkedAt}`, approved, made];
+  return facts.filter(Boolean).join(" · ") + (result ? ` → ${result}` : "");
 }
 
 export function Branches({ onOpen }: { onOpen(): void }) {
@@ -42,9 +47,10 @@ export function Branches({ onOpen }: { onOpen(): void }) {
       <Await asked={useAnswer("relatives", {}, `${opened} ${scene.serial}`)}>
         {(runs) => {
           const others = runs.filter((run) => run.id !== head.id);
+          const own = runs.find((run) => run.id === head.id);
           const other =
             others.find((run) => run.id === chosen) ??
-            others.find((run) => run.id === head.parent) ??
+            others.find((run) => run.id === own?.parent) ??
             others.at(-1);
           return (
             <>
@@ -60,7 +66,9 @@ export function Branches({ onOpen }: { onOpen(): void }) {
                       {runName(run)}
                     </button>
                     <span class={`status ${run.status}`}>{run.status}</span>
-                    <span class="facts">{describe(run)}</span>
+                    <span class="facts" title={describe(run)}>
+                      {describe(run)}
+                    </span>
                     {run.id === head.id ? (
                       <span class="dim">in view</span>
                     ) : (

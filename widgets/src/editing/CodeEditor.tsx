@@ -4,16 +4,16 @@ import { useView } from "../link/context";
 import type * as CodeMirror from "./codemirror";
 
 // Each widget has its own copy of this module, so the page keeps the library for all of them.
-const page = globalThis as { agentvcrCodeMirror2?: typeof CodeMirror };
+const page = globalThis as { agentvcrCodeMirror3?: typeof CodeMirror };
 
 async function library(client: Client): Promise<typeof CodeMirror> {
-  if (!page.agentvcrCodeMirror2) {
+  if (!page.agentvcrCodeMirror3) {
     const url = URL.createObjectURL(
       new Blob([await client.ask("", "editor", {})], { type: "text/javascript" }),
     );
-    page.agentvcrCodeMirror2 = await import(url).finally(() => URL.revokeObjectURL(url));
+    page.agentvcrCodeMirror3 = await import(url).finally(() => URL.revokeObjectURL(url));
   }
-  return page.agentvcrCodeMirror2 as typeof CodeMirror;
+  return page.agentvcrCodeMirror3 as typeof CodeMirror;
 }
 
 interface Props extends CodeMirror.Options {

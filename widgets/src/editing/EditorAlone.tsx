@@ -1,13 +1,7 @@
 import { Header } from "../Header";
 import { useView, ViewContext } from "../link/context";
-import { useDrafts } from "./drafts";
 import { EditPanel } from "./EditPanel";
-import { Outcome } from "./Outcome";
-
-function Refusal() {
-  const { refused } = useDrafts();
-  return refused ? <p class="notice bad">Nothing has run. {refused}</p> : null;
-}
+import { Outcome, Refusal } from "./Outcome";
 
 /** The editor stays on its own run and step, under the outcome of its last fork. */
 export function EditorAlone({ at }: { at: number }) {

@@ -1,6 +1,7 @@
 import { useView } from "../link/context";
 import { useDrafts } from "./drafts";
 import { ForkButton } from "./ForkButton";
+import { Press } from "./Press";
 
 function SandboxChoice() {
   const { head } = useView();
@@ -23,23 +24,21 @@ function SandboxChoice() {
 /** The buttons under an editor. They apply all drafts of the step, whichever tab those were typed in. */
 export function ForkActions() {
   const { head } = useView();
-  const { drafts, discard, busy, act } = useDrafts();
+  const { count, discard, act } = useDrafts();
   const kept = head.hasFiles ? "variables, and your folder keeps its files" : "variables";
   return (
     <div class="actions">
       {head.tools.length > 0 && <SandboxChoice />}
-      <button type="button" disabled={!drafts.length} onClick={discard}>
+      <button type="button" disabled={!count} onClick={() => discard()}>
         Discard
       </button>
       {head.status !== "paused" && (
-        <button
-          type="button"
-          disabled={busy}
+        <Press
           title={`The same as a fork, but the notebook keeps the new run's ${kept}`}
-          onClick={() => act("resume")}
+          onPress={() => act("resume")}
         >
           Resume
-        </button>
+        </Press>
       )}
       <ForkButton />
     </div>

@@ -2,22 +2,22 @@ import { useView } from "../link/context";
 import { counted } from "../parts/format";
 import { Icon } from "../parts/Icon";
 import { useDrafts } from "./drafts";
+import { Press } from "./Press";
 
 export function ForkButton() {
   const { head, step } = useView();
-  const { drafts, sandbox, busy, act } = useDrafts();
-  const edits = drafts.length ? counted(drafts.length, "edit") : "no edit";
+  const { count, sandbox, act } = useDrafts();
+  const edits = count ? counted(count, "edit") : "no edit";
   const tools = sandbox ? " and the tools in the sandbox" : "";
   return (
-    <button
-      type="button"
-      class="primary"
-      disabled={busy || head.status === "paused"}
+    <Press
+      class={count ? "primary marked" : "primary"}
+      disabled={head.status === "paused" && !head.held?.isSettled}
       title={`Run again from step ${step}, with ${edits}${tools}. Model calls from there on are live.`}
-      onClick={() => act("fork")}
+      onPress={() => act("fork")}
     >
       <Icon name="fork" />
       Fork
-    </button>
+    </Press>
   );
 }

@@ -1,4 +1,3 @@
-import { useState } from "preact/hooks";
 import { useAnswer, useView } from "../link/context";
 import { Changes } from "../parts/Changes";
 import { Code } from "../parts/Code";
@@ -6,19 +5,18 @@ import { capitalised, visible } from "../parts/format";
 import { useSettled } from "../parts/settled";
 import { type Subject, useDrafts } from "./drafts";
 
+/** What the kernel says of a step's drafts. While the user types, it is what it said last. */
+export function useReview(at: number, wanted = true) {
+  const { scene } = useView();
+  const now = JSON.stringify(useDrafts(at).typed);
+  const settled = JSON.parse(useSettled(now, 200));
+  const args = settled.index === at ? settled : JSON.parse(now);
+  return useAnswer("check", wanted ? args : null, String(scene.serial));
+}
+
 /** What a fork with the step's drafts would change, with its Python. `open` is the draft in the editor. */
 export function Review({ open }: { open: Subject | null }) {
-  const { head, step, scene } = useView();
-  const { drafts, force, sandbox } = useDrafts();
-  const typed = JSON.stringify([head.id, step, drafts]);
-  const settled = useSettled(typed, 200) === typed;
-  const [checked, setChecked] = useState(drafts);
-  if (settled && JSON.stringify(checked) !== JSON.stringify(drafts)) setChecked(drafts);
-  const check = useAnswer(
-    "check",
-    { index: step, drafts: drafts.length ? checked : [], force, sandbox },
-    String(scene.serial),
-  );
+  const check = useReview(useView().step);
   const { changes = [], problems = [], code = "" } = check.value ?? {};
   return (
     <div class="review">

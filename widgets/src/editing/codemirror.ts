@@ -21,6 +21,7 @@ import { EditorState } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { visible } from "../parts/format";
+import { longTexts, openIfOnlyText } from "./longTexts";
 
 export interface Options {
   /** What it starts with. */
@@ -37,7 +38,14 @@ const colours = HighlightStyle.define([
   { tag: tags.propertyName, color: "var(--fg)" },
 ]);
 
-const forJson = () => [foldGutter(), indentOnInput(), bracketMatching(), json(), syntaxHighlighting(colours)];
+const forJson = () => [
+  foldGutter(),
+  indentOnInput(),
+  bracketMatching(),
+  json(),
+  syntaxHighlighting(colours),
+  longTexts,
+];
 
 function spelledOut(code: number, _description: string | null, placeholder: string) {
   const [span, character] = [document.createElement("span"), String.fromCharCode(code)];
@@ -76,5 +84,6 @@ export function mount(parent: HTMLElement, options: Options, onChange: (text: st
       EditorView.updateListener.of((update) => update.docChanged && onChange(update.state.doc.toString())),
     ],
   });
+  if (!options.plain) openIfOnlyText(view);
   return () => view.destroy();
 }

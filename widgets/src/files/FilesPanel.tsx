@@ -10,7 +10,7 @@ import { StepChanges } from "./StepChanges";
 
 export function FilesPanel() {
   const { forkable, head, step } = useView();
-  const { drafts } = useDrafts();
+  const { drafts, count } = useDrafts();
   const place = usePlace();
   // The end of a run is no step, so the last step shows its tree.
   const parts = ["Changes", "Tree", ...(step === head.recorded - 1 ? ["At the end"] : [])];
@@ -44,7 +44,7 @@ export function FilesPanel() {
           <FileContent index={index} editable={editable} />
         </div>
       )}
-      {drafts.length > 0 && <Review open={editable ? { target: "files", path: place.file } : null} />}
+      {count > 0 && <Review open={editable ? { target: "files", path: place.file } : null} />}
       {forkable && <ForkActions />}
     </div>
   );

@@ -1,8 +1,13 @@
-import { useView } from "../link/context";
+import { useBeside } from "../about";
+import { StepTools } from "../editing/StepTools";
+import { useAnswer, useSought, useView } from "../link/context";
 import type { StepDetail } from "../link/messages";
-import { clock, dollars, seconds, whole } from "../parts/format";
+import { clock, counted, dollars, seconds, whole } from "../parts/format";
+import { Marked } from "../parts/Marked";
+import { Problems, Remarks, StepLink } from "./Beside";
 import { Conversation } from "./Conversation";
-import { FoldedTree, Tree } from "./Tree";
+import { FoldedTree } from "./Tree";
+import { Value } from "./Value";
 
 const PENDING: Partial<Record<StepDetail["look"], string>> = {
   held: "It has not run.",
@@ -10,8 +15,7 @@ const PENDING: Partial<Record<StepDetail["look"], string>> = {
 };
 
 function Facts({ detail }: { detail: StepDetail }) {
-  const { select } = useView();
-  const { usage, parent, time } = detail;
+  const { usage, parent, time, inside } = detail;
   const tokens = (count: number | null, part: number | null, name: string) =>
     count != null && `${whole(count)}${part ? ` (${whole(part)} ${name})` : ""}`;
   const facts = {
@@ -23,12 +27,14 @@ function Facts({ detail }: { detail: StepDetail }) {
     out: tokens(usage.output_tokens, usage.reasoning_tokens, "reasoning"),
     cost: dollars(detail.cost),
     agent: detail.agent,
+    role: detail.role !== detail.agent && detail.role,
     on: detail.lane !== "main" && detail.lane,
-    inside: parent != null && (
-      <button type="button" class="link" onClick={() => select(parent)}>
-        step {parent}
-      </button>
-    ),
+    inside: parent != null && <StepLink index={parent} />,
+    holds:
+      inside &&
+      [counted(inside.steps, "step"), inside.tokens && counted(inside.tokens, "token"), dollars(inside.cost)]
+        .filter(Boolean)
+        .join(", "),
     "side effect": detail.effect && "really ran",
   };
   return (
@@ -48,29 +54,56 @@ function Facts({ detail }: { detail: StepDetail }) {
 export function Call({ detail }: { detail: StepDetail }) {
   const { index, conversation, input, output, error, look } = detail;
   const pending = PENDING[look];
+  const { client } = useView();
+  const { remarks, problems } = useBeside(index);
+  const isProse = ["agent", "message", "llm_call"].includes(detail.kind);
+  const text = useSought();
+  const hits = useAnswer("hits", text ? { index, text } : null).value;
   return (
     <>
       <Facts detail={detail} />
+      <Remarks remarks={remarks} />
+      <Problems problems={problems} />
       {error && (
         <div class="notice bad">
-          <b>{error}</b>
+          <b>
+            <Marked text={error} />
+          </b>
           {detail.traceback && <pre>{detail.traceback}</pre>}
         </div>
       )}
-      {conversation && <Conversation index={index} talk={conversation} pending={pending} />}
+      {conversation && (
+        <Conversation index={index} talk={conversation} hits={hits?.messages ?? []} pending={pending} />
+      )}
       {input && (
-        <>
-          <h4>{detail.kind === "tool_call" ? "Arguments" : "Input"}</h4>
-          <Tree index={index} root="input" node={input} />
-        </>
+        <Value
+          title={detail.kind === "tool_call" ? "Arguments" : "Input"}
+          index={index}
+          root="input"
+          node={input}
+          hits={hits?.input}
+          prose={isProse}
+        />
       )}
-      {output && !error && (
-        <>
-          <h4>Result</h4>
-          {pending ? <p class="dim">{pending}</p> : <Tree index={index} root="output" node={output} />}
-        </>
-      )}
-      {!conversation && detail.touched.length > 0 && (
+      {output &&
+        !error &&
+        (pending ? (
+          <>
+            <h4>Result</h4>
+            <p class="dim">{pending}</p>
+          </>
+        ) : (
+          <Value
+            title="Result"
+            index={index}
+            root="output"
+            node={output}
+            hits={hits?.output}
+            prose={isProse}
+          />
+        ))}
+      <StepTools detail={detail} />
+      {detail.touched.length > 0 && (
         <>
           <h4>{look === "live" ? "Touched" : "Touched when it ran"}</h4>
           <ul class="effects" aria-label="Touched">
@@ -80,9 +113,12 @@ export function Call({ detail }: { detail: StepDetail }) {
               </li>
             ))}
           </ul>
+          {detail.moreTouched > 0 && (
+            <FoldedTree index={index} root="touched" title={`All, with ${whole(detail.moreTouched)} more`} />
+          )}
         </>
       )}
-      {conversation && <FoldedTree index={index} root="input" title="Request body" />}
+      {conversation && !client.readOnly && <FoldedTree index={index} root="input" title="Request body" />}
       {conversation && <FoldedTree index={index} root="output" title="Reply body" />}
       {detail.hasData && <FoldedTree index={index} root="data" title="Other data" />}
     </>

@@ -1,92 +1,71 @@
 import { useState } from "preact/hooks";
+import { EditableMessage } from "../editing/EditableMessage";
 import { useAnswer } from "../link/context";
 import type { ShownConversation, ShownMessage } from "../link/messages";
 import { counted } from "../parts/format";
-import { Picture } from "../parts/Picture";
+import { Message } from "./Message";
 
 const PAGE = 20;
 const FEW = 6;
 
-interface BubbleProps {
+interface Call {
   index: number;
-  at: number;
-  message: ShownMessage;
-  mark?: "new" | "reply";
+  talk: ShownConversation;
+  /** The positions of the messages that hold what is sought. */
+  hits: number[];
 }
 
-function Bubble({ index, at, message, mark }: BubbleProps) {
-  const [opened, open] = useState(false);
-  const full = useAnswer("message", opened || message.images.includes("") ? { index, at } : null);
-  const { role, content, calls, images, more } = full.value ?? message;
+function Bubble({ index, talk, hits, at, message }: Call & { at: number; message: ShownMessage }) {
+  const isReply = at === talk.total;
+  const isNew = talk.fresh.includes(at);
+  const isOld = talk.base != null && !isNew;
+  // The model's own last reply is new to the request, but not to the reader.
+  const isKnown = message.role === "system" || (talk.base != null && message.role === "assistant");
   return (
-    <li class={`message ${mark ?? ""}`}>
-      <span class="role">{mark === "reply" ? "reply" : role}</span>
-      <div>
-        {content && <p class={role === "tool" ? "mono" : undefined}>{content}</p>}
-        {calls.map(([name, args], n) => (
-          <p key={n} class="mono">
-            <b class="k-tool ink">{name}</b>({args})
-          </p>
-        ))}
-        {images.map((url, n) => (
-          <Picture key={n} url={url} />
-        ))}
-        {full.error && <p class="problem">{full.error}</p>}
-        {more && (
-          <button type="button" class="link" onClick={() => open(true)}>
-            Show all
-          </button>
-        )}
-      </div>
-      {mark === "new" && <span class="look new">new</span>}
-    </li>
+    <Message
+      index={index}
+      at={at}
+      message={message}
+      label={isReply ? "reply" : undefined}
+      mark={isReply ? "reply" : isNew ? "new" : undefined}
+      folded={at < talk.total - 1 && (isOld || isKnown) && !message.calls.length && !message.images.length}
+      hit={hits.includes(at)}
+      aside={isNew && <span class="look new">new</span>}
+      wrap={(body) => (
+        <EditableMessage index={index} at={at} role={message.role}>
+          {body}
+        </EditableMessage>
+      )}
+    />
   );
 }
 
-function Earlier({
-  index,
-  start,
-  stop,
-  talk,
-}: {
-  index: number;
-  start: number;
-  stop: number;
-  talk: ShownConversation;
-}) {
-  const { value = [], error } = useAnswer("earlier", { index, start, stop });
+function Earlier({ start, stop, ...call }: Call & { start: number; stop: number }) {
+  const { value = [], error } = useAnswer("earlier", { index: call.index, start, stop });
   if (error) return <li class="problem">{error}</li>;
   return (
     <>
       {value.map((message, n) => (
-        <Bubble key={n} index={index} at={start + n} message={message} mark={markOf(talk, start + n)} />
+        <Bubble key={start + n} {...call} at={start + n} message={message} />
       ))}
     </>
   );
 }
 
-const markOf = (talk: ShownConversation, at: number) => (talk.fresh.includes(at) ? "new" : undefined);
-
-/** The first message, then what is new, then the reply. What lies between opens on request. */
-export function Conversation({
-  index,
-  talk,
-  pending,
-}: {
-  index: number;
-  talk: ShownConversation;
-  pending?: string;
-}) {
+/** What is new, and then the reply. The system prompt is a line, and the rest opens on request. */
+export function Conversation({ pending, ...call }: Call & { pending?: string }) {
+  const { talk, hits } = call;
   const sent = talk.total - talk.last.length;
   const firstNew = talk.base == null ? 1 : (talk.fresh.find((at) => at > 0) ?? talk.total - 1);
-  const [from, setFrom] = useState(talk.total <= FEW ? 1 : Math.max(firstNew, sent, 1));
+  const [asked, setFrom] = useState(talk.total <= FEW ? 1 : Math.max(firstNew, talk.total - 12, 1));
+  const from = Math.min(asked, ...hits.filter((at) => at > 0));
   const pages: [number, number][] = [];
   for (let stop = sent; stop > from; stop -= PAGE) pages.unshift([Math.max(stop - PAGE, 1), stop]);
   const hidden = (pages[0]?.[0] ?? from) - 1;
   const { reply } = talk;
   return (
     <ol class="conversation" aria-label="Conversation">
-      <Bubble index={index} at={0} message={talk.first} mark={markOf(talk, 0)} />
+      <Bubble {...call} at={0} message={talk.first} />
       {hidden > 0 && (
         <li class="gap">
           <button type="button" class="link" onClick={() => setFrom(Math.max(hidden + 1 - PAGE, 1))}>
@@ -95,23 +74,13 @@ export function Conversation({
         </li>
       )}
       {pages.map(([start, stop]) => (
-        <Earlier key={stop} index={index} start={start} stop={stop} talk={talk} />
+        <Earlier key={stop} {...call} start={start} stop={stop} />
       ))}
       {talk.last.map(
         (message, n) =>
-          sent + n >= from && (
-            <Bubble
-              key={sent + n}
-              index={index}
-              at={sent + n}
-              message={message}
-              mark={markOf(talk, sent + n)}
-            />
-          ),
+          sent + n >= from && <Bubble key={sent + n} {...call} at={sent + n} message={message} />,
       )}
-      {(reply.content || reply.calls.length > 0) && (
-        <Bubble index={index} at={talk.total} message={reply} mark="reply" />
-      )}
+      {(reply.content || reply.calls.length > 0) && <Bubble {...call} at={talk.total} message={reply} />}
       {pending && <li class="gap dim">{pending}</li>}
     </ol>
   );

@@ -1,11 +1,12 @@
 import { useAnswer, useView } from "../link/context";
 import { Await } from "../parts/Await";
+import { IfKept } from "./IfKept";
 import { FoldedTree } from "./Tree";
 
 const fileName = (path: string) =>
   /ipykernel_\d+|^<ipython-input/.test(path) ? "in a cell" : path.split(/[\\/]/).at(-1);
 
-export function Stack() {
+function Frames() {
   const { client, step } = useView();
   return (
     <Await asked={useAnswer("stack", { index: step })}>
@@ -28,5 +29,13 @@ export function Stack() {
         )
       }
     </Await>
+  );
+}
+
+export function Stack() {
+  return (
+    <IfKept what="the stack">
+      <Frames />
+    </IfKept>
   );
 }

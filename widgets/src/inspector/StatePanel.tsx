@@ -2,15 +2,19 @@ import { useState } from "preact/hooks";
 import { useAnswer, useView } from "../link/context";
 import { Await } from "../parts/Await";
 import { Changes } from "../parts/Changes";
-import { counted } from "../parts/format";
+import { counted, whole } from "../parts/format";
+import { IfKept } from "./IfKept";
 import { FoldedTree, Tree } from "./Tree";
+
+const MORE = 1000;
 
 export function StatePanel() {
   const { client, head, step } = useView();
   const [typed, setTyped] = useState("");
   const previous = Math.max(step - 1, 0);
   const other = /^\d+$/.test(typed) ? Math.min(Number(typed), head.recorded) : previous;
-  const asked = useAnswer("state", { index: step, other });
+  const [most, setMost] = useState(0);
+  const asked = useAnswer("state", most ? { index: step, other, most } : { index: step, other });
   return (
     <>
       <p class="caption">
@@ -37,16 +41,26 @@ export function StatePanel() {
               <h4>
                 {changed ? counted(changed, "change") : "No change"} from step {from} to{" "}
                 {to === head.count ? "the end" : to}
-                {changed > changes.length && `; the first ${changes.length}`}
               </h4>
             )}
             <Changes label="Changes of state" changes={changes} />
+            {changed > changes.length &&
+              (client.readOnly ? (
+                <p class="dim">These are the first {whole(changes.length)}.</p>
+              ) : (
+                <button type="button" class="link" onClick={() => setMost(changes.length + MORE)}>
+                  Show {changed - changes.length > MORE ? `${whole(MORE)} of the` : "the"}{" "}
+                  {counted(changed - changes.length, "other change")}
+                </button>
+              ))}
             <h4>Variables</h4>
-            {root.size ? (
-              <Tree index={step} root="state" node={root} changes={changes} />
-            ) : (
-              <p class="dim">None were recorded.</p>
-            )}
+            <IfKept what="the variables">
+              {root.size ? (
+                <Tree index={step} root="state" node={root} changes={changes} />
+              ) : (
+                <p class="dim">None were recorded.</p>
+              )}
+            </IfKept>
             {!client.readOnly && <FoldedTree index={step} root="env" title="Environment" />}
           </>
         )}

@@ -5,12 +5,19 @@ import { CHILDREN_PER_PAGE, type ShownChange, type ValueNode } from "../link/mes
 import { Await } from "../parts/Await";
 import { counted, whole } from "../parts/format";
 import { Icon, IconButton } from "../parts/Icon";
+import { Marked } from "../parts/Marked";
 import { Picture } from "../parts/Picture";
+import { Rich } from "../parts/Rich";
+
+/** A longer text is set as a text, and no longer as a quoted value. */
+const LONG = 200;
 
 interface Place {
   index: number;
   root: string;
   changes?: ShownChange[];
+  /** The trails to the parts that hold what is sought. They are opened. */
+  hits?: number[][];
 }
 
 type Props = Place & { node: ValueNode; trail: number[] };
@@ -23,20 +30,37 @@ function markOf(path: string, changes: ShownChange[] = []): string {
   return own?.change ?? (changes.some(inside) ? "inside" : "");
 }
 
-function Leaf({ index, root, node, trail }: Props) {
-  const [opened, open] = useState(false);
+const within = ({ hits = [], trail }: Props) =>
+  hits.filter((hit) => trail.every((at, depth) => hit[depth] === at));
+
+function Leaf(props: Props) {
+  const { index, root, node, trail } = props;
+  const { client, head } = useView();
+  const [chosen, open] = useState(false);
+  const opened = !!node.more && (chosen || within(props).length > 0);
   const full = useAnswer("text", opened || (node.image && !node.text) ? { index, root, trail } : null);
   const text = full.error ?? full.value ?? node.text;
   if (node.image) return <Picture url={text} />;
   const isText = node.length != null;
+  const rest = node.more && !opened && (
+    <button type="button" class="link" onClick={() => open(true)}>
+      all {counted(node.length ?? 0, "character")}
+    </button>
+  );
+  if (isText && text.length > LONG)
+    return (
+      <div class="value long">
+        <Rich
+          text={text}
+          prose={false}
+          whole={node.more ? () => client.ask(head.id, "text", { index, root, trail }) : undefined}
+        />
+        {rest}
+      </div>
+    );
   return (
     <span class={isText ? "value text" : node.size || node.idle ? "value dim" : "value atom"}>
-      {isText ? `"${text}"` : text}
-      {node.more && !opened && (
-        <button type="button" class="link" onClick={() => open(true)}>
-          all {counted(node.length ?? 0, "character")}
-        </button>
-      )}
+      <Marked text={isText ? `"${text}"` : text} />
     </span>
   );
 }
@@ -49,7 +73,7 @@ function Branch(props: Props) {
   const [chosen, choose] = useState<boolean | null>(null);
   const small =
     root === "state" ? mark === "inside" && (node.size ?? 0) <= 12 : !!node.children && trail.length < 2;
-  const open = !!node.size && (chosen ?? small);
+  const open = !!node.size && (chosen ?? (small || within(props).some((hit) => hit.length > trail.length)));
   const editable = forkable && !node.idle && (root === "state" || root === "input");
   return (
     <li>
@@ -57,10 +81,14 @@ function Branch(props: Props) {
         {node.size ? (
           <button type="button" class="key" aria-expanded={open} onClick={() => choose(!open)}>
             <Icon name="next" />
-            {node.key}
+            <span>
+              <Marked text={node.key} />
+            </span>
           </button>
         ) : (
-          <span class="key">{node.key}</span>
+          <span class="key">
+            <Marked text={node.key} />
+          </span>
         )}
         {open ? (
           <span class="value dim">
@@ -111,7 +139,9 @@ function Children(props: Props) {
   const size = props.node.size ?? 0;
   const [starts, setStarts] = useState([0]);
   const last = Math.floor((size - 1) / CHILDREN_PER_PAGE) * CHILDREN_PER_PAGE;
-  const shown = starts.filter((start) => start < size).toSorted((a, b) => a - b);
+  const sought = within(props).map((hit) => hit[props.trail.length] ?? 0);
+  const wanted = new Set([...starts, ...sought.map((at) => at - (at % CHILDREN_PER_PAGE))]);
+  const shown = [...wanted].filter((start) => start < size).toSorted((a, b) => a - b);
   const offer = (start: number) =>
     start < size &&
     !shown.includes(start) && (

@@ -47,3 +47,7 @@ export function useAnswer<Q extends QuestionName>(
   });
   return { ...(own.last as Entry<Answer<Q>>), stale: !found };
 }
+
+/** The text that is being searched for, which is marked wherever it shows. */
+export const Sought = createContext("");
+export const useSought = () => useContext(Sought);

@@ -1,86 +1,90 @@
-// Answers from data in the page. What depends on a filter or a zoom is worked out here, as
-// search.py and lanes.py do it in a kernel; all else was answered when the page was written.
-import { type Answer, type Args, type QuestionName, question, questionKey, type Transport } from "./client";
+// Answers from the data in an exported page. What depends on a filter, a zoom or a click is worked out
+// here and in src/page/; all else was answered when the page was written.
+import { within } from "../page/marks";
+import { stepList } from "../page/steps";
 import {
-  type Axis,
-  type Filter,
-  type Mark,
-  type Marks,
-  MOST_MARKS,
-  type PageData,
-  type ShownConversation,
-  type ShownMessage,
-  type Span,
-  STEPS_PER_PAGE,
-  type StepRow,
-} from "./messages";
+  asText,
+  edited,
+  nodeOf,
+  nodesAt,
+  type Recorded,
+  type StateEdit,
+  textAt,
+  trailsTo,
+} from "../page/values";
+import { type Answer, type Args, type QuestionName, question, questionKey, type Transport } from "./client";
+import type { Axis, Mark, PageData, ShownChange, ShownFrame, ShownMessage, Span, StepRow } from "./messages";
 
-/** Undoes page.py's pooling: each entry is a value, whose parts are the numbers of earlier entries. */
-export function unpool(entries: unknown[]): PageData {
-  const values: unknown[] = [];
-  for (const entry of entries) {
-    if (Array.isArray(entry)) values.push(entry.map((at) => values[at]));
-    else if (entry && typeof entry === "object")
-      values.push(Object.fromEntries(Object.entries(entry).map(([name, at]) => [name, values[at]])));
-    else values.push(entry);
-  }
-  return values.at(-1) as PageData;
+/** What views/page/contents.py writes. */
+export interface Contents extends PageData {
+  /** Each step's values, by their roots. */
+  values: Record<string, Recorded>[];
+  result: Recorded;
+  /** For a step before which the state has changed, the number of changes and the first of them. */
+  changes: Record<number, [number, ShownChange[]]>;
+  /** For some steps, the stack, and the edits that make the variables of those of the last such step. */
+  states: Record<number, { edits: StateEdit[]; stack: ShownFrame[] }>;
 }
 
-function passes(row: StepRow, only: string): boolean {
-  if (only === "errors") return row.error != null;
-  if (only === "effects") return row.effect;
-  if (only === "files") return row.files + row.filesBetween > 0;
-  return ["", `kind:${row.kind}`, `origin:${row.look}`, `agent:${row.agent}`].includes(only);
+function needed<T>(found: T | undefined): T {
+  if (found === undefined) throw new Error("This is not in the file. Open the run in a notebook to see it.");
+  return found;
 }
 
-function thin(all: Marks, window: Span | null): Marks {
-  const [low, high] = window ?? all.window;
-  const seen = all.marks.filter(([, , from, to]) => from <= high && to >= low);
-  if (seen.length <= MOST_MARKS) return { ...all, window: [low, high], marks: seen };
-  const width = (high - low) / Math.floor(MOST_MARKS / Math.max(all.lanes.length, 2));
-  const bins = new Map<string, Mark>();
-  for (const [index, lane, from, to, kind, look, failed] of seen) {
-    const start = low + Math.floor((Math.max(from, low) - low) / width) * width;
-    const kept = bins.get(`${lane} ${start}`);
-    const end = Math.max(start + width, to, kept?.[3] ?? 0);
-    if (kept && (kept[6] || !failed)) kept[3] = end;
-    else bins.set(`${lane} ${start}`, [index, lane, start, end, kind, look, failed, ""]);
-  }
-  return { ...all, window: [low, high], merged: true, marks: [...bins.values()] };
-}
-
-export function embedded({ rows, texts, lanes, laneOf, answers }: PageData): Transport {
+export function embedded({
+  rows,
+  texts,
+  lanes,
+  laneOf,
+  answers,
+  values,
+  result,
+  changes,
+  states,
+}: Contents): Transport {
   const ready = new Map(answers.map(([asked, answer]) => [questionKey(asked), answer]));
-  function readyAnswer<Q extends QuestionName>(type: Q, args: Args<Q>): Answer<Q> {
-    const answer = ready.get(questionKey(question(type, args)));
-    if (answer === undefined)
-      throw new Error("This is not in the file. Open the run in a notebook to see it.");
-    return answer as Answer<Q>;
+  const peek = <Q extends QuestionName>(type: Q, args: Args<Q>) =>
+    ready.get(questionKey(question(type, args))) as Answer<Q> | undefined;
+  const readyAnswer = <Q extends QuestionName>(type: Q, args: Args<Q>) => needed(peek(type, args));
+  const steps = stepList(rows, texts, new Set(peek("about", {})?.remarks.map(({ step }) => step)));
+
+  function stateAt(index: number): Recorded {
+    needed(states[index]);
+    return Object.entries(states)
+      .flatMap(([at, { edits }]) => (Number(at) <= index ? edits : []))
+      .reduce(edited, "");
   }
-  const matches = (filter: Filter | null) => {
-    const sought = filter?.text?.toLowerCase() ?? "";
-    return filter
-      ? rows.filter((row) => passes(row, filter.only ?? "") && texts[row.index]?.includes(sought))
-      : rows;
-  };
+
+  function rootOf({ index, root }: { index: number; root: string }): Recorded {
+    if (root === "state") return stateAt(index);
+    return root === "result" ? result : needed(values[index]?.[root]);
+  }
+
+  /** A call has only the messages that it does not share with an earlier one. */
+  function messagesOf(index: number, start: number, stop: number): ShownMessage[] {
+    const messages: ShownMessage[] = [];
+    let talk = readyAnswer("step", { index }).conversation;
+    for (let known = Math.min(stop, talk?.total ?? 0); talk && known > start; ) {
+      for (; known > Math.max(talk.shared, start); known--)
+        messages.push(talk.last[known - 1 - talk.shared] as ShownMessage);
+      talk = talk.base == null ? null : readyAnswer("step", { index: talk.base }).conversation;
+    }
+    return messages.reverse();
+  }
+
+  function messageAt(index: number, at: number): ShownMessage {
+    const talk = readyAnswer("step", { index }).conversation;
+    return needed(at === talk?.total ? talk.reply : messagesOf(index, at, at + 1)[0]);
+  }
+
   const place = (row: StepRow, axis: Axis): Span =>
     axis === "time" ? [row.start, row.start + (row.duration ?? 0)] : [row.index, row.index + 1];
+
   const computed: { [Q in QuestionName]?: (args: Args<Q>) => Answer<Q> } = {
     prepare: () => rows.length,
-    rows({ filter, page }) {
-      const found = matches(filter);
-      return {
-        page,
-        total: found.length,
-        rows: found.slice(page * STEPS_PER_PAGE, (page + 1) * STEPS_PER_PAGE),
-      };
-    },
-    position: ({ filter, index }) => matches(filter).filter((row) => row.index < index).length,
-    seek({ filter, index, by }) {
-      const side = matches(filter).filter((row) => (row.index - index) * by > 0);
-      return (by > 0 ? side.slice(0, by).at(-1) : side.slice(by)[0])?.index ?? null;
-    },
+    rows: ({ filter, page }) => steps.page(filter, page),
+    position: ({ filter, index }) => steps.position(filter, index),
+    seek: ({ filter, index, by }) => steps.seek(filter, index, by),
     at_time: ({ seconds }) =>
       (
         rows.find((row) => row.start >= seconds && row.start < seconds + 1) ??
@@ -88,24 +92,52 @@ export function embedded({ rows, texts, lanes, laneOf, answers }: PageData): Tra
       )?.index ?? 0,
     marks({ filter, axis, window }) {
       const end = rows.reduce((most, row) => Math.max(most, place(row, axis)[1]), 0) || 1;
-      const marks = matches(filter).map((row): Mark => {
+      const marks = steps.matches(filter).map((row): Mark => {
         const { index, kind, look, error, name } = row;
-        return [index, laneOf[index] ?? 0, ...place(row, axis), kind, look, error ? 1 : 0, name];
+        return [
+          index,
+          laneOf[index] ?? 0,
+          ...place(row, axis),
+          kind,
+          look,
+          error == null ? 0 : 1,
+          name,
+          1,
+          1,
+        ];
       });
-      return thin({ lanes, axis, window: [0, end], merged: false, marks }, window);
+      return within({ lanes, axis, window: [0, end], merged: false, marks }, window);
     },
-    earlier({ index, start, stop }) {
-      const messages: ShownMessage[] = [];
-      for (let at: number | null = index, known = stop; at != null && known > start; ) {
-        const talk: ShownConversation | null = readyAnswer("step", { index: at }).conversation;
-        if (!talk) break;
-        for (; known > Math.max(talk.shared, start); known--)
-          messages.unshift(talk.last[known - 1 - talk.shared] as ShownMessage);
-        at = talk.base;
-      }
-      return messages;
+    flame: ({ by, window }) => within(readyAnswer("flame", { by, window: null }), window),
+    step({ index }) {
+      const detail = readyAnswer("step", { index });
+      const tree = (root: string) => (detail.conversation ? null : nodeOf(rootOf({ index, root })));
+      return { ...detail, input: tree("input"), output: tree("output") };
     },
-    flame: ({ by, window }) => thin(readyAnswer("flame", { by, window: null }), window),
+    earlier: ({ index, start, stop }) => messagesOf(index, start, stop),
+    message: ({ index, at }) => messageAt(index, at),
+    hits({ index, text }) {
+      const sought = text.toLowerCase();
+      const talk = readyAnswer("step", { index }).conversation;
+      const { input, output } = talk ? {} : (values[index] ?? {});
+      const fresh = talk && (talk.base == null ? talk.last.map((_, at) => at) : talk.fresh);
+      const messages = [...(fresh ?? []), ...(talk ? [talk.total] : [])].filter((at) => {
+        const { content, calls } = messageAt(index, at);
+        return [content, ...calls.flat()].some((said) => said.toLowerCase().includes(sought));
+      });
+      return { messages, input: trailsTo(input, sought), output: trailsTo(output, sought) };
+    },
+    value: (args) => nodeOf(rootOf(args)),
+    nodes: (args) => nodesAt(rootOf(args), args.trail, args.start),
+    text: (args) => textAt(rootOf(args), args.trail),
+    whole: (args) => asText(rootOf(args)),
+    // A page compares a state only with the one before it.
+    state({ index }) {
+      const [changed, first] = changes[index] ?? [0, []];
+      const root = nodeOf(states[index] ? stateAt(index) : "");
+      return { root, between: [Math.max(index - 1, 0), index], changed, changes: first };
+    },
+    stack: ({ index }) => needed(states[index]).stack,
   };
   function answer<Q extends QuestionName>(type: Q, args: Args<Q>): Answer<Q> {
     const compute = computed[type];

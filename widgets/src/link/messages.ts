@@ -3,14 +3,17 @@
 export const STEPS_PER_PAGE = 40;
 export const CHILDREN_PER_PAGE = 50;
 export const PAIRS_PER_PAGE = 20;
-export const RUNS_PER_PAGE = 10;
+export const RUNS_PER_PAGE = 12;
 export const CHANGES_PER_PAGE = 20;
 export const ENTRIES_PER_PAGE = 100;
 export const GRAPH_STRIDE = 30;
 export const MOST_MARKS = 600;
+export const MOST_MERGED = 400;
+export const STEPS_PER_TRANSCRIPT = 40;
 
 /** Each question by its name, with its answer. */
 export interface Questions {
+  about: { question: AskAbout; answer: About };
   rows: { question: AskRows; answer: StepPage };
   prepare: { question: PrepareSearch; answer: number };
   seek: { question: AskSeek; answer: number | null };
@@ -19,6 +22,9 @@ export interface Questions {
   step: { question: AskStep; answer: StepDetail };
   earlier: { question: AskEarlier; answer: ShownMessage[] };
   message: { question: AskMessage; answer: ShownMessage };
+  transcript: { question: AskTranscript; answer: Said[] };
+  hits: { question: AskHits; answer: Hits };
+  whole: { question: AskWhole; answer: string };
   state: { question: AskState; answer: ShownState };
   stack: { question: AskStack; answer: ShownFrame[] };
   value: { question: AskValue; answer: ValueNode };
@@ -36,33 +42,51 @@ export interface Questions {
   relatives: { question: AskRelatives; answer: Relative[] };
   effects: { question: AskEffects; answer: Effects };
   document: { question: AskDocument; answer: EditableText };
+  editable_message: { question: AskEditableMessage; answer: EditableMessage };
+  call_settings: { question: AskCallSettings; answer: CallSettings };
+  trials: { question: AskTrials; answer: Trial[] };
   compare: { question: AskCompare; answer: RunComparison };
   check: { question: CheckDrafts; answer: DraftReview };
+  recipe: { question: AskRecipe; answer: string };
+  estimate: { question: AskEstimate; answer: Estimate };
+  part: { question: AskPart; answer: string };
   runs: { question: AskRuns; answer: RunPage };
-  act: { question: Act; answer: null };
+  retest: { question: AskRetest; answer: RetestGrid };
+  act: { question: StartRun; answer: string | null };
+  trial: { question: StartTrial; answer: string | null };
+  stop: { question: StopWork; answer: null };
+  add_note: { question: AddNote; answer: null };
+  rename: { question: Rename; answer: null };
   show: { question: Show; answer: null };
   editor: { question: AskEditorCode; answer: string };
 }
 
-/**
- * Forks the run, or lets it go on. The answer comes as soon as the action is accepted.
- *
- * `fork` and `resume` start at step `index`. `retry` goes on from where the run stopped. A blocked run
- * takes `approve`, `reuse`, `sandbox` and `give`, and a paused one `continue`, `step` and `abort`, if it
- * is held at `index`.
- */
-export interface Act {
-  type: "act";
-  action: ActionName;
-  index: number;
-  drafts: EditDraft[];
-  /** Permits an edit to add a key or change a type. */
-  force: boolean;
-  /** Puts the run's tools in the sandbox. */
-  sandbox?: boolean;
+/** What the list and the inspector need to know of the whole run. */
+export interface About {
+  models: string[];
+  roles: string[];
+  /** The agents, or in a run with no two of them, the roles. */
+  speakers: string[];
+  /** Whether any step ran inside another. */
+  nested: boolean;
+  /** Whether the tree of steps is in another order than that of time. */
+  reordered: boolean;
+  /** The oldest comes first. */
+  remarks: Remark[];
+  /** How many more there are. */
+  olderRemarks: number;
+  /** Only our own recordings are checked. */
+  check: ShownCheck | null;
 }
 
 export type ActionName = "abort" | "approve" | "continue" | "fork" | "give" | "resume" | "retry" | "reuse" | "sandbox" | "step";
+
+/** Adds a note to a step, or to the run as a whole. */
+export interface AddNote {
+  type: "add_note";
+  text: string;
+  index: number | null;
+}
 
 /** The reply to a request that was answered. */
 export interface AnswerReply {
@@ -70,11 +94,26 @@ export interface AnswerReply {
   answer: unknown;
 }
 
-/** The first step that started within a second of a time, or else the last that had started by then. */
+/** The run's notes, scores and problems, and what its steps can be filtered by. */
+export interface AskAbout {
+  type: "about";
+}
+
+/**
+ * The first step that started within a second of a time, or else the last that had started by then.
+ *
+ * A time outside the run is refused.
+ */
 export interface AskAtTime {
   type: "at_time";
   /** The time since the run's `epoch`. */
   seconds: number;
+}
+
+/** The model and the parameters of a model call. */
+export interface AskCallSettings {
+  type: "call_settings";
+  index: number;
 }
 
 /** One page of this run and another, side by side. */
@@ -103,6 +142,13 @@ export interface AskEarlier {
   stop: number;
 }
 
+/** A whole message of a model call, and how far an edit of it can reach. */
+export interface AskEditableMessage {
+  type: "editable_message";
+  index: number;
+  at: number;
+}
+
 /** The script of the code editor, which is too large to be sent with every widget. */
 export interface AskEditorCode {
   type: "editor";
@@ -111,6 +157,17 @@ export interface AskEditorCode {
 /** The unsafe calls that really ran in this tree of forks. */
 export interface AskEffects {
   type: "effects";
+}
+
+/** What a trial would cost, or why it would be refused. Nothing runs. */
+export interface AskEstimate {
+  type: "estimate";
+  choice: TrialChoice;
+  index: number;
+  drafts: EditDraft[];
+  force?: boolean;
+  sandbox?: boolean;
+  prompt?: PromptDraft | null;
 }
 
 /** What was at a path just before a step. */
@@ -158,6 +215,13 @@ export interface AskGraph {
   part: number;
 }
 
+/** Where in a step a search has found its text. */
+export interface AskHits {
+  type: "hits";
+  index: number;
+  text: string;
+}
+
 /** The steps that pass a filter, as bars in lanes. */
 export interface AskMarks {
   type: "marks";
@@ -184,6 +248,12 @@ export interface AskNodes {
   start: number;
 }
 
+/** The script of a part of the front end that is too large to be sent with every widget. */
+export interface AskPart {
+  type: "part";
+  name: string;
+}
+
 /** One page of the files whose paths hold a text, in any letter case. */
 export interface AskPaths {
   type: "paths";
@@ -192,11 +262,16 @@ export interface AskPaths {
   start: number;
 }
 
-/** How many of the steps that pass a filter come before a step. */
+/** How many of the steps that pass a filter come before a step, or before the fold that hides it. */
 export interface AskPosition {
   type: "position";
   filter: Filter | null;
   index: number;
+}
+
+/** Python that does what the buttons did to make this run. A scene has it only if it is short. */
+export interface AskRecipe {
+  type: "recipe";
 }
 
 /** The runs in this tree of forks, the oldest first. */
@@ -204,19 +279,33 @@ export interface AskRelatives {
   type: "relatives";
 }
 
-/** One page of the steps that pass a filter. */
+/** One page of a retest, as a grid of runs by variants. */
+export interface AskRetest {
+  type: "retest";
+  /** Keeps the runs that had this outcome under some variant. Empty keeps all. */
+  outcome: string;
+  start: number;
+}
+
+/** One page of the steps that pass a filter. With none that narrows, they are in the order of the tree. */
 export interface AskRows {
   type: "rows";
   filter: Filter | null;
   page: number;
 }
 
-/** One page of a list of runs. It is not about any one run. */
+/** One page of a table of runs. */
 export interface AskRuns {
   type: "runs";
-  /** A text that the run's id, name or status must hold. */
+  /** Words that the run's texts must all hold. */
   text: string;
   start: number;
+  /** The position of a column, and whether to descend. None is the table's own order. */
+  sort?: [number, boolean] | null;
+  /** Positions of columns, each with a condition such as `>5`, `=ok` or `!timeout`. */
+  filters?: [number, string][];
+  /** The name of the time zone in which times are written and read. */
+  zone?: string;
 }
 
 /** The match that lies `by` matches away from a step. None if there is no match in that direction. */
@@ -239,6 +328,8 @@ export interface AskState {
   type: "state";
   index: number;
   other: number;
+  /** How many of the changes to give. */
+  most?: number;
 }
 
 /** A step with the beginnings of its payloads. */
@@ -255,6 +346,18 @@ export interface AskText {
   trail: number[];
 }
 
+/** What was said in one page of the run's steps, taken in order of time. */
+export interface AskTranscript {
+  type: "transcript";
+  page: number;
+}
+
+/** The trials that this process has started from a step, the newest first. */
+export interface AskTrials {
+  type: "trials";
+  index: number;
+}
+
 /** Where the run's time, tokens and money went. */
 export interface AskUsage {
   type: "usage";
@@ -263,6 +366,13 @@ export interface AskUsage {
 /** One of a step's values as a tree, with its first levels. */
 export interface AskValue {
   type: "value";
+  index: number;
+  root: string;
+}
+
+/** One of a step's values as one text: a string as it is, and anything else as JSON. */
+export interface AskWhole {
+  type: "whole";
   index: number;
   root: string;
 }
@@ -277,6 +387,16 @@ export interface Band {
   row: number;
   rows: number;
   current: boolean;
+}
+
+/** How a model was asked. */
+export interface CallSettings {
+  model: string;
+  /** Each parameter's name and value. One that the call did not set has no value. */
+  params: [string, string][];
+  role: string | null;
+  /** Where the request went. Empty if that is not known. */
+  url: string;
 }
 
 /** A change as a step shows it. */
@@ -296,7 +416,10 @@ export interface CheckDrafts {
   force: boolean;
   /** Puts the run's tools in the sandbox. */
   sandbox?: boolean;
+  prompt?: PromptDraft | null;
 }
+
+export type CheckKind = "avoids" | "calls" | "function" | "has" | "lacks" | "ok";
 
 /** A line of a diff. A `gap` stands for unchanged lines that are left out. */
 export type DiffLine = [
@@ -322,6 +445,8 @@ export interface DraftReview {
   problems: DraftProblem[];
   /** Python that makes the same fork. Empty if there are problems. */
   code: string;
+  /** The held call as it would be made with the drafts. */
+  call?: string | null;
 }
 
 /** A line between two steps. */
@@ -345,6 +470,19 @@ export interface EditDraft {
   remove?: boolean;
 }
 
+/** A whole message, to edit. */
+export interface EditableMessage {
+  /** Its text, and then the arguments of each of its tool calls as JSON. */
+  parts: string[];
+  /** The names of those calls. */
+  calls: string[];
+  isReply: boolean;
+  /** What an edit from here on would change. */
+  reach?: string;
+  /** Why it can be edited only for this call. */
+  refusal?: string;
+}
+
 /** A value as JSON to edit. */
 export interface EditableText {
   text: string;
@@ -366,6 +504,19 @@ export interface ErrorReply {
   error: string;
 }
 
+/** What a trial would cost, if its model calls were like the recorded ones. */
+export interface Estimate {
+  calls: number;
+  cost: number | null;
+  maxCalls: number;
+  /** With `max_calls`, the caps at which it stops. */
+  maxCost: number | null;
+  /** Python that does the same. */
+  code: string;
+  /** The tools at which a fork would be held, if it called them with other arguments. */
+  unsafe: string[];
+}
+
 export type FileAuthor = "edit" | "outside" | "program" | "step";
 
 /** How one path has changed. */
@@ -381,14 +532,20 @@ export interface FileDiff {
 
 export type FileKind = "absent" | "file" | "folder" | "left alone" | "link";
 
-/** Picks some of a run's steps. */
+/** Picks some of a run's steps, in order of time. One that only folds leaves them a tree. */
 export interface Filter {
-  /** `kind:K`, `origin:O`, `agent:A`, `errors`, `effects` or `files`. Empty for all steps. */
+  /** A step must pass all of them, but of several for one field, such as two agents, only one. */
+  picks?: string[];
+  /** One more of the `picks`. */
   only?: string;
   /** A text that the step must hold, in any letter case. */
   text?: string;
   /** The text is only sought before this step, so that a search of a long run can show its progress. */
   upto?: number | null;
+  /** Whether a step hides those inside it. */
+  foldAll?: boolean;
+  /** The steps for which the opposite holds. */
+  toggled?: number[];
 }
 
 /** A path in the tree. */
@@ -436,23 +593,37 @@ export interface GraphNode {
   edited: boolean;
   /** The call at which the run is blocked or paused. It has not run, and may be no step of the run. */
   held: boolean;
+  /** For an agent, the last of the shown steps that ran inside it. It has no edges to them. */
+  until: number | null;
 }
 
-/** A row of `vcr.runs()`. */
+/** The first places in a step at which a searched text is. */
+export interface Hits {
+  /** Their positions. The one after the last is the reply. */
+  messages: number[];
+  input: number[][];
+  output: number[][];
+}
+
+/** The totals of all that ran inside a step. */
+export interface Inside {
+  steps: number;
+  tokens: number;
+  cost: number | null;
+  errors: number;
+}
+
+/** A row of the table. */
 export interface ListedRun {
   id: string;
   name: string | null;
-  status: string;
-  parent: string | null;
-  forkedAt: number | null;
-  /** The number of steps. */
-  count: number;
-  started: number | null;
-  duration: number | null;
+  /** One for each column after the first. */
+  cells: string[];
 }
 
 /** A bar that stands for a step, or for several that are too small to draw apart. */
 export type Mark = [
+  /** Of several steps, the one that is the longest. */
   index: number,
   lane: number,
   start: number,
@@ -461,6 +632,10 @@ export type Mark = [
   look: "edited" | "held" | "imported" | "live" | "replayed" | "reused" | "running",
   errors: number,
   name: string,
+  /** How many steps it stands for. */
+  count?: number,
+  /** How much of its width they fill. */
+  share?: number,
 ];
 
 /** The bars of the timeline or of the flame view. */
@@ -469,7 +644,7 @@ export interface Marks {
   lanes: string[];
   /** The stretch of the axis that the marks cover. */
   window: Span;
-  /** Whether a mark may stand for several steps. Marks that overlap then share a row. */
+  /** Whether a mark may stand for several steps. A lane then has one row for each kind. */
   merged: boolean;
   marks: Mark[];
   /** For the timeline, whether the marks are placed by index or in seconds. */
@@ -480,9 +655,19 @@ export interface Marks {
 
 export type Measure = "cost" | "time" | "tokens";
 
+/** A message as it was rewritten. */
+export interface MessageDraft {
+  /** Its position in the conversation. The reply is the one after the last. */
+  at: number;
+  /** Its text, and then the arguments of each of its tool calls as JSON. */
+  parts: string[];
+  /** Whether the later calls get it too. */
+  onward?: boolean;
+}
+
 export type Mode = "editor" | "runs" | "timeline";
 
-/** What all calls of one model or tool have used. */
+/** What all calls of one model, tool or agent have used. */
 export interface NameTotal {
   kind: string;
   name: string;
@@ -493,6 +678,12 @@ export interface NameTotal {
   cost: number | null;
   /** The index of the step that took the most of that time. */
   slowest: number;
+  /** How many of the `tokens` were written by a model. */
+  outputTokens?: number;
+  /** The number of calls whose cost is missing, or is only a lower bound. */
+  unpriced?: number;
+  /** For an agent, its models and tools. */
+  parts?: NameTotal[] | null;
 }
 
 /** What an exported page has in place of a kernel. */
@@ -507,18 +698,40 @@ export interface PageData {
   answers: ReadyAnswer[];
 }
 
+/** How the forks of one variant of a sweep, or from one step of a blame, came out. */
+export interface PassRate {
+  label: string;
+  passed: number;
+  failed: number;
+  blocked: number;
+  low: number | null;
+  /** The interval of the rate. */
+  high: number | null;
+  /** The id of one of those forks. */
+  example: string | null;
+}
+
 /** Reads payloads for a moment, and says how many steps can now be searched without delay. */
 export interface PrepareSearch {
   type: "prepare";
 }
 
+/** The edits of a model call that are not typed as JSON. */
+export interface PromptDraft {
+  messages: MessageDraft[];
+  /** Empty for the recorded one. */
+  model?: string;
+  /** The name of each parameter that was changed, and its value as it was typed. */
+  params?: [string, string][];
+}
+
 /** An answer that is sent before its question is asked. */
 export type ReadyAnswer = [
-  question: AskRows | PrepareSearch | AskSeek | AskPosition | AskAtTime | AskStep | AskEarlier | AskMessage | AskState | AskStack | AskValue | AskNodes | AskText | AskFileChanges | AskFileDiff | AskFolder | AskPaths | AskFile | AskMarks | AskFlame | AskGraph | AskUsage | AskRelatives | AskEffects | AskDocument,
+  question: AskAbout | AskRows | PrepareSearch | AskSeek | AskPosition | AskAtTime | AskStep | AskEarlier | AskMessage | AskTranscript | AskHits | AskWhole | AskState | AskStack | AskValue | AskNodes | AskText | AskFileChanges | AskFileDiff | AskFolder | AskPaths | AskFile | AskMarks | AskFlame | AskGraph | AskUsage | AskRelatives | AskEffects | AskDocument | AskEditableMessage | AskCallSettings | AskTrials,
   answer: unknown,
 ];
 
-/** A run in a tree of forks. */
+/** A branch in a tree of forks. It is the last of the runs that went on from one another. */
 export interface Relative {
   id: string;
   name: string | null;
@@ -529,6 +742,26 @@ export interface Relative {
   count: number;
   /** Its latest edits. */
   edits: ShownEdit[];
+  approvals?: number;
+  result?: string | null;
+}
+
+/** A note or a score. */
+export interface Remark {
+  /** None if it is about the whole run. */
+  step: number | null;
+  /** A score's name. A note has none. */
+  name: string | null;
+  /** The note, or the score's value. */
+  text: string;
+  who: string;
+  when: number;
+}
+
+/** Gives the run a name. An empty one takes it away. */
+export interface Rename {
+  type: "rename";
+  name: string;
 }
 
 /** What a view sends over the widget's comm. */
@@ -537,7 +770,49 @@ export interface Request {
   ticket: string;
   /** The id of the run that the question is about. Empty if it is about none. */
   run: string;
-  question: AskRows | PrepareSearch | AskSeek | AskPosition | AskAtTime | AskStep | AskEarlier | AskMessage | AskState | AskStack | AskValue | AskNodes | AskText | AskFileChanges | AskFileDiff | AskFolder | AskPaths | AskFile | AskMarks | AskFlame | AskGraph | AskUsage | AskRelatives | AskEffects | AskDocument | AskCompare | CheckDrafts | AskRuns | Act | Show | AskEditorCode;
+  question: AskAbout | AskRows | PrepareSearch | AskSeek | AskPosition | AskAtTime | AskStep | AskEarlier | AskMessage | AskTranscript | AskHits | AskWhole | AskState | AskStack | AskValue | AskNodes | AskText | AskFileChanges | AskFileDiff | AskFolder | AskPaths | AskFile | AskMarks | AskFlame | AskGraph | AskUsage | AskRelatives | AskEffects | AskDocument | AskEditableMessage | AskCallSettings | AskTrials | AskCompare | CheckDrafts | AskRecipe | AskEstimate | AskPart | AskRuns | AskRetest | StartRun | StartTrial | StopWork | AddNote | Rename | Show | AskEditorCode;
+}
+
+/** A row of the retest: what came of one run under one variant. */
+export interface RetestCell {
+  outcome: string;
+  /** The id of a fork that came out so. */
+  fork: string | null;
+  /** Such as "2/3", if there was more than one fork. */
+  passed: string;
+  /** What it cost and saved. */
+  facts: string;
+  detail: string;
+}
+
+/** One page of a retest's runs, those whose outcome changed first. */
+export interface RetestGrid {
+  /** How many runs match. */
+  total: number;
+  facts: string;
+  notes: string[];
+  /** How many runs had each under some variant. */
+  outcomes: [string, number][];
+  variants: RetestVariant[];
+  rows: RetestRow[];
+}
+
+/** A run that was retested. */
+export interface RetestRow {
+  id: string;
+  name: string | null;
+  /** What tells it from the other runs of that name. */
+  about: string;
+  /** One for each variant. */
+  cells: (RetestCell | null)[];
+}
+
+/** A column of the grid. */
+export interface RetestVariant {
+  name: string;
+  /** How often it had each, over all runs. */
+  outcomes: [string, number][];
+  pValue: number | null;
 }
 
 /** One page of two runs side by side. */
@@ -551,6 +826,7 @@ export interface RunComparison {
   total: number;
   saved: Savings;
   pairs: StepPair[];
+  totals: [RunTotals, RunTotals];
 }
 
 /** A run's totals, and how it ended. */
@@ -595,12 +871,76 @@ export interface RunHeader {
   tools: string[];
   /** Whether it has all of those in the sandbox already, which its branches inherit. */
   sandboxed: boolean;
+  origin?: ShownOrigin | null;
+  /** Its name, or that of the stopped run that it goes on from. */
+  title?: string | null;
+  remarks?: RunRemark[];
+  /** Whether `AskRecipe` has Python for it. */
+  hasRecipe?: boolean;
 }
 
-/** One page of the runs that match a search, the newest first. */
+/** One page of the runs that match. */
 export interface RunPage {
   total: number;
+  unfiltered: number;
+  start: number;
+  columns: RunsColumn[];
+  /** The position of the column that gives the order, and whether that descends. */
+  sort: [number, boolean] | null;
   rows: ListedRun[];
+  /** Why a filter was left out. */
+  problem: string | null;
+}
+
+/** A note on the run as a whole, or one of its scores. */
+export interface RunRemark {
+  /** The score's name. None for a note. */
+  score: string | null;
+  text: string;
+  who: string;
+  when: number;
+}
+
+/** What one of two compared runs came to. */
+export interface RunTotals {
+  name: string | null;
+  status: "blocked" | "diverged" | "error" | "interrupted" | "ok" | "paused" | "running";
+  steps: number;
+  /** Model calls. */
+  calls: number;
+  tokens: number;
+  cost: number | null;
+  /** Whether the cost lacks some calls. */
+  unpriced: boolean;
+  duration: number | null;
+  errors: number;
+  result: string | null;
+}
+
+/** A column of the table. The run's id and name are the first, as one. */
+export interface RunsColumn {
+  title: string;
+  isNumber: boolean;
+  /** The sum or the mean over the runs that match. Empty where neither means anything. */
+  total: string;
+  /** Filters to offer, if the column has few different values. */
+  choices: string[];
+}
+
+/** A message in the conversation of a whole run. */
+export interface Said {
+  /** The step at which it was first sent, or that gave it. */
+  index: number;
+  /** The agent or role of that step. */
+  speaker: string;
+  message: ShownMessage;
+  /** Its position in that model call. */
+  at?: number | null;
+  /** Where it is in no model call, the value of the step that it shows. */
+  root?: string | null;
+  reply?: boolean;
+  /** Whether it only hands on what another model has just written or seen. */
+  echo?: boolean;
 }
 
 /** The model calls that a run was served from the tape, and so did not pay for. */
@@ -649,6 +989,14 @@ export interface ShownChange {
   words: (["added" | "removed" | "same", string])[] | null;
   /** For a change that a draft would make, what the draft edits. */
   target?: Target | null;
+}
+
+/** What `check()` has found. */
+export interface ShownCheck {
+  /** The number of problems, of which `problems` has the first. */
+  total: number;
+  problems: ShownProblem[];
+  hints: ShownProblem[];
 }
 
 /** The two ends of a model call's conversation, and its reply. */
@@ -724,6 +1072,10 @@ export interface ShownHold {
   ways: string;
   /** Whether `sandbox=` is one of them. */
   offersSandbox: boolean;
+  /** The newest run that has gone on from here. */
+  sequel?: string | null;
+  /** Whether the pause has gone on, or the call has been approved. Neither happens twice. */
+  isSettled?: boolean;
 }
 
 /** A message that a model saw or wrote. */
@@ -736,6 +1088,24 @@ export interface ShownMessage {
   images: string[];
   /** Whether some of the content or of the calls was cut. */
   more: boolean;
+  /** The tool whose result it is. */
+  tool?: string | null;
+}
+
+/** Where a branch began. The runs that stopped on its way, for an approval say, count as part of it. */
+export interface ShownOrigin {
+  id: string;
+  name: string | null;
+  step: number | null;
+  approvals: number;
+}
+
+/** One thing that could make a replay wrong, with the line that mends it. */
+export interface ShownProblem {
+  kind: string;
+  steps: number[];
+  message: string;
+  fix: string;
 }
 
 /** The variables just before a step, and how they differ from those before another. */
@@ -749,6 +1119,45 @@ export interface ShownState {
 }
 
 export type Span = [number, number];
+
+/**
+ * Forks the run, or lets it go on. The answer comes as soon as the action is accepted.
+ *
+ * `fork` and `resume` start at step `index`. `retry` goes on from where the run stopped. A blocked run
+ * takes `approve`, `reuse`, `sandbox` and `give`, and a paused one `continue`, `step` and `abort`, if it
+ * is held at `index`.
+ *
+ * An answer that is a text says why the edits seem useless. Nothing has started then.
+ */
+export interface StartRun {
+  type: "act";
+  action: ActionName;
+  index: number;
+  drafts: EditDraft[];
+  /** Permits an edit to add a key or change a type. */
+  force: boolean;
+  /** Puts the run's tools in the sandbox. */
+  sandbox?: boolean;
+  prompt?: PromptDraft | null;
+  /** Starts in spite of such a doubt. */
+  anyway?: boolean;
+  /** How many unsafe calls the user was shown as having run. An approval is refused if there are more. */
+  effectsSeen?: number | null;
+  /** The number of a trial and the position of one of its replies, which is to be the step's output. */
+  reply?: [number, number] | null;
+}
+
+/** Starts a trial with the step's edits. It is answered as `StartRun` is. */
+export interface StartTrial {
+  type: "trial";
+  choice: TrialChoice;
+  index: number;
+  drafts: EditDraft[];
+  force?: boolean;
+  sandbox?: boolean;
+  prompt?: PromptDraft | null;
+  anyway?: boolean;
+}
 
 /** A step as the inspector shows it. It has either a `conversation`, or an `input` and an `output`. */
 export interface StepDetail {
@@ -775,21 +1184,28 @@ export interface StepDetail {
   files: number;
   /** How many changed between the step before and this one, or after the last. */
   filesBetween: number;
+  parent: number | null;
+  model: string | null;
+  cost: number | null;
+  tokens?: number;
+  role?: string | null;
+  inside?: Inside | null;
+  /** In the answer to a search, the text around the first match. */
+  match?: string | null;
   traceback: string | null;
   /** The moment at which it started. */
   time: number | null;
   /** For a stream, the time from the start to its first chunk. */
   firstToken: number | null;
-  model: string | null;
   usage: Usage;
-  cost: number | null;
   lane: string;
-  parent: number | null;
   conversation: ShownConversation | null;
   input: ValueNode | null;
   output: ValueNode | null;
   /** The start of its footprint: how it touched each thing, such as `read`, and the thing. */
   touched: [string, string][];
+  /** How many more things the root `touched` has. */
+  moreTouched: number;
   /** Whether the root `data` holds anything but the traceback. */
   hasData: boolean;
 }
@@ -816,6 +1232,8 @@ export interface StepPair {
   b: StepRow | null;
   change: "added" | "changed" | "removed" | "same";
   changes: ShownChange[];
+  /** What each step gave, in full, where that differs. */
+  replies?: [string | null, string | null] | null;
 }
 
 /** A step as one line of a list. */
@@ -843,6 +1261,19 @@ export interface StepRow {
   files: number;
   /** How many changed between the step before and this one, or after the last. */
   filesBetween: number;
+  parent: number | null;
+  model: string | null;
+  cost: number | null;
+  tokens?: number;
+  role?: string | null;
+  inside?: Inside | null;
+  /** In the answer to a search, the text around the first match. */
+  match?: string | null;
+}
+
+/** Interrupts what a button of this widget has started. */
+export interface StopWork {
+  type: "stop";
 }
 
 export type Target = "files" | "input" | "options" | "output" | "state";
@@ -856,6 +1287,59 @@ export interface Traits {
   step: number;
 }
 
+/** Some tries of a model call, a sweep or a blame, with what has come of it so far. */
+export interface Trial {
+  number: number;
+  kind: TrialKind;
+  changes: ShownChange[];
+  code: string;
+  /** The most tries or forks that it makes. */
+  planned: number;
+  replies: TriedReply[];
+  rates: PassRate[];
+  notes: string[];
+  done?: number;
+  running?: boolean;
+  calls?: number;
+  /** With `calls`, what it has spent. */
+  cost?: number | null;
+  verdict?: string;
+  blamed?: number | null;
+  /** Why it ended early. */
+  problem?: string;
+}
+
+/** What the user has chosen for a trial. */
+export interface TrialChoice {
+  kind: TrialKind;
+  /** The tries, the forks of each variant of a sweep, or the most forks of a blame. */
+  n: number;
+  /**
+   * What a good run does: it ends well, its result has or lacks the `text`, it calls or avoids the tool
+   * of that name, or the notebook's function of that name is true of it.
+   */
+  check?: CheckKind;
+  text?: string;
+  /** Gives a new call of an unsafe tool that tool's recorded result. */
+  stubbed?: boolean;
+  /** None takes the cap that the estimate gives. */
+  maxCalls?: number | null;
+}
+
+export type TrialKind = "blame" | "sweep" | "try";
+
+/** What a model answered to one try. */
+export interface TriedReply {
+  text: string;
+  /** The name and the arguments of each tool call. */
+  calls: [string, string][];
+  /** Whether it is what the recorded reply was. */
+  same: boolean;
+  tokens: number | null;
+  cost: number | null;
+  duration: number;
+}
+
 /** Token counts. None means that the provider did not say. */
 export interface Usage {
   /** Includes the tokens read from and written to the cache. */
@@ -867,20 +1351,25 @@ export interface Usage {
   reasoning_tokens: number | null;
 }
 
-/** A step that used tokens or money, or several such steps in a row. */
+/** A step that used tokens or money. In a long run, only the largest of a few in a row is sent. */
 export type UsagePoint = [
   index: number,
-  /** The input tokens of the largest call. */
+  /** Its input tokens. */
   context: number,
   /** The cost of the run so far. */
   spent: number,
+  /** A position in `UsageReport.agents`. */
+  agent: number,
 ];
 
 /** Where a run's time, tokens and money went. */
 export interface UsageReport {
   calls: UsagePoint[];
-  /** The dearest come first. */
+  /** The dearest come first. The last may stand for all the rest. */
   names: NameTotal[];
+  /** The same by agent, or in a run with no two of them, by role. */
+  agents: NameTotal[];
+  total: NameTotal;
 }
 
 /** A recorded value, or a part of one, as a node of a tree. */

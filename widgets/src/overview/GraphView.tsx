@@ -20,10 +20,17 @@ function Drawing({ graph: { nodes, edges, bands, rows, start, stop } }: { graph:
   const selected = nodes.findIndex((node) => node.step === step && (node.run === head.id || isShared(node)));
   useLayoutEffect(() => {
     const node = box.current?.querySelector<HTMLElement>(".selected");
-    if (box.current && node) box.current.scrollLeft = node.offsetLeft - box.current.clientWidth / 3;
+    const graph = box.current;
+    if (!graph || !node) return;
+    graph.scrollLeft = node.offsetLeft - graph.clientWidth / 3;
+    if (Math.abs(node.offsetTop - graph.scrollTop - graph.clientHeight / 2) > graph.clientHeight / 2 - ROW)
+      graph.scrollTop = node.offsetTop - graph.clientHeight / 2;
   }, [selected, start]);
 
-  return (
+  const passed = edges.filter(
+    ({ kind, source, target }) => kind === "data" && [source, target].includes(selected),
+  );
+  const drawing = (
     <div class="graph" ref={box}>
       <div class="labels">
         {rows.map((label, row) => (
@@ -31,6 +38,20 @@ function Drawing({ graph: { nodes, edges, bands, rows, start, stop } }: { graph:
         ))}
       </div>
       <div class="field" style={{ width: `${columns * COLUMN}px`, height: `${rows.length * ROW}px` }}>
+        {nodes.map(
+          ({ step, until }, at) =>
+            until != null && (
+              <div
+                key={at}
+                class="reach"
+                style={{
+                  left: `${(100 * x(at)) / columns}%`,
+                  width: `${(100 * (until - step)) / columns}%`,
+                  top: `${y(at)}px`,
+                }}
+              />
+            ),
+        )}
         <svg viewBox={`0 0 ${columns} ${rows.length * ROW}`} preserveAspectRatio="none" aria-hidden="true">
           {edges.map(({ source, target, kind, label }, at) => {
             const middle = (x(source) + x(target)) / 2;
@@ -68,6 +89,21 @@ function Drawing({ graph: { nodes, edges, bands, rows, start, stop } }: { graph:
       </div>
     </div>
   );
+  return (
+    <>
+      {drawing}
+      <ul class="passed" aria-label="Values passed">
+        {passed.map(({ source, target, label }, at) => (
+          <li key={at} title={label}>
+            <span class="dim">
+              {nodes[source]?.step} → {nodes[target]?.step}
+            </span>{" "}
+            <code>{label}</code>
+          </li>
+        ))}
+      </ul>
+    </>
+  );
 }
 
 export function GraphView() {
@@ -85,6 +121,14 @@ export function GraphView() {
                   </span>
                 ),
             )}
+            {graph.nodes.some((node) => node.until != null) && (
+              <span>
+                <i class="reach" /> an agent at work
+              </span>
+            )}
+            <span>
+              steps {graph.start} to {graph.stop - 1}, around the selected one
+            </span>
           </span>
           <Drawing graph={graph} />
         </>

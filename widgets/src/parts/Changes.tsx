@@ -4,6 +4,16 @@ import { visible } from "./format";
 /** An edit that has been made is drawn like one that is drafted, but it has more kinds of target. */
 type Change = Omit<ShownChange, "target"> & { target?: string | null; more?: boolean };
 
+const CONTEXT = 40;
+
+/** An unchanged stretch is there to show where a change is, so it gets a part of one line. */
+function around(text: string): string {
+  const line = text.replace(/\s+/g, " ");
+  if (line.length <= 2.5 * CONTEXT) return line;
+  // It cuts between words.
+  return `${line.slice(0, CONTEXT).replace(/ \S*$/, "")} … ${line.slice(-CONTEXT).replace(/^\S* /, "")}`;
+}
+
 function Values({ change }: { change: Change }) {
   if (["created", "deleted", "unchanged"].includes(change.change))
     return (
@@ -16,7 +26,13 @@ function Values({ change }: { change: Change }) {
     return (
       <>
         {change.words.map(([op, text], at) =>
-          op === "same" ? text : op === "added" ? <ins key={at}>{text}</ins> : <del key={at}>{text}</del>,
+          op === "same" ? (
+            around(text)
+          ) : op === "added" ? (
+            <ins key={at}>{text}</ins>
+          ) : (
+            <del key={at}>{text}</del>
+          ),
         )}
       </>
     );

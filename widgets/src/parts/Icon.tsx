@@ -5,6 +5,7 @@ const PATHS = {
   pause: "M5.5 3.5v9m5-9v9",
   plus: "M3.5 8h9M8 3.5v9",
   minus: "M3.5 8h9",
+  close: "m4.5 4.5 7 7m0-7-7 7",
   fit: "M2.5 4v8m11-8v8M5 8h6",
   edit: "m3 13 .6-3L11 2.6 13.4 5 6 12.4z",
   fork: "M4.5 2.5v11m0-3c0-3.5 7-1.5 7-6M9.5 6l2-2 2 2",

@@ -16,7 +16,14 @@ export const kindClass = (kind: string) => `k-${KINDS.get(kind) ?? "other"}`;
 
 export const shortId = (id: string) => id.slice(0, 8);
 
-export const whole = (count: number) => Math.round(count).toLocaleString("en");
+// toLocaleString would make one of these for each number, which a scrub would feel.
+const WHOLE = new Intl.NumberFormat("en");
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const SMALL = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
+
+export const whole = (count: number) => WHOLE.format(Math.round(count));
+
+export const compact = (count: number) => COMPACT.format(count).replace("K", "k");
 
 export const counted = (count: number, noun: string) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -31,7 +38,7 @@ export function seconds(time: number | null): string {
 
 export function dollars(cost: number | null): string {
   if (cost == null) return "";
-  return `$${cost >= 0.1 || cost === 0 ? cost.toFixed(2) : cost.toLocaleString("en", { maximumSignificantDigits: 2 })}`;
+  return `$${cost >= 0.1 || cost === 0 ? cost.toFixed(2) : SMALL.format(cost)}`;
 }
 
 export const clock = (epoch: number) => new Date(epoch * 1000).toLocaleTimeString("en-GB");

@@ -25,4 +25,4 @@ READERS: tuple[ModuleType, ...] = (
     pydantic_ai,
     inspect_ai,
 )
-"""Each has a `NAME`, `matches` and `read`. The last is asked first."""
+"""Each has a `NAME`, `matches` and `read`, and may have `split` and `facts_of`. The last is asked first."""

@@ -5,6 +5,7 @@ import re
 from ....data.chat import ToolCall, Usage
 from ....providers import shapes
 from ...steps.draft import Draft, Facts, Reading
+from ...steps.pieces import Piece
 from ...values import chat
 from ...values.doubts import doubt
 from ...values.fields import Fields, error_text
@@ -44,6 +45,25 @@ def read(records: list[Fields]) -> Reading:
     return reading
 
 
+def split(records: list[Fields]) -> list[Piece]:
+    """A subagent is part of the session that started it. A fork is a session of its own."""
+    pieces = []
+    for lines in _sessions(records):
+        meta = lines[0].sub("payload")
+        pieces.append(Piece(lines, [meta.text("id"), _spawner(meta)]))
+    return pieces
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    meta = min((lines[0].sub("payload") for lines in _sessions(records)), key=lambda m: bool(_spawner(m)))
+    about = {name: meta.get(name) for name in ("cwd", "cli_version", "forked_from_id")}
+    return Facts(meta.text("id"), about=about | {"git_branch": meta.sub("git").get("branch")})
+
+
+def _spawner(meta: Fields) -> str:
+    return meta.sub("source").sub("subagent").sub("thread_spawn").text("parent_thread_id")
+
+
 def usage_of(counts: Fields) -> Usage:
     names = ("input", "output", "cached_input", "cache_write_input", "reasoning_output")
     return Usage(*(counts.count(f"{name}_tokens") for name in names))
@@ -78,8 +98,7 @@ def _starts_another(line: Fields, session: list[Fields]) -> bool:
 def _copied(lines: list[Fields], sessions: dict[str, list[Fields]]) -> int:
     """How many lines a fork has copied from a parent that is being read too."""
     meta = lines[0].sub("payload")
-    spawn = meta.sub("source").sub("subagent").sub("thread_spawn")
-    parent = sessions.get(meta.text("forked_from_id") or spawn.text("parent_thread_id") or "none")
+    parent = sessions.get(meta.text("forked_from_id") or _spawner(meta) or "none")
     if parent is None or parent is lines:
         return 0
     known = set(map(_mark, parent)) - {""}

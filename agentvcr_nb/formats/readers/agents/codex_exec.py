@@ -3,6 +3,7 @@
 from ....data.chat import Usage
 from ....providers import shapes
 from ...steps.draft import Draft, Facts, Reading
+from ...steps.pieces import Piece, by_id
 from ...values.doubts import doubt
 from ...values.fields import Fields, error_text
 from ...values.tokens import known
@@ -63,6 +64,10 @@ def read(records: list[Fields]) -> Reading:
             "many where the model asked for several tools at once. The rollout in ~/.codex/sessions has them."
         )
     return reading
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    return by_id(records, lambda record: record.text("thread_id", "session_id"))
 
 
 def _kind(item: Fields) -> str:

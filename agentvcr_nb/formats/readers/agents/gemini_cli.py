@@ -3,6 +3,7 @@
 from ....data.chat import Message, Usage
 from ....providers import shapes
 from ...steps.draft import Draft, Facts, Reading
+from ...steps.pieces import Piece, by_id
 from ...values import chat
 from ...values.doubts import doubt
 from ...values.fields import Fields
@@ -36,6 +37,18 @@ def read(records: list[Fields]) -> Reading:
     for agent in callers:
         doubt("subagents whose own files are missing, so that their calls and tokens are too", agent)
     return Reading(drafts, Facts(_id(sessions[0][0])), in_order=True)
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    """A session is tied to the subagents that its tool calls name."""
+    pieces = []
+    for session in by_id(records, lambda line: _id(line) if _is_header(line) else ""):
+        lines = [
+            held for line in session.records for held in (line, *(line.sub("$set") or line).each("messages"))
+        ]
+        agents = [call.text("agent_id") for line in lines for call in line.each("tool_calls")]
+        pieces.append(Piece(session.records, [*session.ties, *agents]))
+    return pieces
 
 
 def _id(header: Fields) -> str:

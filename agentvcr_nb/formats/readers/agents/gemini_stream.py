@@ -3,6 +3,7 @@
 from ....data.chat import Usage
 from ....providers import shapes
 from ...steps.draft import Facts, Reading
+from ...steps.pieces import Piece, by_id
 from ...values.doubts import doubt
 from ...values.fields import Fields, error_text
 from ...values.times import moment
@@ -44,6 +45,10 @@ def read(records: list[Fields]) -> Reading:
         else:
             doubt("events of an unknown type, which were left out", kind or event.raw)
     return reading
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    return by_id(records, lambda event: event.text("session_id"))
 
 
 def _usage(counts: Fields) -> Usage:

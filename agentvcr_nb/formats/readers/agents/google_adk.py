@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ....data.chat import Message
 from ....providers import shapes
 from ...steps.draft import Draft, Facts, Reading
+from ...steps.pieces import Piece, by_id, each_apart
 from ...values import chat
 from ...values.doubts import doubt
 from ...values.fields import Fields
@@ -46,6 +47,17 @@ def read(records: list[Fields]) -> Reading:
             whole.id = talk.parent_id = f"session {number}"
         _session(talk, session)
     return Reading(drafts, Facts(sessions[0].text("id"), sessions[0].text("app_name") or None), in_order=True)
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    bare = [record for record in records if not _is_session(record)]
+    return each_apart(filter(_is_session, records)) + by_id(bare, lambda event: event.text("session_id"))
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    session = records[0]
+    about = {"user_id": session.get("user_id"), "state": session.get("state")}
+    return Facts(session.text("session_id"), about=about)
 
 
 def _is_event(record: Fields) -> bool:

@@ -6,6 +6,7 @@ from ....data.chat import Message, Usage
 from ....data.json_values import map_text
 from ....providers import shapes
 from ...steps.draft import Draft, Facts, Reading
+from ...steps.pieces import Piece
 from ...values import chat
 from ...values.doubts import doubt
 from ...values.fields import Fields, error_text
@@ -43,6 +44,38 @@ def read(records: list[Fields]) -> Reading:
     else:
         _check_totals(reading, [record for record in records if _is_header(record)])
     return reading
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    """Each sample gets a header with none of the totals, which are the whole evaluation's."""
+    pieces: list[Piece] = []
+    header: list[Fields] = []
+    for record in records:
+        if _is_header(record):
+            header = [Fields({"eval": record.get("eval"), "plan": {}})]
+            if record.word("status") in ("started", "cancelled", "error"):
+                doubt(
+                    "an evaluation that did not finish, so samples may be missing",
+                    record.sub("eval").text("task"),
+                )
+        for sample in record.each("samples") if _is_header(record) else [record]:
+            pieces.append(Piece([*header, sample]))
+    return pieces or [Piece(records)]
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    spec, sample = records[0].sub("eval"), records[-1]
+    if _is_header(sample):
+        return Facts()
+    error = error_text(sample.get("error"))
+    # A sample's id is the same in every evaluation.
+    within = [spec.text("eval_id", "task_id"), sample.text("id"), sample.text("epoch")]
+    facts = Facts(sample.text("uuid") or ("-".join(within) if all(within) else ""), error=error)
+    facts.status = "error" if error else "ok"
+    facts.about = {"sample_id": sample.get("id"), "model": spec.get("model")}
+    facts.about |= {name: sample.get(name) for name in ("epoch", "target", "metadata")}
+    facts.about |= {name: Fields(score).get("value") for name, score in sample.sub("scores").raw.items()}
+    return facts
 
 
 def _check_totals(reading: Reading, headers: list[Fields]) -> None:

@@ -1,8 +1,11 @@
 """OpenHands before version 1: actions and observations, bare or as the `history` of an `output.jsonl`."""
 
+from collections.abc import Callable
+
 from ....data.chat import Usage
 from ....providers import shapes
 from ...steps.draft import Draft, Facts, Reading
+from ...steps.pieces import Piece, each_apart
 from ...values import chat
 from ...values.doubts import doubt
 from ...values.fields import Fields
@@ -46,6 +49,32 @@ def read(records: list[Fields]) -> Reading:
         events.sort(key=lambda event: event.count("id") or 0)
     drafts += _Events(None).read(events)
     return reading
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    return split_outputs(records, _is_output)
+
+
+def split_outputs(records: list[Fields], is_output: Callable[[Fields], bool]) -> list[Piece]:
+    """Each line of an `output.jsonl` is a run. The files with one event each in a folder are one together."""
+    runs, events = [], []
+    for record in records:
+        if is_output(record) or record.has("instance_id"):
+            runs.append(record)
+        else:
+            events.append(record)
+    if not events:
+        return each_apart(runs)
+    return [*each_apart(runs), Piece(events, ["the folder's events"] if len(records) == 1 else [])]
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    run = records[0]
+    if not run.has("instance_id"):
+        return Facts()
+    about = {name: run.get(name) for name in ("instance_id", "attempt", "report")}
+    about["test_result"] = run.sub("test_result").without("git_patch")
+    return Facts(name=run.text("instance_id"), about=about)
 
 
 def usage_of(counts: Fields) -> Usage:

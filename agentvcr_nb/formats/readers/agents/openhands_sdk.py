@@ -3,10 +3,12 @@
 from ....data.chat import Message
 from ....providers import shapes
 from ...steps.draft import Draft, Facts, Reading
+from ...steps.pieces import Piece
 from ...values import chat
 from ...values.doubts import doubt
 from ...values.fields import Fields
 from ...values.times import moment
+from . import openhands
 from .openhands import usage_of
 from .talk import Talk, add_the_rest, message_of, note_reasoning
 
@@ -48,6 +50,14 @@ def read(records: list[Fields]) -> Reading:
     if not reading.drafts:
         doubt("no events. Load the conversation's folder, which has them in events/", reading.facts.id)
     return reading
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    return openhands.split_outputs(records, _is_output)
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    return openhands.facts_of(records)
 
 
 def _is_event(record: Fields) -> bool:

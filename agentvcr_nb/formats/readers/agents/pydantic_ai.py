@@ -3,6 +3,7 @@
 from ....data.chat import ToolCall, Usage
 from ....providers import shapes
 from ...steps.draft import Facts, Reading
+from ...steps.pieces import Piece, by_id
 from ...values.doubts import doubt
 from ...values.fields import Fields
 from ...values.times import moment, seconds
@@ -53,6 +54,14 @@ def read(records: list[Fields]) -> Reading:
         else:
             doubt("records that are neither requests nor responses, which were left out", message.raw)
     return reading
+
+
+def split(records: list[Fields]) -> list[Piece]:
+    return by_id(records, lambda message: message.text("conversation_id"))
+
+
+def facts_of(records: list[Fields]) -> Facts:
+    return Facts(records[-1].text("conversation_id"))
 
 
 def _instruct(talk: Talk, old: str, request: Fields) -> None:

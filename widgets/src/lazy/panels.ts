@@ -1,0 +1,3 @@
+export { RunPanel } from "../inspector/RunPanel";
+export { Stack } from "../inspector/Stack";
+export { StatePanel } from "../inspector/StatePanel";

@@ -1,0 +1,3 @@
+import "../overview/transcript.css";
+
+export { Transcript } from "../overview/Transcript";

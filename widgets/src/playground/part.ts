@@ -1,0 +1,3 @@
+import { part } from "../link/lazy";
+
+export const playground = part(() => import("../lazy/playground"));
