@@ -48,6 +48,10 @@ def _index_of(log: Log) -> _Index:
     return _Index().catch_up(log)
 
 
+def _is_of_format_1(log: Log) -> bool:
+    return log.begin.matching == 1
+
+
 class Twins:
     """Every call that the other runs of a tree have made."""
 
@@ -59,13 +63,20 @@ class Twins:
         self._indexes = {plan.tape.id: _Index(with_replies=plan.mode.reuses_replies).catch_up(plan.tape)}
         self._own_index = _Index()
         self._inputs: dict[Twin, Arguments] = {}
+        self._ended: list[Log] = []
+        """The other runs that had ended before they were last read."""
         self.refresh()
 
     def refresh(self) -> None:
         """Reads what other kernels have done meanwhile."""
-        for log in self._plan.other_runs():
-            if log.id not in (self._own.id, self._parent.id):
-                self.logs[log.id], self._indexes[log.id] = log, log.kept(_index_of)
+        others = self._plan.other_runs()
+        if others == self._ended:
+            return
+        self._ended = [log for log in others if log.row.status not in ("running", "paused")]
+        left_out = self._own.id, self._parent.id
+        for log in others:
+            if (run := log.id) not in left_out:
+                self.logs[run], self._indexes[run] = log, log.kept(_index_of)
 
     def named(self, name: str) -> list[Twin]:
         """All unsafe calls of the Python tools of that name."""
@@ -105,7 +116,7 @@ class Twins:
         unsure = [
             (log, entry)
             for log, entry in self.named(keyed.call.name)
-            if keyed.has_objects or entry.head.code != keyed.code or log.begin.matching == 1
+            if keyed.has_objects or entry.head.code != keyed.code or log.kept(_is_of_format_1)
         ]
         if unsure := self._unused(unsure):
             passed = as_recorded(keyed.call.passed())
@@ -119,6 +130,6 @@ class Twins:
             self._inputs[twin] = log.input(entry)
         recorded = self._inputs[twin]
         # Format 1 does not say which arguments were defaults. Any that has a default today may have been.
-        if entry.head.code != keyed.code or log.begin.matching == 1:
+        if entry.head.code != keyed.code or _is_of_format_1(log):
             return refactoring.fits_another_signature(recorded, passed)
         return refactoring.has_other_fields_only(recorded, passed)

@@ -195,9 +195,9 @@ class Log:
 
     def kept(self, work_out: Callable[["Log"], T]) -> T:
         """What a function says of this run. It is called again only once the run has grown."""
-        count, known = self.catch_up().count, self._kept.get(work_out)
-        if known is None or known[0] != count:
-            known = self._kept[work_out] = count, work_out(self)
+        known = self._kept.get(work_out)
+        if known is None or known[0] != len(self.events.heads):
+            known = self._kept[work_out] = self.catch_up().count, work_out(self)
         return known[1]
 
     def catch_up(self) -> _Contents:

@@ -224,14 +224,21 @@ def _stored_rows(source: RunSource | None, tree: str) -> list[RunRow]:
         raise
 
 
-def related(log: Log, wanted: Callable[[RunRow], bool], known: dict[str, Log] | None = None) -> list[Log]:
+def related(
+    log: Log,
+    wanted: Callable[[RunRow], bool],
+    known: dict[str, Log] | None = None,
+    among: list[RunRow] | None = None,
+) -> list[Log]:
     """The runs of the tree, oldest first. `known` keeps those that are open already.
+
+    `among` has the store's rows, if the caller has read them.
 
     A damaged run is left out, unless it is wanted for its effects: a fork must not go on without those.
     """
     known = {} if known is None else known
     source = log.home
-    rows = {row.id: row for row in _stored_rows(source, log.row.tree)}
+    rows = {row.id: row for row in (_stored_rows(source, log.row.tree) if among is None else among)}
     for other in [*of_this_process.unsaved.values(), log]:
         if other.row.tree == log.row.tree and other.events.source is not None:
             known[other.id], rows[other.id] = other, other.row

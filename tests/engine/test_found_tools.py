@@ -426,6 +426,14 @@ def test_a_run_whose_tools_are_known_is_not_watched(shop):
     assert shop["seen"] == [None, None]
 
 
+def test_the_body_of_a_tool_is_not_watched(shop):
+    shop.run("import sys\nseen = []\ndef count(sku): seen.append(sys.getprofile()); return 'missing 20'")
+    shop.run("def buy(sku, units): seen.append(sys.getprofile()); return f'bought {units}'")
+    shop.run(loop("n, a = parts(call); messages.append(answer(call, globals()[n](**a)))"))
+    shop.record("agent()")
+    assert shop["seen"] == [None, None]
+
+
 def test_a_profiler_and_a_tracer_stay_in_place(shop):
     shop.run(DISPATCHER + loop(RUN))
     lines = []

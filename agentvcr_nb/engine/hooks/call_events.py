@@ -37,7 +37,7 @@ def _profile(frame: FrameType, event: str, argument: object) -> None:
         for listener in (wanted := listeners & _here.listeners):
             listener(frame)
         if not wanted:
-            pause_here()
+            stop_here()
     elif event == "return" and frame in _followed:
         _followed[frame].left(argument)
 
@@ -50,10 +50,16 @@ def listen_here(listener: Callable[[FrameType], None] | None = None) -> None:
 
 
 def pause_here() -> None:
+    """Until the next `listen_here`."""
+    if not _followed and sys.getprofile() is _profile:
+        sys.setprofile(None)
+
+
+def stop_here() -> None:
     """Unless someone still listens on this thread."""
     _here.listeners &= listeners
-    if not (_here.listeners or _followed) and sys.getprofile() is _profile:
-        sys.setprofile(None)
+    if not _here.listeners:
+        pause_here()
 
 
 def at_the_start_of(code: CodeType, then: Callable[[FrameType], None]) -> bool:

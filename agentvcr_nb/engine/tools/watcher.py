@@ -103,7 +103,7 @@ class Watcher:
 
     def _stop_listening(self) -> None:
         call_events.listeners.discard(self._called)
-        call_events.pause_here()
+        call_events.stop_here()
 
     def close(self) -> None:
         for suspect in self._suspects:
