@@ -79,6 +79,18 @@ def test_a_write_is_seen_and_both_values_can_be_made_again(make, write):
     assert_equal(after.value(), value)
 
 
+def test_a_number_beside_a_column_of_objects_keeps_the_pickle_of_those():
+    value = pd.DataFrame({"city": pd.Series(["Oslo", "Lima"] * 20_000, dtype=object), "x": 0.5})
+    before = chunked(value, None)
+    value.loc[9000, "x"] = 1
+    after = chunked(value, before)
+    value.loc[7, "city"] = "Accra"
+    last = chunked(value, after)
+    assert after.parts[0] is before.parts[0] and last.parts[0] != after.parts[0]
+    assert [each.value().at[9000, "x"] for each in (before, after, last)] == [0.5, 1, 1]
+    assert [each.value().at[7, "city"] for each in (before, after, last)] == ["Lima", "Lima", "Accra"]
+
+
 def test_one_cell_makes_one_new_chunk():
     value = frame()
     before = chunked(value, None)

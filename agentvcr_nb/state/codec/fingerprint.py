@@ -80,3 +80,8 @@ def _in_order(kind: str, texts: list[str]) -> list[str]:
 def of_container(kind: str, texts: list[str]) -> str:
     """What stands for a plain container, given what stands for each of its items."""
     return digest(f"{kind}  {_in_order(kind, texts)} [] None")
+
+
+def of_entries(kind: str, entries: list[str]) -> str:
+    """The same for a list, or for a dict whose entries are given as `key:value`."""
+    return digest(f"{kind}  {sorted(entries) if kind == kinds.DICT else entries} [] None")

@@ -19,7 +19,8 @@ _SEAM = 4096
 
 def masked(shadow: Shadow) -> tuple[list[Chunk], Pickle]:
     """A mask can take the place of any bytes of a pickle, since it is undone before they are read."""
-    frozen, shown = shadow.frozen, opaque.shown(shadow.value)
+    frozen = shadow.frozen
+    shown = opaque.shown(shadow.value, is_large=isinstance(frozen, Chunked) and len(frozen.parts) > 1)
     cells = labelled_cells(shadow.value, shadow.label)
     secrets = {
         text: label for label, text in cells[:_MOST_SOUGHT_CELLS] if vault.labelled(label, text) != text

@@ -6,21 +6,28 @@ read: a change in between then shows at the next check.
 
 import gc
 from array import array
-from collections.abc import Callable, Collection, MutableSequence
-from itertools import chain, compress
-from operator import attrgetter, is_, itemgetter, ne
+from collections.abc import Collection, Iterator
+from itertools import chain, compress, count
+from operator import attrgetter, is_, ne
 from typing import Any, NamedTuple
 
 from ..codec.shadow import Shadow
 from ..values.addresses import WORDS, addresses_in_own_list, are_as_they_were, views_of_lists
 from .dict_versions import version_of
 
-_SIZE = 128
+_SIZE, _STRETCH = 128, 48
 _MANY_DICTS = 1000
-"""From here on NumPy is worth its import: it reads the versions twenty times as fast."""
+"""From here on NumPy is worth its import: it reads the versions ten times as fast."""
 _items_of = attrgetter("items")
 _GAP = (object(),)
 """Stands between two holders, so that an item that moves from one to the next shows."""
+
+
+def _differences(before: "array[int]", now: "array[int]") -> Iterator[int]:
+    for start in range(0, len(now), _STRETCH):
+        old, new = before[start : start + _STRETCH], now[start : start + _STRETCH]
+        if old != new:
+            yield from compress(count(start), map(ne, old, new))
 
 
 class _Versions:
@@ -31,25 +38,22 @@ class _Versions:
         self._dicts: list[Any] = []
         """Keeps the memory at the places alive."""
         self._places = array("q")
-        self._seen: MutableSequence[int] = []
-        self._read: Callable[[memoryview], tuple[int, ...]] | None = None
+        self._seen = array("Q")
+        self._views: list[memoryview] = []
+        """Of the places, for as long as they are few."""
 
     def add(self, owner: Shadow, table: Any, place: int) -> None:
         self.owners.append(owner)
         self._dicts.append(table)
         self._places.append(place)
         self._seen.append(WORDS[place])
-        self._read = None
 
     def changed(self) -> list[Shadow]:
-        if not self._places:
-            return []
         before = self._seen
         if len(before) < _MANY_DICTS:
-            # With one place alone it would give no tuple.
-            self._read = self._read or itemgetter(*self._places, self._places[0])
-            self._seen = list(self._read(WORDS)[:-1])
-            return [] if self._seen == before else list(compress(self.owners, map(ne, before, self._seen)))
+            self._views += [WORDS[place : place + 1] for place in self._places[len(self._views) :]]
+            self._seen = array("Q", b"".join(self._views))
+            return [self.owners[at] for at in _differences(before, self._seen)]
         import numpy as np
 
         now = np.frombuffer(WORDS, np.uint64).take(np.array(self._places))
@@ -59,10 +63,10 @@ class _Versions:
     def remove(self, gone: set[Shadow]) -> None:
         if gone.isdisjoint(self.owners):
             return
-        stays, self._read = [owner not in gone for owner in self.owners], None
+        stays, self._views = [owner not in gone for owner in self.owners], []
         self.owners, self._dicts = list(compress(self.owners, stays)), list(compress(self._dicts, stays))
         self._places = array("q", compress(self._places, stays))
-        self._seen = list(compress(self._seen, stays))
+        self._seen = array("Q", compress(self._seen, stays))
 
 
 class _Copied(NamedTuple):

@@ -5,16 +5,16 @@ ones that `fingerprint.py` computes, so a call's key is the same with and withou
 """
 
 from enum import EnumType
-from itertools import chain, compress
+from itertools import chain, repeat
 from json.encoder import encode_basestring_ascii
-from operator import is_not
+from operator import itemgetter
 from typing import NamedTuple
 
 from ...secrets.vault import vault
 from ...settings import settings
 from ..codec.content_keys import of_one_node
 from ..codec.encode import Encoder, document
-from ..codec.fingerprint import of_container
+from ..codec.fingerprint import of_container, of_entries
 from ..codec.nodes import IN_THE_STATE, Document, HandleNode, Link, Node, Value
 from ..codec.plain import is_plain
 from ..codec.shadow import Shadow, Via
@@ -35,10 +35,11 @@ class _Wide(NamedTuple):
     """A container of many items, with what stood for each. It holds until the container itself changes."""
 
     items: list[object]
-    texts: list[str]
-    places: list[int]
-    numbers: list[int]
-    """Where its children are among the items, and their nodes."""
+    entries: list[str]
+    places: dict[int, list[tuple[int, str, object]]]
+    """By a child's node: its entries, each with the text that comes before its own there, and the child."""
+    stale: set[int]
+    """The children whose fingerprints have been dropped."""
 
 
 class _IsNoData(Exception):
@@ -120,7 +121,10 @@ class Digests:
         while numbers:
             self._known.pop(number := numbers.pop(), None)
             holders = self._holders.pop(number, ())
-            numbers += (holders,) if isinstance(holders, int) else holders
+            for holder in (holders,) if isinstance(holders, int) else holders:
+                numbers.append(holder)
+                if (wide := self._wide.get(holder)) and number in wide.places:
+                    wide.stale.add(number)
 
     def _search_for_secrets(self) -> None:
         texts, self._unsearched = self._unsearched, []
@@ -146,9 +150,7 @@ class Digests:
             cls = type(shadow.value)
             if depth > _DEEPEST or shadow.kind not in _DATA:
                 raise _IsNoData
-            found = (
-                self._of_plain(shadow, depth) if (cls is dict or cls is list) and is_plain(shadow) else None
-            )
+            found = self._of_plain(shadow, depth) if cls is dict or cls is list else None
             found = self._known[shadow.nid] = found or self._of_any(shadow, depth)
         if found is None:
             raise _IsNoData
@@ -156,8 +158,10 @@ class Digests:
 
     def _of_plain(self, shadow: Shadow, depth: int) -> str | None:
         """The quick way for what JSON has. None for anything else."""
-        if (wide := self._wide.get(shadow.nid)) and wide.items is shadow.items:
+        if (wide := self._wide.get(shadow.nid)) and wide.items is shadow.items and shadow.label is None:
             return self._of_wide(shadow, wide, depth)
+        if not is_plain(shadow):
+            return None
         texts, spelled = [], self._spelled
         for item in shadow.items:
             cls = type(item)
@@ -171,18 +175,31 @@ class Digests:
                 texts.append(repr(item))
             else:
                 return None
-        if len(texts) >= _WIDE:
-            places = [at for at, item in enumerate(shadow.items) if type(item) is dict or type(item) is list]
-            numbers = [self._tracker.shadows[id(shadow.items[at])].nid for at in places]
-            self._wide[shadow.nid] = _Wide(shadow.items, texts, places, numbers)
-        return of_container(shadow.kind, texts)
+        if len(texts) < _WIDE:
+            return of_container(shadow.kind, texts)
+        wide = self._wide[shadow.nid] = self._as_wide(shadow, texts)
+        return of_entries(shadow.kind, wide.entries)
+
+    def _as_wide(self, shadow: Shadow, texts: list[str]) -> _Wide:
+        """A dict's entries are kept sorted, since sorting them again is then quick."""
+        items = shadow.items
+        if shadow.kind == kinds.DICT:
+            keys = (f"{key}:" for key in texts[::2])
+            rows = sorted(zip(keys, texts[1::2], items[1::2], strict=True), key=itemgetter(0))
+        else:
+            rows = list(zip(repeat(""), texts, items))
+        wide = _Wide(items, [key + text for key, text, _ in rows], {}, set())
+        for at, (key, _, item) in enumerate(rows):
+            if type(item) is dict or type(item) is list:
+                wide.places.setdefault(self._tracker.shadows[id(item)].nid, []).append((at, key, item))
+        return wide
 
     def _of_wide(self, shadow: Shadow, wide: _Wide, depth: int) -> str:
-        """A fingerprint that was dropped comes back as a new text, and must learn of this holder again."""
-        is_new = map(is_not, map(self._known.get, wide.numbers), map(wide.texts.__getitem__, wide.places))
-        for at in list(compress(wide.places, is_new)):
-            wide.texts[at] = self._of_child(wide.items[at], shadow, depth)
-        return of_container(shadow.kind, wide.texts)
+        for number in list(wide.stale):
+            for at, key, child in wide.places[number]:
+                wide.entries[at] = key + self._of_child(child, shadow, depth)
+            wide.stale.remove(number)
+        return of_entries(shadow.kind, wide.entries)
 
     def _spell(self, text: str) -> str:
         if len(text) > settings.max_value_bytes:

@@ -123,8 +123,9 @@ def chunked(value: object, before: Chunked | None) -> Chunked:
 
 def _chunked(value: object, before: Chunked | None) -> Chunked:
     pickled = outline = _Pickler(value, in_outline=True)
-    if before and before.objects and _has_not_changed(outline, before):
-        return before
+    if before and before.objects and _has_the_same_pickle(outline, before):
+        parts = [before.parts[0], *_cut_all(outline.buffers, before.parts[1:])]
+        return before if parts == before.parts else Chunked(parts, before.outline, before.objects)
     # The arrays are copied first. What another thread changes meanwhile then shows at the next look.
     objects = _known_by_their_objects(outline.arrays_of_objects)
     if outline.arrays_of_objects:
@@ -133,10 +134,7 @@ def _chunked(value: object, before: Chunked | None) -> Chunked:
     if sum(data.nbytes for data, _ in buffers) > settings.max_array_bytes:
         raise Uncopyable(TOO_LARGE)
     old = before.parts if before else []
-    parts = [
-        list(_cut(data, old[at] if at < len(old) else [], is_text=is_text))
-        for at, (data, is_text) in enumerate(buffers)
-    ]
+    parts = _cut_all(buffers, old)
     now = before if before and parts == old else Chunked(parts)
     now.outline, now.objects = outline.sink.getvalue() if objects else b"", objects
     return now
@@ -151,14 +149,19 @@ def _known_by_their_objects(arrays: list[Any]) -> list[_Objects]:
     return []
 
 
-def _has_not_changed(outline: _Pickler, before: Chunked) -> bool:
+def _has_the_same_pickle(outline: _Pickler, before: Chunked) -> bool:
+    """Its buffers may still differ."""
     if outline.sink.getvalue() != before.outline or len(outline.buffers) + 1 != len(before.parts):
         return False
     arrays = zip(outline.arrays_of_objects, before.objects, strict=True)
-    return all(array.tobytes() == known.addresses for array, known in arrays) and all(
-        list(_cut(data, part, is_text=is_text)) == part
-        for (data, is_text), part in zip(outline.buffers, before.parts[1:], strict=True)
-    )
+    return all(array.tobytes() == known.addresses for array, known in arrays)
+
+
+def _cut_all(buffers: list[tuple[memoryview, bool]], old: list[list[Chunk]]) -> list[list[Chunk]]:
+    return [
+        list(_cut(data, old[at] if at < len(old) else [], is_text=is_text))
+        for at, (data, is_text) in enumerate(buffers)
+    ]
 
 
 def _cut(data: memoryview, old: list[Chunk], *, is_text: bool) -> Iterator[Chunk]:

@@ -35,9 +35,13 @@ class _Counter:
         return itertools.count, (start,) if type(step) is int and step == 1 else (start, step)
 
 
+def _is_an_array_or_a_table(value: object) -> bool:
+    return type(value).__module__.partition(".")[0] in ("numpy", "pandas")
+
+
 def size_of(value: Any) -> int:
     """The bytes in an array or a table. Pickling to find out would copy one that is not contiguous."""
-    if type(value).__module__.partition(".")[0] not in ("numpy", "pandas"):
+    if not _is_an_array_or_a_table(value):
         return 0
     if type(value).__name__ == "DataFrame":
         return int(value.memory_usage(index=False).sum())
@@ -63,9 +67,10 @@ def freeze(value: object, limit: float) -> bytes:
     return sink.getvalue()
 
 
-def shown(value: object) -> str:
+def shown(value: object, *, is_large: bool = False) -> str:
     """The shape of an array or a table, for where its pickle cannot be opened."""
-    shape = getattr(value, "shape", None) if size_of(value) else None
+    has_data = _is_an_array_or_a_table(value) and (is_large or size_of(value))
+    shape = getattr(value, "shape", None) if has_data else None
     return f"shape={shape}" if isinstance(shape, tuple) else ""
 
 
