@@ -1,5 +1,6 @@
 """The format promise: what any released version wrote still opens, replays and forks."""
 
+import base64
 import datetime
 import decimal
 import json
@@ -18,7 +19,7 @@ from agentvcr_nb.store import locate
 from agentvcr_nb.store.schema import FORMAT
 from tests.notebooks import stored_bytes
 from tests.store.elsewhere import copied_store, file_bytes
-from tests.store.samples import make, variety
+from tests.store.samples import make, variety, warehouse
 
 VERSIONS = range(1, FORMAT + 1)
 KINDS = [f"{version}/{kind}" for version in VERSIONS for kind in ("plain", "encrypted")]
@@ -127,14 +128,45 @@ def test_a_pytest_recording_replays(folder, ledger, kind, owner):
     assert ledger.lines == []
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize("name", ["plain", "variety"])
+@pytest.fixture(params=VERSIONS[1:])
+def shipped(request, their_identity, shell):
+    warehouse.prepare(shell)
+    vcr.configure(store=copied_store(f"{request.param}/warehouse.sqlite", request))
+    return vcr.load("shipped")
+
+
+def test_large_values_files_and_notes_read_as_they_were_written(shipped, shell):
+    before, after = shipped.state_at(0), shipped.state_at(2)
+    assert shipped[0].input == {"orders": shell["orders"], "name": "order 5"}
+    assert (before["orders"], before["vectors"]) == (shell["orders"], shell["vectors"])
+    assert after["orders"]["order 5"] == {"items": [5], "paid": True}
+    assert (before["stock"] - after["stock"]).nonzero()[0].tolist() == [30_000]
+    assert base64.b64decode(shipped[0].output.partition(",")[2]) == bytes(range(256)) * 20
+    assert [shipped.files_at(at)["labels/1.txt"] for at in (0, 2)] == [b"Blank", b"Sent"]
+    (row,) = vcr.runs(depot="north").itertuples()
+    assert (row.id, row.speed, row.notes) == (shipped.id, 0.25, "It went out late.")
+
+
+def test_an_old_call_with_a_large_argument_never_looks_new(shipped, ledger):
+    assert (shipped.replay().status, shipped.fork(0, allow=["ship"]).result) == ("ok", shipped.result)
+    assert ledger.lines == []
+    shipped.fork(0, state={"orders['order 9']['paid']": True}, allow=["ship", "label"])
+    assert ledger.lines == ["ship order 5"]
+
+
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [
+        (path.parent.name, path.stem)
+        for path in sorted(make.HERE.glob("*/*.sqlite"))
+        if path.stem != "encrypted"
+    ],
+)
 def test_the_samples_say_nothing_of_the_machine_that_made_them(folder, version, name):
     Path(".agentvcr").mkdir()
     shutil.copy(make.HERE / f"{version}/{name}.sqlite", ".agentvcr/runs.sqlite")
+    # A run with files has the path of the temporary folder that it was made in.
     data = stored_bytes(folder) + file_bytes(make.HERE / f"{version}/plain.avcr")
-    assert (
-        re.findall(rb'"/(?!v1/)[a-z]\w+/[\w./-]+|/site-packages|the-password-of|sk-sample|sk-variety', data)
-        == []
-    )
+    told = rb'"/(?!v1/|tmp/tmp)[a-z]\w+/[\w./-]+|/site-packages|the-password-of|sk-sample|sk-variety'
+    assert re.findall(told, data) == []
     assert {row.owner for row in locate.open_store().rows()} == {""}

@@ -16,7 +16,7 @@ from pathlib import Path
 import agentvcr_nb as vcr
 from tests.notebooks import Shell
 from tests.store.postgres_server import PASSWORD, Server, find_programs
-from tests.store.samples import variety
+from tests.store.samples import variety, warehouse
 
 HERE = Path(__file__).parent
 IDENTITY = b"the signing key of the samples.."
@@ -137,6 +137,9 @@ def _make(target):
         _as_a_test(target)
     elif target.suffix == ".sql":
         _on_postgresql(shell, target)
+    elif target.stem == "warehouse":
+        warehouse.record(shell)
+        _copy_the_store(target)
     elif target.stem == "variety":
         variety.record(shell)
         _copy_the_store(target)
@@ -152,7 +155,8 @@ def main(version):
     names = [
         f"{kind}.{ending}" for kind in ("plain", "encrypted") for ending in ("sqlite", "sql", "test.avcr")
     ]
-    for target in (HERE / version / name for name in [*names, "variety.sqlite"]):
+    names += ["variety.sqlite", "warehouse.sqlite"] if version != "1" else ["variety.sqlite"]
+    for target in (HERE / version / name for name in names):
         if target.exists():
             continue
         with tempfile.TemporaryDirectory() as home:
