@@ -12,7 +12,6 @@ from plotly.graph_objects import Figure
 from ..analysis.columns import TEXT
 from ..analysis.diff import Diff, diff
 from ..analysis.markup import page, text
-from ..analysis.spend import Spend
 from ..analysis.tables import rows_frame
 from ..errors import VCRError
 from ..traces.base import ReadableRun, RunHolder
@@ -20,6 +19,7 @@ from ..views import runs as runs_view
 from . import forks
 from .forks import Fork
 from .rates import Tally, paired_p_value
+from .result_table import ResultTable
 from .retest_plot import of_retest
 
 Outcome = Literal["repaired", "broken", "passes", "fails", "blocked"]
@@ -71,31 +71,18 @@ class Row:
         return next((fork for fork in self.forks if fork.passed is self.passes), None)
 
 
-class Retest(pd.DataFrame):
+class Retest(ResultTable):
     """The result of `vcr.retest`, with one row per run and variant.
 
     What is derived from it is a plain DataFrame, whose labels `diff` still takes.
     """
 
-    _metadata = ["_rows", "_runs", "_open", "summary", "forks", "notes", "spent", "saved", "stopped"]  # noqa: RUF012
+    _metadata = ["_rows", "_runs", "_open", "summary", *ResultTable._metadata]  # noqa: RUF012
     _rows: list[Row]
     _runs: Mapping[str, ReadableRun]
     _open: Callable[[Fork], RunHolder | None]
     summary: pd.DataFrame
     """One row per variant: how many runs had each outcome, the `p_value` of a paired test, and the money."""
-    forks: pd.DataFrame
-    """One row per fork. `vcr.load` opens a fork by its `id`."""
-    notes: list[str]
-    """What was not tested, what stopped any fork, and what they warned of."""
-    spent: Spend
-    saved: Spend
-    """What the forks were served, and full runs would have paid for."""
-    stopped: str | None
-    """Why not every fork was made."""
-
-    @property
-    def df(self) -> pd.DataFrame:
-        return pd.DataFrame(self)
 
     def diff(self, row: int | str, variant: str | None = None) -> Diff:  # type: ignore[override]
         """A row's run beside its fork. `row` is the row's label, or the id of its run or of its fork."""

@@ -9,7 +9,6 @@ from plotly.graph_objects import Figure
 
 from ..analysis.columns import TEXT
 from ..analysis.markup import page, text
-from ..analysis.spend import Spend
 from ..analysis.tables import rows_frame
 from ..errors import EditError
 from ..tape.log import Log
@@ -19,6 +18,7 @@ from . import forks, jobs, permits, plots, rates
 from .forks import Check, Fork
 from .jobs import Job
 from .rates import Tally
+from .result_table import ResultTable
 from .scheduler import Means, Scheduler
 from .variants import SHARED, merged, read
 
@@ -27,25 +27,12 @@ _COLUMNS = {"variant": TEXT, **rates.COLUMNS, "p_value": "float64", "results": "
 _COLUMNS |= {"cost_usd": "float64", "saved_calls": "int64", "saved_usd": "float64"}
 
 
-class Sweep(pd.DataFrame):
+class Sweep(ResultTable):
     """The result of `trace.sweep`, with one row per variant. What is derived from it is a plain DataFrame."""
 
-    _metadata = ["_title", "_of", "forks", "notes", "spent", "saved", "stopped"]  # noqa: RUF012
+    _metadata = ["_title", "_of", *ResultTable._metadata]  # noqa: RUF012
     _title: str
     _of: ReadableRun
-    forks: pd.DataFrame
-    """One row per fork. `vcr.load` opens a fork by its `id`."""
-    notes: list[str]
-    """Where the forks ran, what stopped any, and what they warned of."""
-    spent: Spend
-    saved: Spend
-    """What the forks were served, and full runs would have paid for."""
-    stopped: str | None
-    """Why not every fork was made."""
-
-    @property
-    def df(self) -> pd.DataFrame:
-        return pd.DataFrame(self)
 
     def plot(self) -> Figure:  # type: ignore[override]
         """Each variant's pass rate, with its interval."""
