@@ -8,6 +8,7 @@ from ..state.codec.decode import Builder
 from ..state.codec.heap import ROOT, Heap, Nodes, entries, node_at, section
 from ..state.codec.incremental import Rebuilder
 from ..state.codec.nodes import Delta, HandleNode, Value, number_of
+from ..state.values.bulk import in_bulk
 from ..tape.blobs import MARK
 from ..tape.bodies import EditTarget
 from ..tape.log import Log
@@ -72,7 +73,8 @@ def _frame(builder: Builder, nodes: Nodes, frame: Encoded) -> Frame:
 
 def state_at(log: Log, index: int) -> State:
     with log.lock:
-        nodes = log.nodes(log.state_position(index))
+        with in_bulk():
+            nodes = log.nodes(log.state_position(index))
         log.events.prefetch(
             {item for node in nodes.values() for item in node.items if type(item) is str and item[:1] == MARK}
         )

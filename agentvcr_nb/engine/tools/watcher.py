@@ -79,6 +79,8 @@ class Watcher:
         """These three are by the id of the code."""
         self._most_looks = _MOST_LOOKS
         self._calls_left, self._is_counting, self._lacks_a_tool = 0, False, False
+        self._is_unasked = False
+        """Whether a watched reply has asked for no tool. The start of the next request ends such a watch."""
 
     def restart(self, window: Window) -> None:
         self._calls_left, self._is_counting = _MOST_CALLS[bool(window.asks)], False
@@ -93,6 +95,7 @@ class Watcher:
         )
         if watched and not is_early and not run.recorder.ended:
             self._lacks_a_tool = any(self._has_no_function(ask) for window in watched for ask in window.asks)
+            self._is_unasked = not all(window.asks for window in watched)
             call_events.listeners.add(self._called)
             call_events.listen_here(self._called)
         elif self._called in call_events.listeners:
@@ -129,7 +132,9 @@ class Watcher:
             self._is_counting = bool(frame.f_back and is_user_namespace(frame.f_back.f_globals))
         if kind == "user" and self._looks[id(frame.f_code)] > self._most_looks:
             return
-        if kind == "user" or (kind and (self._lacks_a_tool or self.path.starts_a_request(frame.f_code))):
+        if kind == "user" or (
+            kind and (self._lacks_a_tool or (self._is_unasked and self.path.starts_a_request(frame.f_code)))
+        ):
             context = contexts.current()
             if context and context.owner is self._run and call_events.is_starting(frame):
                 with self._run.recorder.shield("look for tools"):
