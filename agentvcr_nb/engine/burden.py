@@ -15,6 +15,8 @@ _SECONDS, _SHARE = 2.0, 0.25
 _BYTES = 100_000_000
 _HEAVY = 400_000
 """The weight of about 15,000 small dicts, or of an array of 20 MB."""
+_PICKLED = 400
+"""The weight of pickling any value."""
 _ARGUMENT = ""
 
 
@@ -44,6 +46,7 @@ def _heaviest(shadows: Iterable[Shadow]) -> tuple[str | None, int]:
         else:
             size = len(frozen)
         weights[_variable_of(shadow)] += 20 + len(shadow.items) + len(shadow.attrs) + size // 50
+        weights[_variable_of(shadow)] += _PICKLED if frozen else 0
     name, weight = weights.most_common(1)[0]
     return (name, weight) if 3 * weight >= weights.total() else (None, 0)
 

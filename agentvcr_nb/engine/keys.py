@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from ..state.codec.content_keys import key_of
 from ..state.codec.fingerprint import digest
 from ..state.codec.nodes import Document
+from ..state.codec.table_contents import Rule
 from ..state.tracking.bytecode import code_hash
 from ..state.values import kinds
 from ..tape.requests import KeyedRequest
@@ -31,13 +32,13 @@ def keyed_call(
 ) -> KeyedCall:
     """`digests` has those of the large values that `stored` only refers to, by their ids."""
     snapshots = variables.snapshots
-    identity = snapshots.identity
+    identity, rule = snapshots.identity, snapshots.digests.rule
     if isinstance(stored, KeyedRequest):
         arguments = stored.key
     elif call.compared is None:
-        arguments = key_of(call.input, stored, identity, digests)
+        arguments = key_of(call.input, stored, identity, digests, rule)
     else:
-        arguments = key_of(call.compared, None, identity, digests)
+        arguments = key_of(call.compared, None, identity, digests, rule)
     who = [identity(call.receiver), identity(call.function)] if call.function else []
     keyed = KeyedCall(call, _addressed(arguments, call, who), None, stored)
     if isinstance(stored, Document):
@@ -49,19 +50,28 @@ def keyed_call(
         code = snapshots.depends_on(call.function, [call.receiver, *call.arguments.values()])
         keyed.depends_on = code | credentials.of_call(call, variables)
     if isinstance(stored, Document) and not (call.safe or call.entered):
-        broad = _of_the_effect(call, stored, arguments, digests)
+        broad = _of_the_effect(call, stored, arguments, digests, rule)
         if not (call.found or call.call_id):  # else it is what the agent passes besides, which may vary
             broad = [_addressed(key, call, [""] * len(who)) for key in broad]
         keyed.effect_keys = tuple(key for key in broad if key != keyed.key)
     return keyed
 
 
-def _of_the_effect(call: Call, stored: Document, arguments: str, digests: Mapping[int, str]) -> list[str]:
-    """Hashes of the arguments in which handles are not told apart: of all of them, and of those passed."""
+def _of_the_effect(
+    call: Call, stored: Document, arguments: str, digests: Mapping[int, str], rule: Rule
+) -> list[str]:
+    """Hashes of the arguments in which handles are not told apart: of all of them, and of those passed.
+
+    With a table among them, one more does not tell a column of 120 from one of 120.0.
+    """
     if call.compared is not None:
         return [arguments]
-    if any(node.kind == kinds.HANDLE for node in stored.nodes):
-        arguments = key_of(call.input, stored, _nobody, digests)
+    held = {node.kind for node in stored.nodes}
+    if kinds.HANDLE in held or (kinds.OPAQUE in held and rule is Rule.FORMAT_1):
+        arguments = key_of(call.input, stored, _nobody, digests, rule)
+    found = [arguments]
     if call.defaulted:
-        return [arguments, key_of(call.passed(), None, _nobody, digests)]
-    return [arguments]
+        found.append(key_of(call.passed(), None, _nobody, digests, rule))
+    if kinds.OPAQUE in held and rule is Rule.EXACT:
+        found.append(key_of(call.passed(), None, _nobody, digests, Rule.BROAD))
+    return found

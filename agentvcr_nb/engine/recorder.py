@@ -269,8 +269,10 @@ class Recorder:
             return keyed_call(call, self._requests.prepare(call.input), self.variables, {})
         if not (has_just_looked and self._saw_all):
             return keyed_call(call, document(call.input), self.variables, {})
+        start = cpu_seconds()
         stored, in_state, digests = self.variables.snapshots.digests.referring(call.input)
         keyed = keyed_call(call, stored, self.variables, digests)
+        self.burden.seconds += cpu_seconds() - start
         keyed.in_state = in_state
         return keyed
 

@@ -467,10 +467,14 @@ def _mask_for(value: str) -> str:
 
 
 def _spellings(value: str) -> list[str]:
-    """The value, and how it looks inside JSON, a repr, a URL, and bytes that are stored as Latin-1."""
+    """The value, and how it looks inside JSON, a repr, a URL, and bytes that are stored as Latin-1.
+
+    NumPy's bytes have four for each character.
+    """
     data = value.encode("utf-8", "surrogatepass")
     others = json.dumps(value)[1:-1], repr(value)[1:-1], quote(data, safe=""), data.decode("latin-1")
-    return list(dict.fromkeys((value, *others)))
+    wide = value.encode("utf-32-le", "surrogatepass").decode("latin-1")
+    return list(dict.fromkeys((value, *others, wide)))
 
 
 def _is_noise(found: Finding, text: str) -> bool:

@@ -27,6 +27,7 @@ from ..state.codec.nodes import (
     Splice,
     Value,
 )
+from ..state.values.chunks import SEAM, SIZE
 from .blobs import to_bytes
 from .bodies import CallBody, OutcomeBody
 from .encoder import EventEncoder
@@ -58,13 +59,22 @@ def _index_of(secrets: Sequence[str]) -> SubstringIndex:
     return SubstringIndex({needle for secret in secrets for needle in _needles(secret)})
 
 
+def _seam(left: str, right: str) -> str:
+    """Where a secret could lie across two chunks of a large value."""
+    return left[-SEAM:] + right[:SEAM] if len(left) >= SIZE // 2 else ""
+
+
 def holds_any(events: EventLines, secrets: Sequence[str], stop: int) -> bool:
     """Whether any of the secrets may be in the events before `stop`."""
     if not secrets:
         return False
     lines = [events.line(at, part) for at in range(stop) for part in (HEAD, BODY, DELTA)]
     needles = _index_of(secrets)
-    texts = [*lines, *map(events.text, set(events.references(stop)))]
+    references = list(events.references(stop))
+    seams = (
+        _seam(events.text(left), events.text(right)) for left, right in set(itertools.pairwise(references))
+    )
+    texts = [*lines, *map(events.text, set(references)), *filter(None, seams)]
     batches = ("\n".join(texts[at : at + 256]) for at in range(0, len(texts), 256))
     return any(map(needles.find, itertools.chain(batches, files.texts(events))))
 
@@ -204,6 +214,8 @@ class _Rewriter:
             return node
         if isinstance(node, PickleNode) and self._for_viewing:
             node = replace(node, items=[])
+        elif isinstance(node, PickleNode):
+            node = replace(node, items=self._without_secrets_in_seams(node))
         masked = replace(
             node,
             items=list(map(self._value, node.items)),
@@ -218,6 +230,20 @@ class _Rewriter:
         elif isinstance(masked, HandleNode):
             masked.link = self._struct(masked.link)
         return masked
+
+    def _without_secrets_in_seams(self, node: PickleNode) -> list[Value]:
+        """Joins the chunks that a secret lies across, so that it is masked as any other."""
+        chunks, first = list(map(str, node.items)), 0
+        for count, is_text in node.pickle.parts or ():
+            last = first
+            for at in range(first + 1, first + count) if is_text else ():
+                left, right = chunks[last][-SEAM:], chunks[at][:SEAM]
+                if self._change(left + right) != self._change(left) + self._change(right):
+                    chunks[last], chunks[at] = chunks[last] + chunks[at], ""
+                elif chunks[at]:
+                    last = at
+            first += count
+        return [*chunks]
 
     def _pickled(self, stored: Pickle) -> Pickle:
         if self._for_viewing:

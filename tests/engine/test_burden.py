@@ -29,6 +29,12 @@ def test_a_large_global_is_named_once(bank, slow):
     assert not costs(bank.record("pay(len(rows))"))
 
 
+def test_many_small_arrays_are_named(bank, slow):
+    bank.run("import numpy as np\nvectors = [np.zeros(3) for _ in range(1500)]")
+    (told,) = costs(bank.record("pay(len(vectors))"))
+    assert "The largest is vectors." in told
+
+
 def test_the_remedy_helps(bank, slow):
     bank.run(ROWS)
     vcr.configure(exclude=["rows"])

@@ -1,5 +1,7 @@
 """What is masked has changed since the first release. The keys of calls have not."""
 
+import numpy as np
+import polars as pl
 import pytest
 
 import agentvcr_nb as vcr
@@ -9,6 +11,7 @@ from agentvcr_nb.session import session
 from agentvcr_nb.state.codec import learning
 from agentvcr_nb.state.codec.content_keys import key_of
 from agentvcr_nb.state.codec.encode import document
+from agentvcr_nb.state.codec.table_contents import Rule
 from tests.store.conftest import their_identity  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("their_identity")
@@ -27,6 +30,13 @@ pytestmark = pytest.mark.usefixtures("their_identity")
 )
 def test_a_calls_key_is_the_one_that_the_first_release_gave_it(arguments, key):
     assert key_of(arguments, document(arguments), str) == key_of(arguments, None, str) == key
+
+
+def test_an_old_run_keys_its_tables_and_bytes_as_the_first_release_did():
+    vault.add("password", "Zq81hf02jd93kfl1aa")
+    values = [np.array(["ann", "bo"]), pl.DataFrame({"a": [1]}), b"\xff Zq81hf02jd93kfl1aa"]
+    keys = [key_of({"x": value}, None, lambda handle: "", rule=Rule.FORMAT_1) for value in values]
+    assert keys == ["97586344d1786a6bac60", "12beb5167e1fc8a7cdcf", "5bb68fe1d122068bc3d4"]
 
 
 def test_a_result_that_was_stored_in_the_clear_is_no_divergence(bank, monkeypatch):

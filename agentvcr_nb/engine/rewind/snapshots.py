@@ -10,6 +10,7 @@ from ...secrets.vault import vault
 from ...settings import settings
 from ...state.codec.encode import Shadow, handle_type, keyed_document
 from ...state.codec.fingerprint import digest, of_document
+from ...state.codec.table_contents import Rule
 from ...state.compare import same
 from ...state.tracking import lru
 from ...state.tracking.bytecode import code_hash
@@ -46,7 +47,7 @@ class Snapshots:
 
     def __init__(self, matching: int = MATCHING) -> None:
         self.tracker = tracker = ReusingTracker(opens_libraries=matching >= 2)
-        self.digests = Digests(tracker)
+        self.digests = Digests(tracker, Rule.EXACT if matching >= 2 else Rule.FORMAT_1)
         self.handles: list[Shadow] = []
         """The handles that the run started with."""
         self.edited: list[tuple[str, object, object]] = []
@@ -150,6 +151,11 @@ class Snapshots:
         held = (each for each in self.handles if type(each.value).__module__ in lazy)
         found = (each.path for each in held if hasattr(type(each.value), "__next__"))
         return [path[2] for path in found if len(path) == 3 and path[0] == "spaces"]
+
+    def writable_maps(self) -> list[str]:
+        """The arrays that are mapped from a file, and that the run could write to."""
+        maps = (each for each in self.handles if kinds.type_name(type(each.value)) == "numpy:memmap")
+        return [_named(each.path) for each in maps if each.value.flags.writeable]
 
     def path_at_start(self, handle: object) -> list[object] | None:
         """The keys that led from the root to a handle when the run started."""

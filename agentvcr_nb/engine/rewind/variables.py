@@ -96,7 +96,7 @@ class Variables(Rewindable):
             restorer.cached_objects()
             if program.call:
                 program.call = restorer.call(program.call)
-            not_restored = restorer.library_objects()
+            not_restored = restorer.library_objects() + restorer.parted()
             restorer.note_the_unchanged()
             restorer.drop_what_the_run_made(program.variables)
         kept = ", and the notebook keeps that" if plan.mode.keeps_state else ""

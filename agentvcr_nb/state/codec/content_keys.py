@@ -15,31 +15,21 @@ from ...secrets.names import Label
 from ...secrets.vault import MASK, vault
 from ..values import kinds
 from ..values.opaque import TOO_LARGE
+from ..values.scalars import Encoded, encode_bytes
 from .encode import Encoder, KeyEncoder, Shadow, Via, document
 from .fingerprint import KNOWN, of_document, of_json, standing_for
 from .nodes import Document, HandleNode, Link, Node, Value
+from .table_contents import Rule, TableContents
 
 
-def _pieces(value: Any) -> list[object]:
-    library = type(value).__module__.partition(".")[0]
-    if library == "pandas" and hasattr(value, "index") and hasattr(value, "dtypes"):
-        columns = [column for _, column in value.items()] if value.ndim == 2 else [value]
-        return [(part.name, str(part.dtype), _pieces(part.to_numpy())) for part in (value.index, *columns)]
-    if library == "numpy" and hasattr(value, "dtype"):
-        if value.dtype.hasobject:
-            return [
-                value.shape,
-                of_document(document(value.tolist(), _AlikeKeys(lambda handle: "")), mask=str),
-            ]
-        return [value.shape, str(value.dtype), hashlib.blake2b(value.tobytes()).digest()]
-    return [value]
+def _content(value: object, rule: Rule) -> str:
+    def digest_of(cells: object) -> str:
+        return of_document(document(cells, _AlikeKeys(lambda handle: "", rule)), mask=str)
 
-
-def _content(value: object) -> str:
     sink = io.BytesIO()
     pickler = pickle.Pickler(sink, 5)
     pickler.fast = True  # no references, which hang on what happens to be one object
-    pickler.dump(_pieces(value))
+    pickler.dump(TableContents(rule, digest_of).of(value))
     return hashlib.blake2b(sink.getbuffer(), digest_size=16).hexdigest()
 
 
@@ -56,9 +46,9 @@ class _HashedContent(Node):
 class _Alike(Encoder):
     """Makes nodes that are equal for values with equal content."""
 
-    def __init__(self, identity: Callable[[object], str]) -> None:
+    def __init__(self, identity: Callable[[object], str], rule: Rule = Rule.FORMAT_1) -> None:
         super().__init__()
-        self._identity = identity
+        self._identity, self._rule = identity, rule
 
     def labelled(self, value: object, via: Via, label: Label | None) -> Value:
         encoded = super().labelled(value, via, label)
@@ -71,7 +61,7 @@ class _Alike(Encoder):
         value = shadow.value
         if shadow.kind == kinds.OPAQUE or shadow.note == TOO_LARGE:
             try:
-                return _HashedContent([], [], kinds.type_name(type(value)), _content(value))
+                return _HashedContent([], [], kinds.type_name(type(value)), _content(value, self._rule))
             except Exception:  # such as a cycle
                 return super().node(shadow)
         node = super().node(shadow)
@@ -84,6 +74,14 @@ class _Alike(Encoder):
 class _AlikeKeys(_Alike, KeyEncoder):
     """The same, with just the masks that a call's key has."""
 
+    def __init__(self, identity: Callable[[object], str], rule: Rule = Rule.FORMAT_1) -> None:
+        super().__init__(identity, rule)
+        self.walks_polars = rule is Rule.FORMAT_1
+
+    def bytes_as_text(self, value: bytes) -> Encoded:
+        """Their stored form depends on the secrets that are known by then, and a key must not."""
+        return encode_bytes(value, seeks_secrets=self._rule is Rule.FORMAT_1)
+
 
 class _Known(Node):
     """Stands for a value whose digest is known. Its one item is that digest."""
@@ -93,8 +91,10 @@ class _Known(Node):
 
 
 class _KeysWithDigests(_AlikeKeys):
-    def __init__(self, identity: Callable[[object], str], known: Callable[[Shadow], str | None]) -> None:
-        super().__init__(identity)
+    def __init__(
+        self, identity: Callable[[object], str], rule: Rule, known: Callable[[Shadow], str | None]
+    ) -> None:
+        super().__init__(identity, rule)
         self._known = known
 
     def first_node(self, shadow: Shadow) -> Node:
@@ -102,9 +102,9 @@ class _KeysWithDigests(_AlikeKeys):
         return _Known([found]) if found else super().first_node(shadow)
 
 
-def of_one_node(read: Shadow, of_child: Callable[[object], str]) -> str:
+def of_one_node(read: Shadow, of_child: Callable[[object], str], rule: Rule) -> str:
     """The digest of a value as another encoder has read it, from the digests of its children."""
-    encoder = _KeysWithDigests(lambda handle: "", lambda shadow: of_child(shadow.value))
+    encoder = _KeysWithDigests(lambda handle: "", rule, lambda shadow: of_child(shadow.value))
     if read.kind == kinds.OPAQUE:
         encoder.read(own := Shadow(read.value, 0, read.kind, ()))
     else:
@@ -119,18 +119,19 @@ def key_of(
     stored: Document | None,
     identity: Callable[[object], str],
     digests: Mapping[int, str] | None = None,
+    rule: Rule = Rule.EXACT,
 ) -> str:
     """`stored` is the value's document, if that is at hand. `identity` tells handles apart.
 
     `digests` has those of values inside it, by their ids.
     """
     if digests:
-        encoder = _KeysWithDigests(identity, lambda shadow: digests.get(id(shadow.value)))
+        encoder = _KeysWithDigests(identity, rule, lambda shadow: digests.get(id(shadow.value)))
         return of_document(document(value, encoder), mask=str)
     if stored and not stored.is_as_keyed:
         stored = None
     if stored is None or any(node.kind in (kinds.OPAQUE, kinds.HANDLE) for node in stored.nodes):
-        stored = document(value, _AlikeKeys(identity))
+        stored = document(value, _AlikeKeys(identity, rule))
     return of_document(stored, mask=str)
 
 

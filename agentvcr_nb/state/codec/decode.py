@@ -113,7 +113,7 @@ class Builder:
         """The object to fill in place of a new one."""
         return MISSING
 
-    def in_place(self, nid: int, copy: Any, live: object) -> object:
+    def in_place(self, nid: int, copy: Any, live: object, path: str) -> object:
         """The object to use for a value that was unpickled."""
         return copy
 
@@ -183,7 +183,7 @@ class Builder:
         if type(node) is BytesNode:
             return self._scalar(node.scalar, path, nid)
         if type(node) is PickleNode:
-            return self.in_place(nid, self._unpickled(node, path), live)
+            return self.in_place(nid, self._unpickled(node, path), live, path)
         if type(node) is HandleNode:
             value = live = self.handle(nid, node, live, path)
         else:

@@ -15,7 +15,7 @@ from ...settings import settings
 from ..values import chunks, contents, kinds, opaque
 from ..values.contents import MISSING, Namespace
 from ..values.kinds import ATOM, DICT, ENUM, FOREIGN, HANDLE, OBJECT, OPAQUE, SCALAR, kind_of
-from ..values.scalars import ENCODERS, NotScalar, encode_secret
+from ..values.scalars import ENCODERS, Encoded, NotScalar, encode_bytes, encode_secret
 from ..values.stand_ins import StandIn
 from . import pickles
 from .nodes import (
@@ -98,6 +98,8 @@ class Encoder:
 
     makes_chunks = False
     """Whether a large array's node has `Chunk`s for items. Only a run's writer takes those."""
+    walks_polars = False
+    """Format 1 did, and found a handle in each table. Its runs' keys depend on that."""
 
     def __init__(self) -> None:
         self.shadows: dict[int, Shadow] = {}
@@ -125,11 +127,16 @@ class Encoder:
                 return ["enum", kinds.type_name(cls), value._name_, self.encode(value._value_, via)]
             if kind == SCALAR and not (cls is bytes and len(value) > _LARGE_BYTES):
                 try:
-                    return ENCODERS[cls](value)
+                    return self.bytes_as_text(value) if cls is bytes else ENCODERS[cls](value)
                 except NotScalar:
                     kind = OPAQUE
             shadow = self._add(value, kind, via)
         return [shadow.nid]
+
+    def bytes_as_text(self, value: bytes) -> Encoded:
+        encoded = encode_bytes(value)
+        self.is_as_keyed &= encoded[0] != "latin1"
+        return encoded
 
     def labelled(self, value: object, via: Via, label: Label | None) -> Value:
         """Encodes a value that lies under a name which may be a secret's."""
@@ -169,7 +176,9 @@ class Encoder:
     def _add(self, value: Any, kind: str, via: Via) -> Shadow:
         self.count += 1
         shadow = self.shadows[id(value)] = Shadow(value, self.count, kind, via, self._holder)
-        if kind == FOREIGN:
+        if self.walks_polars and kind == OPAQUE and kinds.library_of(type(value)) == "polars":
+            shadow.kind = OBJECT
+        elif kind == FOREIGN:
             shadow.kind = OBJECT if holds_only_data(value) else HANDLE
         elif value is _BUILTINS:
             shadow.kind = HANDLE
@@ -243,7 +252,7 @@ class Encoder:
         if kind == OPAQUE:
             return self.pickled(shadow, type_name)
         if kind == SCALAR:
-            return BytesNode(items, attrs, type_name, ENCODERS[cls](value))
+            return BytesNode(items, attrs, type_name, self.bytes_as_text(value))
         if kind == kinds.DEQUE:
             return DequeNode(items, attrs, type_name, deque.maxlen.__get__(value))
         return NODE_OF_KIND[kind](items, attrs, type_name)

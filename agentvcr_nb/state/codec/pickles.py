@@ -3,18 +3,19 @@
 import base64
 from itertools import pairwise
 
+from ...secrets.text_forms import TOKEN
 from ...secrets.vault import vault
+from ...settings import settings
 from ..values import opaque
-from ..values.chunks import Chunk, Chunked
+from ..values.chunks import SEAM, Chunk, Chunked
 from ..values.columns import labelled_cells, packed_texts
+from ..values.insides import is_numpy_array
 from .nodes import Pickle
 from .shadow import Shadow
 
 _MOST_MASKED_CELLS = 200
 """A table with more secrets than this is stored as one mask."""
 _MOST_SOUGHT_CELLS = 20_000
-_SEAM = 4096
-"""A secret that lies across two chunks is sought this far into each."""
 
 
 def masked(shadow: Shadow) -> tuple[list[Chunk], Pickle]:
@@ -25,8 +26,10 @@ def masked(shadow: Shadow) -> tuple[list[Chunk], Pickle]:
     secrets = {
         text: label for label, text in cells[:_MOST_SOUGHT_CELLS] if vault.labelled(label, text) != text
     }
-    if not isinstance(frozen, Chunked) or any(_has_new_text(part) for part in frozen.parts[1:]):
-        vault.with_secrets(packed_texts(shadow.value))  # From now on they are found anywhere.
+    if not isinstance(frozen, Chunked) or any(_has_new_text(part) for part in frozen.parts):
+        found = vault.with_secrets(packed_texts(shadow.value))  # From now on most are found anywhere.
+        if settings.patterns and is_numpy_array(shadow.value):  # A pattern cannot read its bytes.
+            secrets |= dict.fromkeys(found, TOKEN)
     if isinstance(frozen, Chunked):
         if not (secrets or any(map(_has_a_secret_in_a_seam, frozen.parts))):
             parts = [(len(part), part[0].is_text) for part in frozen.parts]
@@ -61,7 +64,7 @@ def _has_a_secret_in_a_seam(part: list[Chunk]) -> bool:
     if not part[0].is_text:
         return False
     seams = (
-        left.data[-_SEAM:] + right.data[:_SEAM]
+        left.data[-SEAM:] + right.data[:SEAM]
         for left, right in pairwise(part)
         if not (left.stored and right.stored)
     )

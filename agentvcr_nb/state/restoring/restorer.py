@@ -24,6 +24,7 @@ from ..values.bulk import in_bulk
 from ..values.contents import MISSING, Globals, Namespace, pairs
 from ..values.kinds import DICT, HANDLE
 from ..values.usercode import is_user_class
+from . import sharing
 from .unchanged import Unchanged
 from .undo import Undo
 
@@ -68,6 +69,7 @@ class Restorer(Reviver):
         """The libraries' live objects that were found, and whose attributes are still to be restored."""
         self._memory, self._undo = memory, undo
         self._taken: set[int] = set()
+        self._changed_pickles: list[sharing.Pickled] = []
         self._empty_in_libraries: set[str] = set()
         """The paths of the attributes that are None in the libraries' objects now."""
         self._unchanged = Unchanged(nodes, self.made, lambda stored: reveal(text(stored)), self._takes)
@@ -281,7 +283,19 @@ class Restorer(Reviver):
         self._taken.add(id(found))
         return found
 
-    def in_place(self, nid: int, copy: Any, live: object) -> object:
+    def in_place(self, nid: int, copy: Any, live: object, path: str) -> object:
+        found = self._written_into(nid, copy, live)
+        if type(live) is type(copy) and self._end.get(nid, self.nodes[nid]) != self.nodes[nid]:
+            self._changed_pickles.append(sharing.Pickled(live, path, is_replaced=found is copy))
+        return found
+
+    def parted(self) -> list[str]:
+        """Warnings of the values that no longer share their data."""
+        if not self._changed_pickles:
+            return []
+        return list(sharing.parted(self._changed_pickles, self._taken | self._unchanged.found.keys()))
+
+    def _written_into(self, nid: int, copy: Any, live: object) -> object:
         """An array is written into, since it may be a view of another, or have views."""
         if kinds.type_name(type(copy)) != "numpy:ndarray":
             return copy
@@ -343,7 +357,9 @@ class Restorer(Reviver):
 
     def live_children(self, live: object, kind: str, path: str) -> LiveChildren:
         live_kind = kinds.kind_of(type(live))
-        readable = live is not MISSING and (kind in (live_kind, HANDLE) or live_kind == kinds.FOREIGN)
+        # Format 1 walked the tables of Polars.
+        is_walked = live_kind == kinds.FOREIGN or (live_kind, kind) == (kinds.OPAQUE, kinds.OBJECT)
+        readable = live is not MISSING and (kind in (live_kind, HANDLE) or is_walked)
         items, attrs = contents.read(live, kind) if readable else ([], [])
         by_name = dict(pairs(attrs))
         by_key = {k: v for k, v in pairs(items) if _plain(k)} if kind == DICT else dict(enumerate(items))

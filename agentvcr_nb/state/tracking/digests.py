@@ -18,6 +18,7 @@ from ..codec.fingerprint import of_container, of_entries
 from ..codec.nodes import IN_THE_STATE, Document, HandleNode, Link, Node, Value
 from ..codec.plain import is_plain
 from ..codec.shadow import Shadow, Via
+from ..codec.table_contents import Rule
 from ..values import kinds
 from ..values.bulk import in_bulk
 from ..values.chunks import Chunked
@@ -56,8 +57,8 @@ def _is_a_numbered_member(value: object) -> bool:
 class Digests:
     """Ask it only straight after a scan."""
 
-    def __init__(self, tracker: Tracker) -> None:
-        self._tracker = tracker
+    def __init__(self, tracker: Tracker, rule: Rule = Rule.EXACT) -> None:
+        self._tracker, self.rule = tracker, rule
         self._known: dict[int, str | None] = {}
         """By a node's number. None where the value is no plain data."""
         self._holders: dict[int, set[int] | int] = {}
@@ -219,7 +220,7 @@ class Digests:
                 self._spell(item)
             elif _is_a_numbered_member(item):
                 raise _IsNoData
-        return of_one_node(shadow, lambda child: self._of_child(child, shadow, depth))
+        return of_one_node(shadow, lambda child: self._of_child(child, shadow, depth), self.rule)
 
 
 class _Referring(Encoder):

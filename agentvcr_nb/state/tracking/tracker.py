@@ -14,7 +14,7 @@ from ...settings import settings
 from ..codec.encode import Encoder, Shadow, Via
 from ..codec.nodes import Delta, DictNode, Drop, FloatsNode, ListNode, Node, Put, Splice, Value
 from ..codec.plain import is_plain
-from ..values import contents, floats, kinds
+from ..values import contents, floats, kinds, opaque
 from ..values.addresses import addresses_in_own_list, common_start, identical
 from ..values.bulk import in_bulk
 from ..values.contents import Namespace
@@ -77,6 +77,7 @@ class Tracker(Encoder):
         self._opened: dict[int, Via] = {}
         """The ways to those that were opened, by their ids."""
         self._most_opened = _MOST_OPENED if opens_libraries else 0
+        self.walks_polars = not opens_libraries
         self._scans = 0
         self._sweep_at = 512
         self.encode(self.root)
@@ -98,7 +99,7 @@ class Tracker(Encoder):
                 self._unopened.append(shadow)
         elif cls not in kinds.CONTAINERS:
             self.roots.meet(shadow.value)
-            if kind == OPAQUE:
+            if kind == OPAQUE and not opaque.never_changes(shadow.value):
                 self._single.append(shadow)
         self.on_met(shadow)
 

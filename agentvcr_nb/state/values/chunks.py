@@ -16,6 +16,8 @@ from ...settings import settings
 from .opaque import TOO_LARGE, Uncopyable, size_of
 
 SIZE = 2**16
+SEAM = 4096
+"""A secret that lies across two chunks is sought this far into each."""
 _SMALLEST_BUFFER = 4096
 _FEWEST_OBJECTS = 256
 _NUMBERS = frozenset("?hHiIlLqQefdg")

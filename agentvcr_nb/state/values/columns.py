@@ -7,6 +7,8 @@ from typing import Any
 from ...secrets import containers, names
 from ...secrets.names import Label, Rank
 from . import contents
+from .insides import insides, is_numpy_array
+from .kinds import library_of
 
 _TEXT_KINDS = "OSUT"
 """The kinds of NumPy's types that can hold text."""
@@ -22,23 +24,30 @@ def labelled_cells(value: object, label: Label | None) -> list[tuple[Label, str]
     return found
 
 
-def packed_texts(value: Any) -> set[str]:
-    """The texts that Arrow keeps end to end, where nothing shows at which byte a secret would start."""
-    library, found = type(value).__module__.partition(".")[0], set[object]()
-    with contextlib.suppress(Exception):  # A library's object may refuse any question.
-        if library == "pandas" and hasattr(value, "dtypes"):
-            for column in [each for _, each in value.items()] if value.ndim == 2 else [value]:
-                cells = column.cat.categories if column.dtype == "category" else column
-                if (
-                    getattr(cells.dtype, "storage", "").startswith("pyarrow")
-                    and cells.dtype.kind in _TEXT_KINDS
-                ):
-                    found.update(cells.unique().tolist())
-        elif library == "pyarrow":
-            for column in getattr(value, "columns", [value]):
-                if "string" in str(column.type):
-                    found.update(column.unique().to_pylist())
-    return {text for text in found if type(text) is str}
+def packed_texts(value: object) -> set[str]:
+    """The texts that arrays keep end to end, where nothing shows at which byte a secret would start."""
+    found: set[str] = set()
+    for each in insides(value).values():
+        with contextlib.suppress(Exception):  # A library's object may refuse any question.
+            for cells in _packed(each):
+                found.update(cells if {str}.issuperset(map(type, cells)) else _texts(cells))
+    return found
+
+
+def _packed(value: Any) -> Iterator[list[Any]]:
+    library = library_of(type(value))
+    if is_numpy_array(value):
+        for column in [value[name] for name in value.dtype.names] if value.dtype.names else [value]:
+            if column.dtype.kind in "SU":
+                yield column.ravel().tolist()
+    elif library == "pyarrow":
+        for column in getattr(value, "columns", [value]):
+            if "string" in str(column.type):
+                yield (column if column.type.num_fields else column.unique()).to_pylist()
+    elif library == "polars":
+        for column in value.get_columns() if hasattr(value, "get_columns") else [value]:
+            if any(name in str(column.dtype) for name in ("String", "Categorical", "Enum")):
+                yield column.to_list()
 
 
 def _texts(cells: object) -> Iterator[str]:
@@ -52,7 +61,7 @@ def _texts(cells: object) -> Iterator[str]:
 
 
 def _columns(value: Any, label: Label | None) -> Iterator[tuple[Label | None, object]]:
-    library, cls = type(value).__module__.partition(".")[0], type(value).__name__
+    library, cls = library_of(type(value)), type(value).__name__
 
     def of_column(name: object) -> Label | None:
         return containers.of_entry(name[-1] if type(name) is tuple else name, (), label)

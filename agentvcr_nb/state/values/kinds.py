@@ -110,6 +110,10 @@ def type_name(cls: Any) -> str:
     return f"{getattr(cls, '__module__', None)}:{cls.__qualname__}"
 
 
+def library_of(cls: type) -> str:
+    return str(cls.__module__).partition(".")[0]
+
+
 def kind_of(cls: type) -> str:
     try:
         kind = _BUILT_IN.get(cls) or _kinds.get(cls)
@@ -144,7 +148,7 @@ def is_library_object(cls: type) -> bool:
     """Whether its attributes may be an agent's memory, although some of them are live."""
     if kind_of(cls) not in (FOREIGN, HANDLE) or issubclass(cls, CODE + CALLABLE_BUILTINS) or parts_of(cls):
         return False
-    package = str(cls.__module__).partition(".")[0]
+    package = library_of(cls)
     if is_user_class(cls) or package in MACHINERY or package in sys.stdlib_module_names:
         return False
     return not (_is_named(cls, _NO_MEMORY_SUFFIXES) or _has_native_state(cls))
@@ -183,11 +187,13 @@ def _classify(cls: type) -> str:
         return HANDLE
     if issubclass(cls, enum.Enum):
         return ENUM
-    modules = [str(base.__module__).partition(".")[0] for base in cls.__mro__[:-1]]
+    modules = [library_of(base) for base in cls.__mro__[:-1]]
     if issubclass(cls, BaseException):
         return OPAQUE if modules[0] == "pydantic_core" else ERROR
     if modules[0] in ("numpy", "pandas"):
         return HANDLE if hasattr(cls, "__next__") or cls.__name__ == "memmap" else OPAQUE
+    if modules[0] == "polars" and "__setstate__" in vars(cls):  # its one attribute cannot be pickled alone
+        return OPAQUE
     # A copy's finaliser would close or delete what the original still uses.
     if any("__del__" in vars(base) for base in cls.__mro__):
         return HANDLE

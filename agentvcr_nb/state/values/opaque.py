@@ -1,5 +1,6 @@
 """Values that cannot be walked, such as arrays and tables. They are copied whole, by pickle."""
 
+import array
 import ast
 import contextlib
 import io
@@ -7,6 +8,8 @@ import itertools
 import pickle
 import warnings
 from typing import Any
+
+from .kinds import library_of
 
 TOO_LARGE = "larger than the size limit, so its changes are neither seen nor rolled back"
 
@@ -36,7 +39,17 @@ class _Counter:
 
 
 def _is_an_array_or_a_table(value: object) -> bool:
-    return type(value).__module__.partition(".")[0] in ("numpy", "pandas")
+    return library_of(type(value)) in ("numpy", "pandas")
+
+
+def never_changes(value: object) -> bool:
+    """A number of NumPy's or a time of pandas', such as each row of a table has."""
+    library, name = library_of(type(value)), type(value).__name__
+    if library == "numpy":
+        return any(
+            base.__name__ in ("number", "bool", "bool_", "datetime64", "str_") for base in type(value).__mro__
+        )
+    return library == "pandas" and name in ("Timestamp", "Timedelta", "NaTType", "NAType")
 
 
 def size_of(value: Any) -> int:
@@ -89,7 +102,7 @@ def _advance(live: "itertools.count[Any]", copy: "itertools.count[Any]") -> None
 def overwrite(live: Any, copy: Any) -> bool:
     """Makes `live` equal `copy` in place, where its type has a way to."""
     with contextlib.suppress(Exception):
-        if isinstance(live, bytearray):
+        if isinstance(live, bytearray | array.array):
             live[:] = copy
         elif type(live) is itertools.count:
             _advance(live, copy)

@@ -42,12 +42,12 @@ def _moment(value: dt.datetime | dt.time) -> Encoded:
     return [type(value).__name__, value.replace(tzinfo=None).isoformat(), _zone(value.tzinfo), value.fold]
 
 
-def encode_bytes(value: bytes) -> Encoded:
+def encode_bytes(value: bytes, *, seeks_secrets: bool = True) -> Encoded:
     """As text wherever a secret could be in it, since masks are applied to text."""
     try:
         return ["utf8", value.decode()]
     except UnicodeDecodeError:
-        if vault.found_in(value):
+        if seeks_secrets and vault.found_in(value):
             return ["latin1", value.decode("latin-1")]
         return ["base64", base64.b64encode(value).decode()]
 
