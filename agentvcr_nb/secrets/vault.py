@@ -57,7 +57,8 @@ class Vault:
         self._sought: set[str] = set()
         self.learned: list[str] = []
         """The values that are sought in other text, in the order met."""
-        self._index = SubstringIndex()
+        self._index, self._wide_index = SubstringIndex(), SubstringIndex()
+        """The second has the spellings with a zero byte, which few texts need to be searched for."""
         self._words: set[str] = set()
         """The secrets that other text could have by chance. Only a run that meets one seeks it."""
         self._words_of_runs: dict[object, set[str]] = {}
@@ -118,7 +119,7 @@ class Vault:
         for spelling in _spellings(value):
             if spelling not in self._sought:
                 self._mask_of(name if spelling == value else f"{name} (escaped)", spelling)
-                self._index.add(spelling)
+                (self._wide_index if "\0" in spelling else self._index).add(spelling)
                 self._sought.add(spelling)
                 self.learned.append(spelling)
                 self._clean = set()
@@ -347,6 +348,8 @@ class Vault:
 
     def _known_in(self, text: str) -> list[str]:
         found = self._index.find(text)
+        if "\0" in text:
+            found += self._wide_index.find(text)
         if self._sought_words:
             found += [word for word in self._sought_words if word in text]
         return found
