@@ -1,5 +1,6 @@
 """What a run is asked to do: a recording has no tape, a replay has all of one, a fork a part."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -113,6 +114,11 @@ class Plan:
     def other_runs(self) -> list[Log]:
         """Those whose effects this run must know of. A replay makes no call, so it needs none."""
         return self.tree() if self.at is not None else []
+
+    @functools.cached_property
+    def earlier_runs(self) -> list[Log]:
+        """The same, as they were when the run started."""
+        return self.other_runs()
 
     def allows(self, *names: str) -> bool:
         """Whether an unsafe call with one of these names may run where it has not run before."""

@@ -27,10 +27,12 @@ class _Index:
         self.by_key: dict[tuple[str, str, str], list[Entry]] = defaultdict(list)
         self.of_tools: dict[str, list[Entry]] = defaultdict(list)
         """By name, the unsafe calls of Python functions."""
+        self.is_of_format_1 = False
         self.effects = [0]
         """For each step, a sum that stands for the unsafe calls before it, in any order."""
 
     def catch_up(self, log: Log) -> Self:
+        self.is_of_format_1 = log.begin.matching == 1
         for entry in log.entries[len(self.effects) - 1 :]:
             head = entry.head
             self.effects.append(self.effects[-1] + head.unsafe * hash((entry.name, head.key)))
@@ -48,10 +50,6 @@ def _index_of(log: Log) -> _Index:
     return _Index().catch_up(log)
 
 
-def _is_of_format_1(log: Log) -> bool:
-    return log.begin.matching == 1
-
-
 class Twins:
     """Every call that the other runs of a tree have made."""
 
@@ -65,11 +63,13 @@ class Twins:
         self._inputs: dict[Twin, Arguments] = {}
         self._ended: list[Log] = []
         """The other runs that had ended before they were last read."""
-        self.refresh()
+        self._read(plan.earlier_runs)
 
     def refresh(self) -> None:
         """Reads what other kernels have done meanwhile."""
-        others = self._plan.other_runs()
+        self._read(self._plan.other_runs())
+
+    def _read(self, others: list[Log]) -> None:
         if others == self._ended:
             return
         self._ended = [log for log in others if log.row.status not in ("running", "paused")]
@@ -114,9 +114,10 @@ class Twins:
         """
         found = self._under(keyed, (keyed.key, *keyed.effect_keys))
         unsure = [
-            (log, entry)
-            for log, entry in self.named(keyed.call.name)
-            if keyed.has_objects or entry.head.code != keyed.code or log.kept(_is_of_format_1)
+            (self.logs[run], entry)
+            for run, index in self._indexes.items()
+            for entry in index.of_tools.get(keyed.call.name, ())
+            if keyed.has_objects or entry.head.code != keyed.code or index.is_of_format_1
         ]
         if unsure := self._unused(unsure):
             passed = as_recorded(keyed.call.passed())
@@ -130,6 +131,6 @@ class Twins:
             self._inputs[twin] = log.input(entry)
         recorded = self._inputs[twin]
         # Format 1 does not say which arguments were defaults. Any that has a default today may have been.
-        if entry.head.code != keyed.code or _is_of_format_1(log):
+        if entry.head.code != keyed.code or log.begin.matching == 1:
             return refactoring.fits_another_signature(recorded, passed)
         return refactoring.has_other_fields_only(recorded, passed)

@@ -55,7 +55,5 @@ def _listed(log: Log) -> list[tuple[str]] | None:
     ):
         spool.deliver(home)
         with contextlib.suppress(StoreError):
-            return home.checked.query(
-                "SELECT id FROM {runs} WHERE tree = ? AND effects > 0 ORDER BY id", [tree]
-            )
+            return home.checked.query("SELECT id FROM {runs} WHERE tree = ? AND effects > 0", [tree])
     return None

@@ -27,7 +27,7 @@ class Draws:
         taped = defaultdict(list, plan.tape.kept(_by_key))
         # A sibling that drew the same so far drew the ids of its later effects. Drawing new ones
         # would make those look like other calls, and run them again.
-        for other in plan.other_runs():
+        for other in plan.earlier_runs:
             for key, values in other.kept(_by_key).items():
                 if len(values) > len(taped[key]) and values[: len(taped[key])] == taped[key]:
                     taped[key] = values

@@ -64,7 +64,7 @@ class FoundTools:
         self._unhooked: set[str] = set()
         """The addresses that have not led to a function yet."""
         self._searched = 0
-        for log in [run.plan.tape, *run.plan.other_runs()] if run.plan.tape else []:
+        for log in [run.plan.tape, *run.plan.earlier_runs] if run.plan.tape else []:
             for found in log.kept(_found_in):
                 self.add(found)
         run.recorder.after_look.append(self._search)
