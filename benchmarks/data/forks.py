@@ -3,7 +3,9 @@
 Each fork pays a new amount, so all have effects to look out for.
 """
 
+from functools import partial
 from statistics import median
+from typing import Any
 
 from shell import Notebook, timed
 
@@ -28,20 +30,24 @@ amount = 0
 _SAMPLE = 15
 
 
+def _fork(trace: Any, amount: int, leave: dict[str, Any]) -> None:
+    assert trace.fork(8, state={"amount": amount}, **leave).status == "ok"
+
+
 def measure(scale: int) -> dict[str, float]:
+    """The last forks take turns with the first of another recording."""
     notebook, found = Notebook(AGENT), {}
     for kind, leave in (("Payment stubbed", {"stubs": {"pay": 1}}), ("Payment allowed", {"allow": ["pay"]})):
         notebook.record("agent()")
-        trace, took = notebook.variables["trace"], []
-        for number in range(1, 300 * scale + 1):
-
-            def fork(number: int = number) -> None:
-                assert trace.fork(8, state={"amount": number}, **leave).status == "ok"  # noqa: B023
-
-            if _SAMPLE < number <= 300 * scale - _SAMPLE:
-                fork()
-            else:
-                took.append(timed(fork))
-        found[f"{kind}: first forks, ms"] = median(took[:_SAMPLE])
-        found[f"{kind}: last to first"] = median(took[_SAMPLE:]) / median(took[:_SAMPLE])
+        old, amounts = notebook.variables["trace"], range(1, 300 * scale + 1)
+        for amount in amounts[:-_SAMPLE]:
+            _fork(old, amount, leave)
+        notebook.record("agent()")
+        new = notebook.variables["trace"]
+        took = [
+            [timed(partial(_fork, each, amount, leave)) for each in (new, old)]
+            for amount in amounts[-_SAMPLE:]
+        ]
+        first, last = map(median, zip(*took, strict=True))
+        found |= {f"{kind}: first forks, ms": first, f"{kind}: last to first": last / first}
     return found

@@ -16,6 +16,7 @@ CALLS = 30
 _START = """
 %load_ext agentvcr_nb
 import time
+import numpy
 import agentvcr_nb as vcr
 
 def repeat(call, times):

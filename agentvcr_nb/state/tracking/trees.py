@@ -11,6 +11,7 @@ from operator import attrgetter
 from ...session import session
 from ...settings import settings
 from ..codec.nodes import Delta, Put, Puts
+from ..codec.plain import is_plain
 from ..codec.shadow import Shadow, Via
 from ..values import contents, kinds
 from ..values.addresses import identical
@@ -69,7 +70,10 @@ class _Reader(Tracker):
         self._unread.clear()
         puts = []
         try:
-            self.node(top)
+            if is_plain(top):
+                self._plain_items(top, is_a_dict=top.kind == kinds.DICT)
+            else:
+                self.node(top)
             while self._unread:
                 shadow = self._unread.popleft()
                 puts.append(Put(shadow.nid, self.first_node(shadow)))
