@@ -14,6 +14,7 @@ from traitlets.config import Config
 from workload import WARM_UP, conversation, disk_bytes, feed, prose, timed
 
 import agentvcr_nb as vcr
+from agentvcr_nb.store.locate import open_store
 
 AGENT = """
 import agentvcr_nb as vcr
@@ -164,6 +165,7 @@ def sdk(folder: Path, steps: int, url: str) -> dict[str, float]:
     http.event_hooks = Commits(folder / "floor").hooks()
     floor, http.event_hooks = notebook.run("sdk_agent", steps), {}
     assert trace.fork(steps - 1, output="Something new.").status == "ok"
+    open_store(str(folder / "store")).database.tidy()  # Of runs in quick succession, only some do that.
     return {
         "plain_ms": plain / steps,
         "recorded_ms": recorded / steps,
@@ -178,8 +180,6 @@ def sdk(folder: Path, steps: int, url: str) -> dict[str, float]:
 
 def listing(folder: Path, runs: int) -> dict[str, float]:
     """The runs are rows with no events, so the listing would fail if it opened one."""
-    from agentvcr_nb.store.locate import open_store
-
     notebook = Notebook()
     notebook.run("agent", WARM_UP, folder)
     vcr.configure(store=folder)

@@ -57,11 +57,12 @@ def table(**more):
     [
         {"password": "hunter2hunter2", "next_token": "abc"},
         {"header": {"name": "api_key", "value": "k-1234567890abcdef"}},
+        {"password": {"old": "hunter2hunter2"}, "4OPW": [1]},
         {"box": Box([1, 2]), "numbers": {1: (2, 3.0)}, "big": 2**5000},
         {"frame": pd.DataFrame({"a": np.arange(50_000.0), "b": "x"}), "small": np.arange(3)},
         {"floats": [n / 7 for n in range(100)], "bytes": b"x" * 999},
     ],
-    ids=["secret", "named secret", "objects", "arrays", "floats"],
+    ids=["secret", "named secret", "a record under such a name", "objects", "arrays", "floats"],
 )
 def test_a_change_deep_inside_gives_another_key_and_its_undoing_the_first(more):
     argument = Argument(data := table(**more))

@@ -54,6 +54,12 @@ def _is_a_numbered_member(value: object) -> bool:
     return kinds.kind_of(type(value._value_)) != kinds.ATOM  # type: ignore[attr-defined]
 
 
+def _holds_only_containers(shadow: Shadow) -> bool:
+    """A table of records. One of its ids may look like the name of a secret, but a key masks only texts."""
+    keys, values = set(map(type, shadow.items[::2])), set(map(type, shadow.items[1::2]))
+    return shadow.kind == kinds.DICT and keys == {str} and values <= {dict, list}
+
+
 class Digests:
     """Ask it only straight after a scan."""
 
@@ -161,7 +167,7 @@ class Digests:
         """The quick way for what JSON has. None for anything else."""
         if (wide := self._wide.get(shadow.nid)) and wide.items is shadow.items and shadow.label is None:
             return self._of_wide(shadow, wide, depth)
-        if not is_plain(shadow):
+        if not (is_plain(shadow) or _holds_only_containers(shadow)):
             return None
         texts, spelled = [], self._spelled
         for item in shadow.items:
