@@ -28,11 +28,11 @@ class _Index:
         self.of_tools: dict[str, list[Entry]] = defaultdict(list)
         """By name, the unsafe calls of Python functions."""
         self.is_of_format_1 = False
+        """Whether those were recorded under its rules."""
         self.effects = [0]
         """For each step, a sum that stands for the unsafe calls before it, in any order."""
 
     def catch_up(self, log: Log) -> Self:
-        self.is_of_format_1 = log.begin.matching == 1
         for entry in log.entries[len(self.effects) - 1 :]:
             head = entry.head
             self.effects.append(self.effects[-1] + head.unsafe * hash((entry.name, head.key)))
@@ -43,6 +43,7 @@ class _Index:
                 self.by_key[_what(entry.kind, entry.name, key)].append(entry)
             if head.unsafe and head.code:
                 self.of_tools[entry.name].append(entry)
+                self.is_of_format_1 = log.begin.matching == 1
         return self
 
 
