@@ -171,8 +171,8 @@ def finish(run: Run, program: Program, result: object, error: BaseException | No
     for name in recorder.variables.snapshots.iterators():
         message = f"{name} is an iterator from before the run, and cannot be rewound."
         recorder.problem("handle", message, "Make it in the recorded code, or use a list.")
-    for name in recorder.variables.snapshots.writable_maps():
-        message = f"{name} is a writable memory map, so its changes are neither seen nor rolled back."
+    for name in recorder.variables.snapshots.private_maps():
+        message = f"{name} is a copy-on-write memory map, so its changes are neither seen nor rolled back."
         recorder.problem("handle", message, 'Open it with mode "r", or read it into an array.')
     reached = len(run.log.entries)
     if control.latch and control.latch.status != "blocked":

@@ -109,7 +109,7 @@ def test_a_fork_says_where_it_parts_what_the_run_changed_as_one(desk, made, chan
     assert [warning[: len(told)] for warning in branch.warnings] == ([told] if told else [])
 
 
-@pytest.mark.parametrize(("mode", "problems"), [("c", 1), ("r+", 1), ("r", 0)])
-def test_a_writable_memory_map_is_a_problem(desk, mode, problems):
+@pytest.mark.parametrize(("mode", "problems"), [("c", 1), ("r+", 0), ("r", 0)])
+def test_a_copy_on_write_memory_map_is_a_problem(desk, mode, problems):
     desk.run(f"np.save('a.npy', np.zeros(9))\nmapped = np.load('a.npy', mmap_mode={mode!r})")
     assert len(problems_of(desk.record("think() + len(mapped)"))) == problems

@@ -152,10 +152,10 @@ class Snapshots:
         found = (each.path for each in held if hasattr(type(each.value), "__next__"))
         return [path[2] for path in found if len(path) == 3 and path[0] == "spaces"]
 
-    def writable_maps(self) -> list[str]:
-        """The arrays that are mapped from a file, and that the run could write to."""
+    def private_maps(self) -> list[str]:
+        """The arrays that are mapped copy-on-write. A write to one reaches no file, so the guard sees none."""
         maps = (each for each in self.handles if kinds.type_name(type(each.value)) == "numpy:memmap")
-        return [_named(each.path) for each in maps if each.value.flags.writeable]
+        return [_named(each.path) for each in maps if each.value.mode == "c"]
 
     def path_at_start(self, handle: object) -> list[object] | None:
         """The keys that led from the root to a handle when the run started."""
