@@ -153,7 +153,7 @@ class Snapshots:
         return [path[2] for path in found if len(path) == 3 and path[0] == "spaces"]
 
     def private_maps(self) -> list[str]:
-        """The arrays that are mapped copy-on-write. A write to one reaches no file, so the guard sees none."""
+        """The arrays that are mapped copy-on-write. Their writes reach no file, so no guard sees them."""
         maps = (each for each in self.handles if kinds.type_name(type(each.value)) == "numpy:memmap")
         return [_named(each.path) for each in maps if each.value.mode == "c"]
 
