@@ -45,8 +45,8 @@ def _heaviest(shadows: Iterable[Shadow]) -> tuple[str | None, int]:
             size = sum(len(chunk.data) for part in frozen.parts for chunk in part)
         else:
             size = len(frozen)
-        weights[_variable_of(shadow)] += 20 + len(shadow.items) + len(shadow.attrs) + size // 50
-        weights[_variable_of(shadow)] += _PICKLED if frozen else 0
+        of_its_pickle = _PICKLED + size // 50 if frozen else 0
+        weights[_variable_of(shadow)] += 20 + len(shadow.items) + len(shadow.attrs) + of_its_pickle
     name, weight = weights.most_common(1)[0]
     return (name, weight) if 3 * weight >= weights.total() else (None, 0)
 

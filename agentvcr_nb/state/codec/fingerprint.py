@@ -71,15 +71,19 @@ def standing_for(doc: list[Any], mask: Callable[[str], str]) -> str:
     return canonical(doc[0], 0)
 
 
+def _paired(texts: list[str]) -> list[str]:
+    return list(map(":".join, zip(texts[::2], texts[1::2], strict=True)))
+
+
 def _in_order(kind: str, texts: list[str]) -> list[str]:
     if kind == kinds.DICT:
-        return sorted(map(":".join, zip(texts[::2], texts[1::2], strict=True)))
+        return sorted(_paired(texts))
     return sorted(texts) if kind in (kinds.SET, kinds.FROZENSET) else texts
 
 
 def of_container(kind: str, texts: list[str]) -> str:
-    """What stands for a plain container, given what stands for each of its items."""
-    return digest(f"{kind}  {_in_order(kind, texts)} [] None")
+    """What stands for a plain dict or list, given what stands for each of its items."""
+    return of_entries(kind, _paired(texts) if kind == kinds.DICT else texts)
 
 
 def of_entries(kind: str, entries: list[str]) -> str:

@@ -12,6 +12,7 @@ from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from ..codec.fingerprint import digest
+from ..values.kinds import library_of
 from ..values.usercode import code_of, is_user_class, is_user_function
 
 _GLOBAL = {f"{verb}_{noun}" for verb in ("LOAD", "STORE", "DELETE") for noun in ("NAME", "GLOBAL")}
@@ -99,16 +100,12 @@ def user_things_inside(handle: object, unsearched: set[str]) -> Iterator[object]
         elif issubclass(cls, type) and "<locals>" in held.__qualname__:
             # A decorator has made this class around a function.
             todo += [member for member in vars(held).values() if type(member) is staticmethod]
-        elif not issubclass(cls, _LEAD_EVERYWHERE) and _package(cls) not in unsearched:
+        elif not issubclass(cls, _LEAD_EVERYWHERE) and library_of(cls) not in unsearched:
             # A library function's globals are left out, and only its closure is searched.
             inside = (held.__closure__ or ()) if cls is FunctionType else gc.get_referents(held)
             fresh = {id(x): x for x in inside if gc.is_tracked(x) and id(x) not in seen}
             seen.update(fresh)
             todo += fresh.values()
-
-
-def _package(cls: type) -> str:
-    return str(cls.__module__).partition(".")[0]
 
 
 def code_hash(function: FunctionType) -> str:

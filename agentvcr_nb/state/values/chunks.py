@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...settings import settings
+from .kinds import IMMUTABLE
 from .opaque import TOO_LARGE, Uncopyable, size_of
 
 SIZE = 2**16
@@ -22,7 +23,6 @@ _SMALLEST_BUFFER = 4096
 _FEWEST_OBJECTS = 256
 _NUMBERS = frozenset("?hHiIlLqQefdg")
 """The formats of buffers that hold no text. A buffer of single bytes may."""
-_IMMUTABLE = frozenset({str, int, float, bool, bytes, type(None)})
 
 
 class Chunk:
@@ -146,7 +146,7 @@ def _known_by_their_objects(arrays: list[Any]) -> list[_Objects]:
     """Empty if any holds an object that can change."""
     copies = [array.copy() for array in arrays]
     na = type(getattr(sys.modules.get("pandas"), "NA", None))
-    if all(_IMMUTABLE.issuperset(set(map(type, copy.ravel().tolist())) - {na}) for copy in copies):
+    if all(IMMUTABLE.issuperset(set(map(type, copy.ravel().tolist())) - {na}) for copy in copies):
         return [_Objects(copy.tobytes(), copy) for copy in copies]
     return []
 

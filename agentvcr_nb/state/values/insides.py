@@ -5,9 +5,7 @@ import io
 import pickle
 from typing import Any
 
-from .kinds import library_of
-
-_IMMUTABLE = frozenset({str, int, float, bool, bytes, type(None)})
+from .kinds import IMMUTABLE, library_of
 
 
 def is_numpy_array(value: object) -> bool:
@@ -23,11 +21,11 @@ class _Lister(pickle.Pickler):
     def persistent_id(self, value: Any) -> int | None:
         """What gets an id here is not pickled."""
         cls = type(value)
-        if cls in _IMMUTABLE or id(value) in self.met:
+        if cls in IMMUTABLE or id(value) in self.met:
             return None if cls is int else 0
         self.met[id(value)] = value
         if is_numpy_array(value):
-            if value.dtype == object and not _IMMUTABLE.issuperset(map(type, value.flat)):
+            if value.dtype == object and not IMMUTABLE.issuperset(map(type, value.flat)):
                 self.cells += value.flat
             return 0
         return 0 if library_of(cls) in ("pyarrow", "polars") or isinstance(value, type) else None

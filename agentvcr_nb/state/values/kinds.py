@@ -38,6 +38,8 @@ CONTAINERS: dict[type, str] = {
     frozenset: FROZENSET,
     collections.deque: DEQUE,
 }
+IMMUTABLE = frozenset({str, int, float, bool, bytes, type(None)})
+"""The usual cells of an array of objects. None of them can change."""
 CODE = (types.FunctionType, type, types.ModuleType, types.MethodType, functools.partial)
 CALLABLE_BUILTINS = (
     types.BuiltinFunctionType,
