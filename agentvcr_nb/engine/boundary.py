@@ -43,6 +43,7 @@ class Boundary:
         self._twins = Twins(plan, ledger, own)
         self.world = World(own, self._twins.logs, written, plan.revealer())
         self._staleness = Staleness(plan, self.world, files)
+        self.live_arguments = self._staleness.live_arguments
         self._files = files
         self._approval = plan.approve
         self.calls, self.cost = 0, 0.0
@@ -89,7 +90,7 @@ class Boundary:
             twin = self._servable(keyed, context.lane, frames)
         # In a sandbox a command has no network, so its result does not stand for that of the real one.
         if twin and not (twin[1].head.sandboxed and (approval or matches(plan.allow, *call.names))):
-            doubt = self._doubt(twin, call)
+            doubt = self._doubt(twin, keyed)
             if not (doubt and self._runs_confined(twin, call)):
                 return Verdict(serve=twin, warning=doubt)
         if matches(plan.reuse, *call.names) and (twin := self._reusable(keyed, context.lane)):
@@ -128,12 +129,15 @@ class Boundary:
             filter(self._has_a_result, self._twins.equal(keyed, lane) + self._twins.alike(keyed)), None
         )
 
-    def _doubt(self, twin: Twin, call: Call) -> str:
+    def _doubt(self, twin: Twin, keyed: KeyedCall) -> str:
         """A warning about a result that is served although it may be stale."""
+        call = keyed.call
         if matches(self._plan.reuse, *call.names):
             return ""
         if path := self._staleness.other_variable(twin, call):
             return f"{call.name} was served, but it reads {path}, which differs from when it ran."
+        if doubt := self._staleness.other_payload(twin, keyed, in_doubt=True):
+            return f"{call.name} was served, but {doubt}."
         if host := self.world.host_with_other_requests(*twin):
             return f"{call.name} was served after {host} got other requests than then, so it may be stale."
         if self._files and (doubt := self._files.doubt(*twin)):

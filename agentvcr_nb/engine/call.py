@@ -180,5 +180,7 @@ class KeyedCall:
     """As in `CallBody`."""
     has_objects: bool = False
     """Whether its arguments may hold an object that is no container."""
+    not_state: dict[str, list[object]] = field(default_factory=dict)
+    """For each argument with a live object that carries data: those in it that the tracker cannot follow."""
     voice: Voice | None = None
     """Of a model's turn, as the agent asked for it."""

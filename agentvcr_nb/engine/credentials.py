@@ -11,7 +11,6 @@ from ..secrets.names import is_secret_in_transit
 from ..secrets.vault import vault
 from ..state.codec.fingerprint import digest
 from ..state.values import contents, kinds
-from ..state.values.usercode import is_user_class
 from ..tape.log import Log
 from .call import Call
 from .outcomes import OutcomeDraft
@@ -51,11 +50,7 @@ def _of(value: object) -> list[tuple[str, object]]:
 
 
 def of_call(call: Call, variables: Variables) -> dict[str, str]:
-    held = dict(call.arguments)
-    if is_user_class(type(call.receiver)):
-        held |= {f"self.{name}": each for name, each in (contents.own_dict(call.receiver) or {}).items()}
-    held |= variables.snapshots.variables_of(call.function, [call.receiver, *call.arguments.values()])
-    found = ((name, _of(value)) for name, value in held.items())
+    found = ((name, _of(value)) for name, value in variables.at_hand(call).items())
     return {
         f"{PREFIX}{name}": f"who:{digest(vault.fingerprint(repr(sorted(parts, key=repr))))}"
         for name, parts in found

@@ -12,7 +12,7 @@ from ..state.codec.table_contents import Rule
 from ..state.tracking.bytecode import code_hash
 from ..state.values import kinds
 from ..tape.requests import KeyedRequest
-from . import credentials
+from . import credentials, live_arguments
 from .call import Call, KeyedCall
 from .rewind.variables import Variables
 
@@ -49,6 +49,7 @@ def keyed_call(
     if call.function and not call.entered:
         code = snapshots.depends_on(call.function, [call.receiver, *call.arguments.values()])
         keyed.depends_on = code | credentials.of_call(call, variables)
+        live_arguments.note(keyed, snapshots, digests)
     if isinstance(stored, Document) and not (call.safe or call.entered):
         broad = _of_the_effect(call, stored, arguments, digests, rule)
         if not (call.found or call.call_id):  # else it is what the agent passes besides, which may vary

@@ -179,6 +179,8 @@ class RecordedOutcome:
             elif _is_of_type(live, node):
                 reviver.made[nid] = live
         self._aliased = bool(routes)
+        self.kept = [kept(nid) for nid, node in enumerate(body.out.nodes, 1) if node.kind == kinds.HANDLE]
+        """The live objects that the recorded call gave, as they are now."""
         # A header with a lost secret is left out when it is served, and must not stop the run here.
         data = {
             name: value if name == "headers" else map_text(value, reveal)

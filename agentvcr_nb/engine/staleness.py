@@ -1,6 +1,6 @@
 """Rule 5, second question: is the recorded result of a call still right?"""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from types import FrameType
 
 from ..data.step_kinds import HTTP
@@ -8,17 +8,17 @@ from ..secrets.vault import MASK, vault
 from ..state import fresh, paths
 from ..state.codec.content_keys import of_data
 from ..state.codec.decode import Builder, as_recorded
-from ..state.codec.encode import holds_only_data
 from ..state.codec.heap import Nodes, entries, node_at, section
-from ..state.codec.nodes import Value
+from ..state.codec.nodes import Node, Value, number_of
 from ..state.compare import differences
 from ..state.tracking.bytecode import same_code
 from ..state.tracking.dependencies import Dependencies
 from ..state.values import contents, kinds
 from ..state.values.contents import Globals, pairs
+from ..state.values.probe import holds_only_data
 from ..tape.edits import ScheduledEdit, edits_of
 from ..tape.log import Entry, Log
-from . import confinement, credentials
+from . import confinement, credentials, live_arguments
 from .call import Call, KeyedCall
 from .edits.state_edits import holders_on_its_path
 from .files.staleness import FileStaleness
@@ -46,7 +46,7 @@ def changed_code(log: Log, entry: Entry, code: str | None, depends_on: dict[str,
         return _NEW_CODE
     then = recorded_dependencies(log, entry) if depends_on else {}
     for name, today in depends_on.items():
-        if same_code(then.get(name), today) or name.startswith(credentials.PREFIX):
+        if same_code(then.get(name), today) or name.startswith((credentials.PREFIX, live_arguments.PREFIX)):
             continue
         if not name.startswith("$"):
             return f"{name} have changed" if " defaults " in name else f"{name}, which it uses, has changed"
@@ -82,6 +82,7 @@ class Staleness:
     def __init__(self, plan: Plan, world: World, files: FileStaleness | None) -> None:
         self._plan, self._world, self._files = plan, world, files
         self._edits: dict[str, list[ScheduledEdit]] = {}
+        self.live_arguments = live_arguments.LiveArguments()
 
     def why(self, twin: Twin, keyed: KeyedCall, frames: list[FrameType]) -> str:
         """The reason why the twin's result is stale, as a clause. It is empty if there is none."""
@@ -91,6 +92,7 @@ class Staleness:
             return "on another `self` or handle, or with other defaults" if is_same_code else _NEW_CODE
         return (
             changed_code(log, entry, keyed.code, keyed.depends_on)
+            or self.other_payload(twin, keyed, in_doubt=False)
             or self._edited_variable(twin, keyed.call, frames)
             or self._executed_on_others(twin, keyed.call)
             or self._other_credentials(twin, keyed.call)
@@ -98,6 +100,10 @@ class Staleness:
             or self._other_files(twin, keyed.call)
             or self._world.changed_for(log, entry)
         )
+
+    def other_payload(self, twin: Twin, keyed: KeyedCall, *, in_doubt: bool) -> str:
+        name = self.live_arguments.other(*twin, keyed, in_doubt=in_doubt)
+        return f"its argument {name} holds other data than when it ran" if name else ""
 
     def _other_files(self, twin: Twin, call: Call) -> str:
         may_run_again = call.safe or confinement.is_sandboxed(call, self._plan)
@@ -138,7 +144,7 @@ class Staleness:
         return f"it was sent with other credentials ({other[0]})" if other else ""
 
     def other_variable(self, twin: Twin, call: Call) -> str:
-        """The path of a global or a field of `self` that the call reads, and that differs with no edit."""
+        """The path of a global or an object's field that the call reads, and that differs with no edit."""
         log, entry = twin
         if call.function is None:
             return ""
@@ -192,15 +198,28 @@ def _variables_read(
             yield name, stored[name], table[name]
     # The state holds the objects that each open call was given, with the newest call and its `self` last.
     given = list(section(nodes, "calls").values())
-    if given and call.arguments is not call.input:  # its key has only a part of them
-        objects = [each for each in call.arguments.items() if kinds.kind_of(type(each[1])) != kinds.ATOM]
-        for (name, live), held in zip(objects, node_at(nodes, given[-1]).items, strict=False):
+    objects = [each for each in call.arguments.items() if kinds.kind_of(type(each[1])) != kinds.ATOM]
+    for (name, live), held in zip(objects, node_at(nodes, given[-1]).items if given else (), strict=False):
+        if call.arguments is not call.input:  # its key has only a part of them
             yield name, held, live
+        elif kinds.is_library_object(type(live)) and _is_a_handle(nodes, held):
+            yield from _fields(name, node_at(nodes, held), live)
     if given and kinds.kind_of(type(call.receiver)) == kinds.OBJECT:
-        stored = dict(pairs(node_at(nodes, node_at(nodes, given[-1]).items[-1]).attrs))
-        for name, live in pairs(contents.read(call.receiver, kinds.OBJECT)[1]):
-            if name in reached.attributes and name in stored:
-                yield f"self.{name}", stored[name], live
+        own = node_at(nodes, node_at(nodes, given[-1]).items[-1])
+        yield from _fields("self", own, call.receiver, only=reached.attributes)
+
+
+def _is_a_handle(nodes: Nodes, stored: Value) -> bool:
+    return number_of(stored) is not None and node_at(nodes, stored).kind == kinds.HANDLE
+
+
+def _fields(
+    owner: str, node: Node, value: object, only: Container[str] | None = None
+) -> Iterator[tuple[str, Value, object]]:
+    stored = dict(pairs(node.attrs))
+    for name, live in pairs(contents.read(value, kinds.OBJECT)[1]):
+        if name in stored and (only is None or name in only):
+            yield f"{owner}.{name}", stored[name], live
 
 
 def _dependencies(call: Call) -> Dependencies:

@@ -234,7 +234,8 @@ class CallBody(Record, kw_only=True):
     """The nodes of `arguments` that stand for a large value, each with that value's node in the state."""
     request: StoredRequest | None = None
     depends_on: Annotated[dict[str, str], Masking.CALL_KEY] = field(default_factory=dict, name="uses")
-    """A hash of each helper that its function can reach, and of each environment variable, as `$NAME`."""
+    """A hash of each helper that its function can reach, of each environment variable as `$NAME`, of whom a
+    variable stands for as `@name`, and of what the live objects in an argument carry as `&name`."""
     found: Found | None = None
     call_id: str = ""
     """The id of the model's tool call, where the input is that call's and not the function's own."""

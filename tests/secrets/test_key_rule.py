@@ -1,5 +1,8 @@
 """What is masked has changed since the first release. The keys of calls have not."""
 
+import sys
+from types import ModuleType
+
 import numpy as np
 import polars as pl
 import pytest
@@ -37,6 +40,19 @@ def test_an_old_run_keys_its_tables_and_bytes_as_the_first_release_did():
     values = [np.array(["ann", "bo"]), pl.DataFrame({"a": [1]}), b"\xff Zq81hf02jd93kfl1aa"]
     keys = [key_of({"x": value}, None, lambda handle: "", rule=Rule.FORMAT_1) for value in values]
     assert keys == ["97586344d1786a6bac60", "12beb5167e1fc8a7cdcf", "5bb68fe1d122068bc3d4"]
+
+
+def test_an_old_run_keys_an_object_with_a_repeated_slot_as_the_first_release_did(monkeypatch):
+    module = ModuleType("slotted")
+    monkeypatch.setitem(sys.modules, "slotted", module)
+    module.Base = type("Base", (), {"__slots__": ("owner",), "__module__": "slotted"})
+    module.Payment = type(
+        "Payment", (module.Base,), {"__slots__": ("owner", "amount"), "__module__": "slotted"}
+    )
+    payment = module.Payment()
+    payment.owner, payment.amount = "ann", 5
+    arguments = {"x": payment}
+    assert key_of(arguments, document(arguments), str, rule=Rule.FORMAT_1) == "275baa3480d221861fce"
 
 
 def test_a_result_that_was_stored_in_the_clear_is_no_divergence(bank, monkeypatch):

@@ -5,6 +5,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from types import FrameType
 from typing import NoReturn
 
@@ -364,6 +365,10 @@ class _Admission:
         if self.keyed.depends_on:
             then = recorded_dependencies(log, recorded)
             self.keyed.depends_on = {name: then.get(name, now) for name, now in self.keyed.depends_on.items()}
+        if self.run.boundary and self.call.function:
+            at_hand = self.run.recorder.variables.at_hand(self.call).values()
+            reached = chain(at_hand, served.kept, *self.keyed.not_state.values())
+            self.run.boundary.live_arguments.served(reached)
         if recorded.head.origin == "edited":
             head.origin = "edited"
         entry = self._start(head)

@@ -8,12 +8,12 @@ import sys
 from collections.abc import Iterator
 
 from ...state.codec.decode import Unavailable, copy_of
-from ...state.codec.encode import holds_only_data
 from ...state.codec.heap import Nodes, entries, section
 from ...state.codec.nodes import Value
 from ...state.tracking.tracker import Tracker
 from ...state.values import kinds
 from ...state.values.contents import Globals, Namespace
+from ...state.values.probe import holds_only_data
 
 NAMED, _FIRST = "named late", "first values"
 """The sections of the state that list these variables and hold their copies, by module and name."""

@@ -64,6 +64,7 @@ class Snapshots:
         self._modules: set[str] = set()
         self._module_count = 0
         self._started = False
+        self._count_at_the_start = 0
         self._dependencies: dict[tuple[object, ...], _Reach] = {}
         """By a function and its arguments' types."""
         tracker.root.update(frames=[], env={}, unset={}, imported={}, code={}, tools=[], calls={}, cached={})
@@ -122,6 +123,12 @@ class Snapshots:
             self._identities[shadow.nid] = self._by_fields(shadow)
         return self._identities.get(shadow.nid, "")
 
+    def path_at_the_start(self, value: object) -> str:
+        """It is empty for a value that the run has made."""
+        shadow = self.tracker.shadows.get(id(value))
+        is_old = shadow and shadow.nid <= self._count_at_the_start
+        return ".".join(map(str, shadow.path)) if shadow and is_old else ""
+
     def _reach(self, function: FunctionType, given: list[object]) -> _Reach:
         key = (
             function,
@@ -174,7 +181,7 @@ class Snapshots:
         unset = self.tracker.root["unset"]
         for module, space in self.tracker.roots.spaces.items():
             unset.update({f"{module}:{name}": 1 for name in space.names if name not in space.values})
-        self._started = True
+        self._started, self._count_at_the_start = True, self.tracker.count
 
     def update(self, frames: list[FrameType] | None) -> None:
         """With None, the frames stay as they were."""

@@ -18,7 +18,9 @@ from ...state.tracking.mutations import Anchors, Reach, Route
 from ...state.tracking.tracker import Journal
 from ...state.values import kinds
 from ...state.values.bulk import in_bulk
-from ...state.values.contents import MISSING, Globals, Namespace
+from ...state.values.contents import MISSING, Globals, Namespace, own_dict
+from ...state.values.probe import PROBED
+from ...state.values.usercode import is_user_class
 from ...tape.log import Log
 from ..call import Call
 from ..live_objects import unstored
@@ -199,6 +201,13 @@ class Variables(Rewindable):
         if objects := [value for value in given if kinds.kind_of(type(value)) != kinds.ATOM]:
             root["calls"][id(call)] = objects
 
+    def at_hand(self, call: Call) -> dict[str, object]:
+        """By name: a tool's arguments, the fields of its `self`, and the globals that it can reach."""
+        held = dict(call.arguments)
+        if is_user_class(type(call.receiver)):
+            held |= {f"self.{name}": each for name, each in (own_dict(call.receiver) or {}).items()}
+        return held | self.snapshots.variables_of(call.function, [call.receiver, *call.arguments.values()])
+
     def unpin(self, call: Call) -> None:
         self.snapshots.tracker.root["calls"].pop(id(call), None)
 
@@ -225,6 +234,7 @@ class Variables(Rewindable):
         for space, names in spaces.items():
             reach.name(space, names)
         if changes := mutations.changes(watch.journal, reach, watch.born, self.snapshots.is_own):
+            draft.encoder.probe = mutations.probe_of_changes(reach, watch.born, PROBED)
             draft.body.changes = mutations.encode(changes, draft.encoder)
             draft.body.overlapped = watch.overlapped
         draft.drain()

@@ -8,17 +8,19 @@ import hashlib
 import io
 import pickle
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol
 from uuid import UUID
 
 from ...secrets.names import Label
 from ...secrets.vault import MASK, vault
 from ..values import kinds
+from ..values.contents import pairs
 from ..values.opaque import TOO_LARGE
+from ..values.payloads import Payload
 from ..values.scalars import Encoded, encode_bytes
 from .encode import Encoder, KeyEncoder, Shadow, Via, document
 from .fingerprint import KNOWN, of_document, of_json, standing_for
-from .nodes import Document, HandleNode, Link, Node, Value
+from .nodes import NODE_OF_KIND, Document, HandleNode, Link, Node, Value
 from .table_contents import Rule, TableContents
 
 
@@ -46,8 +48,10 @@ class _HashedContent(Node):
 class _Alike(Encoder):
     """Makes nodes that are equal for values with equal content."""
 
-    def __init__(self, identity: Callable[[object], str], rule: Rule = Rule.FORMAT_1) -> None:
-        super().__init__()
+    def __init__(
+        self, identity: Callable[[object], str], rule: Rule = Rule.FORMAT_1, *, is_format_1: bool = False
+    ) -> None:
+        super().__init__(is_format_1=is_format_1)
         self._identity, self._rule = identity, rule
 
     def labelled(self, value: object, via: Via, label: Label | None) -> Value:
@@ -75,8 +79,7 @@ class _AlikeKeys(_Alike, KeyEncoder):
     """The same, with just the masks that a call's key has."""
 
     def __init__(self, identity: Callable[[object], str], rule: Rule = Rule.FORMAT_1) -> None:
-        super().__init__(identity, rule)
-        self.walks_polars = rule is Rule.FORMAT_1
+        super().__init__(identity, rule, is_format_1=rule is Rule.FORMAT_1)
 
     def bytes_as_text(self, value: bytes) -> Encoded:
         """Their stored form depends on the secrets that are known by then, and a key must not."""
@@ -100,6 +103,54 @@ class _KeysWithDigests(_AlikeKeys):
     def first_node(self, shadow: Shadow) -> Node:
         found = self._known(shadow)
         return _Known([found]) if found else super().first_node(shadow)
+
+
+class PayloadReader(Protocol):
+    def payload(self, value: object, *, is_handle: bool) -> Payload | None: ...
+
+    def is_inside_a_payload(self, value: object) -> bool: ...
+
+
+def _is_by_address(entries: list[object]) -> bool:
+    """Whether a dict has each value under its id, as a figure has its parts. Those are new in each run."""
+    return bool(entries) and all(type(key) is int and key == id(held) for key, held in pairs(entries))
+
+
+class _WithPayloads(_KeysWithDigests):
+    """Reads a live object as a list of the data that it carries."""
+
+    def __init__(
+        self, identity: Callable[[object], str], reader: PayloadReader, digests: Mapping[int, str]
+    ) -> None:
+        super().__init__(identity, Rule.EXACT, lambda shadow: digests.get(id(shadow.value)))
+        self._reader, self.has_a_payload = reader, False
+
+    def is_data(self, value: object) -> bool:
+        return self._reader.is_inside_a_payload(value) or super().is_data(value)
+
+    def bytes_as_text(self, value: bytes) -> Encoded:
+        return ["bytes", hashlib.blake2b(value).hexdigest()]
+
+    def node(self, shadow: Shadow) -> Node:
+        cls, is_handle = type(shadow.value), shadow.kind == kinds.HANDLE and shadow.note != TOO_LARGE
+        may_be_live = is_handle or kinds.kind_of(cls) == kinds.FOREIGN
+        if may_be_live and (found := self._reader.payload(shadow.value, is_handle=is_handle)) is not None:
+            self.has_a_payload = True
+            return NODE_OF_KIND[kinds.LIST]([self.encode(part) for part in (kinds.type_name(cls), *found)])
+        if is_handle:
+            shadow.attrs = []  # they are no part of its fingerprint
+        elif cls is dict and _is_by_address(shadow.items):
+            return NODE_OF_KIND[kinds.LIST]([self.encode(held) for held in shadow.items[1::2]])
+        return super().node(shadow)
+
+
+def with_payloads(
+    value: object, reader: PayloadReader, identity: Callable[[object], str], digests: Mapping[int, str]
+) -> str:
+    """A fingerprint that has what the live objects in a value carry. It is empty if none carries anything."""
+    encoder = _WithPayloads(identity, reader, digests)
+    stored = document(value, encoder)
+    return of_document(stored, mask=str) if encoder.has_a_payload else ""
 
 
 def of_one_node(read: Shadow, of_child: Callable[[object], str], rule: Rule) -> str:
@@ -128,7 +179,7 @@ def key_of(
     if digests:
         encoder = _KeysWithDigests(identity, rule, lambda shadow: digests.get(id(shadow.value)))
         return of_document(document(value, encoder), mask=str)
-    if stored and not stored.is_as_keyed:
+    if rule is Rule.FORMAT_1 or (stored and not stored.is_as_keyed):
         stored = None
     if stored is None or any(node.kind in (kinds.OPAQUE, kinds.HANDLE) for node in stored.nodes):
         stored = document(value, _AlikeKeys(identity, rule))

@@ -15,6 +15,7 @@ from ...settings import settings
 from ..values import chunks, contents, kinds, opaque
 from ..values.contents import MISSING, Namespace
 from ..values.kinds import ATOM, DICT, ENUM, FOREIGN, HANDLE, OBJECT, OPAQUE, SCALAR, kind_of
+from ..values.probe import Probe
 from ..values.scalars import ENCODERS, Encoded, NotScalar, encode_bytes, encode_secret
 from ..values.stand_ins import StandIn
 from . import pickles
@@ -33,26 +34,9 @@ from .shadow import Shadow as Shadow
 from .shadow import Via as Via
 
 _LARGE_BYTES = 256
-_PROBED = 5000
 _BUILTINS = vars(builtins)
 """`exec` puts this dict into any namespace that it is given. It is no data of the agent's."""
 _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, StandIn)
-
-
-def holds_only_data(value: object, limit: int | None = _PROBED) -> bool:
-    """Whether it can be copied whole: it has no lock, socket or function, and is within the limit."""
-    todo, seen = [value], {id(value)}
-    while todo and (limit is None or len(seen) < limit):
-        held = todo.pop()
-        kind = kind_of(type(held))
-        if kind == HANDLE and not isinstance(held, type) and type(held) is not object:
-            return False
-        if kind not in (ATOM, SCALAR, ENUM, OPAQUE, HANDLE):
-            items, attrs = contents.read(held, OBJECT if kind == FOREIGN else kind)
-            fresh = {id(child): child for child in items + attrs if id(child) not in seen}
-            seen.update(fresh)
-            todo += fresh.values()
-    return not todo
 
 
 def find_named(name: str) -> Any:
@@ -98,10 +82,11 @@ class Encoder:
 
     makes_chunks = False
     """Whether a large array's node has `Chunk`s for items. Only a run's writer takes those."""
-    walks_polars = False
-    """Format 1 did, and found a handle in each table. Its runs' keys depend on that."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_format_1: bool = False) -> None:
+        """The keys of a run in format 1 depend on how that format sorted values."""
+        self._is_format_1 = is_format_1
+        self.probe = Probe(kind=kinds.kind_in_format_1 if is_format_1 else kind_of)
         self.shadows: dict[int, Shadow] = {}
         self.count = 0
         self._unread: deque[Shadow] = deque()
@@ -175,17 +160,21 @@ class Encoder:
 
     def _add(self, value: Any, kind: str, via: Via) -> Shadow:
         self.count += 1
+        if self._is_format_1 and kind == kind_of(type(value)):
+            kind = kinds.kind_in_format_1(type(value))
         shadow = self.shadows[id(value)] = Shadow(value, self.count, kind, via, self._holder)
-        if self.walks_polars and kind == OPAQUE and kinds.library_of(type(value)) == "polars":
-            shadow.kind = OBJECT
-        elif kind == FOREIGN:
-            shadow.kind = OBJECT if holds_only_data(value) else HANDLE
+        if kind == FOREIGN:
+            shadow.kind = OBJECT if self.is_data(value) else HANDLE
         elif value is _BUILTINS:
             shadow.kind = HANDLE
         elif _is_past_the_limit(value, kind):
             shadow.kind, shadow.note = HANDLE, opaque.TOO_LARGE
         self._unread.append(shadow)
         return shadow
+
+    def is_data(self, value: object) -> bool:
+        """Whether a library's object is walked."""
+        return self.probe.holds_only_data(value)
 
     def drain(self) -> list[tuple[Shadow, Node]]:
         """The nodes of the values that were met and not yet read, in the order of their numbers."""

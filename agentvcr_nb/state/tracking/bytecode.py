@@ -85,13 +85,13 @@ def methods_of(cls: type) -> Iterator[FunctionType]:
                 yield member
 
 
-def user_things_inside(handle: object, unsearched: set[str]) -> Iterator[object]:
+def user_things_inside(handle: object, unsearched: set[str], seen: dict[int, object]) -> Iterator[object]:
     """The user's functions and objects that a library's object holds, such as a graph's nodes.
 
-    The objects of the `unsearched` packages are passed by.
+    The objects of the `unsearched` packages are passed by. `seen` gets all that is met, by id.
     """
-    todo: deque[Any]
-    todo, seen = deque([handle]), {id(handle)}
+    todo: deque[Any] = deque([handle])
+    seen[id(handle)] = handle
     while todo and len(seen) < _SEARCHED:
         held = todo.popleft()
         cls = type(held)

@@ -11,8 +11,8 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from ...settings import settings
-from ..codec.encode import holds_only_data
 from ..values import contents, kinds, opaque
+from ..values.probe import Probe
 from .bytecode import names_in
 
 _MOST_VALUES = 50_000
@@ -21,7 +21,7 @@ _BYTES_A_VALUE = 16
 _LEAVES = (kinds.ATOM, kinds.SCALAR, kinds.ENUM, kinds.HANDLE)
 
 
-def left_out(value: object) -> frozenset[str] | None:
+def left_out(value: object, probe: Probe) -> frozenset[str] | None:
     """The attributes that are not state, or None if none is."""
     if not kinds.is_library_object(type(value)):
         return None
@@ -34,7 +34,9 @@ def left_out(value: object) -> frozenset[str] | None:
         closed |= {name for name, held in attributes.items() if not kinds.is_memory(name, held)}
         if closed == attributes.keys():
             return None
-    return frozenset(name for name, held in attributes.items() if name in closed or _is_too_large(held))
+    return frozenset(
+        name for name, held in attributes.items() if name in closed or _is_too_large(held, probe)
+    )
 
 
 def _names_used_by(worker: object, owner: object) -> set[str] | None:
@@ -60,7 +62,7 @@ def _is_at_work(value: object) -> bool:
     return issubclass(type(value), asyncio.Task) and not value.done()  # type: ignore[attr-defined]
 
 
-def _is_too_large(value: object) -> bool:
+def _is_too_large(value: object, probe: Probe) -> bool:
     """Counts the data in a value. It leaves out live objects, each of which is judged by itself."""
     todo, seen, size = [value], {id(value)}, 0
     while todo and size <= _MOST_VALUES:
@@ -68,7 +70,7 @@ def _is_too_large(value: object) -> bool:
         kind = kinds.kind_of(type(held))
         if kind == kinds.OPAQUE:
             size += _pickled_bytes(held) // _BYTES_A_VALUE
-        elif kind not in _LEAVES and (kind != kinds.FOREIGN or holds_only_data(held)):
+        elif kind not in _LEAVES and (kind != kinds.FOREIGN or probe.holds_only_data(held)):
             items, attrs = contents.read(held, kinds.OBJECT if kind == kinds.FOREIGN else kind)
             size += len(items) + len(attrs)
             unseen = {id(child): child for child in items + attrs if id(child) not in seen}

@@ -14,12 +14,13 @@ from typing import Any
 
 from ...secrets import containers
 from .. import paths
-from ..codec.encode import Encoder, Shadow, holds_only_data
+from ..codec.encode import Encoder, Shadow
 from ..codec.nodes import Value
 from ..compare import same
 from ..values import contents, kinds, opaque
 from ..values.contents import MISSING, Namespace, pairs
 from ..values.kinds import DICT, HANDLE, OPAQUE, SET
+from ..values.probe import Probe
 from ..values.usercode import code_of, is_user_function, is_user_module
 from . import lru
 from .bytecode import methods_of, names_in
@@ -155,9 +156,21 @@ class Reach:
             self._add([(held.get(name), ("@", space.module, ".", name))])
 
 
+def probe_of_changes(reach: Reach, born: int, limit: int | None) -> Probe:
+    """A new part of a library's object, such as a sheet's cell, is data although it refers to its owner."""
+
+    def is_an_owner(value: object) -> bool:
+        shadow = reach.tracker.shadows.get(id(value))
+        was_followed = shadow is not None and shadow.nid <= born and shadow.left_out is not None
+        return was_followed and reach.route(value) is not None
+
+    return Probe(limit, is_found_again=is_an_owner)
+
+
 def changes(journal: Journal, reach: Reach, born: int, skip: Callable[[Shadow], bool]) -> list[Mutation]:
     """What a call has changed within its reach. `born` is the number of the newest node from before it."""
     found: list[Mutation] = []
+    probe = probe_of_changes(reach, born, limit=None)
     for shadow, items, attrs in list(journal.values()):
         value = shadow.value
         if shadow.nid > born or skip(shadow):
@@ -169,7 +182,7 @@ def changes(journal: Journal, reach: Reach, born: int, skip: Callable[[Shadow], 
             own = [*_keyed(route, ".", attrs, shadow.attrs), *_items(route, shadow, items)]
             if reach.tracker.is_a_librarys(shadow, itself=True):
                 # A connection that a library has opened meanwhile cannot be served. It will open another.
-                own = [change for change in own if holds_only_data(change[2:], limit=None)]
+                own = [change for change in own if probe.holds_only_data(change[2:])]
             found += own
     return found
 

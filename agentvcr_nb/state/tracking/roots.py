@@ -23,6 +23,8 @@ class Roots:
         """The user's functions and methods that were met."""
         self.on_function: Callable[[FunctionType], None] = lambda function: None
         self.grew = False
+        self.barren: dict[int, object] = {}
+        """Handles that a search from one of their type has met in this scan, and that found nothing."""
         self._attributes: dict[str, None] = {}
         """Each name that the code uses as an attribute. It may be a variable of a module in `_whole`."""
         self._whole: list[Namespace] = []
@@ -98,8 +100,12 @@ class Roots:
 
     def _search(self, handle: object) -> None:
         """Meets the user's functions and objects inside a handle, and the variables that hold them."""
-        inside = {id(thing): thing for thing in user_things_inside(handle, self._unsearched)}
+        if id(handle) in self.barren:
+            return
+        seen: dict[int, object] = {}
+        inside = {id(thing): thing for thing in user_things_inside(handle, self._unsearched, seen)}
         if not inside:
+            self.barren |= {key: each for key, each in seen.items() if type(each) is type(handle)}
             return
         for thing in inside.values():
             self.meet(thing)

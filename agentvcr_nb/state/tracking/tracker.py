@@ -59,7 +59,7 @@ class Tracker(Encoder):
 
     def __init__(self, *, opens_libraries: bool = True) -> None:
         """Without `opens_libraries` it keeps to the rules of format 1, which left their objects closed."""
-        super().__init__()
+        super().__init__(is_format_1=not opens_libraries)
         self.roots = Roots(searches_sdks=opens_libraries)
         self.root: dict[str, Any] = {"spaces": self.roots.spaces, "classes": self.roots.classes}
         """Node 1. Whatever is put in here is followed."""
@@ -76,8 +76,9 @@ class Tracker(Encoder):
         """Handles that may be a library's objects. They are opened last, so the user's paths come first."""
         self._opened: dict[int, Via] = {}
         """The ways to those that were opened, by their ids."""
+        self._leading_on: set[int] = set()
+        """The ids of those among them that count. One with only plain fields, as a sheet's cell, does not."""
         self._most_opened = _MOST_OPENED if opens_libraries else 0
-        self.walks_polars = not opens_libraries
         self._scans = 0
         self._sweep_at = 512
         self.encode(self.root)
@@ -158,8 +159,13 @@ class Tracker(Encoder):
 
     def scan(self) -> Delta:
         """What has changed since the last scan, with the nodes of all values that are new."""
-        with in_bulk():
-            return self._scan()
+        self.probe.forget()
+        try:
+            with in_bulk():
+                return self._scan()
+        finally:
+            self.probe.forget()
+            self.roots.barren.clear()
 
     def _scan(self) -> Delta:
         delta: Delta = []
@@ -202,9 +208,9 @@ class Tracker(Encoder):
         """Starts to follow the attributes of the libraries' live objects, and says if it opened any."""
         unopened, self._unopened, count = self._unopened, [], len(self._opened)
         for shadow in unopened:
-            if len(self._opened) >= self._most_opened:
+            if len(self._leading_on) >= self._most_opened:
                 break
-            shadow.left_out = libraries.left_out(shadow.value)
+            shadow.left_out = libraries.left_out(shadow.value, self.probe)
             if shadow.left_out is not None:
                 if shadow.left_out:
                     shadow.note = f"not followed: {', '.join(sorted(shadow.left_out))}"
@@ -212,7 +218,10 @@ class Tracker(Encoder):
                 if not self._settle(shadow):
                     self._single.append(shadow)
                 self.read(shadow)
+                waiting = len(self._unread)
                 delta.append(Put(shadow.nid, self.node(shadow)))
+                if any(self._unread[at].kind != OPAQUE for at in range(waiting - len(self._unread), 0)):
+                    self._leading_on.add(id(shadow.via))
         return len(self._opened) > count
 
     def is_a_librarys(self, shadow: Shadow, *, itself: bool = False) -> bool:
@@ -300,4 +309,5 @@ class Tracker(Encoder):
         for shadow in gone:
             if shadow.left_out is not None:
                 self._opened.pop(id(shadow.via), None)
+                self._leading_on.discard(id(shadow.via))
         self._single = [shadow for shadow in self._single if id(shadow.value) in alive]

@@ -126,6 +126,16 @@ def kind_of(cls: type) -> str:
     return kind
 
 
+def kind_in_format_1(cls: type) -> str:
+    """It walked a table of Polars, and took a repeated slot for native state."""
+    kind = kind_of(cls)
+    if kind == OPAQUE and library_of(cls) == "polars":
+        return OBJECT
+    if kind in (OBJECT, FOREIGN) and _repeated_slots(cls):
+        return _kind_with_native_state(cls)
+    return kind
+
+
 def slots_of(cls: type) -> dict[str, types.MemberDescriptorType]:
     """Name -> descriptor, for the attributes that live outside `__dict__`."""
     if cls not in _slots:
@@ -178,9 +188,18 @@ def _is_named(cls: type, suffixes: tuple[str, ...]) -> bool:
     return any(base.__name__.endswith(suffixes) for base in cls.__mro__)
 
 
+def _repeated_slots(cls: type) -> int:
+    """A subclass that names a slot again gets a second one, and the first stays unused."""
+    tables = [vars(base) for base in cls.__mro__ if "__slots__" in vars(base)]
+    names = [name for table in tables for name in table if type(table[name]) is types.MemberDescriptorType]
+    return len(names) - len(set(names))
+
+
 def _has_native_state(cls: type) -> bool:
     """Whether its objects are larger than their attributes explain, as those of an extension type are."""
-    pointers = len(slots_of(cls)) + (cls.__dictoffset__ > 0) + (cls.__weakrefoffset__ > 0)
+    pointers = (
+        len(slots_of(cls)) + _repeated_slots(cls) + (cls.__dictoffset__ > 0) + (cls.__weakrefoffset__ > 0)
+    )
     return cls.__itemsize__ != 0 or cls.__basicsize__ > object.__basicsize__ + pointers * _POINTER
 
 
@@ -211,11 +230,15 @@ def _classify(cls: type) -> str:
     if _LIVE_MODULES & packages:
         return HANDLE
     if _has_native_state(cls):
-        is_live = hasattr(cls, "__next__") or hasattr(cls, "close") or _is_callable(cls)
-        return HANDLE if is_live else OPAQUE
+        return _kind_with_native_state(cls)
     if user or is_record(cls):
         return OBJECT
     return HANDLE if _is_named(cls, _LIVE_SUFFIXES) else FOREIGN
+
+
+def _kind_with_native_state(cls: type) -> str:
+    is_live = hasattr(cls, "__next__") or hasattr(cls, "close") or _is_callable(cls)
+    return HANDLE if is_live else OPAQUE
 
 
 def _is_callable(cls: type) -> bool:

@@ -1,0 +1,62 @@
+"""Finds out whether a value can be copied whole: it has no lock, socket or function, and is not too large."""
+
+from collections.abc import Callable
+
+from . import contents
+from .kinds import ATOM, ENUM, FOREIGN, HANDLE, OBJECT, OPAQUE, SCALAR, kind_of
+
+PROBED = 5000
+
+
+class Probe:
+    """Its answers hold for as long as none of the user's code runs."""
+
+    def __init__(
+        self,
+        limit: int | None = PROBED,
+        kind: Callable[[type], str] = kind_of,
+        is_found_again: Callable[[object], bool] | None = None,
+    ) -> None:
+        """Data may refer to a live object for which `is_found_again` is true. It is not copied along."""
+        self._limit, self._kind, self._is_found_again = limit, kind, is_found_again
+        self._refused: dict[int, object] = {}
+        """By their ids. Each cell of a sheet leads to the whole sheet, which must not be walked for each."""
+
+    def holds_only_data(self, value: object) -> bool:
+        if id(value) in self._refused:
+            return False
+        todo = [value]
+        holders: dict[int, object] = {id(value): None}
+        while todo:
+            held = todo.pop()
+            if self._is_found_again and self._is_found_again(held):
+                if held is value:
+                    return False
+                continue
+            kind = self._kind(type(held))
+            if kind == HANDLE and not isinstance(held, type) and type(held) is not object:
+                return self._refuse(held, holders)
+            if kind not in (ATOM, SCALAR, ENUM, OPAQUE, HANDLE):
+                items, attrs = contents.read(held, OBJECT if kind == FOREIGN else kind)
+                fresh = {id(child): child for child in items + attrs if id(child) not in holders}
+                if not self._refused.keys().isdisjoint(fresh):
+                    return self._refuse(held, holders)
+                holders |= dict.fromkeys(fresh, held)
+                if self._limit is not None and len(holders) >= self._limit:
+                    return self._refuse(value, holders)
+                todo += fresh.values()
+        return True
+
+    def _refuse(self, value: object, holders: dict[int, object]) -> bool:
+        """What has led to it is no data either."""
+        while value is not None:
+            self._refused[id(value)] = value
+            value = holders[id(value)]
+        return False
+
+    def forget(self) -> None:
+        self._refused.clear()
+
+
+def holds_only_data(value: object, limit: int | None = PROBED) -> bool:
+    return Probe(limit).holds_only_data(value)
