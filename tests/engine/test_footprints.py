@@ -1,8 +1,10 @@
 """What steps touch, what `check()` says of a recording, and the guard however a handle is held."""
 
+import gc
 import os
 import socketserver
 import threading
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -265,3 +267,22 @@ def test_what_a_statement_sets_up_is_named():
         "a",
         "b",
     ]
+
+
+def test_an_archive_that_is_collected_during_a_fork_is_still_finished(bank, folder):
+    trace = bank.record("import gc\nif ask('a') == 'B': gc.collect()")
+    bank.run("""
+        import zipfile
+        gc.collect()
+        gc.disable()
+        archive = zipfile.ZipFile("left_open.zip", "w")
+        archive.writestr("a.txt", "kept")
+        archive.cycle = archive
+        del archive
+    """)
+    try:
+        assert trace.fork(0, output="B").status == "ok"
+    finally:
+        gc.enable()
+    with zipfile.ZipFile(folder / "left_open.zip") as archive:
+        assert archive.read("a.txt") == b"kept"

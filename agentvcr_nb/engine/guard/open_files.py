@@ -43,7 +43,7 @@ def _layers(file: Any) -> list[Any]:
 
 
 def _hook(file: Any, patches: Patches) -> None:
-    name, reference = file.name, weakref.ref(file)
+    name, own = file.name, vars(file)
     methods = ("write", "truncate", *(_READING if type(file) is io.BufferedRandom else ()))
 
     def hooked(method: str) -> Callable[..., object]:
@@ -60,10 +60,12 @@ def _hook(file: Any, patches: Patches) -> None:
 
     def unhook() -> None:
         for method in methods:
-            getattr(reference(), "__dict__", {}).pop(method, None)
+            own.pop(method, None)
 
     # Nothing here holds the file, so that it still closes when its owner lets go of it.
-    vars(file).update({method: hooked(method) for method in methods})
+    # In a cycle the reference ends before the owner's last writes, such as an archive's directory.
+    reference = weakref.ref(file, lambda ended: unhook())
+    own.update({method: hooked(method) for method in methods})
     patches.later(unhook)
 
 
