@@ -136,7 +136,7 @@ class Boundary:
             return ""
         if path := self._staleness.other_variable(twin, call):
             return f"{call.name} was served, but it reads {path}, which differs from when it ran."
-        if doubt := self._staleness.other_payload(twin, keyed, in_doubt=True):
+        if doubt := self._staleness.other_payload(twin, keyed, in_doubt=True) or keyed.unreadable:
             return f"{call.name} was served, but {doubt}."
         if host := self.world.host_with_other_requests(*twin):
             return f"{call.name} was served after {host} got other requests than then, so it may be stale."

@@ -182,5 +182,7 @@ class KeyedCall:
     """Whether its arguments may hold an object that is no container."""
     not_state: dict[str, list[object]] = field(default_factory=dict)
     """For each argument with a live object that carries data: those in it that the tracker cannot follow."""
+    unreadable: str = ""
+    """A clause about an argument with a live object that may carry data, and cannot be read."""
     voice: Voice | None = None
     """Of a model's turn, as the agent asked for it."""

@@ -164,6 +164,10 @@ def finish(run: Run, program: Program, result: object, error: BaseException | No
         recorder.note(f"{path} is {TOO_LARGE}. vcr.configure sets the limit.")
         fix = "Raise the limit, with vcr.configure(max_array_bytes=...), max_value_bytes= or max_items=."
         recorder.problem("too large", f"{path} is {TOO_LARGE}.", fix)
+    for name in recorder.variables.snapshots.partly_followed():
+        message = f"{name} has too many parts to follow. Changes to some are neither seen nor rolled back."
+        recorder.note(message)
+        recorder.problem("too large", message, "If the agent changes it, make it in the recorded code.")
     if run.plan.mode is Mode.RECORD and (
         cost := recorder.burden.told(now() - row.started, recorder.writer.state_bytes)
     ):

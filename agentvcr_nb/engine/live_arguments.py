@@ -31,6 +31,7 @@ class _Reader:
         self._libraries = payloads.LibraryObjects()
         self.not_state: list[object] = []
         """Those that it has read, and that a served call leaves unchanged."""
+        self.unreadable: type | None = None
 
     def is_inside_a_payload(self, value: object) -> bool:
         return id(value) in self._libraries.copyable
@@ -38,7 +39,7 @@ class _Reader:
     def payload(self, value: object, *, is_handle: bool) -> Payload | None:
         try:
             return self._read(value, is_handle=is_handle)
-        except Exception:  # It is closed, or cannot be pickled.
+        except Exception:  # It is closed.
             return None
 
     def _read(self, value: object, *, is_handle: bool) -> Payload | None:
@@ -54,7 +55,10 @@ class _Reader:
         is_a_librarys = not (is_user_class(cls) or issubclass(cls, kinds.CODE + kinds.CALLABLE_BUILTINS))
         is_more_than_data = is_handle or payloads.pickles_itself(cls)
         if found is None and self._reads_libraries and is_a_librarys and is_more_than_data:
-            found = self._libraries.payload(value)
+            try:
+                found = self._libraries.payload(value)
+            except Exception:  # It has a lock, or native data, or is too deep for `pickle`.
+                self.unreadable = cls
         if found is not None:
             self.not_state.append(value)
         return found
@@ -79,6 +83,8 @@ def note(keyed: KeyedCall, snapshots: Snapshots, digests: Mapping[int, str]) -> 
         if found := with_payloads(value, reader, snapshots.identity, digests):
             keyed.depends_on[f"{PREFIX}{name}"] = f"data:{digest(vault.fingerprint(found))}"
             keyed.not_state[name] = reader.not_state
+        if cls := reader.unreadable:
+            keyed.unreadable = f"its argument {name} has a live {cls.__name__}, whose data cannot be compared"
 
 
 class LiveArguments:

@@ -18,6 +18,17 @@ def differences(
     before: object, after: object, path: str = "", *, into: Callable[[object], bool] = lambda value: True
 ) -> Iterator[Change]:
     """The smallest parts that differ, in order. The order of keys is no difference."""
+    return _differences(before, after, path, into, aligns=True)
+
+
+def same(a: object, b: object) -> bool:
+    """It aligns no lists. In a tree whose nodes know their parents, that would lead back here for ever."""
+    return next(_differences(a, b, "", lambda value: True, aligns=False), None) is None
+
+
+def _differences(
+    before: object, after: object, path: str, into: Callable[[object], bool], *, aligns: bool
+) -> Iterator[Change]:
     seen: dict[tuple[int, int], Any] = {}
     todo = [(path, before, after)]
     while todo:
@@ -28,7 +39,7 @@ def differences(
             yield Change(path, "added", None, b)
         elif b is MISSING:
             yield Change(path, "removed", a, None)
-        elif _label(a) != _label(b):
+        elif _label(a) != _label(b) or (not aligns and _are_of_other_lengths(a, b)):
             yield Change(path, "changed", a, b)
         elif kinds.kind_of(type(a)) in _LEAVES:
             if not _equal_leaves(a, b):
@@ -38,8 +49,8 @@ def differences(
             todo += reversed([(join(path, key), x, y) for key, x, y in _paired(a, b) if x is not y])
 
 
-def same(a: object, b: object) -> bool:
-    return next(differences(a, b), None) is None
+def _are_of_other_lengths(a: object, b: object) -> bool:
+    return type(a) is list and type(b) is list and len(a) != len(b)
 
 
 def _label(value: Any) -> str:

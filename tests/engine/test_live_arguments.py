@@ -118,6 +118,14 @@ def test_a_client_that_the_run_makes_is_no_reason_to_stop(office, ledger):
     assert (fork.status, fork.warnings, ledger.lines) == ("ok", [], ["sent"])
 
 
+def test_an_object_that_cannot_be_read_is_served_with_a_warning(office, ledger):
+    office.run("from xml.dom import minidom")
+    trace = office.record('send(minidom.parseString(f\'<a>{ask("draft")}{"<b>x</b>" * 2000}</a>\'))')
+    doubt = "send was served, but its argument attachment has a live Document, whose data cannot be compared."
+    assert doubt in trace.fork(0, output="FINAL").warnings
+    assert (trace.replay().warnings, ledger.lines) == ([], ["sent"])
+
+
 def test_an_unmarked_tool_is_held_too(office, ledger):
     office.run("def upload(attachment): log('sent')")
     trace = office.record("upload(io.StringIO(ask('draft')))", "--tools upload")

@@ -123,6 +123,10 @@ class Snapshots:
             self._identities[shadow.nid] = self._by_fields(shadow)
         return self._identities.get(shadow.nid, "")
 
+    def partly_followed(self) -> list[str]:
+        """The variables that lead to more of a library's objects than are followed."""
+        return sorted({_named(shadow.path[:3]) for shadow in self.tracker.partly_followed[:10]})
+
     def path_at_the_start(self, value: object) -> str:
         """It is empty for a value that the run has made."""
         shadow = self.tracker.shadows.get(id(value))

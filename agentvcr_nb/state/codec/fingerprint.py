@@ -42,8 +42,10 @@ def of_json(doc: list[Any], mask: Callable[[str], str] = vault.mask) -> str:
 def standing_for(doc: list[Any], mask: Callable[[str], str]) -> str:
     """The text that stands for a document's value inside another value. For a node, it is a digest."""
     done: dict[int, str] = {}
+    of_the_whole = ""
 
     def canonical(value: Any, depth: int) -> str:
+        nonlocal of_the_whole
         cls = type(value)
         if cls is str:
             return encode_basestring_ascii(mask(value))
@@ -54,10 +56,12 @@ def standing_for(doc: list[Any], mask: Callable[[str], str]) -> str:
         nid = value[0]
         if doc[nid][0] == KNOWN:
             return doc[nid][1]
-        if nid not in done:
+        if nid not in done and depth < _DEEPEST:
             done[nid] = "cycle"
+            done[nid] = digest(node(doc[nid], depth + 1))
+        elif nid not in done:
             # Past any depth that data has, the whole document stands in: a miss, never a false match.
-            done[nid] = digest(node(doc[nid], depth + 1) if depth < _DEEPEST else json.dumps(doc))
+            done[nid] = of_the_whole = of_the_whole or digest(json.dumps(doc))
         return done[nid]
 
     def node(parts: list[Any], depth: int) -> str:

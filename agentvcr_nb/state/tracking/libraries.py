@@ -12,7 +12,7 @@ from typing import Any
 
 from ...settings import settings
 from ..values import contents, kinds, opaque
-from ..values.probe import Probe
+from ..values.probe import Probe, is_a_linked_text
 from .bytecode import names_in
 
 _MOST_VALUES = 50_000
@@ -21,9 +21,24 @@ _BYTES_A_VALUE = 16
 _LEAVES = (kinds.ATOM, kinds.SCALAR, kinds.ENUM, kinds.HANDLE)
 
 
+def can_be_opened(value: object) -> bool:
+    return kinds.is_library_object(type(value)) or is_a_linked_text(value)
+
+
+def has_its_parts_in(owner: object, names: frozenset[str]) -> bool:
+    """Whether one of these attributes has objects that refer back to it. Cells do, and a vocabulary not."""
+    for name, held in contents.pairs(contents.read(owner, kinds.OBJECT)[1]):
+        if name in names and type(held) in (dict, list) and held:
+            part = next(iter(held.values() if type(held) is dict else held))
+            is_plain = kinds.kind_of(type(part)) == kinds.FOREIGN
+            if is_plain and any(each is owner for each in contents.read(part, kinds.OBJECT)[1]):
+                return True
+    return False
+
+
 def left_out(value: object, probe: Probe) -> frozenset[str] | None:
     """The attributes that are not state, or None if none is."""
-    if not kinds.is_library_object(type(value)):
+    if not can_be_opened(value):
         return None
     attributes = dict(contents.pairs(contents.read(value, kinds.OBJECT)[1]))
     shared = [_names_used_by(held, value) for held in attributes.values() if _is_at_work(held)]
@@ -69,7 +84,7 @@ def _is_too_large(value: object, probe: Probe) -> bool:
         held = todo.pop()
         kind = kinds.kind_of(type(held))
         if kind == kinds.OPAQUE:
-            size += _pickled_bytes(held) // _BYTES_A_VALUE
+            size += 0 if is_a_linked_text(held) else _pickled_bytes(held) // _BYTES_A_VALUE
         elif kind not in _LEAVES and (kind != kinds.FOREIGN or probe.holds_only_data(held)):
             items, attrs = contents.read(held, kinds.OBJECT if kind == kinds.FOREIGN else kind)
             size += len(items) + len(attrs)

@@ -19,6 +19,7 @@ from ..values.addresses import addresses_in_own_list, common_start, identical
 from ..values.bulk import in_bulk
 from ..values.contents import Namespace
 from ..values.kinds import DICT, HANDLE, LIST, OPAQUE
+from ..values.probe import is_a_linked_text
 from . import libraries
 from .blocks import Blocks
 from .holders import LONG_LIST, holders_of
@@ -60,6 +61,7 @@ class Tracker(Encoder):
     def __init__(self, *, opens_libraries: bool = True) -> None:
         """Without `opens_libraries` it keeps to the rules of format 1, which left their objects closed."""
         super().__init__(is_format_1=not opens_libraries)
+        self.probe.refuses_linked_texts = opens_libraries
         self.roots = Roots(searches_sdks=opens_libraries)
         self.root: dict[str, Any] = {"spaces": self.roots.spaces, "classes": self.roots.classes}
         """Node 1. Whatever is put in here is followed."""
@@ -78,10 +80,18 @@ class Tracker(Encoder):
         """The ways to those that were opened, by their ids."""
         self._leading_on: set[int] = set()
         """The ids of those among them that count. One with only plain fields, as a sheet's cell, does not."""
+        self.partly_followed: list[Shadow] = []
+        """The libraries' objects that it started with, and that are past a limit or have parts that are."""
         self._most_opened = _MOST_OPENED if opens_libraries else 0
         self._scans = 0
         self._sweep_at = 512
         self.encode(self.root)
+
+    def _add(self, value: Any, kind: str, via: Via) -> Shadow:
+        shadow = super()._add(value, kind, via)
+        if kind == OPAQUE and is_a_linked_text(value) and self.is_a_librarys(shadow):
+            shadow.kind = HANDLE
+        return shadow
 
     def meeting(self, shadow: Shadow) -> None:
         if shadow.kind in (HANDLE, OPAQUE) or type(shadow.value) is tuple:
@@ -209,11 +219,15 @@ class Tracker(Encoder):
         unopened, self._unopened, count = self._unopened, [], len(self._opened)
         for shadow in unopened:
             if len(self._leading_on) >= self._most_opened:
-                break
+                if self._scans == 1 and libraries.can_be_opened(shadow.value):
+                    self.partly_followed.append(shadow)
+                continue
             shadow.left_out = libraries.left_out(shadow.value, self.probe)
             if shadow.left_out is not None:
                 if shadow.left_out:
                     shadow.note = f"not followed: {', '.join(sorted(shadow.left_out))}"
+                    if self._scans == 1 and libraries.has_its_parts_in(shadow.value, shadow.left_out):
+                        self.partly_followed.append(shadow)
                 self._opened[id(shadow.via)] = shadow.via
                 if not self._settle(shadow):
                     self._single.append(shadow)

@@ -8,8 +8,18 @@ from .kinds import ATOM, ENUM, FOREIGN, HANDLE, OBJECT, OPAQUE, SCALAR, kind_of
 PROBED = 5000
 
 
+def is_a_linked_text(value: object) -> bool:
+    """A text of a parsed page leads to the whole page, which its pickle would take along."""
+    if not issubclass(type(value), str):
+        return False
+    return any(kind_of(type(held)) == FOREIGN for held in contents.read(value, OBJECT)[1])
+
+
 class Probe:
     """Its answers hold for as long as none of the user's code runs."""
+
+    refuses_linked_texts = False
+    """The state does, so that a page is followed in place. A call's result is still copied."""
 
     def __init__(
         self,
@@ -21,11 +31,15 @@ class Probe:
         self._limit, self._kind, self._is_found_again = limit, kind, is_found_again
         self._refused: dict[int, object] = {}
         """By their ids. Each cell of a sheet leads to the whole sheet, which must not be walked for each."""
+        self._accepted: dict[int, object] = {}
+        """The libraries' objects inside what was found to be data, for the same reason."""
 
     def holds_only_data(self, value: object) -> bool:
         if id(value) in self._refused:
             return False
-        todo = [value]
+        if id(value) in self._accepted:
+            return True
+        todo, inside = [value], {}
         holders: dict[int, object] = {id(value): None}
         while todo:
             held = todo.pop()
@@ -36,6 +50,8 @@ class Probe:
             kind = self._kind(type(held))
             if kind == HANDLE and not isinstance(held, type) and type(held) is not object:
                 return self._refuse(held, holders)
+            if kind == OPAQUE and self.refuses_linked_texts and is_a_linked_text(held):
+                return self._refuse(held, holders)
             if kind not in (ATOM, SCALAR, ENUM, OPAQUE, HANDLE):
                 items, attrs = contents.read(held, OBJECT if kind == FOREIGN else kind)
                 fresh = {id(child): child for child in items + attrs if id(child) not in holders}
@@ -45,6 +61,9 @@ class Probe:
                 if self._limit is not None and len(holders) >= self._limit:
                     return self._refuse(value, holders)
                 todo += fresh.values()
+                if kind == FOREIGN and held is not value:
+                    inside[id(held)] = held
+        self._accepted |= inside
         return True
 
     def _refuse(self, value: object, holders: dict[int, object]) -> bool:
@@ -56,6 +75,7 @@ class Probe:
 
     def forget(self) -> None:
         self._refused.clear()
+        self._accepted.clear()
 
 
 def holds_only_data(value: object, limit: int | None = PROBED) -> bool:
