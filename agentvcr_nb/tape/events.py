@@ -17,7 +17,7 @@ MATCHING = 2
 """The version of the rules by which new recordings find their tools and their state.
 
 1. A library's object that has a live part is a handle. The objects of the model SDKs are not searched for
-tools. Tables and bytes are keyed by `Rule.FORMAT_1`.
+tools. Tables, bytes and cycles are keyed by `Rule.FORMAT_1`.
 2. Both kinds of object are looked into, and keys follow `Rule.EXACT`.
 
 Other rules would give a run other steps and other keys, so a replay or a branch keeps those of its tape.

@@ -141,3 +141,26 @@ def test_a_document_that_is_all_data_is_not_walked_for_each_of_its_nodes(bank, m
         return values_read_by(bank, monkeypatch, "ask('go'), len(page.firstChild.childNodes)")
 
     assert values_read(400) < 6 * values_read(100)
+
+
+@pytest.mark.parametrize("is_made_in_the_run", [False, True])
+def test_a_call_is_not_served_when_a_reference_back_leads_elsewhere(bank, ledger, is_made_in_the_run):
+    stages = "a = Stage('a')\nb = Stage('b', a)\nc = Stage('c', b)\n"
+    bank.run("""
+        class Stage:
+            def __init__(self, name, after=None):
+                self.name, self.next, self.on_failure = name, None, None
+                if after:
+                    after.next = self
+
+        @vcr.tool(safe=True)
+        def retry_from(flow):
+            log("read")
+            return flow.next.next.on_failure.name
+    """)
+    bank.run("pass" if is_made_in_the_run else stages)
+    trace = bank.record(
+        stages * is_made_in_the_run + "c.on_failure = b if ask('x') == 'b' else a\nretry_from(a)"
+    )
+    assert (trace.fork(0, output="other").result, ledger.lines) == ("a", ["read"])
+    assert (trace.fork(0, output="b").result, ledger.lines) == ("b", ["read", "read"])

@@ -24,9 +24,13 @@ from .nodes import NODE_OF_KIND, Document, HandleNode, Link, Node, Value
 from .table_contents import Rule, TableContents
 
 
+def _key(stored: Document, rule: Rule) -> str:
+    return of_document(stored, mask=str, is_format_1=rule is Rule.FORMAT_1)
+
+
 def _content(value: object, rule: Rule) -> str:
     def digest_of(cells: object) -> str:
-        return of_document(document(cells, _AlikeKeys(lambda handle: "", rule)), mask=str)
+        return _key(document(cells, _AlikeKeys(lambda handle: "", rule)), rule)
 
     sink = io.BytesIO()
     pickler = pickle.Pickler(sink, 5)
@@ -178,12 +182,12 @@ def key_of(
     """
     if digests:
         encoder = _KeysWithDigests(identity, rule, lambda shadow: digests.get(id(shadow.value)))
-        return of_document(document(value, encoder), mask=str)
+        return _key(document(value, encoder), rule)
     if rule is Rule.FORMAT_1 or (stored and not stored.is_as_keyed):
         stored = None
     if stored is None or any(node.kind in (kinds.OPAQUE, kinds.HANDLE) for node in stored.nodes):
         stored = document(value, _AlikeKeys(identity, rule))
-    return of_document(stored, mask=str)
+    return _key(stored, rule)
 
 
 def of_data(value: object) -> str:
@@ -208,6 +212,5 @@ def is_data(value: object, label: Label | None, wanted: str | None) -> bool:
 
 def _without_handles(stored: Document) -> str:
     blank = [kinds.HANDLE, [], [], "", {"name": None}]
-    return of_json(
-        [stored.root, *(blank if node.kind == kinds.HANDLE else node.as_json() for node in stored.nodes)]
-    )
+    nodes = (blank if node.kind == kinds.HANDLE else node.as_json() for node in stored.nodes)
+    return of_json([stored.root, *nodes], is_format_1=True)

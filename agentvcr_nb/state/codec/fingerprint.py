@@ -28,24 +28,31 @@ def digest(text: str) -> str:
 
 
 def fingerprint(value: object) -> str:
-    return of_document(keyed_document(value))
+    return of_document(keyed_document(value), is_format_1=True)
 
 
-def of_document(stored: Document, mask: Callable[[str], str] = vault.mask) -> str:
-    return of_json(stored.as_json(), mask)
+def of_document(
+    stored: Document, mask: Callable[[str], str] = vault.mask, *, is_format_1: bool = False
+) -> str:
+    return of_json(stored.as_json(), mask, is_format_1=is_format_1)
 
 
-def of_json(doc: list[Any], mask: Callable[[str], str] = vault.mask) -> str:
-    return digest(standing_for(doc, mask))
+def of_json(doc: list[Any], mask: Callable[[str], str] = vault.mask, *, is_format_1: bool = False) -> str:
+    return digest(standing_for(doc, mask, is_format_1=is_format_1))
 
 
-def standing_for(doc: list[Any], mask: Callable[[str], str]) -> str:
-    """The text that stands for a document's value inside another value. For a node, it is a digest."""
+def standing_for(doc: list[Any], mask: Callable[[str], str], *, is_format_1: bool = False) -> str:
+    """The text that stands for a document's value inside another value. For a node, it is a digest.
+
+    A reference back to a node above has no digest to stand for it yet, so a second pass takes the one that
+    the first has found. Format 1 has no second pass, and does not tell where such a reference leads.
+    """
     done: dict[int, str] = {}
-    of_the_whole = ""
+    of_the_first_pass: dict[int, str] = {}
+    of_the_whole, has_a_cycle = "", False
 
     def canonical(value: Any, depth: int) -> str:
-        nonlocal of_the_whole
+        nonlocal of_the_whole, has_a_cycle
         cls = type(value)
         if cls is str:
             return encode_basestring_ascii(mask(value))
@@ -56,10 +63,12 @@ def standing_for(doc: list[Any], mask: Callable[[str], str]) -> str:
         nid = value[0]
         if doc[nid][0] == KNOWN:
             return doc[nid][1]
-        if nid not in done and depth < _DEEPEST:
-            done[nid] = "cycle"
+        if nid in done:
+            has_a_cycle |= done[nid] == "cycle"
+        elif depth < _DEEPEST:
+            done[nid] = "cycle" + of_the_first_pass.get(nid, "")
             done[nid] = digest(node(doc[nid], depth + 1))
-        elif nid not in done:
+        else:
             # Past any depth that data has, the whole document stands in: a miss, never a false match.
             done[nid] = of_the_whole = of_the_whole or digest(json.dumps(doc))
         return done[nid]
@@ -72,6 +81,10 @@ def standing_for(doc: list[Any], mask: Callable[[str], str]) -> str:
         named = _in_order(kinds.DICT, [canonical(attr, depth) for attr in attrs])
         return f"{kind} {type_name} {texts} {named} {map_text(extra, mask)}"
 
+    found = canonical(doc[0], 0)
+    if is_format_1 or not has_a_cycle:
+        return found
+    of_the_first_pass, done = done, {}
     return canonical(doc[0], 0)
 
 
