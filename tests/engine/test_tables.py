@@ -42,6 +42,7 @@ DIFFERENT = [
     "pd.DataFrame({'when': pd.to_datetime([10**18 + n], utc=True)})",
     "pd.Series(1, pd.MultiIndex.from_tuples([(1, 2)], names=['from', 'to'][:: 1 - 2 * n]))",
     "with_attrs(pd.DataFrame({'amount': [5]}), currency=['EUR', 'USD'][n])",
+    "pd.DataFrame({'total': [5]}).rename_axis(['payer', 'payee'][n], axis=1)",
     "pa.table({'amount': [10, 20, 30]}).slice(n, 2)",
     "pl.DataFrame({'amount': [10, 20]}).filter(pl.col('amount') > 15 * n)",
     "pl.LazyFrame({'amount': [10, 20]}).filter(pl.col('amount') > 15 * n)",

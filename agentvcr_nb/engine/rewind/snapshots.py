@@ -40,6 +40,14 @@ class _Reach(NamedTuple):
     environment: list[str]
     """The names of environment variables in its code."""
     variables: dict[tuple[str, str], Globals]
+    decided_by: list[object]
+    """It is found by their ids, which must not pass to other objects."""
+
+
+def _code_or_class(argument: object) -> object:
+    if type(argument) is FunctionType:
+        return argument.__code__
+    return argument if issubclass(type(argument), type) else type(argument)
 
 
 class Snapshots:
@@ -134,14 +142,12 @@ class Snapshots:
         return ".".join(map(str, shadow.path)) if shadow and is_old else ""
 
     def _reach(self, function: FunctionType, given: list[object]) -> _Reach:
-        key = (
-            function,
-            *(id(value.__code__ if type(value) is FunctionType else type(value)) for value in given),
-        )
+        decisive = [_code_or_class(value) for value in given]
+        key = (function, *map(id, decisive))
         if key not in self._dependencies:
             found = Dependencies(function, given)
             names = sorted(found.texts & self.tracker.root["env"].keys())
-            self._dependencies[key] = _Reach(found.helpers, names, found.variables)
+            self._dependencies[key] = _Reach(found.helpers, names, found.variables, decisive)
         return self._dependencies[key]
 
     def variables_of(self, function: FunctionType, given: list[object]) -> dict[str, object]:
@@ -150,7 +156,7 @@ class Snapshots:
 
     def depends_on(self, function: FunctionType, given: list[object]) -> dict[str, str]:
         """What `CallBody.depends_on` stores of its code. `given` are the call's arguments and its `self`."""
-        helpers, names, _ = self._reach(function, given)
+        helpers, names, *_ = self._reach(function, given)
         if not names:
             return helpers
         masked = self.tracker.root["env"]

@@ -37,7 +37,8 @@ class TableContents:
                 parts = (value.index, *columns)
                 return [(part.name, str(part.dtype), self.of(part.to_numpy())) for part in parts]
             named = [(each.name, self._of_pandas(each)) for each in columns]
-            return [self.of(value.index), named, self._digest_of(value.attrs)]
+            headings = [name for name in value.columns.names if name is not None] if value.ndim == 2 else []
+            return [self.of(value.index), named, self._digest_of(value.attrs), *headings]
         if self._rule is Rule.FORMAT_1:
             return [value]
         if library == "pandas" and hasattr(value, "get_level_values"):

@@ -19,6 +19,7 @@ from ..values import contents, kinds
 from ..values.contents import MISSING, Globals
 from ..values.usercode import code_of, is_user_class, is_user_file, is_user_function, is_user_module
 from .bytecode import code_hash, names_in, texts_in
+from .declarations import Declaration
 
 _MOST_ITEMS = 200
 """A larger container is taken for data, and not for a table of functions."""
@@ -51,7 +52,7 @@ class Dependencies:
     def __init__(self, function: FunctionType, given: Iterable[object]) -> None:
         """`given` are its arguments and its `self`."""
         self.helpers: dict[str, str] = {}
-        """A hash of the code of each of the user's other functions, and of its defaults, by their names."""
+        """By name, a hash of each of the user's other functions and its defaults, and of each class."""
         self.variables: dict[tuple[str, str], Globals] = {}
         """The globals that the code names, by module and name, each with its module's table."""
         self.attributes: set[str] = set()
@@ -126,6 +127,10 @@ class Dependencies:
         for base in filter(is_user_class, cls.__mro__):
             members = dict(vars(base))
             self._look_into(members)
+            if is_made_here:
+                declared = Declaration(base)
+                self.helpers = declared.hashes | self.helpers
+                self._todo += declared.leads_to
             for name, member in members.items():
                 is_a_constructor = name in ("__init__", "__new__", "__post_init__")
                 if (
