@@ -12,7 +12,7 @@ from ..state.codec.heap import Nodes, entries, node_at, section
 from ..state.codec.nodes import Node, Value, number_of
 from ..state.compare import differences
 from ..state.tracking.bytecode import same_code
-from ..state.tracking.dependencies import Dependencies
+from ..state.tracking.dependencies import BINDING, Dependencies
 from ..state.values import contents, kinds
 from ..state.values.contents import Globals, pairs
 from ..state.values.probe import holds_only_data
@@ -48,6 +48,8 @@ def changed_code(log: Log, entry: Entry, code: str | None, depends_on: dict[str,
     for name, today in depends_on.items():
         if same_code(then.get(name), today) or name.startswith((credentials.PREFIX, live_arguments.PREFIX)):
             continue
+        if name.startswith(BINDING):
+            return f"{name[1:]}, which it uses, has changed"
         if not name.startswith("$"):
             return f"{name} have changed" if " defaults " in name else f"{name}, which it uses, has changed"
         if log.events.signed_by_user():  # someone else's masks are others, even for the same secret

@@ -36,7 +36,7 @@ def _named(path: list[Any]) -> str:
 class _Reach(NamedTuple):
     """What is kept of a call's `Dependencies`."""
 
-    helpers: dict[str, str]
+    hashes: dict[str, str]
     environment: list[str]
     """The names of environment variables in its code."""
     variables: dict[tuple[str, str], Globals]
@@ -147,7 +147,7 @@ class Snapshots:
         if key not in self._dependencies:
             found = Dependencies(function, given)
             names = sorted(found.texts & self.tracker.root["env"].keys())
-            self._dependencies[key] = _Reach(found.helpers, names, found.variables, decisive)
+            self._dependencies[key] = _Reach(found.hashes(), names, found.variables, decisive)
         return self._dependencies[key]
 
     def variables_of(self, function: FunctionType, given: list[object]) -> dict[str, object]:
@@ -156,11 +156,11 @@ class Snapshots:
 
     def depends_on(self, function: FunctionType, given: list[object]) -> dict[str, str]:
         """What `CallBody.depends_on` stores of its code. `given` are the call's arguments and its `self`."""
-        helpers, names, *_ = self._reach(function, given)
+        hashes, names, *_ = self._reach(function, given)
         if not names:
-            return helpers
+            return hashes
         masked = self.tracker.root["env"]
-        return helpers | {f"${name}": f"env:{digest(masked.get(name, ''))}" for name in names}
+        return hashes | {f"${name}": f"env:{digest(masked.get(name, ''))}" for name in names}
 
     def iterators(self) -> list[str]:
         """The variables that the run started with, and that are used up by reading."""

@@ -3,7 +3,7 @@
 import sys
 from types import CodeType, FrameType
 
-from ...state.tracking.dependencies import Dependencies
+from ...state.tracking.reach import Reach
 from ...state.values import kinds
 from ...state.values.usercode import code_of, is_user_frame
 from ..call import Call
@@ -70,6 +70,6 @@ class RequestPath:
         return id(code) in self._of_the_sdk
 
     def may_be_reached_by(self, call: Call) -> bool:
-        reach = Dependencies(call.function, [call.receiver, *call.arguments.values()])
+        reach = Reach(call.function, [call.receiver, *call.arguments.values()])
         spells_one = any(spelling <= reach.attributes for spelling in self._spellings)
-        return spells_one or not self._functions.isdisjoint(reach.helpers)
+        return spells_one or not self._functions.isdisjoint(name for name, _ in reach.helpers)

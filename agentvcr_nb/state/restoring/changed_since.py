@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from ...data.state import Handle
 from ...secrets.vault import MASK
@@ -11,6 +12,8 @@ from ..compare import differences, same
 from ..values import kinds
 from ..values.contents import MISSING
 from ..values.usercode import is_user_function
+
+_KEYWORDS = paths.Attr("keywords")
 
 
 def changed_since(
@@ -72,8 +75,10 @@ def _library_objects(name: str, recorded: object, now: object) -> Iterator[tuple
 
 
 def _of_a_library(name: str, first: Handle, last: object, now: object) -> Iterator[str]:
-    """Its settings, or those of a class, are its public texts and numbers, but for fresh ids."""
-    if not (kinds.is_library_object(type(now)) or isinstance(now, type)):
+    """Its settings, or those of a class or a closure, are its public texts and numbers, but for fresh ids."""
+    if type(now) is partial and same(given := first.parts.get("keywords"), paths.child(last, _KEYWORDS)):
+        yield from _of_data(paths.join(name, _KEYWORDS), given, now.keywords) if given else ()
+    if not (kinds.is_library_object(type(now)) or isinstance(now, type) or is_user_function(now)):
         return
     for attribute, value in first.parts.items():
         key = paths.Attr(attribute)

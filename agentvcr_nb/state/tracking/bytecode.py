@@ -21,6 +21,7 @@ _SHELL = re.compile(r"In|Out|exit|quit|get_ipython|_{1,3}|_(i+|[iod]h|i?\d+|exit
 _INSIDE_A_DESCRIPTOR = ("__func__", "fget", "fset", "func", "__wrapped__")
 _LEAD_EVERYWHERE = (type, ModuleType, FrameType, CodeType)
 _SEARCHED = 20_000
+_PADDING = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,29 @@ def texts_in(code: CodeType) -> list[str]:
     return [constant for part in _nested(code) for constant in part.co_consts if isinstance(constant, str)]
 
 
+@functools.lru_cache(maxsize=4096)
+def computed_attributes(code: CodeType) -> tuple[str, ...]:
+    """How the names start that it gives to `getattr`. One that is all computed starts with an empty text."""
+    steps = [step for part in _nested(code) for step in dis.get_instructions(part)]
+    calls = (at for at, step in enumerate(steps) if (step.opname, step.argval) == ("LOAD_GLOBAL", "getattr"))
+    return tuple(_start_of_the_second_argument(steps[at + 1 :]) for at in calls)
+
+
+def _start_of_the_second_argument(steps: list[dis.Instruction]) -> str:
+    """It is loaded right after the last step that leaves only the first argument on the stack."""
+    depth, start = 0, ""
+    for step in steps:
+        is_next = depth == 1
+        if (depth := depth + dis.stack_effect(step.opcode, step.arg)) <= 0 and step.opname not in _PADDING:
+            break
+        if is_next:
+            is_a_text = step.opname == "LOAD_CONST" and type(step.argval) is str
+            start = step.argval.partition("%")[0] if is_a_text else ""
+        if depth <= 3 and step.argval in ("join", "format"):
+            start = ""
+    return start
+
+
 def assigned_first(codes: list[CodeType]) -> set[str]:
     """The names that top-level code sets before it reads them."""
     first: dict[str, bool] = {}
@@ -85,14 +109,16 @@ def methods_of(cls: type) -> Iterator[FunctionType]:
                 yield member
 
 
-def user_things_inside(handle: object, unsearched: set[str], seen: dict[int, object]) -> Iterator[object]:
+def user_things_inside(
+    handle: object, unsearched: set[str], seen: dict[int, object], most: int = _SEARCHED
+) -> Iterator[object]:
     """The user's functions and objects that a library's object holds, such as a graph's nodes.
 
     The objects of the `unsearched` packages are passed by. `seen` gets all that is met, by id.
     """
     todo: deque[Any] = deque([handle])
     seen[id(handle)] = handle
-    while todo and len(seen) < _SEARCHED:
+    while todo and len(seen) < most:
         held = todo.popleft()
         cls = type(held)
         if is_user_function(held) or (held is not handle and is_user_class(cls)):
@@ -121,8 +147,7 @@ def same_code(a: str | None, b: str | None) -> bool:
 @functools.lru_cache(maxsize=1024)
 def _hash(code: CodeType) -> str:
     # How a call is compiled depends on what else was compiled with it, and so do the jump distances.
-    skipped = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
-    steps = [step for step in dis.get_instructions(code) if step.opname not in skipped]
+    steps = [step for step in dis.get_instructions(code) if step.opname not in _PADDING]
     position = {step.offset: at for at, step in enumerate(steps)}
     parts = []
     for step in steps:

@@ -1,38 +1,33 @@
-"""Finds what one function depends on: the user's code that it can call, and the variables that it reads.
+"""Finds what the result of a call depends on, and hashes the code in that, so that a later run can compare.
 
-It reads bytecode and runs nothing. An attribute is followed only if some of that code mentions its name, so
-a tool does not depend on the other methods of its class.
+That is all that its code names, and also what is called for it: by `getattr`, or by a library.
 """
 
 import ast
 import contextlib
-import functools
 import importlib.util
 import sys
-from collections import deque
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import FunctionType, MappingProxyType, MethodType
+from types import FunctionType, SimpleNamespace
+from typing import Any
 
 from ..codec.fingerprint import digest
 from ..values import contents, kinds
-from ..values.contents import MISSING, Globals
-from ..values.usercode import code_of, is_user_class, is_user_file, is_user_function, is_user_module
-from .bytecode import code_hash, names_in, texts_in
-from .declarations import Declaration
+from ..values.usercode import code_of, is_user_class, is_user_file, is_user_function
+from .bytecode import code_hash, computed_attributes, methods_of, names_in, user_things_inside
+from .declarations import Declarations, is_code
+from .reach import MOST_ITEMS, Reach
 
-_MOST_ITEMS = 200
-"""A larger container is taken for data, and not for a table of functions."""
-_MOST_OBJECTS = 2000
-_PLAIN = (kinds.ATOM, kinds.SCALAR, kinds.ENUM)
-_INSIDE_A_DESCRIPTOR = {
-    property: ("fget", "fset"),
-    staticmethod: ("__func__",),
-    classmethod: ("__func__",),
-    functools.cached_property: ("func",),
-    functools.partial: ("func", "args", "keywords"),
-    MethodType: ("__func__", "__self__"),
-}
+BINDING = "="
+"""Starts the name of a hash that says which code a variable, an attribute or an item stands for."""
+_PYTHON = f"{sys.version_info[0]}.{sys.version_info[1]}"
+_CALL_NOTHING = ("builtins", "abc", "typing")
+"""Their classes call none of the methods of a subclass, but for the special ones."""
+_UNSEARCHED = kinds.MACHINERY | {"openai", "anthropic"}
+_MOST_INSIDE = 1500
+_TABLES: dict[str, Any] = {kind: cls for cls, kind in kinds.CONTAINERS.items()}
 
 
 def _source_of(module: str) -> str:
@@ -46,100 +41,126 @@ def _source_of(module: str) -> str:
     return ""
 
 
-class Dependencies:
-    """What a call of a function can reach, as the live objects are now."""
+def _library_bases(cls: type) -> list[type]:
+    return [
+        each for each in cls.__mro__ if not (is_user_class(each) or kinds.library_of(each) in _CALL_NOTHING)
+    ]
 
+
+def _library_methods(cls: type) -> set[str]:
+    tables = map(vars, _library_bases(cls))
+    return {name for table in tables for name, member in table.items() if type(member) is FunctionType}
+
+
+class Dependencies(Reach):
     def __init__(self, function: FunctionType, given: Iterable[object]) -> None:
-        """`given` are its arguments and its `self`."""
-        self.helpers: dict[str, str] = {}
-        """By name, a hash of each of the user's other functions and its defaults, and of each class."""
-        self.variables: dict[tuple[str, str], Globals] = {}
-        """The globals that the code names, by module and name, each with its module's table."""
-        self.attributes: set[str] = set()
-        self.texts: set[str] = set()
-        """The constants in the code. One of them may name an environment variable."""
-        self.objects: set[int] = set()
-        """The ids of the containers and objects that the code can get hold of by a name."""
-        self._function = function
-        self._holders: list[dict[str, object]] = []
-        """The tables of modules, classes and objects. The mentioned attributes are looked up in them."""
-        self._todo = deque[tuple[str, object]]([("", function), *(("", value) for value in given)])
-        while self._todo and len(self.objects) < _MOST_OBJECTS:
-            self._meet(*self._todo.popleft())
+        self._declarations = Declarations()
+        self._declared: dict[str, set[str]] = defaultdict(set)
+        """Several things may have one name, and the order in which they are met must not count."""
+        self._bindings: dict[str, str] = {}
+        self._imported: set[str] = set()
+        self._computed: set[str] = set()
+        self._closed: dict[int, tuple[str, object]] = {}
+        """The objects with a library's methods, of which the code has mentioned none so far."""
+        super().__init__(function, given)
+        while not self._todo and self._queue_what_is_called_unnamed():
+            self._walk()
+
+    def hashes(self) -> dict[str, str]:
+        """By what a message calls each. They start with Python's version, as a hash of code does."""
+        code: dict[str, set[str]] = defaultdict(set)
+        for name, function in self.helpers:
+            code[name or "a lambda"].add(code_hash(function))
+        found = {name: each.pop() if len(each) == 1 else _hashed(each) for name, each in code.items()}
+        found |= {name: _hashed(texts) for name, texts in self._declared.items()}
+        found |= {BINDING + name: _hashed([text]) for name, text in self._bindings.items()}
+        sources = {name: _source_of(name) for name in sorted(self._imported)}
+        return found | {
+            f"the module {name}": f"source:{digest(text)}" for name, text in sources.items() if text
+        }
 
     def _meet(self, name: str, value: object) -> None:
         cls = type(value)
-        if kinds.kind_of(cls) in _PLAIN or id(value) in self.objects or value is MISSING:
+        kind = kinds.kind_of(cls)
+        if kind in (kinds.ATOM, kinds.SCALAR):
             return
-        self.objects.add(id(value))
-        if is_user_function(value):
-            self._meet_function(name, value)
-        elif cls in _INSIDE_A_DESCRIPTOR:
-            self._todo += ((name, getattr(value, part)) for part in _INSIDE_A_DESCRIPTOR[cls])
-        elif cls in kinds.CONTAINERS:
-            self._meet_container(name, value)
-        elif is_user_module(value):
+        if name and name not in self._bindings and is_code(value, name):
+            self._bindings[name] = self._declarations.text(value)
+        is_new = id(value) not in self.objects
+        super()._meet(name, value)
+        if not is_new:
+            return
+        if kind == kinds.ENUM:
+            self.objects.add(id(value))
+            self._meet_class(cls, is_made_here=False)
+        elif kind in _TABLES:
+            self._meet_other_items(name, value, kind)
+        elif cls is SimpleNamespace:
             self._look_into(vars(value))
-        elif isinstance(value, type):
-            self._meet_class(value)
-        else:
-            own = contents.own_dict(value) or {}
-            if type(own.get("registry")) is MappingProxyType:  # the overloads of a `singledispatch`
-                self._todo += ((f"{name} for {cls.__name__}", each) for cls, each in own["registry"].items())
-            elif "__wrapped__" in own:
-                self._todo.append((name, own["__wrapped__"]))
-            elif is_user_class(cls):
-                self._look_into(dict(contents.pairs(contents.read(value, kinds.OBJECT)[1])))
-                self._meet_class(cls, is_made_here=False)
+        elif is_user_class(cls) or (name and kinds.is_library_object(cls) and not kinds.is_connection(cls)):
+            self._closed[id(value)] = name, value
 
     def _meet_function(self, name: str, function: FunctionType) -> None:
-        code, table = code_of(function), function.__globals__
-        if function is not self._function:
-            label = name if code.co_name in ("<lambda>", "_") else function.__qualname__
-            self.helpers.setdefault(label, code_hash(function))
-            defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-            if plain := [value for value in defaults if type(value) in (bool, int, float, str)]:
-                self.helpers.setdefault(f"the defaults of {label}", f"defaults:{digest(ascii(plain))}")
-        found, module = names_in(code), str(table.get("__name__"))
-        self.texts.update(texts_in(code))
-        for variable in found.variables:
-            self.variables[module, variable] = table
-            self._todo.append((variable, table.get(variable, MISSING)))
-        self._todo += contents.parts(function).items()
-        self._todo += ((imported, sys.modules.get(imported)) for imported in found.modules)
-        for imported in found.modules:
-            if source := _source_of(imported):
-                self.helpers[f"the module {imported}"] = f"source:{digest(source)}"
-        mentioned = [attribute for attribute in found.attributes if attribute not in self.attributes]
-        self.attributes.update(mentioned)
-        for holder in self._holders:
-            self._todo += ((attribute, holder[attribute]) for attribute in mentioned if attribute in holder)
+        super()._meet_function(name, function)
+        code = code_of(function)
+        self._imported.update(names_in(code).modules)
+        self._computed.update(computed_attributes(code))
+        if function is not self._function and (defaults := self._declarations.of_defaults(function)):
+            self._declared[f"the defaults of {self.helpers[-1][0] or 'a lambda'}"].add(defaults)
 
-    def _meet_container(self, name: str, container: object) -> None:
-        if isinstance(container, dict) and len(container) <= _MOST_ITEMS:
-            entries = list(container.items())
-            self._todo += ((f"{name}[{key!r}]", held) for key, held in entries if type(key) in (str, int))
-        elif isinstance(container, list | tuple) and len(container) <= _MOST_ITEMS:
-            self._todo += ((f"{name}[{at}]", held) for at, held in enumerate(list(container)))
+    def _meet_other_items(self, name: str, table: object, kind: str) -> None:
+        """Those that `Reach` passes by: in a set, in a subclass, or under a key such as an enum's member."""
+        if type(table) is defaultdict:
+            self._todo.append((f"{name}.default_factory", table.default_factory))
+        if type(table) in (list, tuple) or _TABLES[kind].__len__(table) > MOST_ITEMS:
+            return
+        items = contents.read(table, kind)[0]
+        if kind != kinds.DICT:
+            self._todo += (("", item) for item in items)
+            return
+        for key, held in contents.pairs(items):
+            if type(table) is not dict or type(key) not in (str, int):
+                self._todo.append((f"{name}[{self._declarations.text(key)}]", held))
 
     def _meet_class(self, cls: type, *, is_made_here: bool = True) -> None:
-        """Python calls the special methods without their being mentioned."""
-        for base in filter(is_user_class, cls.__mro__):
-            members = dict(vars(base))
-            self._look_into(members)
-            if is_made_here:
-                declared = Declaration(base)
-                self.helpers = declared.hashes | self.helpers
-                self._todo += declared.leads_to
-            for name, member in members.items():
-                is_a_constructor = name in ("__init__", "__new__", "__post_init__")
-                if (
-                    name.startswith("__")
-                    and is_user_function(member)
-                    and (is_made_here or not is_a_constructor)
-                ):
-                    self._todo.append((name, member))
+        super()._meet_class(cls, is_made_here=is_made_here)
+        if is_made_here and is_user_class(cls):
+            for base in filter(is_user_class, cls.__mro__):
+                for name, text in self._declarations.of_class(base).items():
+                    self._declared[name].add(text)
+            if _library_bases(cls):
+                self._meet_all_methods(cls)
 
-    def _look_into(self, table: dict[str, object]) -> None:
-        self._holders.append(table)
-        self._todo += ((name, table[name]) for name in sorted(self.attributes & table.keys()))
+    def _meet_all_methods(self, cls: type) -> None:
+        """A library may call any of them, as it does `visit_Name` or a validator. So a new one counts too."""
+        methods = list(methods_of(cls))
+        self._declared[f"the class {cls.__qualname__}, with its methods"].update(m.__name__ for m in methods)
+        self._todo += (("", method) for method in methods)
+
+    def _queue_what_is_called_unnamed(self) -> bool:
+        self._todo += (("", each) for each in self._declarations.take_the_named())
+        self._mention(sorted(self._found_by_getattr()))
+        for name, value in list(self._closed.values()):
+            methods = _library_methods(cls := type(value))
+            if self.attributes.isdisjoint(methods) and not (name and "__call__" in methods):
+                continue
+            del self._closed[id(value)]
+            if is_user_class(cls):
+                self._meet_all_methods(cls)
+                continue
+            if name.isidentifier():  # a list of messages would give one for each
+                self._bindings.setdefault(name, self._declarations.of_a_library_object(value))
+            self._todo += (("", each) for each in user_things_inside(value, _UNSEARCHED, {}, _MOST_INSIDE))
+        return bool(self._todo)
+
+    def _found_by_getattr(self) -> Iterator[str]:
+        starts = tuple(self._computed)
+        for holder in self._holders if starts else ():
+            for name, held in list(holder.items()):
+                is_a_method = is_user_function(held) or type(held) in (staticmethod, classmethod, property)
+                if name in starts or (is_a_method and name.startswith(starts) and not name.startswith("__")):
+                    yield name
+
+
+def _hashed(texts: Iterable[str]) -> str:
+    return f"{_PYTHON}:{digest(ascii(sorted(texts)))}"
