@@ -148,6 +148,20 @@ def test_a_setting_inside_a_function_is_rewound_with_a_warning_that_says_how_to_
     assert trace.fork(0, state={path: 3}).result == 3
 
 
+def test_a_setting_is_named_although_the_run_filled_a_cache_beside_it(bank):
+    bank.run("""
+        class Prompt:
+            def __init__(self, text): self.text = text
+            def render(self): self._last = self.text; return self.text
+        prompt = Prompt("kind")
+    """)
+    trace = bank.record("ask(prompt.render())")
+    bank.run("prompt._last = 'later'")
+    assert trace.fork(0).warnings == []
+    bank.run("prompt = Prompt('curt')")
+    assert trace.fork(0).warnings[0].startswith("prompt.text has changed since the recording")
+
+
 def test_a_known_secret_is_not_in_a_hash(bank, monkeypatch):
     def hashes(password):
         monkeypatch.setenv("DB_PASSWORD", password)

@@ -30,6 +30,15 @@ def changed_since(
             yield from _of_a_library(name, value, last[name], now[name])
         elif same(value, last[name]):
             yield from itertools.islice(_of_data(name, value, now[name]), 1)
+        elif all(_is_private(change.path) for change in differences(value, last[name], name)):
+            yield from itertools.islice(
+                itertools.filterfalse(_is_private, _of_data(name, value, now[name])), 1
+            )
+
+
+def _is_private(path: str) -> bool:
+    """A prompt template that has only filled its cache is still a setting."""
+    return "._" in path
 
 
 def all_changes(name: str, recorded: object, now: object) -> Iterator[str]:

@@ -47,6 +47,11 @@ def _library_bases(cls: type) -> list[type]:
     ]
 
 
+def _may_hold_the_users_code(cls: type) -> bool:
+    package = kinds.library_of(cls)
+    return package not in _UNSEARCHED and package not in sys.stdlib_module_names
+
+
 def _library_methods(cls: type) -> set[str]:
     tables = map(vars, _library_bases(cls))
     return {name for table in tables for name, member in table.items() if type(member) is FunctionType}
@@ -97,7 +102,7 @@ class Dependencies(Reach):
             self._meet_other_items(name, value, kind)
         elif cls is SimpleNamespace:
             self._look_into(vars(value))
-        elif is_user_class(cls) or (name and kinds.is_library_object(cls) and not kinds.is_connection(cls)):
+        elif is_user_class(cls) or (name and kind != kinds.OPAQUE and _may_hold_the_users_code(cls)):
             self._closed[id(value)] = name, value
 
     def _meet_function(self, name: str, function: FunctionType) -> None:
@@ -140,8 +145,12 @@ class Dependencies(Reach):
     def _queue_what_is_called_unnamed(self) -> bool:
         self._todo += (("", each) for each in self._declarations.take_the_named())
         self._mention(sorted(self._found_by_getattr()))
+        methods_by_class: dict[int, set[str]] = {}
         for name, value in list(self._closed.values()):
-            methods = _library_methods(cls := type(value))
+            if id(cls := type(value)) not in methods_by_class:
+                is_left_alone = not is_user_class(cls) and kinds.is_connection(cls)
+                methods_by_class[id(cls)] = set() if is_left_alone else _library_methods(cls)
+            methods = methods_by_class[id(cls)]
             if self.attributes.isdisjoint(methods) and not (name and "__call__" in methods):
                 continue
             del self._closed[id(value)]

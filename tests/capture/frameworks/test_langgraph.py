@@ -327,3 +327,26 @@ def test_the_manuals_examples_do_what_they_say(shell, server, ledger):
     assert said(emptied) == "Sorry, I could not complete the refund."
     assert (said(replaced), len(replaced)) == ("No refund.", 5)
     assert ledger.lines == ["992 120"]
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "StateGraph(dict).add_node('count', lambda state: {{'n': {}}}).set_entry_point('count').compile()",
+        "RunnableLambda(dict) | RunnableLambda(lambda state: {{'n': {}}})",
+    ],
+)
+def test_a_tool_that_runs_a_graph_is_stale_after_an_edit_of_a_node(shell, inner):
+    shell.run("""
+        from langchain_core.runnables import RunnableLambda
+        from langgraph.graph import StateGraph
+
+        @vcr.tool(safe=True)
+        def delegate(): return inner.invoke({'n': 0})['n']
+    """)
+    shell.run(f"inner = {inner.format(1)}")
+    trace = shell.record("delegate()")
+    shell.run(f"inner = {inner.format(1)}")
+    assert trace.fork(0)[0].origin == "reused"
+    shell.run(f"inner = {inner.format(2)}")
+    assert trace.fork(0).result == 2
