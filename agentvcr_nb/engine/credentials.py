@@ -46,7 +46,7 @@ def _of(value: object) -> list[tuple[str, object]]:
     if type(value) is threading.local:
         return [(name, held) for name, held in vars(value).items() if type(held) is str]
     is_a_librarys = kinds.kind_of(type(value)) in (kinds.HANDLE, kinds.FOREIGN)
-    return list(_of_a_client(value)) if is_a_librarys and not isinstance(value, kinds.CODE) else []
+    return list(_of_a_client(value)) if is_a_librarys and not issubclass(type(value), kinds.CODE) else []
 
 
 def of_call(call: Call, variables: Variables) -> dict[str, str]:

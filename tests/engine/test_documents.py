@@ -164,3 +164,17 @@ def test_a_call_is_not_served_when_a_reference_back_leads_elsewhere(bank, ledger
     )
     assert (trace.fork(0, output="other").result, ledger.lines) == ("a", ["read"])
     assert (trace.fork(0, output="b").result, ledger.lines) == ("b", ["read", "read"])
+
+
+def test_a_node_whose_weak_parent_is_gone_can_be_recorded_and_forked(bank, ledger):
+    bank.run("""
+        import weakref
+        class Node:
+            def __init__(self, parent=None): self.parent = parent and weakref.proxy(parent)
+        leaf = Node(Node())
+        orphan = leaf.parent
+        @vcr.tool
+        def visit(node): log([node.parent, orphan] and "seen")
+    """)
+    trace = bank.record("ask('go')\nvisit(leaf)")
+    assert (trace.fork(0).status, trace.replay().status, ledger.lines) == ("ok", "ok", ["seen"])

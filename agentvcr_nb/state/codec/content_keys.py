@@ -4,6 +4,7 @@ A pickle differs with how a table was built, so two equal tables would look like
 stored as its type alone, so two files, or two texts past the size limit, would look like one.
 """
 
+import contextlib
 import hashlib
 import io
 import pickle
@@ -74,7 +75,9 @@ class _Alike(Encoder):
                 return super().node(shadow)
         node = super().node(shadow)
         if isinstance(node, HandleNode) and not node.link.name:
-            file = getattr(value, "name", None) if isinstance(value, io.IOBase) else None
+            file = None
+            with contextlib.suppress(ReferenceError):  # a weak proxy whose object is gone
+                file = getattr(value, "name", None) if isinstance(value, io.IOBase) else None
             node.link = Link(file if isinstance(file, str) else self._identity(value), node.link.note)
         return node
 

@@ -196,7 +196,7 @@ class Encoder:
 
     def met(self, shadow: Shadow) -> None:
         """Called just after that. Here it lets the vault learn the secrets that a client holds."""
-        if shadow.kind == HANDLE and not isinstance(shadow.value, (*kinds.CODE, Namespace)):
+        if shadow.kind == HANDLE and not issubclass(type(shadow.value), (*kinds.CODE, Namespace)):
             for name, held in list((contents.own_dict(shadow.value) or {}).items()):
                 if type(name) is not str:
                     continue

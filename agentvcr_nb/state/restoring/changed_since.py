@@ -45,7 +45,7 @@ def all_changes(name: str, recorded: object, now: object) -> Iterator[str]:
     """Every path at which a live variable is not as recorded, also inside a class or a function's closure."""
     if not isinstance(recorded, Handle):
         yield from _of_data(name, recorded, now)
-    elif isinstance(now, type) or is_user_function(now):
+    elif issubclass(type(now), type) or is_user_function(now):
         for key, part in paths.children(recorded):
             if not isinstance(part, Handle) and (live := paths.child(now, key)) is not MISSING:
                 yield from _of_data(paths.join(name, key), part, live)
@@ -87,7 +87,7 @@ def _of_a_library(name: str, first: Handle, last: object, now: object) -> Iterat
     """Its settings, or those of a class or a closure, are its public texts and numbers, but for fresh ids."""
     if type(now) is partial and same(given := first.parts.get("keywords"), paths.child(last, _KEYWORDS)):
         yield from _of_data(paths.join(name, _KEYWORDS), given, now.keywords) if given else ()
-    if not (kinds.is_library_object(type(now)) or isinstance(now, type) or is_user_function(now)):
+    if not (kinds.is_library_object(type(now)) or issubclass(type(now), type) or is_user_function(now)):
         return
     for attribute, value in first.parts.items():
         key = paths.Attr(attribute)

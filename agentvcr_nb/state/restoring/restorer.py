@@ -143,7 +143,7 @@ class Restorer(Reviver):
         if isinstance(node, HandleNode) and (node.link.walked or type(value) is threading.local):
             self._libraries.append((nid, value, path))
             return []
-        if isinstance(value, types.FunctionType | type) and nid in self._end:
+        if issubclass(type(value), types.FunctionType | type) and nid in self._end:
             # An attribute that the run gave it, such as a function's own cache.
             for name in (set(self._end[nid].attrs[::2]) - set(node.attrs[::2])) & vars(value).keys():
                 self._undo.note(value, HANDLE)

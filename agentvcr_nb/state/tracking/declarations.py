@@ -22,7 +22,7 @@ from ..values import contents, kinds
 from ..values.usercode import is_user_class, is_user_function
 from .bytecode import code_hash
 
-_WRITTEN_OUT = (type(None), bool, int, float, str, bytes, Decimal, Fraction, timedelta, range, re.Pattern)
+_WRITTEN_OUT = (type(None), bool, float, str, bytes, Decimal, Fraction, timedelta, range, re.Pattern)
 _OF_A_FIELD = (
     *("default", "default_factory", "alias", "title", "description", "examples", "metadata"),
     "json_schema_extra",
@@ -31,10 +31,15 @@ _CODE = (*kinds.CODE, *kinds.CALLABLE_BUILTINS, GenericAlias, UnionType)
 _DEEPEST = 12
 
 
+def _name_of_a_module(module: object) -> str:
+    """Asking a lazy module for any attribute would load it."""
+    return str(object.__getattribute__(module, "__dict__").get("__name__"))
+
+
 def is_code(value: object, name: str) -> bool:
     """Such a value is not rewound. A module under its own name says nothing."""
-    if type(value) is ModuleType:
-        return value.__name__ != name
+    if issubclass(type(value), ModuleType):
+        return _name_of_a_module(value) != name
     return issubclass(type(value), _CODE) or kinds.library_of(type(value)) == "typing"
 
 
@@ -82,6 +87,8 @@ class Declarations:
 
     def text(self, value: Any, depth: int = 0) -> str:
         cls = type(value)
+        if cls is int:
+            return hex(value)  # Python refuses to write a very large one in decimal.
         if cls in _WRITTEN_OUT:  # A hash would help to guess a weak password.
             return "a secret" if cls is str and vault.mask(value) != value else ascii(value)
         if depth > _DEEPEST:
@@ -101,6 +108,11 @@ class Declarations:
 
     def _of_code(self, value: Any, depth: int) -> str:
         cls = type(value)
+        if issubclass(cls, ModuleType):
+            return _name_of_a_module(value)
+        if cls.__name__ == "TypeAliasType":
+            with contextlib.suppress(Exception):  # It is evaluated only now.
+                return self.text(value.__value__, depth)
         if origin := typing.get_origin(value):
             # Equal types share one cached object, so the order in a union hangs on what was written first.
             arguments = [self._type(each, depth) for each in typing.get_args(value)]
@@ -119,7 +131,7 @@ class Declarations:
         return f"{package}:{getattr(value, '__name__', '')}"
 
     def _type(self, annotation: object, depth: int = 0) -> str:
-        written = getattr(annotation, "__forward_arg__", annotation)
+        written = annotation.__forward_arg__ if type(annotation) is typing.ForwardRef else annotation
         if type(written) is not str:
             return self.text(annotation, depth)
         named = (self._module.get(word) for word in re.findall(r"\w+", written))

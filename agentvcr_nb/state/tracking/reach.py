@@ -9,6 +9,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable
 from types import FunctionType, MappingProxyType, MethodType
+from typing import cast
 
 from ..values import contents, kinds
 from ..values.contents import MISSING, Globals
@@ -66,8 +67,8 @@ class Reach:
             self._meet_container(name, value)
         elif is_user_module(value):
             self._look_into(vars(value))
-        elif isinstance(value, type):
-            self._meet_class(value)
+        elif issubclass(cls, type):
+            self._meet_class(cast(type, value))
         else:
             own = contents.own_dict(value) or {}
             if type(own.get("registry")) is MappingProxyType:  # the overloads of a `singledispatch`

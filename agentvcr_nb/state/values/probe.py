@@ -48,7 +48,7 @@ class Probe:
                     return False
                 continue
             kind = self._kind(type(held))
-            if kind == HANDLE and not isinstance(held, type) and type(held) is not object:
+            if kind == HANDLE and not issubclass(type(held), type) and type(held) is not object:
                 return self._refuse(held, holders)
             if kind == OPAQUE and self.refuses_linked_texts and is_a_linked_text(held):
                 return self._refuse(held, holders)
