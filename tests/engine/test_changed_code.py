@@ -58,6 +58,11 @@ UNNAMED = {
     "a dict's subclass": ("table = collections.OrderedDict(f=lambda: N)", "table['f']()"),
     "a member as key": ("table = {Level.LOW: lambda: N}", "table[Level.LOW]()"),
     "a member's method": ("class E(enum.Enum):\n A = 0\n def get(self): return N\na = E.A", "a.get()"),
+    "beside much data": (
+        "rows = {str(i): [[j] for j in range(50)] for i in range(50)}\ndef d(): return N\n"
+        "def c(): return d()\ndef b(): return c()\ndef a(): return b()",
+        "rows and a()",
+    ),
     "inside a library's object": (
         "def count(): return N\nenv = jinja2.Environment()\nenv.filters['n'] = lambda _: count()",
         "env.call_filter('n', 0)",

@@ -18,7 +18,7 @@ from ..values import contents, kinds
 from ..values.usercode import code_of, is_user_class, is_user_file, is_user_function
 from .bytecode import code_hash, computed_attributes, methods_of, names_in, user_things_inside
 from .declarations import Declarations, is_code
-from .reach import MOST_ITEMS, Reach
+from .reach import MOST_ITEMS, MOST_OBJECTS, Reach
 
 BINDING = "="
 """Starts the name of a hash that says which code a variable, an attribute or an item stands for."""
@@ -83,6 +83,14 @@ class Dependencies(Reach):
         return found | {
             f"the module {name}": f"source:{digest(text)}" for name, text in sources.items() if text
         }
+
+    def _walk(self) -> None:
+        """Much data must not hide a helper, so past the limit it goes on with code and with named values."""
+        super()._walk()
+        while self._todo and len(self.objects) < 2 * MOST_OBJECTS:
+            name, value = self._todo.popleft()
+            if name.isidentifier() or is_code(value, name):
+                self._meet(name, value)
 
     def _meet(self, name: str, value: object) -> None:
         cls = type(value)

@@ -18,7 +18,7 @@ from .bytecode import names_in, texts_in
 
 MOST_ITEMS = 200
 """A larger container is taken for data, and not for a table of functions."""
-_MOST_OBJECTS = 2000
+MOST_OBJECTS = 2000
 _PLAIN = (kinds.ATOM, kinds.SCALAR, kinds.ENUM)
 _INSIDE_A_DESCRIPTOR = {
     property: ("fget", "fset"),
@@ -51,7 +51,7 @@ class Reach:
         self._walk()
 
     def _walk(self) -> None:
-        while self._todo and len(self.objects) < _MOST_OBJECTS:
+        while self._todo and len(self.objects) < MOST_OBJECTS:
             self._meet(*self._todo.popleft())
 
     def _meet(self, name: str, value: object) -> None:
