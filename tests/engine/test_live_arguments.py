@@ -119,9 +119,9 @@ def test_a_client_that_the_run_makes_is_no_reason_to_stop(office, ledger):
 
 
 def test_an_object_that_cannot_be_read_is_served_with_a_warning(office, ledger):
-    office.run("from xml.dom import minidom")
-    trace = office.record('send(minidom.parseString(f\'<a>{ask("draft")}{"<b>x</b>" * 2000}</a>\'))')
-    doubt = "send was served, but its argument attachment has a live Document, whose data cannot be compared."
+    office.run("import hashlib")
+    trace = office.record("send(hashlib.sha256(ask('draft').encode()))")
+    doubt = "send was served, but its argument attachment has a live HASH, whose data cannot be compared."
     assert doubt in trace.fork(0, output="FINAL").warnings
     assert (trace.replay().warnings, ledger.lines) == ([], ["sent"])
 

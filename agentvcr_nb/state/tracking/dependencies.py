@@ -95,7 +95,8 @@ class Dependencies(Reach):
     def _meet(self, name: str, value: object) -> None:
         cls = type(value)
         kind = kinds.kind_of(cls)
-        if kind in (kinds.ATOM, kinds.SCALAR):
+        # From Python 3.14 on, a class's annotations are a function whose closure has all of the class.
+        if kind in (kinds.ATOM, kinds.SCALAR) or name == "__classdict__":
             return
         if name and name not in self._bindings and is_code(value, name):
             self._bindings[name] = self._declarations.text(value)
